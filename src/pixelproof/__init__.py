@@ -1,0 +1,1 @@
+"""A folder of labelled images in; a classifier out, with a score that holds on new images."""

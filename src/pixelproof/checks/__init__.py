@@ -1,0 +1,1 @@
+"""Checks on the data and the model: suspect labels, shortcuts, changed light."""

@@ -1,0 +1,1 @@
+"""Frozen backbones, their runtimes and the feature cache."""

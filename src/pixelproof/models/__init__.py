@@ -1,0 +1,1 @@
+"""The ladder of models, behind one interface."""

@@ -1,0 +1,1 @@
+"""Matplotlib figures: results in, a `Figure` out."""

@@ -1,0 +1,1 @@
+"""Copies, related groups, the test part and the folds."""

@@ -1,0 +1,1 @@
+"""Scores, intervals and paired tests. Arrays in, arrays out."""

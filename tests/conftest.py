@@ -1,0 +1,58 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from pixelproof.cli.app import main
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+def require(present, reason):
+    """Skip where something outside the repository is missing; in CI, fail instead."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    require(SHARED_DATA.is_dir(), "the public test data is not in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The path of the browser that the page tests drive."""
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    require(path, "Chromium is not on the PATH")
+    return path
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """Keep features and counted looks out of the user's folders. Backbones stay shared."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PIXELPROOF_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PIXELPROOF_STATE", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run `pixelproof ARGS...` in this process; gives `returncode`, `stdout` and `stderr`."""
+
+    def run(*args):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["pixelproof", *map(str, args)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return subprocess.CompletedProcess(args, stopped.value.code or 0, *capsys.readouterr())
+
+    return run
