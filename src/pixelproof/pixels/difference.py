@@ -1,0 +1,81 @@
+"""How different two colours, or two pictures, look."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pixelproof.errors import InputError
+from pixelproof.pixels.arrays import Array, as_unit, look_up, require_channels, to_bytes
+from pixelproof.pixels.spaces import convert
+
+METHODS = {"76": "deltaE_cie76", "94": "deltaE_ciede94", "2000": "deltaE_ciede2000"}
+_BLOCK = 65_536  # ΔE2000 makes some thirty temporaries: gigabytes, for a whole photo
+
+
+def delta_e(lab1: ArrayLike, lab2: ArrayLike, method: str = "2000") -> Array:
+    """ΔE between (..., 3) Lab colours, which broadcast; about 1 is just noticeable.
+
+    `method` is "76", "94" (graphic arts; `lab1` is the reference) or "2000".
+
+    >>> round(float(delta_e([50, 2.6772, -79.7751], [50, 0, -82.7485])), 4)
+    2.0425
+    """
+    from skimage import color
+
+    formula = getattr(color, look_up(METHODS, str(method), "ΔE method"))
+    first, second = _broadcast(convert(lab1, "lab", "lab"), convert(lab2, "lab", "lab"))
+    ones, others = first.reshape(-1, 3), second.reshape(-1, 3)
+    blocks = [
+        formula(ones[start : start + _BLOCK], others[start : start + _BLOCK])
+        for start in range(0, len(ones), _BLOCK)
+    ]
+    distances: Array = np.concatenate(blocks).reshape(first.shape[:-1])[()]
+    return distances
+
+
+def rgb_distance(rgb1: ArrayLike, rgb2: ArrayLike) -> Array:
+    """Straight-line distance between (..., 3) sRGB colours, in steps of a byte."""
+    first, second = _broadcast(as_unit(rgb1), as_unit(rgb2))
+    distance: Array = 255 * np.linalg.norm(require_channels(first - second, "colour"), axis=-1)
+    return distance
+
+
+def _broadcast(first: Array, second: Array) -> tuple[Array, ...]:
+    try:
+        return np.broadcast_arrays(first, second)
+    except ValueError as error:
+        raise InputError(
+            f"Colours of shapes {first.shape} and {second.shape} do not pair up. "
+            "Give equal shapes, or one single colour."
+        ) from error
+
+
+@dataclass(frozen=True)
+class Change:
+    """What an operation did to each pixel, once saved as bytes. Every map is (H, W)."""
+
+    result: Array  # (H, W, 3) uint8
+    byte_error: Array  # the largest of the three channels' changes
+    delta_e: Array  # ΔE2000
+    lightness_shift: Array  # |ΔL*|
+
+    @property
+    def share_changed(self) -> float:
+        return float((self.byte_error > 0).mean())
+
+    @property
+    def largest_error(self) -> int:
+        return int(self.byte_error.max())
+
+
+def measure_change(before: ArrayLike, after: ArrayLike) -> Change:
+    """Compare two (H, W, 3) sRGB pictures, each uint8 or floats in [0, 1]."""
+    old, new = _broadcast(to_bytes(as_unit(before)), to_bytes(as_unit(after)))
+    old_lab, new_lab = convert(old, "rgb", "lab"), convert(new, "rgb", "lab")
+    return Change(
+        result=new,
+        byte_error=np.abs(old.astype(np.int16) - new).max(axis=-1),
+        delta_e=delta_e(old_lab, new_lab),
+        lightness_shift=np.abs(old_lab[..., 0] - new_lab[..., 0]),
+    )

@@ -1,0 +1,56 @@
+"""Colour edits. Each takes (..., 3) sRGB, uint8 or floats in [0, 1], and returns floats in [0, 1].
+
+Edits made in Lab keep lightness: a result outside the gamut gives up chroma instead.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pixelproof.errors import InputError
+from pixelproof.pixels.arrays import Array, as_floats, as_unit, look_up, require_channels
+from pixelproof.pixels.gamut import lab_to_rgb
+from pixelproof.pixels.spaces import convert, from_linear
+from pixelproof.pixels.tone import luminance
+
+_FLIPS = {"a": [1], "b": [2], "ab": [1, 2]}
+
+
+def invert_opponent(image: ArrayLike, axis: str = "a") -> Array:
+    """Negate a* (red and green trade places), b* (yellow and blue) or "ab". Greys stay put."""
+    lab = convert(image, "rgb", "lab")
+    lab[..., look_up(_FLIPS, axis, "opponent axis")] *= -1
+    return lab_to_rgb(lab)
+
+
+def swap_channels(image: ArrayLike, pair: str = "rg") -> Array:
+    """Exchange two of "r", "g" and "b". Unlike `invert_opponent`, this changes lightness."""
+    if len(pair) != 2 or len(set(pair) & set("rgb")) != 2:
+        raise InputError(f"{pair!r} does not name two channels. Use rg, rb or gb.")
+    order = ["rgb".index(name) for name in "rgb".translate(str.maketrans(pair, pair[::-1]))]
+    return require_channels(as_unit(image), "image").take(order, axis=-1)
+
+
+def turn_hue(image: ArrayLike, degrees: float) -> Array:
+    """Add `degrees` to the LCh hue."""
+    lch = convert(image, "rgb", "lch")
+    lch[..., 2] += as_floats(degrees, "turn") % 360
+    return lab_to_rgb(convert(lch, "lch", "lab"))
+
+
+def select_hue(image: ArrayLike, start: float, end: float, min_saturation: float = 0.15) -> Array:
+    """A (...) mask of HSV hues from `start` up to `end` degrees; 330 to 30 wraps through red.
+
+    Near-greys have no hue worth the name, so those under `min_saturation` are left out.
+    """
+    if not (0 <= start <= 360 and 0 <= end <= 360):
+        raise InputError(f"The hues are {start:g} and {end:g}. Give degrees from 0 to 360.")
+    hsv = convert(image, "rgb", "hsv")
+    span = end - start if end >= start else end - start + 360
+    mask: Array = ((hsv[..., 0] - start) % 360 <= span) & (hsv[..., 1] >= min_saturation)
+    return mask
+
+
+def keep_hue(image: ArrayLike, start: float, end: float) -> Array:
+    """Keep the colours that `select_hue` picks; turn the rest to greys of the same luminance."""
+    selected = select_hue(image, start, end)[..., np.newaxis]
+    return np.where(selected, as_unit(image), from_linear(luminance(image))[..., np.newaxis])

@@ -1,0 +1,86 @@
+"""Which colours an sRGB screen can show, and what to do with the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pixelproof.errors import InputError
+from pixelproof.pixels.arrays import Array, require_count
+from pixelproof.pixels.spaces import convert, from_linear
+
+_SLACK = 2e-5  # in linear light: above float32's rounding, far below a byte's step
+_HALVINGS = 12  # finds the gamut's edge to 1/4096 of the chroma
+
+
+def in_gamut(values: ArrayLike, space: str = "lab") -> Array:
+    """For (..., 3) colours in `space`, a (...) mask of those that sRGB can show."""
+    linear = convert(values, space, "linear")
+    inside = np.abs(linear - 0.5) <= 0.5 + _SLACK
+    mask: Array = inside[..., 0] & inside[..., 1] & inside[..., 2]
+    return mask
+
+
+def fit_gamut(lab: ArrayLike) -> Array:
+    """Move (..., 3) Lab colours into sRGB by giving up chroma; lightness and hue stay.
+
+    Clipping R, G and B instead would change all three. L* beyond 0..100 stops at those ends.
+    """
+    fitted = convert(lab, "lab", "lab")
+    pixels = fitted.reshape(-1, 3)
+    pixels[:, 0] = pixels[:, 0].clip(0, 100)
+    outside = ~in_gamut(pixels)
+    if outside.any():
+        pixels[outside] = _pull_towards_grey(pixels[outside])
+    return fitted
+
+
+def _pull_towards_grey(lab: Array) -> Array:
+    inside = lab * np.array([1, 0, 0], lab.dtype)  # a grey is always in gamut
+    step = lab - inside
+    for _ in range(_HALVINGS):
+        step /= 2
+        inside += step * in_gamut(inside + step)[:, np.newaxis]
+    return inside
+
+
+def lab_to_rgb(lab: ArrayLike) -> Array:
+    """(..., 3) Lab to sRGB in [0, 1], by way of `fit_gamut`."""
+    return from_linear(convert(fit_gamut(lab), "lab", "linear"))
+
+
+@dataclass(frozen=True)
+class LabSlice:
+    """A plane of equal L*. Columns follow a* and rows follow b*, both upwards along `axis`."""
+
+    lightness: float
+    axis: Array  # (N,)
+    rgb: Array  # (N, N, 3) sRGB in [0, 1]; meaningful only where `shown`
+    shown: Array  # (N, N) bool: in the sRGB gamut
+    impossible: Array  # (N, N) bool: X or Z is negative, so certainly no light has this colour
+
+
+def lab_slice(lightness: float, size: int = 257) -> LabSlice:
+    """The sRGB gamut at one L* in 0..100, with a* and b* from -128 to 128."""
+    if not 0 <= lightness <= 100:
+        raise InputError(f"L* is {lightness:g}. Give a lightness from 0 to 100.")
+    axis = np.linspace(-128, 128, require_count(size, "size", 2), dtype=np.float32)
+    a, b = np.meshgrid(axis, axis)
+    xyz = convert(np.stack([np.full_like(a, lightness), a, b], axis=-1), "lab", "xyz")
+    rgb = from_linear(convert(xyz, "xyz", "linear"))
+    return LabSlice(lightness, axis, rgb, in_gamut(xyz, "xyz"), (xyz < -_SLACK).any(axis=-1))
+
+
+def colour_solid(space: str, steps: int = 12) -> tuple[Array, Array]:
+    """The RGB cube's surface as it lies in `space`: (N, 3) x, y, z positions and (N, 3) sRGB.
+
+    Lightness points up (z) and a hue goes round, so HSV gives its cylinder. The N colours are the
+    same in every space.
+    """
+    grid = np.indices((require_count(steps, "number of steps", 2),) * 3).reshape(3, -1).T
+    rgb = grid[((grid == 0) | (grid == steps - 1)).any(axis=1)] / (steps - 1)
+    values = convert(rgb, "rgb", "lab" if space == "lch" else space)
+    if space == "hsv":
+        angle, radius, height = np.radians(values[:, 0]), values[:, 1], values[:, 2]
+        return np.stack([radius * np.cos(angle), radius * np.sin(angle), height], axis=-1), rgb
+    return (values[:, [1, 2, 0]] if space in ("lab", "lch", "ycbcr") else values), rgb
