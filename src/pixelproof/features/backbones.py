@@ -1,0 +1,119 @@
+"""Frozen pretrained networks as feature extractors."""
+
+import threading
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixelproof.errors import InputError
+from pixelproof.features import runtimes
+from pixelproof.features.conversion import FLOAT_GRAPH, INT8_GRAPH, Converted, convert
+from pixelproof.features.image_set import ImageSet
+from pixelproof.features.weights import DINOV2, MOBILENET
+
+Precision = Literal["fp32", "bf16", "int8"]
+
+_DINOV2_PATCH, _DINOV2_SIZE = 14, 154
+_MOBILENET_STRIDE, _MOBILENET_SIZE = 32, 224
+_SAMPLE = 6  # images on which a quick precision is compared with fp32
+_TOLERATED_ERROR = 0.1  # its squared error, as a share of the variance between those images
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backbone:
+    folder: Path
+    about: Converted
+    precision: Precision = "fp32"
+    _forwards: dict[str, runtimes.Forward] = field(default_factory=dict, compare=False)
+    _starting: threading.Lock = field(default_factory=threading.Lock, compare=False)
+
+    @property
+    def key(self) -> str:
+        return f"{self.about.digest}-{self.precision}"
+
+    @property
+    def size(self) -> int:
+        return self.about.size
+
+    @property
+    def row(self) -> np.dtype[Any]:
+        return np.dtype((np.float32, (sum(self.about.pieces.values()),)))
+
+    @property
+    def graph_path(self) -> Path:
+        """An ONNX model from `pixels` to `pooled` and `patches`."""
+        return self.folder / (INT8_GRAPH if self.precision == "int8" else FLOAT_GRAPH)
+
+    def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        return self._output("pooled", pixels)
+
+    def patches(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """(N, h, w, C): their mean over h and w is the first C features."""
+        return self._output("patches", pixels)
+
+    def columns(self, *endings: str) -> NDArray[np.intp]:
+        """Where the pieces whose names end in one of these ways lie among the features."""
+        wanted = [piece.endswith(endings) for piece in self.about.pieces]
+        return np.flatnonzero(np.repeat(wanted, list(self.about.pieces.values())))
+
+    def _output(self, name: str, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        with self._starting:
+            if (key := f"{self.precision} {name}") not in self._forwards:
+                start = runtimes.bf16_forward if self.precision == "bf16" else runtimes.onnx_forward
+                self._forwards[key] = start(self.graph_path, name)
+        if self.precision != "int8":
+            return self._forwards[key](pixels)
+        # int8 scales a batch as a whole, and an image's features must not depend on its company.
+        return np.concatenate([self._forwards[key](image[np.newaxis]) for image in pixels])
+
+
+def open_backbone(
+    model: str, *, size: int | None = None, image_side: int = 224, weights: Path | None = None
+) -> Backbone:
+    """The backbone of `mobilenet`, `dinov2` or `timm:NAME`, in fp32.
+
+    `size` is the user's working resolution, and adds max-pooled features. Without it, images
+    `image_side` pixels across are enlarged only as far as helps.
+    """
+    name, working_size = _name_and_size(model, size, image_side)
+    folder, about = convert(name, working_size, weights, peaks=size is not None)
+    return Backbone(folder=folder, about=about)
+
+
+def _name_and_size(model: str, size: int | None, image_side: int) -> tuple[str, int | None]:
+    # Few distinct sizes, because each is converted and kept.
+    shrink = 2.5 if image_side <= 40 else 1.5 if image_side <= 80 else 1
+    if model == "dinov2":
+        return DINOV2, _multiple(size or _DINOV2_SIZE / shrink, _DINOV2_PATCH)
+    if model == "mobilenet":
+        return MOBILENET, size or _multiple(_MOBILENET_SIZE / shrink, _MOBILENET_STRIDE)
+    if model.startswith("timm:"):
+        return model.removeprefix("timm:"), size
+    raise InputError(f"{model!r} is not a frozen backbone. Use mobilenet, dinov2 or timm:NAME.")
+
+
+def _multiple(size: float, step: int) -> int:
+    return step * max(1, round(size / step))
+
+
+def quickest_faithful(backbone: Backbone, images: ImageSet) -> Backbone:
+    """The backbone in int8 or bf16, unless rounding would blur what sets these images apart.
+
+    It does where all of them look nearly alike, as parts before a fixed camera do.
+    """
+    if backbone.about.has_int8:
+        quick = replace(backbone, precision="int8")
+    elif runtimes.has_bf16():
+        quick = replace(backbone, precision="bf16")
+    else:
+        return backbone
+    sample = images.take(np.arange(min(_SAMPLE, len(images))))
+    sample = sample.without(sample.embed([backbone, quick], quietly=True))
+    if len(sample) < 2:
+        return backbone
+    exact = sample.features(backbone)
+    error = ((sample.features(quick) - exact) ** 2).mean(axis=0)
+    return quick if np.mean(error <= _TOLERATED_ERROR * exact.var(axis=0)) > 0.5 else backbone

@@ -1,0 +1,107 @@
+"""Converting a backbone to ONNX, once for each size."""
+
+import hashlib
+import json
+import logging
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from pixelproof.features.folders import backbone_folder
+from pixelproof.features.runtimes import onnx_runtime
+from pixelproof.features.weights import load_pretrained, own_weights
+from pixelproof.progress import track
+
+_CONVERSION_VERSION = 1  # raise it when the graphs change
+FLOAT_GRAPH, INT8_GRAPH = "float.onnx", "int8.onnx"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Converted:
+    """What is known of a converted backbone without loading it."""
+
+    name: str
+    size: int
+    pieces: dict[str, int]  # the parts of the pooled features, in order, with their widths
+    grid: list[int]  # rows, columns and channels of the patches
+    parameters: int
+    licence: str
+    digest: str  # of the graph, so of the weights and the normalisation too
+    has_int8: bool
+
+
+def convert(
+    name: str, size: int | None, weights: Path | None, *, peaks: bool
+) -> tuple[Path, Converted]:
+    """The folder of a backbone's graphs. Without `size`, it gets the one it was trained at."""
+    own = own_weights(name, weights)
+    recipe = [_CONVERSION_VERSION, name, size, peaks, own and _digest(own)]
+    key = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:12]
+    folder = backbone_folder() / f"{Path(name).name}-{key}"
+    if not folder.exists():
+        with FileLock(backbone_folder() / "converting.lock"):
+            if not folder.exists():  # another run may have done it while this one waited
+                _convert_into(folder, name, size, weights, peaks)
+    return folder, Converted(**json.loads((folder / "backbone.json").read_bytes()))
+
+
+def _convert_into(
+    folder: Path, name: str, size: int | None, weights: Path | None, peaks: bool
+) -> None:
+    for _ in track([name], "Converting a backbone, once", 1):
+        network = load_pretrained(name, weights, size)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            draft = Path(scratch) / "draft"
+            draft.mkdir()
+            size = size or network.pretrained_cfg["input_size"][-1]
+            converted = _write_graphs(draft, network, name, size, peaks)
+            (draft / "backbone.json").write_text(json.dumps(asdict(converted)))
+            draft.rename(folder)
+
+
+def _write_graphs(folder: Path, network: Any, name: str, size: int, peaks: bool) -> Converted:
+    import torch
+
+    from pixelproof.features.export import to_onnx
+    from pixelproof.features.pooling import Pooled
+
+    module = Pooled(network, peaks=peaks)
+    with torch.no_grad():
+        pieces, patches = module.pieces(torch.zeros((1, size, size, 3), dtype=torch.uint8))
+    graph = to_onnx(module, size, ["pooled", "patches"])
+    (folder / FLOAT_GRAPH).write_bytes(graph.SerializeToString())
+    if module.is_transformer:
+        _quantise(folder / FLOAT_GRAPH, folder / INT8_GRAPH)
+    network.reset_classifier(0)
+    return Converted(
+        name=name,
+        size=size,
+        pieces={piece: values.shape[1] for piece, values in pieces.items()},
+        grid=list(patches.shape[1:]),
+        parameters=sum(each.numel() for each in network.parameters()),
+        licence=network.pretrained_cfg.get("license") or "not stated",
+        digest=_digest(folder / FLOAT_GRAPH),
+        has_int8=module.is_transformer,
+    )
+
+
+def _quantise(source: Path, target: Path) -> None:
+    onnx_runtime()
+    from onnxruntime.quantization import quantize_dynamic
+
+    logging.disable(logging.WARNING)  # it advises its caller through the root logger
+    try:
+        # Full 8-bit weights overflow the multiply instruction of processors without VNNI.
+        quantize_dynamic(
+            source, target, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
+        )
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,45 @@
+"""What every source of features has in common, and the plainest one."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Extractor(Protocol):
+    @property
+    def key(self) -> str:
+        """Changes whenever the features would."""
+
+    @property
+    def size(self) -> int:
+        """The side, in pixels, of the square that whole images are resized to."""
+
+    @property
+    def row(self) -> np.dtype[Any]:
+        """The type and shape of one image's features."""
+
+    def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[Any]:
+        """uint8 (N, size, size, 3) to N rows. Called from several threads at once."""
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    """The resized image itself: uint8 (size, size, 3)."""
+
+    size: int
+
+    @property
+    def key(self) -> str:
+        return f"thumbnail-{self.size}"
+
+    @property
+    def row(self) -> np.dtype[Any]:
+        return np.dtype((np.uint8, (self.size, self.size, 3)))
+
+    def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        return pixels
+
+
+THUMBNAIL = Thumbnail(32)  # kept for every image: it finds copies and shortcuts

@@ -1,0 +1,58 @@
+"""Adding operations to an ONNX model."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+OPSET = 18  # the first whose Resize can filter before it shrinks
+IR_VERSION = 9
+FLOAT, UINT8, BOOL = onnx.TensorProto.FLOAT, onnx.TensorProto.UINT8, onnx.TensorProto.BOOL
+
+
+def empty_model(size: int) -> onnx.ModelProto:
+    """A model with the input `pixels`, uint8 (N, size, size, 3), and nothing else yet."""
+    pixels = helper.make_tensor_value_info("pixels", UINT8, ["N", size, size, 3])
+    graph = helper.make_graph([], "pixelproof", [pixels], [])
+    return helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
+    )
+
+
+class GraphBuilder:
+    """Adds nodes to `model` in place, under names that start with `scope`."""
+
+    def __init__(self, model: onnx.ModelProto, scope: str, *, at_start: bool = False) -> None:
+        self.model = model
+        self._scope = scope
+        self._position = 0 if at_start else len(model.graph.node)
+        self._names = 0
+
+    def add(self, op: str, *inputs: Any, name: str | None = None, **attributes: Any) -> str:
+        """Add one operation and give its output's name. Inputs are names or constants."""
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        output = name or self._new_name(op)
+        node = helper.make_node(op, names, [output], **attributes)
+        self.model.graph.node.insert(self._position, node)
+        self._position += 1
+        return output
+
+    def set_outputs(self, outputs: Mapping[str, tuple[int, Sequence[int | str]]]) -> None:
+        """Replace the outputs; each has an element type and a shape."""
+        del self.model.graph.output[:]
+        for name, (kind, shape) in outputs.items():
+            self.model.graph.output.append(helper.make_tensor_value_info(name, kind, shape))
+
+    def _constant(self, value: Any) -> str:
+        array = np.asarray(value)
+        if array.dtype == np.float64:
+            array = array.astype(np.float32)
+        name = self._new_name("constant")
+        self.model.graph.initializer.append(numpy_helper.from_array(array, name))
+        return name
+
+    def _new_name(self, kind: str) -> str:
+        self._names += 1
+        return f"{self._scope}/{kind}_{self._names}"

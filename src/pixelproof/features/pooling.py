@@ -1,0 +1,83 @@
+"""A pretrained network cut down to a feature extractor, as a PyTorch module."""
+
+from typing import Any
+
+import torch
+from timm.models.vision_transformer import VisionTransformer
+from torch import Tensor, nn
+
+
+class Normalise(nn.Module):
+    """uint8 (N, H, W, 3) to the float (N, 3, H, W) that the weights were trained on."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, specification: dict[str, Any]) -> None:
+        super().__init__()
+        self.register_buffer("mean", 255 * torch.tensor(specification["mean"]).view(1, -1, 1, 1))
+        self.register_buffer(
+            "deviation", 255 * torch.tensor(specification["std"]).view(1, -1, 1, 1)
+        )
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return (pixels.permute(0, 3, 1, 2).float() - self.mean) / self.deviation
+
+
+class Pooled(nn.Module):
+    """Gives `pooled` (N, D), and `patches` (N, h, w, C), whose mean is the first C of those D."""
+
+    def __init__(self, network: Any, *, peaks: bool) -> None:
+        super().__init__()
+        self.normalise = Normalise(network.pretrained_cfg)
+        self.network = network
+        self.peaks = peaks
+        self.is_transformer = isinstance(network, VisionTransformer) and network.has_class_token
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        pieces, patches = self.pieces(pixels)
+        return torch.cat(list(pieces.values()), dim=1), patches
+
+    def pieces(self, pixels: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+        """The named pieces of `pooled`, in order, and the patches."""
+        image = self.normalise(pixels)
+        if self.is_transformer:
+            return self._transformer_pieces(image)
+        grid = self._last_grid(image)  # (N, C, h, w)
+        pieces = {"last mean": grid.mean((2, 3))}
+        if self.peaks:
+            pieces["last peak"] = grid.amax((2, 3))
+            if hasattr(self.network, "forward_intermediates"):
+                stages = self.network.forward_intermediates(image, intermediates_only=True)
+                pieces["earlier peak"] = torch.cat([each.amax((2, 3)) for each in stages[:-1]], 1)
+        return pieces, grid.permute(0, 2, 3, 1)
+
+    def _transformer_pieces(self, image: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+        depth = len(self.network.blocks)
+        blocks = self.network.forward_intermediates(
+            image,
+            indices=[depth // 2 - 1, depth * 3 // 4 - 1, depth - 1],
+            return_prefix_tokens=True,
+            norm=True,
+            intermediates_only=True,
+        )
+        earlier = torch.cat([grid for grid, _ in blocks[:-1]], dim=1)  # (N, 2C, h, w)
+        last = blocks[-1][0]
+        pieces = {
+            "earlier mean": earlier.mean((2, 3)),
+            "last mean": last.mean((2, 3)),
+            "earlier token": torch.cat([tokens[:, 0] for _, tokens in blocks[:-1]], dim=1),
+            "last token": blocks[-1][1][:, 0],
+        }
+        if self.peaks:
+            pieces |= {"earlier peak": earlier.amax((2, 3)), "last peak": last.amax((2, 3))}
+        return pieces, torch.cat([earlier, last], dim=1).permute(0, 2, 3, 1)
+
+    def _last_grid(self, image: Tensor) -> Tensor:
+        output: Tensor = self.network.forward_features(image)
+        if output.ndim == 3:  # (N, tokens, C)
+            tokens = output[:, getattr(self.network, "num_prefix_tokens", 0) :]
+            side = round(int(tokens.shape[1]) ** 0.5)
+            return tokens.transpose(1, 2).reshape(-1, int(tokens.shape[2]), side, side)
+        channels_last = getattr(self.network, "output_fmt", "NCHW") == "NHWC"
+        return output.permute(0, 3, 1, 2) if channels_last else output

@@ -1,0 +1,70 @@
+"""Frozen features as a scikit-learn step."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from pixelproof.data import Facts, Reading, as_source, survey
+from pixelproof.errors import InputError
+from pixelproof.features.backbones import Backbone, open_backbone
+from pixelproof.features.image_set import ImageSet
+
+
+class FrozenFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns images (paths, arrays or PIL images) into a pretrained backbone's features.
+
+    backbone: `dinov2`, `mobilenet` or `timm:NAME`.
+    blocks:   `last`, or `all` to add two earlier blocks of a transformer.
+    size:     the working resolution, if not the backbone's usual one.
+    weights:  a folder of weights, to use instead of a download.
+
+    Features are cached by image content, so a grid search embeds each image once.
+    """
+
+    def __init__(
+        self,
+        backbone: str = "dinov2",
+        *,
+        blocks: str = "last",
+        size: int | None = None,
+        weights: str | Path | None = None,
+    ) -> None:
+        self.backbone = backbone
+        self.blocks = blocks
+        self.size = size
+        self.weights = weights
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fix the value range that images deeper than 8 bits share. Nothing else is learned."""
+        if self.blocks not in ("last", "all"):
+            raise InputError(f"blocks is {self.blocks!r}. Use 'last' or 'all'.")
+        self.reading_ = survey([as_source(image) for image in X], Reading()).reading
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        check_is_fitted(self)
+        sources = [as_source(image) for image in X]
+        digests = []
+        for facts in survey(sources, self.reading_).facts:
+            if not isinstance(facts, Facts):
+                raise facts
+            digests.append(facts.digest)
+        backbone = self._open()
+        images = ImageSet(sources=sources, digests=digests, reading=self.reading_)
+        return images.features(backbone)[:, self._columns(backbone)]
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        names = [f"{self.backbone}_{column}" for column in self._columns(self._open())]
+        return np.array(names, dtype=object)
+
+    def _open(self) -> Backbone:
+        weights = None if self.weights is None else Path(self.weights)
+        return open_backbone(self.backbone, size=self.size, weights=weights)
+
+    def _columns(self, backbone: Backbone) -> NDArray[np.intp]:
+        depth = "last " if self.blocks == "last" else ""
+        return backbone.columns(f"{depth}mean", f"{depth}token")

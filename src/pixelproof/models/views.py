@@ -1,0 +1,147 @@
+"""What a linear head looks at, in NumPy for training and in ONNX for the saved model."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from pixelproof.features.backbones import Backbone
+from pixelproof.features.extractor import THUMBNAIL, Extractor, Thumbnail
+from pixelproof.features.graphs import FLOAT, GraphBuilder, empty_model
+from pixelproof.features.image_set import ImageSet
+from pixelproof.models.head import Features, Head
+
+Grid = NDArray[np.float32]  # (..., h, w, channels)
+
+
+class View(Protocol):
+    @property
+    def extractor(self) -> Extractor: ...
+
+    @property
+    def details(self) -> dict[str, Any]: ...
+
+    @property
+    def frozen_parameters(self) -> int: ...
+
+    def features(self, images: ImageSet) -> Features: ...
+
+    def graph(self) -> onnx.ModelProto:
+        """A model that computes `features` and `patches`."""
+
+    def patches(self, images: ImageSet) -> Grid:
+        """The features before they lose their place in the image."""
+
+    def regions(self, patches: Grid, head: Head) -> Grid:
+        """What each patch of one image adds to each logit, against an average training image."""
+
+    def add_regions(self, graph: GraphBuilder, head: Head) -> None:
+        """The same, as the tensor `regions`."""
+
+
+class PixelView:
+    """The image itself at 16 x 16."""
+
+    SIDE = THUMBNAIL.size // 2
+    extractor = THUMBNAIL
+    frozen_parameters = 0
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return {"features": "pixels", "size": self.SIDE}
+
+    def patches(self, images: ImageSet) -> Grid:
+        blocks = images.features(THUMBNAIL).reshape(-1, self.SIDE, 2, self.SIDE, 2, 3)
+        return np.asarray(blocks.mean(axis=(2, 4), dtype=np.float32))
+
+    def features(self, images: ImageSet) -> Features:
+        return self.patches(images).reshape(len(images), -1)
+
+    def graph(self) -> onnx.ModelProto:
+        graph = GraphBuilder(empty_model(THUMBNAIL.size), "view")
+        values = graph.add("Cast", "pixels", to=FLOAT)
+        blocks = graph.add("Reshape", values, [-1, self.SIDE, 2, self.SIDE, 2, 3])
+        graph.add("ReduceMean", blocks, [2, 4], keepdims=0, name="patches")
+        graph.add("Flatten", "patches", name="features")
+        return graph.model
+
+    def regions(self, patches: Grid, head: Head) -> Grid:
+        mean, weights = self._in_place(head)
+        return np.asarray(((patches - mean)[..., np.newaxis] * weights).sum(axis=-2))
+
+    def add_regions(self, graph: GraphBuilder, head: Head) -> None:
+        mean, weights = self._in_place(head)
+        centred = graph.add("Unsqueeze", graph.add("Sub", "patches", mean), [-1])
+        graph.add("ReduceSum", graph.add("Mul", centred, weights), [-2], keepdims=0, name="regions")
+
+    def _in_place(self, head: Head) -> tuple[Grid, Grid]:
+        shape = (self.SIDE, self.SIDE, 3)
+        return head.mean.reshape(shape), head.weights.reshape(*shape, -1)
+
+
+@dataclass(frozen=True)
+class BackboneView:
+    """Some pieces of a backbone's pooled features."""
+
+    name: str
+    extractor: Backbone
+    columns: NDArray[np.intp]
+
+    @property
+    def details(self) -> dict[str, Any]:
+        about = self.extractor.about
+        return {
+            "backbone": about.name,
+            "licence": about.licence,
+            "size": about.size,
+            "precision": self.extractor.precision,
+            "features": self.name,
+            "width": len(self.columns),
+        }
+
+    @property
+    def frozen_parameters(self) -> int:
+        return self.extractor.about.parameters
+
+    def features(self, images: ImageSet) -> Features:
+        return images.features(self.extractor).take(self.columns, axis=1)
+
+    def patches(self, images: ImageSet) -> Grid:
+        return self.extractor.patches(images.features(Thumbnail(self.extractor.size)))
+
+    def graph(self) -> onnx.ModelProto:
+        graph = GraphBuilder(onnx.load(self.extractor.graph_path), "view")
+        graph.add("Gather", "pooled", self.columns.astype(np.int64), axis=1, name="features")
+        return graph.model
+
+    def regions(self, patches: Grid, head: Head) -> Grid:
+        mean, weights = self._per_patch(head)
+        return (patches - mean) @ weights
+
+    def add_regions(self, graph: GraphBuilder, head: Head) -> None:
+        mean, weights = self._per_patch(head)
+        graph.add("MatMul", graph.add("Sub", "patches", mean), weights, name="regions")
+
+    def _per_patch(self, head: Head) -> tuple[Grid, Grid]:
+        """The head's part that acts on the mean of the patches, shared out among them."""
+        rows, columns, channels = self.extractor.about.grid
+        averaged = self.columns < channels
+        mean = np.zeros(channels, dtype=np.float32)
+        weights = np.zeros((channels, len(head.bias)), dtype=np.float32)
+        mean[self.columns[averaged]] = head.mean[averaged]
+        weights[self.columns[averaged]] = head.weights[averaged] / (rows * columns)
+        return mean, weights
+
+
+def backbone_views(backbone: Backbone) -> list[BackboneView]:
+    """Earlier blocks help on texture and hurt on objects; peaks keep a small defect in sight."""
+    pieces = backbone.about.pieces
+    offers = {"last block": ("last mean", "last token")}
+    if "earlier mean" in pieces:
+        offers["three blocks"] = ("mean", "token")
+    if "last peak" in pieces:
+        offers["max-pooled"] = ("peak",)
+        offers["last block and max-pooled"] = ("last mean", "last token", "peak")
+    return [BackboneView(name, backbone, backbone.columns(*ends)) for name, ends in offers.items()]

@@ -1,0 +1,40 @@
+"""Folds for cross-validation that keep groups whole and spread each class evenly."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixelproof.stats.scores import Labels
+
+NEVER_HELD_OUT = -1
+
+
+def group_class_counts(labels: Labels, groups: Labels) -> tuple[Labels, NDArray[np.int32]]:
+    """Groups numbered from 0, and how many images of each class each one holds."""
+    _, numbers = np.unique(groups, return_inverse=True)
+    counts = np.zeros((numbers.max() + 1, labels.max() + 1), dtype=np.int32)
+    np.add.at(counts, (numbers, labels), 1)
+    return numbers, counts
+
+
+def make_folds(labels: Labels, groups: Labels, seed: int, most: int = 5) -> Labels:
+    """A fold for each image: `most` folds, or fewer where no class has that many groups.
+
+    The only group of a class is never held out, since no model could then get it right.
+    """
+    numbers, counts = group_class_counts(labels, groups)
+    groups_per_class = np.count_nonzero(counts, axis=0)
+    indispensable = counts[:, groups_per_class == 1].any(axis=1)
+    shares = counts / np.maximum(counts.sum(axis=0), 1)
+    filled = np.zeros((min(most, groups_per_class.max()), counts.shape[1]))
+    totals = np.zeros(len(filled))
+    fold_of_group = np.full(len(counts), NEVER_HELD_OUT)
+
+    # Large groups go first, but sizes are blurred so that the seed matters for them too.
+    rank = counts.sum(axis=1) * np.random.default_rng(seed).uniform(1, 3, len(counts))
+    for group in np.argsort(-rank):
+        if not indispensable[group]:
+            fold = np.lexsort((totals, (filled @ shares[group]).round(12)))[0]
+            filled[fold] += shares[group]
+            totals[fold] += shares[group].sum()
+            fold_of_group[group] = fold
+    return fold_of_group[numbers]
