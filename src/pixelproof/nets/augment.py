@@ -1,0 +1,26 @@
+"""Random changes to a whole batch at once. Each takes and returns (N, C, H, W)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def shift(images: Tensor, generator: torch.Generator, *, reach: int) -> Tensor:
+    """Move each image by up to `reach` whole pixels each way, repeating its edge."""
+    count, _, height, width = images.shape
+    padded = functional.pad(images, [reach] * 4, mode="replicate")
+    crops = padded.unfold(2, height, 1).unfold(3, width, 1)  # a view: (N, C, down, across, H, W)
+    down, across = torch.randint(2 * reach + 1, (2, count), generator=generator).to(images.device)
+    return crops[torch.arange(count, device=images.device), :, down, across]
+
+
+def crop_and_mirror(images: Tensor, generator: torch.Generator, *, smallest: float) -> Tensor:
+    """Enlarge a part of each image, `smallest` of each side or more, and mirror half of them."""
+    count = len(images)
+    sides = smallest + (1 - smallest) * torch.rand(count, 2, generator=generator)
+    centres = (1 - sides) * (2 * torch.rand(count, 2, generator=generator) - 1)
+    sides[:, 0] *= 2 * torch.randint(2, (count,), generator=generator) - 1
+    affine = torch.cat([torch.diag_embed(sides), centres[..., None]], dim=2)  # (N, 2, 3)
+    grid = functional.affine_grid(affine.to(images.device), list(images.shape), align_corners=False)
+    # The grid stays inside the image, so reflection only touches the outer half pixel.
+    return functional.grid_sample(images, grid, padding_mode="reflection", align_corners=False)

@@ -1,0 +1,27 @@
+"""The networks that have names."""
+
+from pixelproof.nets.spec import with_classes
+
+_DESIGNS = {
+    "mlp": "flatten dense(16) relu dense(10)",
+    "cnn": "conv(8,5) relu maxpool(2) conv(16,5) relu maxpool(2) flatten dense(10)",
+    # Pooling straight after the first convolution keeps the costly layers on small maps.
+    # Batch norm supplies each bias, so the convolutions spend no parameters on one.
+    "tiny": (
+        "conv(8,5,bias=false) maxpool(2) batchnorm relu "
+        "conv(12,3,bias=false) batchnorm relu "
+        "conv(16,3,bias=false) maxpool(2) batchnorm relu "
+        "conv(16,3,bias=false) batchnorm relu flatten dense(10)"
+    ),
+}
+DESIGN_NAMES = tuple(_DESIGNS)
+DIGIT_SHAPE = (1, 28, 28)  # what they were designed for
+
+
+def design(name: str, classes: int = 10) -> str:
+    """The SPEC of `mlp`, `cnn` or `tiny`.
+
+    >>> design("mlp", classes=3)
+    'flatten dense(16) relu dense(3)'
+    """
+    return with_classes(_DESIGNS[name], classes)

@@ -1,0 +1,60 @@
+"""A network as one safetensors file, with the SPEC and input shape that reopen it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from safetensors import SafetensorError, safe_open
+
+from pixelproof.errors import InputError
+from pixelproof.nets.spec import Shape, parse_shape, shape_text
+
+if TYPE_CHECKING:
+    from pixelproof.nets.build import Network
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    """What a saved network is. Reading it needs no torch."""
+
+    spec: str
+    input_shape: Shape
+
+
+def save_network(network: "Network", path: Path) -> None:
+    from safetensors.torch import save
+
+    tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    metadata = {"spec": network.spec, "input": shape_text(network.input_shape)}
+    path.write_bytes(save(tensors, metadata))
+
+
+def read_header(path: Path) -> Header:
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+        return Header(spec=metadata["spec"], input_shape=parse_shape(metadata["input"]))
+    except (SafetensorError, KeyError):
+        raise InputError(_not_ours(path)) from None
+
+
+def load_network(path: Path) -> "Network":
+    """The saved network, on the CPU and ready to predict."""
+    from safetensors.torch import load_file
+
+    from pixelproof.nets.build import Network
+
+    header = read_header(path)
+    network = Network(header.spec, header.input_shape)
+    try:
+        network.load_state_dict(load_file(path))
+    except RuntimeError:
+        raise InputError(_not_ours(path)) from None
+    return network.eval()
+
+
+def _not_ours(path: Path) -> str:
+    return (
+        f"{path} is damaged, or is not a network that pixelproof saved. "
+        "Give a file from a run's networks folder."
+    )

@@ -1,0 +1,259 @@
+"""One training loop for every network. Images stay in memory as tensors; there is no loader."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from pixelproof.errors import InputError
+from pixelproof.nets.device import choose_device, reuse_freed_memory, seeded, training_dtype
+from pixelproof.nets.history import Epoch, History, Step
+from pixelproof.progress import track
+
+Augment = Callable[[Tensor, torch.Generator], Tensor]
+_VALUES_AT_ONCE = 500_000  # when predicting; larger batches fall out of the CPU's cache
+
+
+@dataclass(frozen=True)
+class Examples:
+    inputs: Tensor  # (N, C, H, W) or (N, length), any dtype; made float a batch at a time
+    labels: Tensor  # (N,) int64, from 0
+
+    @classmethod
+    def from_images(cls, images: NDArray[np.uint8], labels: NDArray[np.integer]) -> Self:
+        return cls(channels_first(images), torch.tensor(labels, dtype=torch.int64))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+def channels_first(images: NDArray[np.uint8]) -> Tensor:
+    """View (N, H, W) or (N, H, W, C) images as (N, C, H, W), without a copy where possible."""
+    pixels = torch.from_numpy(np.require(images, requirements=["C", "W"]))
+    return pixels.reshape(*images.shape[:3], -1).permute(0, 3, 1, 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    epochs: int
+    batch_size: int = 128
+    learning_rate: float = 0.02  # the peak, under a one-cycle schedule
+    optimiser: Literal["adam", "sgd"] = "adam"
+    schedule: Literal["one-cycle", "constant"] = "one-cycle"
+    weight_decay: float = 0.0
+    label_smoothing: float = 0.0
+    balanced: bool = False  # weigh classes equally in the loss
+    augment: Augment | None = None
+    augmented_share: float = 1.0  # of the steps; the last ones see the images as they are
+    patience: int | None = None  # keep the best epoch, and stop this many epochs after it
+
+    def __post_init__(self) -> None:
+        if self.epochs < 1 or self.batch_size < 1 or not 0 < self.learning_rate < math.inf:
+            raise InputError(
+                f"Cannot train for {self.epochs} epochs in batches of {self.batch_size} at rate "
+                f"{self.learning_rate}. All three must be above zero."
+            )
+
+
+def fit(
+    network: nn.Module,
+    training: Examples,
+    recipe: Recipe,
+    *,
+    validation: Examples | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    on_step: Callable[[Step], bool | None] | None = None,
+    description: str | None = None,
+) -> History:
+    """Train `network` in place, and leave it on the CPU, ready to predict.
+
+    `on_step` is called after every step and stops the run by returning True.
+    `description` labels a progress bar; without one there is none.
+    """
+    if len(training) < 2:
+        raise InputError(f"Training needs at least 2 images, not {len(training)}. Add more.")
+    started, place = time.perf_counter(), choose_device(device)
+    reuse_freed_memory()
+    with seeded(seed, place):
+        run = _Run(network, training, validation, recipe, place, seed)
+        steps = run.steps()
+        for step in track(steps, description, run.total) if description else steps:
+            if on_step is not None and on_step(step):
+                run.ending = "interrupted"
+                break
+        kept_epoch = run.finish()
+    return History(
+        epochs=tuple(run.epochs),
+        kept_epoch=kept_epoch,
+        ending=run.ending,
+        seconds=time.perf_counter() - started,
+        device=place.type,
+    )
+
+
+def predict_scores(network: nn.Module, inputs: Tensor) -> Tensor:
+    """(N, classes) float32 scores before softmax, on the CPU. Safe to call from `on_step`."""
+    place = next(network.parameters()).device
+    size = max(8, _VALUES_AT_ONCE // math.prod(inputs.shape[1:]))
+    was_training = network.training
+    network.eval()
+    with torch.no_grad():
+        scores = [network(_as_floats(batch.to(place))).cpu() for batch in inputs.split(size)]
+    network.train(was_training)
+    return torch.cat(scores)
+
+
+class _Run:
+    """The state of one call to `fit`."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        training: Examples,
+        validation: Examples | None,
+        recipe: Recipe,
+        device: torch.device,
+        seed: int,
+    ) -> None:
+        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.training, self.validation = training, validation
+        self.recipe, self.device, self.dtype = recipe, device, training_dtype(device)
+        self.generator = torch.Generator().manual_seed(seed)
+        # Batches of near-equal size, never of one image, which batch norm cannot take.
+        self.batches = min(math.ceil(len(training) / recipe.batch_size), len(training) // 2)
+        self.total = recipe.epochs * self.batches
+        self.optimiser = _optimiser(network, recipe)
+        self.schedule = torch.optim.lr_scheduler.LambdaLR(self.optimiser, self._rate_factor)
+        self.scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
+        classes = predict_scores(network, training.inputs[:1]).shape[1]
+        self.weights = _class_weights(training.labels, classes, recipe.balanced, device)
+        self.epochs: list[Epoch] = []
+        self.ending: Literal["finished", "stopped early", "interrupted", "diverged"] = "finished"
+        self.best: tuple[tuple[float, float], int, dict[str, Any]] | None = None
+
+    def steps(self) -> Iterator[Step]:
+        self._validate()  # the starting weights may be the best, as a fine-tuned network's can
+        self.network.train()
+        number = 0
+        for _ in range(self.recipe.epochs):
+            losses = []
+            order = torch.randperm(len(self.training), generator=self.generator)
+            for rows in order.tensor_split(self.batches):
+                number += 1
+                losses.append(self._descend(rows, number))
+                if not math.isfinite(losses[-1]):
+                    self.ending = "diverged"
+                    return
+                epoch = number / self.batches
+                yield Step(number=number, total=self.total, epoch=epoch, loss=losses[-1])
+            self._record(losses)
+            if self._out_of_patience():
+                self.ending = "stopped early"
+                return
+
+    def finish(self) -> int:
+        """Put the weights to keep in place, and return their epoch."""
+        if self.best is not None:
+            self.network.load_state_dict(self.best[2])
+        self.network.zero_grad()
+        self.network.cpu().eval()
+        return len(self.epochs) if self.best is None else self.best[1]
+
+    def _descend(self, rows: Tensor, number: int) -> float:
+        recipe = self.recipe
+        inputs = self.training.inputs[rows].to(self.device).float()
+        labels = self.training.labels[rows].to(self.device)
+        if recipe.augment is not None and number <= recipe.augmented_share * self.total:
+            inputs = recipe.augment(inputs, self.generator)
+        with torch.autocast("cuda", self.dtype, enabled=self.dtype != torch.float32):
+            scores = self.network(_as_floats(inputs))
+        losses = cross_entropy(
+            scores.float(), labels, reduction="none", label_smoothing=recipe.label_smoothing
+        )
+        loss = (losses * self.weights[labels]).mean()
+        self.optimiser.zero_grad()
+        self.scaler.scale(loss).backward()
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+        self.schedule.step()
+        return loss.item()
+
+    def _rate_factor(self, done: int) -> float:
+        """One cycle: a straight rise over the first fifth of the steps, then a straight fall."""
+        if self.recipe.schedule == "constant":
+            return 1.0
+        progress = (done + 0.5) / self.total
+        return max(0.0, min(progress / 0.2, (1 - progress) / 0.8))
+
+    def _record(self, losses: list[float]) -> None:
+        loss, accuracy = self._validate(len(self.epochs) + 1)
+        mean = sum(losses) / len(losses)
+        self.epochs.append(
+            Epoch(training_loss=mean, validation_loss=loss, validation_accuracy=accuracy)
+        )
+
+    def _validate(self, epoch: int = 0) -> tuple[float | None, float | None]:
+        """Loss and accuracy, weighted as the training loss is; the best weights are kept."""
+        keeps_best = self.recipe.patience is not None
+        if not self.validation or (epoch == 0 and not keeps_best):
+            return None, None
+        scores, labels = (
+            predict_scores(self.network, self.validation.inputs),
+            self.validation.labels,
+        )
+        weights = _class_weights(labels, scores.shape[1], self.recipe.balanced, scores.device)
+        loss = cross_entropy(scores, labels, weights).item()
+        if not math.isfinite(loss):
+            return None, None
+        accuracy = float(np.average(scores.argmax(1) == labels, weights=weights[labels].double()))
+        merit = (round(accuracy, 9), -loss)
+        if keeps_best and (self.best is None or merit > self.best[0]):
+            self.best = (merit, epoch, copy.deepcopy(self.network.state_dict()))
+        return loss, accuracy
+
+    def _out_of_patience(self) -> bool:
+        done, patience = len(self.epochs), self.recipe.patience
+        if self.best is None or patience is None or done == self.recipe.epochs:
+            return False
+        # Near the peak of a cycle the score often dips, and recovers as the rate falls.
+        settled = self.recipe.schedule == "constant" or done > 0.75 * self.recipe.epochs
+        return settled and done - self.best[1] >= patience
+
+
+def _as_floats(batch: Tensor) -> Tensor:
+    # Convolution and pooling run much faster with channels last in memory.
+    layout = torch.channels_last if batch.ndim == 4 else torch.contiguous_format
+    return batch.to(torch.float32, memory_format=layout)
+
+
+def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    learning = [part for part in network.parameters() if part.requires_grad]
+    groups: list[dict[str, Any]] = [  # biases and batch norm's scales are not decayed
+        {"params": [p for p in learning if p.ndim > 1], "weight_decay": recipe.weight_decay},
+        {"params": [p for p in learning if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    if recipe.optimiser == "sgd":
+        return torch.optim.SGD(groups, lr=recipe.learning_rate)
+    return torch.optim.AdamW(groups, lr=recipe.learning_rate, betas=(0.9, 0.99), fused=True)
+
+
+def _class_weights(labels: Tensor, classes: int, balanced: bool, device: torch.device) -> Tensor:
+    """(classes,) weights whose mean over `labels` is 1."""
+    if int(labels.max()) >= classes:
+        raise InputError(
+            f"The network gives {classes} scores, but there are {int(labels.max()) + 1} classes. "
+            f"End it with dense({int(labels.max()) + 1})."
+        )
+    if not balanced:
+        return torch.ones(classes, device=device)
+    counts = torch.bincount(labels, minlength=classes)
+    return (len(labels) / (counts.count_nonzero() * counts.clamp(min=1))).to(device)

@@ -1,0 +1,148 @@
+"""What a network costs, whichever way it is named."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pixelproof.errors import InputError
+from pixelproof.nets.count import Summary, count
+from pixelproof.nets.designs import DESIGN_NAMES, DIGIT_SHAPE, design
+from pixelproof.nets.spec import Shape, parse, parse_shape, with_classes
+
+if TYPE_CHECKING:
+    from torch import nn
+
+_PRETRAINED = ("mobilenet", "dinov2", "finetune")
+_WITHOUT_LAYERS = ("dummy", "knn", "forest")
+
+
+def summary(
+    network: "str | Path | nn.Module",
+    input: str | int | Shape | None = None,
+    *,
+    classes: int | None = None,
+) -> Summary:
+    """Each layer's output shape, parameters, receptive field and multiply-accumulates.
+
+    network: a SPEC, a model name, a run folder, a saved network, or any `torch.nn.Module`.
+    input:   such as "1x28x28", (1, 28, 28) or 4, with no batch axis. A SPEC and a module need it.
+    classes: sizes the last layer of a SPEC or a named model.
+
+    >>> summary("cnn").parameters, summary("dense(3) relu dense(1)", 4).parameters
+    (5994, 19)
+    """
+    shape = None if input is None else parse_shape(input)
+    if not isinstance(network, str | Path):
+        return _of_module(network, shape)
+    if isinstance(network, str) and _is_model_name(network):
+        return _of_model(network, shape, classes)
+    if _names_a_file(network):
+        path = Path(network)
+        return _of_run(path, shape) if path.is_dir() else _of_saved(path, shape)
+    spec = str(network) if classes is None else with_classes(str(network), classes)
+    parse(spec)  # a mistyped word matters more than a missing shape
+    return count(spec, _required(shape))
+
+
+def _is_model_name(name: str) -> bool:
+    known = (*DESIGN_NAMES, *_PRETRAINED, *_WITHOUT_LAYERS, "pixels")
+    return name in known or name.startswith("timm:")
+
+
+def _names_a_file(network: str | Path) -> bool:
+    try:
+        if Path(network).exists() and network != "":
+            return True
+    except (OSError, ValueError):  # a long SPEC is no valid file name
+        return False
+    if isinstance(network, Path) or ("(" not in network and any(c in network for c in "/\\.")):
+        raise InputError(f"{network} does not exist. Give a run folder, a model name or a SPEC.")
+    return False
+
+
+def _required(shape: Shape | None) -> Shape:
+    if shape is None:
+        raise InputError(
+            "The input shape is missing. Give --input 1x28x28 (channels, height, width), or "
+            "--input 4 for a vector."
+        )
+    return shape
+
+
+def _of_module(module: "nn.Module", shape: Shape | None) -> Summary:
+    from torch import nn
+
+    from pixelproof.nets.build import Network
+    from pixelproof.nets.measure import measure
+
+    if isinstance(module, Network):
+        return count(module.spec, shape or module.input_shape)
+    if not isinstance(module, nn.Module):
+        raise InputError(
+            f"Cannot summarise a {type(module).__name__}. Give a SPEC, a model name, a run folder "
+            "or a torch.nn.Module."
+        )
+    return measure(module, _required(shape))
+
+
+def _of_model(name: str, shape: Shape | None, classes: int | None) -> Summary:
+    if name in _WITHOUT_LAYERS:
+        networks = ", ".join((*DESIGN_NAMES, "pixels", *_PRETRAINED))
+        raise InputError(f"{name} has no layers to count. These have: {networks} and timm:NAME.")
+    if name == "pixels":
+        return count(f"flatten dense({classes or 10})", shape or DIGIT_SHAPE)
+    if name in DESIGN_NAMES:
+        return count(design(name, classes or 10), shape or DIGIT_SHAPE)
+    return _of_backbone(name, shape, classes)
+
+
+def _of_backbone(name: str, shape: Shape | None, classes: int | None) -> Summary:
+    """Counting needs no weights, so nothing is downloaded."""
+    import timm
+
+    from pixelproof.features.weights import DINOV2, MOBILENET
+    from pixelproof.nets.measure import measure
+
+    named = {"mobilenet": MOBILENET, "finetune": MOBILENET, "dinov2": DINOV2}
+    name = named.get(name, name.removeprefix("timm:"))
+    if name not in timm.list_pretrained() and name not in timm.list_models():
+        raise InputError(f'timm has no model named "{name}". Try timm:resnet18.a1_in1k.')
+    published = timm.models.get_pretrained_cfg(name)
+    shape = shape or (published.input_size if published and name != DINOV2 else (3, 224, 224))
+    sized = {"img_size": shape[1:]} if published and published.fixed_input_size else {}
+    if len(shape) != 3:
+        raise InputError(f"{name} takes images, not vectors. Give an input such as 3x224x224.")
+    model = timm.create_model(name, num_classes=classes, in_chans=shape[0], **sized)  # type: ignore[arg-type]
+    return measure(model, shape, name)
+
+
+def _of_saved(path: Path, shape: Shape | None) -> Summary:
+    from pixelproof.nets.storage import read_header
+
+    header = read_header(path)
+    return count(header.spec, shape or header.input_shape)
+
+
+def _of_run(run: Path, shape: Shape | None) -> Summary:
+    """The run's chosen model. Its other networks are named in a note."""
+    try:
+        evidence = json.loads((run / "evidence.json").read_bytes())
+        chosen, classes = evidence["chosen"], len(evidence["classes"])
+        record = evidence["models"][chosen]
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{run} holds no readable evidence.json. Give a folder that `pixelproof train` made."
+        ) from None
+    saved = {path.stem: path for path in sorted(run.glob("networks/*.safetensors"))}
+    notes = [f"The run chose {chosen}, with {record['parameters']:,} parameters."]
+    if chosen in saved:
+        result = _of_saved(saved.pop(chosen), shape)
+    else:
+        side = record.get("details", {}).get("size")
+        is_frozen = chosen != "pixels"
+        shape = shape or (side and (3, side, side))
+        result = _of_model(chosen, shape, 0 if is_frozen else classes)
+        notes += ["This is its backbone, without the head for your classes."] * is_frozen
+    notes += [f"For {name}, run: pixelproof summary {path}" for name, path in saved.items()]
+    return replace(result, notes=(*result.notes, *notes))
