@@ -1,0 +1,109 @@
+"""Reading and writing for the commands that take a picture and give a picture or a figure."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pixelproof.cli.output import note, say
+from pixelproof.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from pixelproof.pixels.arrays import Array
+
+_IMAGE_HELP = "An image file, or a built-in one: example:coffee, example:astronaut, example:rings"
+ImageArgument = Annotated[str, typer.Argument(help=f"{_IMAGE_HELP}.")]
+MatrixArgument = Annotated[str, typer.Argument(help=f"{_IMAGE_HELP}; or rows: '6 7 5 / 4 5 7'.")]
+OutOption = Annotated[Path | None, typer.Option(help="Write the resulting image here.")]
+FigureOption = Annotated[Path | None, typer.Option(help="Write a labelled figure here.")]
+
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
+_FIGURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".svg", ".pdf")
+_JPEG_OPTIONS = {"quality": 88, "subsampling": 0, "optimize": True}
+
+
+def read_picture(image: str) -> "Array":
+    """(H, W, 3) uint8 sRGB from a path or "example:NAME"."""
+    if image.startswith("example:"):
+        from pixelproof import pixels
+
+        return pixels.example(image.removeprefix("example:"))
+    from pixelproof.data import read_image
+
+    return read_image(image)
+
+
+def is_matrix(image: str) -> bool:
+    """Whether the argument is rows of numbers rather than the name of a file."""
+    return bool(re.fullmatch(r"[-−+\d.,;/\s]+", image) and re.search(r"\d[\s,;]", image))
+
+
+def check_outputs(
+    image: str | None, out: Path | None, figure: Path | None, *, required: bool = False
+) -> None:
+    """Before any work: refuse to overwrite the input, or to write an unknown type of file."""
+    if required and not (out or figure):
+        raise InputError("There is nowhere to put the result. Add --out FILE or --figure FILE.")
+    if out and figure and out.resolve() == figure.resolve():
+        raise InputError(f"--out and --figure are both {out}. Give each its own file.")
+    for path, suffixes in ((out, _IMAGE_SUFFIXES), (figure, _FIGURE_SUFFIXES)):
+        if path and image and _is_same_file(path, image):
+            raise InputError(f"{path} is the input image. Write to another file.")
+        if path and path.suffix.lower() not in suffixes:
+            raise InputError(f"Cannot tell how to write {path}. End it in {', '.join(suffixes)}.")
+
+
+def _is_same_file(path: Path, image: str) -> bool:
+    try:
+        return path.samefile(image)
+    except OSError:  # one of them is no file
+        return False
+
+
+def write_image(image: "Array", path: Path | None) -> None:
+    """Save grey or colour sRGB. This is the one place where floats are rounded."""
+    from PIL import Image
+
+    from pixelproof import pixels
+
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        options = {".webp": {"lossless": True}}.get(path.suffix.lower(), _jpeg_options(path))
+        Image.fromarray(pixels.to_bytes(image)).save(path, None, **options)
+        note(f"Wrote {path}")
+
+
+def write_figure(figure: "Figure", path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    options = _jpeg_options(path)
+    figure.savefig(path, bbox_inches="tight", **({"pil_kwargs": options} if options else {}))  # type: ignore[arg-type]
+    note(f"Wrote {path}")
+
+
+def _jpeg_options(path: Path) -> dict[str, int]:
+    return _JPEG_OPTIONS if path.suffix.lower() in (".jpg", ".jpeg") else {}
+
+
+def parse_numbers(text: str, count: int, example: str) -> list[float]:
+    """`count` numbers parted by commas."""
+    if not re.fullmatch(",".join([r"\s*-?(\d+\.?\d*|\.\d+)\s*"] * count), text):
+        raise InputError(f"{text!r} is not {count} numbers. Write them like {example}.")
+    return [float(part) for part in text.split(",")]
+
+
+def parse_point(text: str) -> tuple[int, int]:
+    if not re.fullmatch(r"\s*\d+\s*,\s*\d+\s*", text):
+        raise InputError(f"{text!r} is not a position. Write ROW,COLUMN from 0, like 40,120.")
+    row, column = text.split(",")
+    return int(row), int(column)
+
+
+def show_matrix(title: str, values: "Array") -> None:
+    cells = [[f"{round(value, 6):zg}" for value in row] for row in values.astype(float).tolist()]
+    width = 2 + max(len(cell) for row in cells for cell in row)
+    say(title, "bold")
+    for row in cells:
+        say("".join(cell.rjust(width) for cell in row))
