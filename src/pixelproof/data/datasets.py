@@ -1,87 +1,144 @@
 """The ways in: DATA to a catalogue, and paths to the images below them."""
 
-import gzip
+import os
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from PIL import Image
 
 from pixelproof.data.catalogue import Catalogue, Entry, Layout
-from pixelproof.data.names import natural_key, part_named
-from pixelproof.data.sources import ImageSource, as_source
+from pixelproof.data.channel_sets import join_channels, split_channel
+from pixelproof.data.classes import catalogue_of
+from pixelproof.data.containers import read_container
+from pixelproof.data.formats import IMAGE_SUFFIXES, KNOWN_FORMATS
+from pixelproof.data.idx import IdxPart, read_idx
+from pixelproof.data.listing import is_litter, list_files
+from pixelproof.data.locating import Locator
+from pixelproof.data.named import fetch_mnist
+from pixelproof.data.sheets import TABLE_SUFFIXES, read_rows
+from pixelproof.data.sources import ChannelFiles, FileSource, ImageSource, as_source
+from pixelproof.data.tables import read_tables
+from pixelproof.data.zips import is_zip
 from pixelproof.errors import InputError
 
 _NO_OVERRIDES = Layout()
+_WHAT_DATA_IS = "Give a folder with one folder a class, a CSV, TSV or xlsx table, or a zip."
 
 
 def read_catalogue(
     data: str | Path | tuple[Sequence[Any], Sequence[Any]], layout: Layout = _NO_OVERRIDES
 ) -> Catalogue:
-    if isinstance(data, tuple):
-        location, pairs = None, enumerate(zip(*data, strict=True))
-        entries = [Entry(path=str(n), source=as_source(i), label=str(c)) for n, (i, c) in pairs]
+    """List the labelled images in a folder, table, zip, named set, or `(images, labels)`."""
+    if not isinstance(data, str | os.PathLike):
+        return _from_memory(data)
+    path = _locate(data)
+    if path.is_file() and path.name.lower().endswith((*TABLE_SUFFIXES, ".txt")):
+        sheets = {path.name: read_rows(FileSource(str(path)))}
+        catalogue = read_tables(sheets, Locator(path.parent, layout.channel_pattern), layout)
     else:
-        root = Path(data).absolute()
-        location = str(root)
-        entries = _idx_entries(root) if any(root.glob("*ubyte*")) else _folder_entries(root)
-    classes = tuple(sorted({entry.label for entry in entries}, key=natural_key))
-    description = f"Read {len(entries)} images in {len(classes)} classes."
-    return Catalogue(
-        location=location, entries=tuple(entries), classes=classes, description=description
-    )
+        catalogue = read_container(_require_container(path), layout)
+    if layout.channel_pattern is not None:
+        _require_channel_sets(catalogue, layout.channel_pattern)
+    return replace(catalogue, location=str(path))
 
 
-def _idx_entries(root: Path) -> list[Entry]:
-    return [
-        Entry(path=f"{part}/{n}", source=as_source(image), label=str(label), part=part_named(part))
-        for part, (images, labels) in load_idx(root).items()
-        for n, (image, label) in enumerate(zip(images, labels, strict=True))
-    ]
-
-
-def _folder_entries(root: Path) -> list[Entry]:
-    paths = [path.relative_to(root) for path in _images_below(root)]
-    if not paths:
-        raise InputError(f"There are no images in {root}. Give a folder with a folder per class.")
-    chains = [[name for name in path.parts[:-1] if not part_named(name)] for path in paths]
-    depth = min(map(len, chains))
-    level = next((n for n in range(depth) if len({c[n] for c in chains}) > 1), depth - 1)
-    return [
-        Entry(
-            path=path.as_posix(),
-            source=as_source(root / path),
-            label=chain[level],
-            part=next(filter(None, map(part_named, path.parts)), None),
-            subfolder=chain[level + 1] if len(chain) > level + 1 else None,
+def load_idx(data: str | Path) -> dict[str, IdxPart]:
+    """The "train" and "test" arrays of a folder or zip of IDX files, or of "mnist"."""
+    parts = read_idx(list_files(_require_container(_locate(data))).others)
+    if "train" not in parts or "test" not in parts:
+        raise InputError(
+            f"{data} does not hold the four IDX files, such as train-images-idx3-ubyte.gz and "
+            "t10k-labels-idx1-ubyte.gz. Give a folder that does, or the name mnist."
         )
-        for path, chain in zip(paths, chains, strict=True)
-    ]
-
-
-def _images_below(root: Path) -> list[Path]:
-    found = (p for p in root.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg", ".png"))
-    return sorted(found, key=lambda path: natural_key(str(path)))
+    return {"train": parts["train"], "test": parts["test"]}
 
 
 def find_images(
     paths: Sequence[str | Path], channel_pattern: str | None = None
 ) -> list[tuple[str, ImageSource]]:
-    files = [f for p in map(Path, paths) for f in (_images_below(p) if p.is_dir() else [p])]
-    return [(str(file), as_source(file)) for file in files]
+    """The images in files, folders and zips, each with the path to show for it."""
+    files_in = cache(_files_in)
+    images: dict[str, ImageSource] = {}
+    for path in map(Path, paths):
+        if not os.path.lexists(path):
+            raise InputError(f"There is no file or folder {path}. Check the path.")
+        if path.is_dir() or (path.is_file() and is_zip(path)):
+            found = list_files(path).images
+            images |= {(path / inner).as_posix(): source for inner, source in found.items()}
+        elif channel_pattern is None:
+            images[path.as_posix()] = FileSource(str(path))
+        else:  # one channel's file stands for its set
+            shared, _ = split_channel(path.name, channel_pattern)
+            files = files_in(path.parent, channel_pattern).get(shared, [path])
+            images |= {file.as_posix(): FileSource(str(file)) for file in files}
+    if not images:
+        listed = ", ".join(map(str, paths))
+        raise InputError(f"There are no images in {listed}. Give {KNOWN_FORMATS} files.")
+    return list(join_channels(images, channel_pattern).items())
 
 
-def load_idx(data: str | Path) -> dict[str, tuple[NDArray[np.uint8], NDArray[np.int64]]]:
-    def read(pattern: str, offset: int) -> NDArray[np.uint8]:
-        raw = next(Path(data).glob(pattern)).read_bytes()
-        raw = gzip.decompress(raw) if raw.startswith(b"\x1f\x8b") else raw
-        return np.frombuffer(raw, np.uint8, offset=offset).copy()
+def _files_in(folder: Path, channel_pattern: str) -> dict[str, list[Path]]:
+    """A folder's image files, by the name that the channels of one image share."""
+    files: dict[str, list[Path]] = {}
+    for file in folder.iterdir():
+        if file.name.lower().endswith(IMAGE_SUFFIXES) and not is_litter(file.name):
+            files.setdefault(split_channel(file.name, channel_pattern)[0], []).append(file)
+    return files
 
-    return {
-        part: (
-            read(f"{prefix}-images*", 16).reshape(-1, 28, 28),
-            read(f"{prefix}-labels*", 8).astype(np.int64),
+
+def _locate(data: str | Path) -> Path:
+    path = Path(os.path.abspath(os.path.expanduser(data)))  # noqa: PTH100, PTH111 (keeps links)
+    if str(data) and os.path.exists(path):  # noqa: PTH110 (never raises)
+        return path
+    if str(data).lower() == "mnist":
+        return fetch_mnist()
+    raise InputError(f"There is no file or folder {data}. {_WHAT_DATA_IS}")
+
+
+def _require_container(path: Path) -> Path:
+    is_workbook = path.suffix.lower() in (".ods", ".numbers", ".xlsm")  # these are zips inside
+    if path.is_dir() or (path.is_file() and is_zip(path) and not is_workbook):
+        return path
+    raise InputError(f"Cannot read labelled images from the file {path}. {_WHAT_DATA_IS}")
+
+
+def _require_channel_sets(catalogue: Catalogue, pattern: str) -> None:
+    sources = (entry.source for entry in catalogue.entries)
+    if not any(isinstance(source, ChannelFiles) and len(source.channels) > 1 for source in sources):
+        raise InputError(
+            f"--channel-pattern '{pattern}' joins no files, such as {catalogue.entries[0].path}. "
+            r"It must match all that differs: for a01_w1.tif and a01_w2.tif, use '_w(\d)'."
         )
-        for part, prefix in (("train", "train"), ("test", "t10k"))
-    }
+
+
+def _from_memory(data: Any) -> Catalogue:
+    is_pair = isinstance(data, tuple | list) and len(data) == 2
+    if not is_pair or any(isinstance(half, str | Path | Image.Image) for half in data):
+        raise InputError("Give DATA as a path, or as a pair: (images, labels).")
+    images, labels = map(list, data)
+    if len(images) != len(labels) or not images:
+        raise InputError(
+            f"There are {len(images)} images and {len(labels)} labels. Give one label an image."
+        )
+    entries = [
+        Entry(
+            path=str(n), source=as_source(image), label=text, problem=None if text else "no label"
+        )
+        for n, (image, text) in enumerate(zip(images, map(_label_text, labels), strict=True))
+    ]
+    return catalogue_of(entries, how="given from Python")
+
+
+def _label_text(label: Any) -> str:
+    values = np.asarray(label, dtype=object).ravel()
+    if len(values) != 1:
+        raise InputError(
+            f"The label {label} is not one value. Several labels an image are not supported; "
+            "for one-hot rows, give their argmax."
+        )
+    value = values[0]
+    return "" if value is None or value != value else str(value).strip()  # NaN differs from itself

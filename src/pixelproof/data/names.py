@@ -2,31 +2,71 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal
 
 Part = Literal["train", "val", "test"]
 
 _PARTS: dict[str, Part] = {
     **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "dev", "eval"), "val"),
+    **dict.fromkeys(("test", "testing", "holdout"), "test"),
 }
+_PART_WORD = re.compile(
+    rf"(?<![a-z])({'|'.join(sorted(_PARTS, key=len, reverse=True))})(?=set|data|images|[^a-z]|$)"
+)
+_NUMBERS = re.compile(r"(\d{1,30})")
 
 
+@lru_cache(maxsize=4096)  # folder names recur in every path
 def natural_key(name: str) -> tuple[tuple[str | int, ...], str]:
     """Sort as people do: numbers by value, letters whatever their case.
 
     >>> sorted(["10", "b", "2", "A"], key=natural_key)
     ['2', '10', 'A', 'b']
     """
-    pieces = re.split(r"(\d{1,30})", folded(name))  # text and numbers alternate
+    pieces = _NUMBERS.split(folded(name))  # text and numbers alternate
     return tuple(int(piece) if place % 2 else piece for place, piece in enumerate(pieces)), name
 
 
+def tidied(name: str) -> str:
+    """A name without its outer spaces, in one Unicode form."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
 def folded(name: str) -> str:
-    """A name without its letter case, outer spaces or Unicode form."""
-    return unicodedata.normalize("NFC", name.strip().casefold())
+    """A tidied name without its letter case."""
+    return tidied(name.casefold())
 
 
 def part_named(name: str) -> Part | None:
     return _PARTS.get(folded(name))
+
+
+def part_within(name: str) -> tuple[Part, str] | None:
+    """The part that a word of `name` stands for, and the rest of the name.
+
+    >>> part_within("seg_Train"), part_within("contest")
+    (('train', 'seg_'), None)
+    """
+    found = _PART_WORD.search(folded(name))
+    return (_PARTS[found[1]], _PART_WORD.sub("", folded(name), count=1)) if found else None
+
+
+def some_of(names: Iterable[str], at_most: int = 3) -> str:
+    """
+    >>> some_of("abcde")
+    'a, b, c and 2 more'
+    """
+    listed = list(names)
+    more = f" and {len(listed) - at_most:,} more" if len(listed) > at_most else ""
+    return ", ".join(listed[:at_most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "image"), counted(1200, "class")
+    ('1 image', '1,200 classes')
+    """
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

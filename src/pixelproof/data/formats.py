@@ -1,0 +1,59 @@
+"""Telling an image's format from its first bytes."""
+
+import re
+
+HEAD_BYTES = 64
+KNOWN_FORMATS = "JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP or GIF"
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff"),
+    *(".webp", ".avif", ".heic", ".heif", ".hif", ".bmp", ".gif"),
+)
+
+_SIGNATURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG\r\n\x1a\n",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "WebP": rb"RIFF....WEBP",
+    "AVIF": rb"....ftyp(?:avi[fs]|m[is]f1.*avi[fs])",
+    "HEIC": rb"....ftyp(?:he[iv][cxms]|m[is]f1)",
+    "BMP": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",  # the sizes of its known headers
+    "GIF": rb"GIF8[79]a",
+}
+_PATTERNS = {name: re.compile(pattern, re.DOTALL) for name, pattern in _SIGNATURES.items()}
+
+
+def format_of(content: bytes) -> str | None:
+    """The format that `content` starts like, whatever the file is called."""
+    head = content[:HEAD_BYTES]
+    return next((name for name, pattern in _PATTERNS.items() if pattern.match(head)), None)
+
+
+def ends_properly(content: bytes) -> bool:
+    """Whether a file shows no sign of being cut short. Only decoding can tell for sure."""
+    match format_of(content):
+        case "JPEG":  # an end marker after the last scan; one before it closes a thumbnail
+            return content.endswith(b"\xff\xd9") or (
+                content.rfind(b"\xff\xd9") > content.rfind(b"\xff\xda")
+            )
+        case "PNG":
+            return content[-8:-4] == b"IEND"
+        case "GIF":
+            return content.endswith(b"\0;")
+        case "BMP":
+            return int.from_bytes(content[2:6], "little") == len(content)
+        case "AVIF" | "HEIC":
+            return _boxes_fill(content)
+        case _:  # opening a WebP or TIFF file checks its length
+            return True
+
+
+def _boxes_fill(content: bytes) -> bool:
+    position = 0
+    while position < len(content):
+        size = int.from_bytes(content[position : position + 4])
+        if size == 1:  # the real size follows the box's type
+            size = int.from_bytes(content[position + 8 : position + 16])
+        if size < 8:
+            return False
+        position += size
+    return position == len(content)
