@@ -22,7 +22,7 @@ FigureOption = Annotated[Path | None, typer.Option(help="Write a labelled figure
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
 _FIGURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".svg", ".pdf")
-_JPEG_OPTIONS = {"quality": 88, "subsampling": 0, "optimize": True}
+_LOSSY_SUFFIXES = (".jpg", ".jpeg", ".webp")
 
 
 def read_picture(image: str) -> "Array":
@@ -71,20 +71,18 @@ def write_image(image: "Array", path: Path | None) -> None:
 
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
-        options = {".webp": {"lossless": True}}.get(path.suffix.lower(), _jpeg_options(path))
+        # As little loss as each format allows.
+        is_jpeg = path.suffix.lower() in (".jpg", ".jpeg")
+        options = {"quality": 95, "subsampling": 0} if is_jpeg else {"lossless": True}
         Image.fromarray(pixels.to_bytes(image)).save(path, None, **options)
         note(f"Wrote {path}")
 
 
 def write_figure(figure: "Figure", path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    options = _jpeg_options(path)
+    options = {"quality": 80} if path.suffix.lower() in _LOSSY_SUFFIXES else None
     figure.savefig(path, bbox_inches="tight", **({"pil_kwargs": options} if options else {}))  # type: ignore[arg-type]
     note(f"Wrote {path}")
-
-
-def _jpeg_options(path: Path) -> dict[str, int]:
-    return _JPEG_OPTIONS if path.suffix.lower() in (".jpg", ".jpeg") else {}
 
 
 def parse_numbers(text: str, count: int, example: str) -> list[float]:

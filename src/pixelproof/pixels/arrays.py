@@ -35,7 +35,7 @@ def as_floats(values: ArrayLike, name: str) -> Array:
     """`values` as finite floats, with no change of scale."""
     array = as_numbers(values, name)
     array = array.astype(float_type(array), copy=False)
-    if not np.isfinite(array).all():
+    if not np.isfinite([array.min(), array.max()]).all():  # needs no image-sized mask
         raise InputError(f"The {name} holds NaN or infinity. Replace those values first.")
     return array
 

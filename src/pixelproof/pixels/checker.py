@@ -14,9 +14,10 @@ from pixelproof.pixels.light import cosine
 Point = tuple[int, int]  # row, column
 
 _BOARD_LOW, _BOARD_HIGH = np.array([-2.5, -2.5, -0.35]), np.array([2.5, 2.5, 0.0])
-_AXIS, _RADIUS, _HEIGHT = np.array([1.52, 1.14]), 0.8, 2.2  # the cylinder
+_AXIS, _RADIUS, _HEIGHT = np.array([1.52, 1.14]), 0.92, 2.3  # the cylinder
 _SUN = np.array([0.8 * 0.8, 0.6 * 0.8, 0.6])
-_SUNLIGHT, _SKYLIGHT, _PENUMBRA = 1.1, 0.3, 0.25
+_SUNLIGHT, _SKYLIGHT = 1.1, 0.3
+_SUN_SIZE = 0.16  # radians; a shadow's edge widens by this much for each unit of distance
 _LIGHT_SQUARE = 0.7
 # Chosen so that a dark square in the sun sends the same light as a light square in the shade.
 _DARK_SQUARE = _LIGHT_SQUARE * _SKYLIGHT / (_SKYLIGHT + _SUNLIGHT * _SUN[2])
@@ -24,7 +25,7 @@ _GREEN, _BACKDROP = (0.12, 0.5, 0.16), 0.9
 
 _RIGHT, _FORWARD = np.array([0.8, 0.6, 0.0]), np.array([-0.48, 0.64, -0.6])  # the camera
 _UP = np.cross(_RIGHT, _FORWARD)
-_VIEW_WIDTH, _VIEW_TOP = 7.6, 2.9
+_VIEW_WIDTH, _VIEW_TOP = 7.6, 3.0
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,6 @@ def _sun_share(points: Array) -> Array:
     offset, heading = points[..., :2] - _AXIS, _SUN[:2]
     nearest = (-(offset @ heading) / (heading @ heading)).clip(0, _HEIGHT / _SUN[2])
     gap = np.linalg.norm(offset + nearest[..., np.newaxis] * heading, axis=-1)
-    ramp = (0.5 + (gap - _RADIUS) / (2 * _PENUMBRA)).clip(0, 1)
+    ramp = (0.5 + (gap - _RADIUS) / (_SUN_SIZE * nearest + 1e-6)).clip(0, 1)
     share: Array = ramp * ramp * (3 - 2 * ramp)
     return share

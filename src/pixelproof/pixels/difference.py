@@ -1,6 +1,7 @@
 """How different two colours, or two pictures, look."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,12 +54,32 @@ def _broadcast(first: Array, second: Array) -> tuple[Array, ...]:
 
 @dataclass(frozen=True)
 class Change:
-    """What an operation did to each pixel, once saved as bytes. Every map is (H, W)."""
+    """What an operation did to each pixel. Every map is (H, W), and made when first asked for."""
 
-    result: Array  # (H, W, 3) uint8
-    byte_error: Array  # the largest of the three channels' changes
-    delta_e: Array  # ΔE2000
-    lightness_shift: Array  # |ΔL*|
+    original: Array  # (H, W, 3) uint8
+    result: Array
+
+    @cached_property
+    def _labs(self) -> tuple[Array, Array]:
+        return convert(self.original, "rgb", "lab"), convert(self.result, "rgb", "lab")
+
+    @cached_property
+    def delta_e(self) -> Array:
+        """ΔE2000."""
+        return delta_e(*self._labs)
+
+    @cached_property
+    def lightness_shift(self) -> Array:
+        """|ΔL*|."""
+        shift: Array = np.abs(self._labs[0][..., 0] - self._labs[1][..., 0])
+        return shift
+
+    @cached_property
+    def byte_error(self) -> Array:
+        """The largest of the three channels' changes."""
+        errors = np.abs(self.original.astype(np.int16) - self.result)
+        largest: Array = np.maximum(np.maximum(errors[..., 0], errors[..., 1]), errors[..., 2])
+        return largest
 
     @property
     def share_changed(self) -> float:
@@ -70,12 +91,6 @@ class Change:
 
 
 def measure_change(before: ArrayLike, after: ArrayLike) -> Change:
-    """Compare two (H, W, 3) sRGB pictures, each uint8 or floats in [0, 1]."""
+    """Compare two (H, W, 3) sRGB pictures, uint8 or floats in [0, 1], as they would be saved."""
     old, new = _broadcast(to_bytes(as_unit(before)), to_bytes(as_unit(after)))
-    old_lab, new_lab = convert(old, "rgb", "lab"), convert(new, "rgb", "lab")
-    return Change(
-        result=new,
-        byte_error=np.abs(old.astype(np.int16) - new).max(axis=-1),
-        delta_e=delta_e(old_lab, new_lab),
-        lightness_shift=np.abs(old_lab[..., 0] - new_lab[..., 0]),
-    )
+    return Change(require_channels(old, "image"), new)

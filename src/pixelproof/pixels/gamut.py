@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from pixelproof.errors import InputError
 from pixelproof.pixels.arrays import Array, require_count
-from pixelproof.pixels.spaces import convert, from_linear
+from pixelproof.pixels.spaces import BLOCK, LINEAR_FROM_XYZ, WHITE, convert, from_linear, lab_cube
 
 _SLACK = 2e-5  # in linear light: above float32's rounding, far below a byte's step
 _HALVINGS = 12  # finds the gamut's edge to 1/4096 of the chroma
@@ -29,19 +29,25 @@ def fit_gamut(lab: ArrayLike) -> Array:
     fitted = convert(lab, "lab", "lab")
     pixels = fitted.reshape(-1, 3)
     pixels[:, 0] = pixels[:, 0].clip(0, 100)
-    outside = ~in_gamut(pixels)
-    if outside.any():
-        pixels[outside] = _pull_towards_grey(pixels[outside])
+    outside = np.flatnonzero(~in_gamut(pixels))
+    for start in range(0, len(outside), BLOCK):
+        block = outside[start : start + BLOCK]
+        pixels[block, 1:] *= _showable_share(pixels[block])[:, np.newaxis]
     return fitted
 
 
-def _pull_towards_grey(lab: Array) -> Array:
-    inside = lab * np.array([1, 0, 0], lab.dtype)  # a grey is always in gamut
-    step = lab - inside
-    for _ in range(_HALVINGS):
-        step /= 2
-        inside += step * in_gamut(inside + step)[:, np.newaxis]
-    return inside
+def _showable_share(lab: Array) -> Array:
+    """For (N, 3) Lab, the share of each chroma that sRGB can show, by bisection from grey."""
+    lightness, a, b = lab.T
+    # Lab's three cube roots move in a straight line as chroma grows.
+    grey, outwards = (lightness + 16) / 116, np.stack([a / 500, 0 * a, -b / 200])  # (N,), (3, N)
+    to_linear = (LINEAR_FROM_XYZ * WHITE).astype(lab.dtype)
+    share: Array = np.zeros_like(grey)
+    for halving in range(1, _HALVINGS + 1):
+        step = lab.dtype.type(0.5**halving)
+        linear = to_linear @ lab_cube(grey + (share + step) * outwards)
+        share += step * (np.abs(linear - 0.5).max(axis=0) <= 0.5 + _SLACK)
+    return share
 
 
 def lab_to_rgb(lab: ArrayLike) -> Array:
@@ -68,7 +74,7 @@ def lab_slice(lightness: float, size: int = 257) -> LabSlice:
     a, b = np.meshgrid(axis, axis)
     xyz = convert(np.stack([np.full_like(a, lightness), a, b], axis=-1), "lab", "xyz")
     rgb = from_linear(convert(xyz, "xyz", "linear"))
-    return LabSlice(lightness, axis, rgb, in_gamut(xyz, "xyz"), (xyz < -_SLACK).any(axis=-1))
+    return LabSlice(lightness, axis, rgb, in_gamut(xyz, "xyz"), xyz.min(axis=-1) < -_SLACK)
 
 
 def colour_solid(space: str, steps: int = 12) -> tuple[Array, Array]:

@@ -38,7 +38,7 @@ _LAB_FROM_ROOTS = np.array([[0.0, 116, 0], [500, -500, 0], [0, 200, -200]])
 _ROOTS_FROM_LAB = np.linalg.inv(_LAB_FROM_ROOTS)
 _KNEE = 6 / 29  # where Lab's cube root gives way to a straight line
 _GREY_CHROMA = 1e-3  # below this, a hue is rounding noise
-_BLOCK = 16_384  # pixels converted at a time, so that every step works in the CPU's cache
+BLOCK = 16_384  # pixels converted at a time, so that every step works in the CPU's cache
 
 
 def _decode(rgb: Array) -> Array:
@@ -78,9 +78,14 @@ def _xyz_to_lab(xyz: Array) -> Array:
 
 
 def _lab_to_xyz(lab: Array) -> Array:
-    roots = _times(_ROOTS_FROM_LAB)(lab) + 4 / 29
+    return _times(np.diag(WHITE))(lab_cube(_times(_ROOTS_FROM_LAB)(lab) + 4 / 29))
+
+
+def lab_cube(roots: Array) -> Array:
+    """The inverse of Lab's cube root: X, Y or Z as a share of white's."""
     above = np.maximum(roots, _KNEE)
-    return _times(np.diag(WHITE))(above * above * above + (roots - above) * (3 * _KNEE**2))
+    shares: Array = above * above * above + (roots - above) * (3 * _KNEE**2)
+    return shares
 
 
 def _lab_to_lch(lab: Array) -> Array:
@@ -98,7 +103,7 @@ def _lch_to_lab(lch: Array) -> Array:
 def _rgb_to_hsv(rgb: Array) -> Array:
     import cv2
 
-    hsv = cv2.cvtColor(rgb.clip(0, 1).astype(np.float32)[np.newaxis], cv2.COLOR_RGB2HSV)[0]
+    hsv: Array = cv2.cvtColor(rgb.clip(0, 1).astype(np.float32)[np.newaxis], cv2.COLOR_RGB2HSV)[0]
     hsv[:, 0] %= 360
     return hsv
 
@@ -167,11 +172,11 @@ def convert(values: ArrayLike, source: str, target: str) -> Array:
         array = as_unit(array)
     pixels = array.reshape(-1, 3)
     result = np.empty(pixels.shape, float_type(pixels))
-    for start in range(0, len(pixels), _BLOCK):
-        block = pixels[start : start + _BLOCK]
+    for start in range(0, len(pixels), BLOCK):
+        block = pixels[start : start + BLOCK]
         for step in steps:
             block = step(block)
-        result[start : start + _BLOCK] = block
+        result[start : start + BLOCK] = block
     return result.reshape(array.shape)
 
 

@@ -44,7 +44,8 @@ def channels_figure(image: Array, spaces: Sequence[str]) -> Figure:
     figure, grid = picture_grid(len(spaces), 4, image, margin=0.7)
     for row, name in zip(grid, spaces, strict=True):
         space = look_up(pixels.SPACES, name, "colour space")
-        show_picture(row[0], image, space.title)
+        show_picture(row[0], image, "Original")
+        row[0].set_ylabel(space.title, size=13)
         planes = np.moveaxis(pixels.convert(image, "rgb", name), -1, 0)
         for axes, channel, plane in zip(row[1:], space.channels, planes, strict=True):
             title = channel.name + (" (degrees)" if channel.kind == "angle" else "")
@@ -85,7 +86,7 @@ def changes_figure(
     """Each result above a map of its ΔE2000, or its change of `lightness`, on one scale."""
     figure, grid = picture_grid(2, 1 + len(changes), image, margin=0.55)
     maps = [one.lightness_shift if lightness else one.delta_e for one in changes.values()]
-    top = max(1.0, *map(pixels.response_limit, maps))
+    top = max(1.0, *(float(np.percentile(values, 98)) for values in maps))
     measure = "|ΔL*|" if lightness else "ΔE2000"
     show_picture(grid[0, 0], image, "Original")
     show_picture(grid[1, 0], pixels.from_linear(pixels.luminance(image)), "Its lightness")

@@ -13,8 +13,9 @@ from pixelproof.report.figures.panels import (
     short_number,
     show_matrix,
     show_picture,
-    show_signed,
+    show_values,
 )
+from pixelproof.report.figures.style import SIGNED
 
 
 def stages_figure(
@@ -24,22 +25,23 @@ def stages_figure(
     panels = 1 + (kernel is not None) + len(stages)
     figure, grid = picture_grid(1, panels, image, margin=0.6)
     free = iter(grid.flat)
-    _show_stage(next(free), image, "Input", signed=False)
+    _show_stage(next(free), image, "Input", None)
     if kernel is not None:
         show_matrix(next(free), kernel, "Kernel")
+    limit = max(map(pixels.response_limit, stages.values())) if signed else None  # one scale
     for title, values in stages.items():
-        _show_stage(next(free), values, title, signed=signed)
+        _show_stage(next(free), values, title, limit)
     return figure
 
 
-def _show_stage(axes: Axes, values: Array, title: str, *, signed: bool) -> None:
+def _show_stage(axes: Axes, values: Array, title: str, limit: float | None) -> None:
     title = f"{title}, {values.shape[0]} × {values.shape[1]}"
     if values.ndim == 3:
-        show_picture(axes, pixels.centre_on_grey(values) if signed else values / 255, title)
+        show_picture(axes, pixels.centre_on_grey(values, limit) if limit else values / 255, title)
     elif max(values.shape) <= MOST_NUMBERS:
-        show_matrix(axes, values, title, signed=signed)
-    elif signed:
-        show_signed(axes, values, title)
+        show_matrix(axes, values, title, signed=limit is not None)
+    elif limit:
+        show_values(axes, values, title, SIGNED, (-limit, limit))
     else:
         show_picture(axes, values / 255, title)
 

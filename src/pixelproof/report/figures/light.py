@@ -26,10 +26,11 @@ def sphere_figure(scene: pixels.Scene) -> Figure:
 def scenes_figure(scenes: Sequence[pixels.Scene]) -> Figure:
     """One row a scene: its light, albedo and normals, and the image they give."""
     figure, grid = new_figure(len(scenes), 4, size=(8, 1.95 * len(scenes) + 0.3))
+    lamp = pixels.sphere_normals()[..., 2:] ** 24  # a glow, since a white swatch looks empty
     for number, (row, scene) in enumerate(zip(grid, scenes, strict=True)):
         is_surface = scene.normals.any(axis=-1, keepdims=True)
         panels = {
-            "Light": pixels.from_linear(scene.light).reshape(1, 1, 3),
+            "Light": pixels.from_linear(scene.light * lamp),
             "Albedo": pixels.from_linear(scene.albedo * is_surface),
             "Normals": pixels.normals_to_rgb(scene.normals),
             "Image": pixels.from_linear(scene.render()),
@@ -42,7 +43,7 @@ def scenes_figure(scenes: Sequence[pixels.Scene]) -> Figure:
 
 def checker_figure(scene: pixels.CheckerShadow, points: Mapping[str, tuple[int, int]]) -> Figure:
     """The checker-shadow image and its three layers, with named (row, column) points marked."""
-    figure, grid = picture_grid(1, 4, scene.image)
+    figure, grid = new_figure(2, 2, size=(9, 7.3))
     is_backdrop = ~scene.normals.any(axis=-1, keepdims=True)
     brightness = scene.illumination[..., np.newaxis] / scene.illumination.max()
     layers = {
@@ -60,4 +61,4 @@ def checker_figure(scene: pixels.CheckerShadow, points: Mapping[str, tuple[int, 
 def _mark(axes: Axes, picture: Array, points: Mapping[str, tuple[int, int]]) -> None:
     for name, (row, column) in points.items():
         colour = "white" if pixels.luma(picture[row, column]) < 0.35 else "black"
-        axes.text(column, row, name, color=colour, ha="center", va="center", weight="bold")
+        axes.text(column, row, name, color=colour, ha="center", va="center", size=13)

@@ -37,15 +37,12 @@ def show_values(
     axes: Axes, values: Array, title: str, colours: Any, limits: tuple[float, float]
 ) -> None:
     """Draw an (H, W) map over a colour bar."""
-    drawn = axes.imshow(values, cmap=colours, vmin=limits[0], vmax=limits[1])
-    axes.figure.colorbar(drawn, cax=axes.inset_axes((0, -0.09, 1, 0.05)), orientation="horizontal")
+    # Shrink the colours, not the values: the mean of hues 359 and 1 is not 180.
+    drawn = axes.imshow(values, colours, vmin=limits[0], vmax=limits[1], interpolation_stage="rgba")
+    axes.figure.colorbar(
+        drawn, cax=axes.inset_axes((0.06, -0.09, 0.88, 0.05)), orientation="horizontal"
+    )
     _frame(axes, title)
-
-
-def show_signed(axes: Axes, values: Array, title: str) -> None:
-    """Draw an (H, W) map with zero at the middle of its colours."""
-    limit = pixels.response_limit(values)
-    show_values(axes, values, title, SIGNED, (-limit, limit))
 
 
 def show_matrix(axes: Axes, values: Array, title: str, *, signed: bool = True) -> None:

@@ -29,7 +29,7 @@ def spectrum_figure(spectrum: Array, metamer: pixels.Metamer) -> Figure:
         overlap.fill_between(WAVELENGTHS, product, color=colour, alpha=0.5, label=label)
     overlap.margins(y=0.4)
     _label(light, "The light and the eye's three curves")
-    _label(overlap, "Their products: each area is a number")
+    _label(overlap, "Light × each curve: three areas")
     title = "The colour" if pixels.screen_can_show(spectrum) else "The nearest colour in sRGB"
     show_picture(swatch, pixels.light_to_rgb(spectrum).reshape(1, 1, 3), title)
     _draw_metamer(lines, metamer)

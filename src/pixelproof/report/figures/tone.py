@@ -24,9 +24,9 @@ def curve_figure(image: Array, curve: Callable[[Array], Array], name: str) -> Fi
         show_picture(grid[0, column], picture, title)
         _draw_histogram(grid[1, column], pixels.histogram(pixels.to_bytes(picture)))
     ramp = np.arange(256)
-    grid[0, 1].plot(ramp, 255 * curve(ramp / 255))
-    _label_curve(grid[0, 1], name, 255)
-    grid[1, 1].set_visible(False)
+    grid[1, 1].plot(ramp, 255 * curve(ramp / 255))
+    _label_curve(grid[1, 1], name, 255)
+    grid[0, 1].set_visible(False)
     return figure
 
 
@@ -42,15 +42,16 @@ def equalisation_figure(grey: Array, steps: pixels.Equalisation) -> Figure:
     """Histogram, running total, lookup table and result."""
     levels = len(steps.lookup)
     figure, grid = new_figure(2, 3, size=(9.3, 5.4))
-    _show_levels(grid[0, 0], grey, levels, "Before")
-    _show_levels(grid[0, 2], steps.result, levels, "After")
-    _draw_histogram(grid[1, 0], steps.histogram, "1. Count each level")
-    grid[1, 1].stairs(steps.cumulative / grey.size, np.arange(levels + 1) - 0.5, baseline=None)
-    grid[1, 1].set(xlabel="level", ylabel="share at or below", ylim=(0, 1.03))
-    grid[1, 1].set_title("2. Add up: the CDF", fontsize=10.5)
-    grid[0, 1].step(np.arange(levels), steps.lookup, where="mid")
-    _label_curve(grid[0, 1], f"3. Look up floor({levels - 1} × CDF)", levels - 1)
-    _draw_histogram(grid[1, 2], pixels.histogram(steps.result, levels), "4. The levels, spread out")
+    before, counts, cdf, lookup, new_counts, after = grid.flat
+    _show_levels(before, grey, levels, "Before")
+    _draw_histogram(counts, steps.histogram, "1. Count each level")
+    cdf.step(np.arange(levels), steps.cumulative / grey.size, where="mid")
+    cdf.set(xlabel="level", ylabel="share at or below", ylim=(0, 1.03))
+    cdf.set_title("2. Add up: the CDF", fontsize=10.5)
+    lookup.step(np.arange(levels), steps.lookup, where="mid")
+    _label_curve(lookup, f"3. Look up floor({levels - 1} × CDF)", levels - 1)
+    _draw_histogram(new_counts, pixels.histogram(steps.result, levels), "4. The levels, spread out")
+    _show_levels(after, steps.result, levels, "After")
     return figure
 
 
