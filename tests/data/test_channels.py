@@ -44,11 +44,23 @@ def note_of(content):
         {"photometric": "minisblack", "planarconfig": "separate"},
         {"photometric": "minisblack", "metadata": None},
         {"photometric": "rgb", "planarconfig": "separate", "compression": "zstd"},
+        {"photometric": "rgb", "planarconfig": "separate", "bigtiff": True, "byteorder": ">"},
     ],
 )
 def test_three_channels_are_not_frames(options, dtype):
     np.testing.assert_array_equal(
         read(tiff(PLANES[:3].astype(dtype), **options)), np.dstack(PLANES[:3])
+    )
+
+
+def test_channels_stored_last_or_one_at_a_time():
+    with tifffile.TiffWriter(stream := io.BytesIO()) as writer:
+        for plane in PLANES[:3]:
+            writer.write(plane)
+
+    np.testing.assert_array_equal(read(stream.getvalue()), np.dstack(PLANES[:3]))
+    np.testing.assert_array_equal(
+        read(tiff(np.dstack(PLANES)), "1,2,6"), np.dstack(PLANES[[0, 1, 5]])
     )
 
 

@@ -23,6 +23,7 @@ def summary(data, **layout):
         "seg_train/seg_train/a seg_train/seg_train/b seg_test/seg_test/a seg_test/seg_test/b",
         "training_set/a training_set/b test_set/a test_set/b",
         "train/images/a train/images/b test/a test/b",
+        "test/train/a test/train/b test/test/a test/test/b",
         "a/train b/train a/test b/test",
         "train/a train/b test/a test/b unlabelled",
         "train/a train/b test/A test/b\N{NO-BREAK SPACE}",
@@ -124,13 +125,24 @@ def test_links_are_labelled_where_they_stand(tree):
         **dict.fromkeys(["a/1.png", "a/3.png", "b/2.png"]),
         **dict.fromkeys(["a/dead.png", "a/self.png"], "dead link"),
     }
-    assert catalogue.notes == ("Did not follow 2 looping links: a/loop, up.",)
+    assert catalogue.notes == ("Left out 2 looping links: a/loop, up.",)
 
 
 @pytest.mark.parametrize("paths", [["1.png", "2.png"], ["train/1.png", "test/2.png"]])
 def test_images_without_class_folders_are_refused(paths, tree):
     with pytest.raises(InputError, match="not in class folders"):
         read_catalogue(tree(*paths))
+
+
+def test_a_class_folder_that_gives_nothing_is_named(tree):
+    root = tree("a/1.png", "b/1.png")
+    (root / "c").mkdir()
+    (root / "d").symlink_to("unplugged-disk")
+
+    assert read_catalogue(root).notes == (
+        "Left out 1 dead link outside the class folders: d.",
+        "Left out 1 empty folder: c.",
+    )
 
 
 def test_missing_and_empty_data_are_refused(tmp_path):

@@ -119,6 +119,7 @@ def test_one_file_under_two_labels_is_a_conflict(table):
 
 def test_case_is_a_slip_in_a_word_but_meant_in_a_code(table):
     assert table("path,label\n1,cat\n2,Cat\nx y,cat\n").classes == ("cat",)
+    assert table("path,label\n1,a b\n2,a\xa0b\nx y,a b\n").classes == ("a b",)
     assert table("path,label\n1,AA\n2,Aa\nx y,aa\n").classes == ("AA", "Aa", "aa")
 
 

@@ -55,7 +55,7 @@ def _class_names(entries: Sequence[Entry], typed: bool) -> tuple[dict[str, str],
         per_part = Counter(part for _, part in {(tidied(label), part) for label, part in used})
         if max(per_part.values()) > 1 and (not typed or len(key) <= _CODE_LENGTH):
             names |= {spelling: tidied(spelling) for spelling in spellings}
-            notes.append(f"{listed} differ only in case, and are kept as separate classes.")
+            notes.append(f"{listed} differ only in case or spacing, and stay separate classes.")
             continue
         best, _ = max(used, key=lambda use: (use[1] == "train", used[use], use[0]))
         names |= dict.fromkeys(spellings, tidied(best))

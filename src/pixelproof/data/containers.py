@@ -13,7 +13,7 @@ from pixelproof.data.formats import KNOWN_FORMATS
 from pixelproof.data.idx import idx_catalogue, is_idx, read_idx
 from pixelproof.data.listing import Listing, list_files
 from pixelproof.data.locating import Locator
-from pixelproof.data.names import counted, folded, part_within, some_of
+from pixelproof.data.names import folded, left_out_note, part_within, some_of
 from pixelproof.data.sheets import TABLE_SUFFIXES, Row, read_rows
 from pixelproof.data.tables import read_tables
 from pixelproof.errors import InputError
@@ -84,7 +84,7 @@ def _by_folders_or_tables(
         problem = f"{error} {problem}"
     if by_tables and _table_wins(by_tables, by_folders, labelled):
         return by_tables
-    note = f"{problem}, not from {some_of(tables)}. To use a table, give it as DATA."
+    note = f"{problem}, not from {some_of(tables)}. To use a table, give --label-column."
     return replace(by_folders, notes=(*by_folders.notes, note))
 
 
@@ -101,7 +101,9 @@ def _table_wins(by_tables: Catalogue, by_folders: Catalogue, tables: list[str]) 
     def labels(catalogue: Catalogue) -> set[tuple[str, str]]:
         return {(e.path, folded(e.label)) for e in catalogue.entries if e.problem is None}
 
-    if tables[0].lower().endswith("metadata.csv") or labels(by_tables) == labels(by_folders):
+    listed, filed = labels(by_tables), labels(by_folders)
+    agrees = listed <= filed and len(listed) >= 0.9 * len(filed)
+    if agrees or tables[0].lower().endswith("metadata.csv"):
         return True
     if set(map(folded, by_tables.classes)) <= set(map(folded, by_folders.classes)):
         return False
@@ -120,15 +122,14 @@ def _by_tables(
     images = join_channels(listing.images, layout.channel_pattern)
     if not (unlisted := [path for path in images if path not in listed]):
         return catalogue
-    note = f"Left out {counted(len(unlisted), 'image')} that no table lists: {some_of(unlisted)}."
+    note = left_out_note(unlisted, "image", " that no table lists")
     return replace(catalogue, notes=(*catalogue.notes, note))
 
 
 def _listing_notes(listing: Listing, tables: list[str]) -> list[str]:
-    notes = []
-    if others := [path for path in listing.others if path not in tables]:
-        notes.append(f"Left out {counted(len(others), 'non-image file')}: {some_of(others)}.")
-    if listing.loops:
-        loops = some_of(sorted(listing.loops))
-        notes.append(f"Did not follow {counted(len(listing.loops), 'looping link')}: {loops}.")
-    return notes
+    left_out = {
+        "non-image file": [path for path in listing.others if path not in tables],
+        "looping link": sorted(listing.loops),
+        "empty folder": sorted(listing.empty),
+    }
+    return [left_out_note(paths, what) for what, paths in left_out.items() if paths]

@@ -27,13 +27,21 @@ def _plane_extent(plane: NDArray[Any]) -> tuple[float, float]:
     values = plane[finite]
     low, high = np.percentile(values[:: 1 + values.size // _SAMPLE_PIXELS].astype(float), [2, 98])
     if min(plane.shape) >= 3:
-        # Percentiles alone would cut off a small bright cell. Unlike a hot pixel, it fills 3 x 3.
-        filled = plane if finite.all() else np.where(finite, plane, low)
-        low = min(low, float(_over_3x3(np.maximum, filled).min()))
-        high = max(high, float(_over_3x3(np.minimum, filled).max()))
-    margin = high - low
+        low, high = _with_patches(
+            plane if finite.all() else np.where(finite, plane, low), low, high
+        )
+    margin = (high - low) / 4  # room for the tails of ordinary noise
     kept = values[(values >= low - margin) & (values <= high + margin)]
     return float(kept.min()), float(kept.max())
+
+
+def _with_patches(plane: NDArray[Any], low: float, high: float) -> tuple[float, float]:
+    """Widen a range to hold small bright or dark objects. Unlike a hot pixel, they fill 3 x 3."""
+    darkest = min(low, float(_over_3x3(np.maximum, plane).min()))
+    brightest = max(high, float(_over_3x3(np.minimum, plane).max()))
+    # A spot's peak stands above its own 3 x 3, among neighbours that are mostly bright too.
+    peaks = plane[1:-1, 1:-1][_over_3x3(np.add, (plane > high).astype(np.uint8)) >= 5].astype(float)
+    return darkest, float(peaks[peaks <= 2 * brightest - darkest].max(initial=brightest))
 
 
 def _over_3x3(combine: Callable[..., NDArray[Any]], plane: NDArray[Any]) -> NDArray[Any]:

@@ -9,6 +9,7 @@ from pixelproof.data.names import (
     Part,
     counted,
     folded,
+    left_out_note,
     natural_key,
     part_named,
     part_within,
@@ -50,8 +51,8 @@ def read_folders(images: Mapping[str, ImageSource], class_level: int | None) -> 
     example = next((entry for entry in entries if entry.part == "train"), entries[0])
     level = levels[example.part] + 1
     how = f"named by folder level {level}, as in {'/'.join(_chain(example.path)[:level])}"
-    loose = [path for path in images if _chain(path) not in places]
-    notes = _loose_note(loose) + (_level_note(entries, level) if forced is None else [])
+    loose = {path: source for path, source in images.items() if _chain(path) not in places}
+    notes = _loose_notes(loose) + (_level_note(entries, level) if forced is None else [])
     return catalogue_of(entries, how=how, notes=notes)
 
 
@@ -91,6 +92,7 @@ def _names_at(level: int, chains: Collection[Chain]) -> set[str]:
 def _find_parts(chains: Chains, class_level: int | None) -> tuple[int | None, dict[str, Part]]:
     """The level of the train, val and test folders, and the part that each one stands for."""
     has_branched = False
+    lone: tuple[int | None, dict[str, Part]] = None, {}
     for level in range(max(map(len, chains))):
         names = _names_at(level, chains)
         parts = {} if level == class_level else _parts_among(names)
@@ -98,10 +100,12 @@ def _find_parts(chains: Chains, class_level: int | None) -> tuple[int | None, di
         if has_branched:  # as in cat/train and dog/train; a lone cat/test is just a subfolder
             if len(set(parts.values())) > 1 and inside > 0.9 * chains.total():
                 return level, parts
+        elif parts and len(names) == 1:  # the only part, or a wrapper that is named like one
+            lone = level, parts
         elif parts and (len(parts) == len(names) or _are_parts_among_others(chains, level, parts)):
             return level, parts
         has_branched = has_branched or len(names) > 1
-    return None, {}
+    return lone
 
 
 def _parts_among(names: Collection[str]) -> dict[str, Part]:
@@ -179,11 +183,11 @@ def _branching_level(chains: Chains, start: int) -> int | None:
     return next((level for level in levels if len(_names_at(level, chains)) > 1), None)
 
 
-def _loose_note(paths: list[str]) -> list[str]:
-    if not paths:
-        return []
-    count = counted(len(paths), "image")
-    return [f"Left out {count} outside the class folders: {some_of(paths)}."]
+def _loose_notes(loose: Mapping[str, ImageSource]) -> list[str]:
+    dead = [path for path, source in loose.items() if isinstance(source, MissingSource)]
+    kinds = {"dead link": dead, "image": [path for path in loose if path not in dead]}
+    why = " outside the class folders"
+    return [left_out_note(paths, kind, why) for kind, paths in kinds.items() if paths]
 
 
 def _level_note(entries: list[Entry], level: int) -> list[str]:

@@ -20,6 +20,8 @@ from pixelproof.data.sources import (
 from pixelproof.data.zips import open_zip
 from pixelproof.errors import InputError
 
+_Found = tuple[str, StoredFile | MissingSource]
+
 _LITTER = frozenset(
     {"__macosx", "__pycache__", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir"}
     | {"$recycle.bin", "system volume information", "lost+found"}
@@ -33,12 +35,13 @@ class Listing:
     images: dict[str, ImageSource] = field(default_factory=dict)  # in natural order
     others: dict[str, StoredFile] = field(default_factory=dict)
     loops: list[str] = field(default_factory=list)  # links that were not followed
+    empty: list[str] = field(default_factory=list)  # folders
 
 
-def list_files(root: Path) -> Listing:
+def list_files(root: Path, *, skip_locked: bool = False) -> Listing:
     """List a folder or a zip."""
     listing = Listing()
-    found = _walk(root, listing.loops) if root.is_dir() else _members(root)
+    found = _walk(root, listing, skip_locked) if root.is_dir() else _members(root)
     for path, file in sorted(found, key=lambda pair: path_key(pair[0])):
         if isinstance(file, MissingSource) or _is_image(path, file):
             listing.images[path] = file
@@ -63,13 +66,15 @@ def _is_image(path: str, file: StoredFile) -> bool:
         return False
 
 
-def _walk(root: Path, loops: list[str]) -> Iterator[tuple[str, StoredFile | MissingSource]]:
+def _walk(root: Path, listing: Listing, skip_locked: bool) -> Iterator[_Found]:
     """Follow links, but none that leads back to a folder on the way down, or above one."""
     pending: list[tuple[str, tuple[Path, ...]]] = [("", (root.resolve(),))]
     seen = 0
     while pending:
         prefix, trail = pending.pop()
-        for item in _scan(root / prefix):
+        if not (items := _scan(root / prefix, skip_locked)):
+            listing.empty.append(prefix.rstrip("/"))
+        for item in items:
             _require_few(seen := seen + 1, root)
             path = prefix + item.name
             if item.is_symlink() and not os.path.exists(item):  # noqa: PTH110 (never raises)
@@ -79,22 +84,25 @@ def _walk(root: Path, loops: list[str]) -> Iterator[tuple[str, StoredFile | Miss
             elif item.is_dir():
                 real = Path(item).resolve()
                 if any(folder.is_relative_to(real) for folder in trail):
-                    loops.append(path)
+                    listing.loops.append(path)
                 else:
                     pending.append((f"{path}/", (*trail, real)))
 
 
-def _scan(folder: Path) -> list[os.DirEntry[str]]:
+def _scan(folder: Path, skip_locked: bool) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as items:
             return [item for item in items if not is_litter(item.name)]
-    except OSError as error:  # going on could silently drop a whole class
+    except OSError as error:
+        if skip_locked:
+            return []
+        # Going on could silently drop a whole class.
         raise InputError(
             f"Cannot open the folder {folder}: {error.strerror}. Make it readable, or move it away."
         ) from error
 
 
-def _members(path: Path) -> Iterator[tuple[str, StoredFile | MissingSource]]:
+def _members(path: Path) -> Iterator[_Found]:
     archive = open_zip(path)
     _require_few(len(archive.infolist()), path)
     for member in archive.infolist():

@@ -23,6 +23,7 @@ class Locator:
         self._root = root
         self._pattern = channel_pattern
         self._listing = listing
+        self._has_plain_files = channel_pattern is None and root.is_dir()
 
     def find(self, cell: str, base: str = "", hints: Collection[str] = ()) -> list[str]:
         """The files that `cell` may mean, for a table in the folder `base`.
@@ -32,7 +33,7 @@ class Locator:
         if not cell.strip():
             return []
         path = normalised(cell, base)
-        if self._pattern is None and os.path.isfile(self._root / path):  # noqa: PTH113 (never raises)
+        if self._is_plain_file(path):
             inside = Path(path).is_relative_to(self._root)
             return [Path(path).relative_to(self._root).as_posix() if inside else path]
         if path in self._images:
@@ -47,9 +48,13 @@ class Locator:
 
     def source(self, path: str) -> ImageSource:
         """The image at a path that `find` gave."""
-        if self._pattern is None and os.path.isfile(self._root / path):  # noqa: PTH113
+        if self._is_plain_file(path):
             return FileSource(str(self._root / path))
         return self._images[path]
+
+    def _is_plain_file(self, path: str) -> bool:
+        # Unlike Path.is_file, this does not raise on a cell that is too long to be a name.
+        return self._has_plain_files and os.path.isfile(self._root / path)  # noqa: PTH113
 
     def _by_ending(self, path: str) -> list[str]:
         """Match in any case, with or without the suffix and the folders above."""
@@ -66,7 +71,8 @@ class Locator:
 
     @cached_property
     def _images(self) -> dict[str, ImageSource]:
-        return join_channels((self._listing or list_files(self._root)).images, self._pattern)
+        listing = self._listing or list_files(self._root, skip_locked=True)
+        return join_channels(listing.images, self._pattern)
 
     @cached_property
     def _by_name(self) -> dict[str, list[tuple[str, str]]]:

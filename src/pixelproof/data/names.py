@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -36,8 +36,8 @@ def tidied(name: str) -> str:
 
 
 def folded(name: str) -> str:
-    """A tidied name without its letter case."""
-    return tidied(name.casefold())
+    """A tidied name without its letter case, and with any run of blanks as one space."""
+    return tidied(" ".join(name.casefold().split()))
 
 
 def part_named(name: str) -> Part | None:
@@ -70,3 +70,7 @@ def counted(count: int, noun: str) -> str:
     ('1 image', '1,200 classes')
     """
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def left_out_note(paths: Sequence[str], noun: str, why: str = "") -> str:
+    return f"Left out {counted(len(paths), noun)}{why}: {some_of(paths)}."

@@ -3,6 +3,7 @@
 import importlib
 import io
 import logging
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -39,6 +40,7 @@ _PNG_BIT_DEPTH = 24  # the place of that byte in the file
 # Unless the application listens, these would print remarks that name no file; we report faults.
 for _library in ("imagecodecs", "tifffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin", append=True)
 
 
 @dataclass(frozen=True, kw_only=True)

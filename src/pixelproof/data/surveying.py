@@ -3,9 +3,10 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,20 +58,21 @@ def survey(sources: Sequence[ImageSource], reading: Reading) -> Survey:
     is_settled = reading.depth is not None or reading.value_range is not None
     if not is_settled:
         reading = _with_channel_names(reading, sources)
-    looks = list(track(_look_at_all(sources, reading, is_settled), "Checking images", len(sources)))
+    looks = _look_at_all(sources, reading, is_settled)
     facts = tuple(look.facts for look in looks)
     return Survey(facts=facts, reading=reading if is_settled else _with_range(reading, looks))
 
 
-def _look_at_all(
-    sources: Sequence[ImageSource], reading: Reading, is_settled: bool
-) -> Iterator[_Look]:
+def _look_at_all(sources: Sequence[ImageSource], reading: Reading, is_settled: bool) -> list[_Look]:
     def look_at_batch(start: int) -> list[_Look]:
         return [_look_at(each, reading, is_settled) for each in sources[start : start + _BATCH]]
 
-    with ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1)) as pool:
-        for batch in pool.map(look_at_batch, range(0, len(sources), _BATCH)):
-            yield from batch
+    pool = ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1))
+    try:
+        batches = pool.map(look_at_batch, range(0, len(sources), _BATCH))
+        return list(track(chain.from_iterable(batches), "Checking images", len(sources)))
+    finally:
+        pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the rest
 
 
 def _look_at(source: ImageSource, reading: Reading, is_settled: bool) -> _Look:

@@ -21,6 +21,7 @@ _PAGES_AS_DEPTH = f"{_PROJECTION} (if its pages are channels, pick them with --c
 _PAGES_AS_CHANNELS = "pages read as channels"
 
 _UNNAMED_AXES = "IQ"
+_NARROW = 16  # pixels
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 _PILLOW_COMPRESSIONS = (
     *(COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS),
@@ -32,22 +33,38 @@ def read_planes(content: bytes, *, picking_channels: bool) -> Planes | None:
     """The image in a TIFF file, or None for an ordinary picture, which Pillow reads better."""
     with tifffile.TiffFile(io.BytesIO(content)) as file:
         _require_developed(file, content)
-        series = file.series[0]
-        page: Any = series.keyframe
+        series, axes = _layout(file)
+        page = series[0].keyframe
         _require_whole(series, len(content))
-        if _is_picture(file, picking_channels):
+        if _is_picture(page, axes, file.is_imagej, picking_channels):
             return None
-        values, notes = _flatten(series.asarray(maxworkers=1), series.axes, picking_channels)
+        arrays = [each.asarray(maxworkers=1) for each in series]
+        stored = np.stack(arrays) if len(arrays) > 1 else arrays[0]
+        values, notes = _flatten(stored, axes, picking_channels)
         planes = Planes(
             values=upright(_with_black_at_zero(values, page), page.tags.valueof("Orientation", 1)),
             format="TIFF",
             names=_channel_names(file, values.shape[2]),
             bits=page.bitspersample if values.dtype.kind == "u" else None,
             profile=page.iccprofile,
-            note="; ".join(notes + [FIRST_PAGE] * (len(file.series) > 1)) or None,
+            note="; ".join(notes + [FIRST_PAGE] * (len(file.series) > len(series))) or None,
         )
     has_alpha = _has_alpha(page) and values.shape[2] == page.samplesperpixel
     return split_likely_opacity(planes) if has_alpha and not picking_channels else planes
+
+
+def _layout(file: tifffile.TiffFile) -> tuple[list[Any], str]:
+    """The series that make up the first image, and its axes in tifffile's letters."""
+    first, *others = file.series
+    if first.kind != "shaped":  # only tifffile's own files need a second look
+        return [first], first.axes
+    alike = all((each.shape, each.dtype) == (first.shape, first.dtype) for each in others)
+    if others and alike and first.axes == "YX":  # written one plane at a time
+        return list(file.series), "IYX"
+    # It stores H x W x C as H narrow pages, unless C is 3 or 4.
+    if first.axes.endswith("QYX") and first.shape[-1] < min(*first.shape[-3:-1], _NARROW):
+        return [first], first.axes.removesuffix("QYX") + "YXC"
+    return [first], first.axes
 
 
 def _require_developed(file: tifffile.TiffFile, content: bytes) -> None:
@@ -57,14 +74,15 @@ def _require_developed(file: tifffile.TiffFile, content: bytes) -> None:
         raise UnreadableImage("a camera raw file; export it as TIFF or JPEG")
 
 
-def _require_whole(series: Any, length: int) -> None:
-    page = series.keyframe
+def _require_whole(series: list[Any], length: int) -> None:
+    first = series[0]
+    page = first.keyframe
     require_size(page.imagewidth, page.imagelength)
-    if math.prod(series.shape) * series.dtype.itemsize > MAX_BYTES:
+    if len(series) * math.prod(first.shape) * first.dtype.itemsize > MAX_BYTES:
         raise UnreadableImage(f"over the limit of {MAX_BYTES / 1e9:g} GB once unpacked")
     ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
     # tifffile would fill in the pages that a cut file has lost, or leave them out.
-    if max(ends) > length or _points_past_end(series.parent) or any(p is None for p in series):
+    if max(ends) > length or _points_past_end(first.parent) or any(p is None for p in first):
         raise UnreadableImage("truncated, or continued in another file")
 
 
@@ -76,11 +94,9 @@ def _points_past_end(file: Any) -> bool:
     return bool(int.from_bytes(offset, order) >= file.filehandle.size)  # type: ignore[arg-type]
 
 
-def _is_picture(file: tifffile.TiffFile, picking_channels: bool) -> bool:
-    series = file.series[0]
-    page: Any = series.keyframe
-    is_stack = bool(set(series.axes) - set("YXS"))
-    if page.photometric == PHOTOMETRIC.PALETTE and file.is_imagej:
+def _is_picture(page: Any, axes: str, is_imagej: bool, picking_channels: bool) -> bool:
+    is_stack = bool(set(axes) - set("YXS"))
+    if page.photometric == PHOTOMETRIC.PALETTE and is_imagej:
         return not is_stack  # ImageJ's palette is a display setting over measured values
     if page.bitspersample < 8 or page.photometric not in (*_GREY, PHOTOMETRIC.RGB):
         return True
@@ -89,7 +105,7 @@ def _is_picture(file: tifffile.TiffFile, picking_channels: bool) -> bool:
         page.dtype == np.uint8
         and page.compression in _PILLOW_COMPRESSIONS
         and page.samplesperpixel == colours + _has_alpha(page)
-        and not (is_stack or picking_channels)
+        and not (is_stack or picking_channels or page.parent.is_bigtiff)
     )
 
 
