@@ -1,7 +1,7 @@
 """The settings that turn a file into 8-bit pixels."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -36,7 +36,8 @@ class Reading:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored)
+        """Read what `to_json` gave, which may be stored among other keys."""
+        return cls(**{each.name: stored.get(each.name) for each in fields(cls)})
 
 
 def as_value_range(given: Sequence[float] | Sequence[Sequence[float]]) -> ValueRange:
