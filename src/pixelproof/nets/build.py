@@ -53,9 +53,19 @@ class Network(nn.Module):
     def scale(self, inputs: Tensor) -> Tensor:
         return (inputs - self.mean) / self.std
 
+    def features(self, inputs: Tensor) -> Tensor:
+        """What the last layer is given."""
+        return self._run(self.scale(inputs), self._scoring[:-1])
+
+    def head(self, features: Tensor) -> Tensor:
+        return self._run(features, self._scoring[-1:])
+
     def forward(self, inputs: Tensor) -> Tensor:
-        values, layers = self.scale(inputs), list(self.layers)
-        for index in self._scoring:
+        return self.head(self.features(inputs))
+
+    def _run(self, values: Tensor, indices: list[int]) -> Tensor:
+        layers = list(self.layers)
+        for index in indices:
             values = layers[index](values)
         return values
 

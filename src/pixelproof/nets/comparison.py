@@ -44,7 +44,6 @@ class Arm:
 
     @property
     def seconds(self) -> float:
-        # The median, because the first run of a process also pays for PyTorch's start-up.
         return float(np.median([history.seconds for history in self.histories]))
 
     @property

@@ -25,3 +25,8 @@ def design(name: str, classes: int = 10) -> str:
     'flatten dense(16) relu dense(3)'
     """
     return with_classes(_DESIGNS[name], classes)
+
+
+def working_size(image_side: int) -> int:
+    """The side that images are resized to, where the user names none."""
+    return min(max(image_side, DIGIT_SHAPE[-1]), 32)

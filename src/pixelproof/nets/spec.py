@@ -22,7 +22,7 @@ _ARGUMENTS: dict[str, tuple[tuple[str, ...], int]] = {
 WORDS = tuple(_ARGUMENTS)
 WINDOWED = ("conv", "maxpool", "avgpool", "blurpool")
 _EXAMPLE = "conv(8,5) relu maxpool(2) flatten dense(10)"
-_LAYER = re.compile(r"([A-Za-z_]\w*)\s*(?:\(([^()]*)\))?(?:\s|,|->)*")
+_LAYER = re.compile(r"([A-Za-z_]\w*+)\s*+(?:\(([^()]*)\)|(?!\())(?:\s|,|->)*")
 _COUNT = re.compile(r"[0-9]{1,9}")
 
 

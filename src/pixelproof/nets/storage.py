@@ -21,12 +21,13 @@ class Header:
     input_shape: Shape
 
 
-def save_network(network: "Network", path: Path) -> None:
+def network_bytes(network: "Network") -> bytes:
+    """The content of its `.safetensors` file."""
     from safetensors.torch import save
 
     tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     metadata = {"spec": network.spec, "input": shape_text(network.input_shape)}
-    path.write_bytes(save(tensors, metadata))
+    return save(tensors, metadata)
 
 
 def read_header(path: Path) -> Header:

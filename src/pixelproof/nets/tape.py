@@ -93,7 +93,8 @@ class Tape:
 
     def add_sum(self, name: str, pairs: Sequence[tuple[str, str]], terms: Sequence[str]) -> str:
         """The sum of each pair's product and of `terms`."""
-        values, slopes = self.values, {}
+        values = self.values
+        slopes: dict[str, float] = {}
         for left, right in pairs:
             slopes |= {left: values[right], right: values[left]}
         total = sum(values[left] * values[right] for left, right in pairs)

@@ -16,9 +16,9 @@ from torch.nn.functional import cross_entropy
 from pixelproof.errors import InputError
 from pixelproof.nets.device import choose_device, reuse_freed_memory, seeded, training_dtype
 from pixelproof.nets.history import Epoch, History, Step
+from pixelproof.nets.recipes import Recipe
 from pixelproof.progress import track
 
-Augment = Callable[[Tensor, torch.Generator], Tensor]
 _VALUES_AT_ONCE = 500_000  # when predicting; larger batches fall out of the CPU's cache
 
 
@@ -34,6 +34,9 @@ class Examples:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def take(self, rows: Tensor) -> Self:
+        return type(self)(self.inputs[rows], self.labels[rows])
+
 
 def channels_first(images: NDArray[np.uint8]) -> Tensor:
     """View (N, H, W) or (N, H, W, C) images as (N, C, H, W), without a copy where possible."""
@@ -41,26 +44,15 @@ def channels_first(images: NDArray[np.uint8]) -> Tensor:
     return pixels.reshape(*images.shape[:3], -1).permute(0, 3, 1, 2)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    epochs: int
-    batch_size: int = 128
-    learning_rate: float = 0.02  # the peak, under a one-cycle schedule
-    optimiser: Literal["adam", "sgd"] = "adam"
-    schedule: Literal["one-cycle", "constant"] = "one-cycle"
-    weight_decay: float = 0.0
-    label_smoothing: float = 0.0
-    balanced: bool = False  # weigh classes equally in the loss
-    augment: Augment | None = None
-    augmented_share: float = 1.0  # of the steps; the last ones see the images as they are
-    patience: int | None = None  # keep the best epoch, and stop this many epochs after it
+def channel_statistics(images: Tensor) -> tuple[list[float], list[float]]:
+    """Each channel's mean and deviation in uint8 (N, C, H, W), from a spread of the images."""
+    sample = images[:: 1 + images.numel() // 10_000_000].float()
+    deviation, mean = torch.std_mean(sample, dim=(0, 2, 3))
+    return mean.tolist(), deviation.clamp(min=1).tolist()  # a flat channel has none
 
-    def __post_init__(self) -> None:
-        if self.epochs < 1 or self.batch_size < 1 or not 0 < self.learning_rate < math.inf:
-            raise InputError(
-                f"Cannot train for {self.epochs} epochs in batches of {self.batch_size} at rate "
-                f"{self.learning_rate}. All three must be above zero."
-            )
+
+def is_grey(images: Tensor) -> bool:
+    return all(torch.equal(images[:, 0], channel) for channel in images.unbind(1)[1:])
 
 
 def fit(
@@ -81,10 +73,11 @@ def fit(
     """
     if len(training) < 2:
         raise InputError(f"Training needs at least 2 images, not {len(training)}. Add more.")
-    started, place = time.perf_counter(), choose_device(device)
+    place = choose_device(device)
     reuse_freed_memory()
     with seeded(seed, place):
         run = _Run(network, training, validation, recipe, place, seed)
+        started = time.perf_counter()  # only now: a first optimiser spends seconds on imports
         steps = run.steps()
         for step in track(steps, description, run.total) if description else steps:
             if on_step is not None and on_step(step):
@@ -176,9 +169,7 @@ class _Run:
             inputs = recipe.augment(inputs, self.generator)
         with torch.autocast("cuda", self.dtype, enabled=self.dtype != torch.float32):
             scores = self.network(_as_floats(inputs))
-        losses = cross_entropy(
-            scores.float(), labels, reduction="none", label_smoothing=recipe.label_smoothing
-        )
+        losses = cross_entropy(scores.float(), labels, reduction="none")
         loss = (losses * self.weights[labels]).mean()
         self.optimiser.zero_grad()
         self.scaler.scale(loss).backward()

@@ -1,0 +1,72 @@
+"""How to train: the settings, and the ones that suit a small network starting from nothing."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+from pixelproof.errors import InputError
+from pixelproof.nets.augment import shift
+from pixelproof.nets.build import Network
+
+Augment = Callable[[Tensor, torch.Generator], Tensor]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    epochs: int
+    batch_size: int = 128
+    learning_rate: float = 0.02  # the peak, under a one-cycle schedule
+    optimiser: Literal["adam", "sgd"] = "adam"
+    schedule: Literal["one-cycle", "constant"] = "one-cycle"
+    weight_decay: float = 0.0
+    balanced: bool = False  # weigh classes equally in the loss
+    augment: Augment | None = None
+    augmented_share: float = 1.0  # of the steps; the last ones see the images as they are
+    patience: int | None = None  # keep the best epoch, and stop this many epochs after it
+
+    def __post_init__(self) -> None:
+        if self.epochs < 1 or self.batch_size < 1 or not 0 < self.learning_rate < math.inf:
+            raise InputError(
+                f"Cannot train for {self.epochs} epochs in batches of {self.batch_size} at rate "
+                f"{self.learning_rate}. All three must be above zero."
+            )
+
+    def as_json(self) -> dict[str, Any]:
+        names = ("epochs", "batch_size", "learning_rate", "optimiser", "schedule", "weight_decay")
+        return {name: getattr(self, name) for name in names}
+
+
+def default_epochs(images: int) -> int:
+    """Small sets get more passes, so that they too get enough steps.
+
+    >>> default_epochs(300), default_epochs(60_000)
+    (60, 12)
+    """
+    return min(60, max(12, math.ceil(2000 * _batch_size(images) / images)))
+
+
+def from_scratch(network: Network, images: int, epochs: int) -> Recipe:
+    """One-cycle AdamW on shifted images. The last fifth of the steps see them unshifted."""
+    batch_size = _batch_size(images)
+    # Adam moves every weight about equally far, so a unit with many inputs needs shorter steps.
+    widest = max(part[0].numel() for part in network.parameters())
+    rate = min(0.02, 0.25 / math.sqrt(widest)) * math.sqrt(batch_size / 128)
+    reach = round(min(network.input_shape[1:]) / 14)
+    return Recipe(
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=round(rate, 6),
+        weight_decay=0.05,
+        balanced=True,
+        augment=partial(shift, reach=reach) if epochs > 2 else None,  # too few to overfit in
+        augmented_share=0.8,
+    )
+
+
+def _batch_size(images: int) -> int:
+    return min(128, max(16, images // 64))
