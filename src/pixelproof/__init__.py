@@ -1,1 +1,57 @@
 """A folder of labelled images in; a classifier out, with a score that holds on new images."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pixelproof.errors import InputError
+
+if TYPE_CHECKING:
+    from pixelproof import pixels
+    from pixelproof.data import Layout, read_image
+    from pixelproof.features.transformer import FrozenFeatures
+    from pixelproof.run.saved import Prediction, Run, load
+    from pixelproof.workflow.audit import audit
+    from pixelproof.workflow.evaluate import evaluate
+    from pixelproof.workflow.summary import summary
+    from pixelproof.workflow.train import train
+
+__all__ = [
+    "FrozenFeatures",
+    "InputError",
+    "Layout",
+    "Prediction",
+    "Run",
+    "audit",
+    "evaluate",
+    "load",
+    "pixels",
+    "read_image",
+    "summary",
+    "train",
+]
+
+# Each name loads on first use, so that no command starts a library that it does not need.
+_HOMES = {
+    "FrozenFeatures": "features.transformer",
+    "Layout": "data",
+    "Prediction": "run.saved",
+    "Run": "run.saved",
+    "audit": "workflow.audit",
+    "evaluate": "workflow.evaluate",
+    "load": "run.saved",
+    "read_image": "data",
+    "summary": "workflow.summary",
+    "train": "workflow.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "pixels":
+        return import_module(f"{__name__}.pixels")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -110,8 +110,8 @@ def quickest_faithful(backbone: Backbone, images: ImageSet) -> Backbone:
         quick = replace(backbone, precision="bf16")
     else:
         return backbone
-    sample = images.take(np.arange(min(_SAMPLE, len(images))))
-    sample = sample.without(sample.embed([backbone, quick], quietly=True))
+    sample = images.take(np.arange(min(_SAMPLE, len(images)))).quietly()
+    sample = sample.without(sample.embed([backbone, quick]))
     if len(sample) < 2:
         return backbone
     exact = sample.features(backbone)

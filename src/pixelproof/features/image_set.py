@@ -49,6 +49,7 @@ class ImageSet:
     digests: Sequence[str] | None  # of their content; None keeps them out of the cache
     reading: Reading
     reuse_cache: bool = True
+    task: str | None = "Computing features"  # the progress bar's title; None for no bar
     _rows: NDArray[np.intp] | None = None
     _computed: dict[str, tuple[NDArray[Any], NDArray[np.bool_]]] = field(default_factory=dict)
 
@@ -66,6 +67,9 @@ class ImageSet:
     def without(self, positions: Iterable[int]) -> "ImageSet":
         return replace(self, _rows=np.delete(self.rows, list(positions)))
 
+    def quietly(self) -> "ImageSet":
+        return replace(self, task=None)
+
     def source(self, position: int) -> ImageSource:
         return self.sources[self.rows[position]]
 
@@ -75,9 +79,7 @@ class ImageSet:
             raise failure
         return self._computed[extractor.key][0][self.rows]
 
-    def embed(
-        self, extractors: Sequence[Extractor], *, quietly: bool = False
-    ) -> dict[int, UnreadableImage]:
+    def embed(self, extractors: Sequence[Extractor]) -> dict[int, UnreadableImage]:
         """Compute what is missing, in one pass. Gives the unreadable images by position."""
         extractors = list({each.key: each for each in extractors}.values())
         for each in extractors:
@@ -89,7 +91,7 @@ class ImageSet:
         with open_cache() as cache:
             for each in extractors:
                 self._load(each, cache)
-            failures = self._compute(extractors, cache, quietly)
+            failures = self._compute(extractors, cache)
         return {at: failures[row] for at, row in enumerate(self.rows) if row in failures}
 
     def _recipe(self, extractor: Extractor) -> str | None:
@@ -108,16 +110,14 @@ class ImageSet:
                 values[row], done[row] = np.frombuffer(stored, extractor.row)[0], True
 
     def _compute(
-        self, extractors: list[Extractor], cache: FeatureCache, quietly: bool
+        self, extractors: list[Extractor], cache: FeatureCache
     ) -> dict[int, UnreadableImage]:
         done = np.all([self._computed[each.key][1][self.rows] for each in extractors], axis=0)
         missing = self.rows[~done]
         recipes = {each.key: self._recipe(each) for each in extractors}
         failures, unsaved, saved_at = {}, [], monotonic()
         results = self._in_parallel(missing, extractors)
-        for row, found in (
-            results if quietly else track(results, "Computing features", len(missing))
-        ):
+        for row, found in track(results, self.task, len(missing)) if self.task else results:
             if isinstance(found, UnreadableImage):
                 failures[row] = found
                 continue

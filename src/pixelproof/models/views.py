@@ -109,7 +109,7 @@ class BackboneView:
         return images.features(self.extractor).take(self.columns, axis=1)
 
     def patches(self, images: ImageSet) -> Grid:
-        return self.extractor.patches(images.features(Thumbnail(self.extractor.size)))
+        return self.extractor.patches(images.quietly().features(Thumbnail(self.extractor.size)))
 
     def graph(self) -> onnx.ModelProto:
         graph = GraphBuilder(onnx.load(self.extractor.graph_path), "view")

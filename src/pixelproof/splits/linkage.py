@@ -1,6 +1,7 @@
 """Clustering along the links between neighbours. Clusters are numbered from 0."""
 
 import heapq
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,15 @@ def linked(count: int, pairs: Pairs) -> Labels:
     """The clusters in which a chain of `pairs` joins any two of `count` items."""
     links = coo_array((np.ones(len(pairs), dtype=bool), pairs.T), shape=(count, count))
     return np.asarray(connected_components(links, directed=False)[1], dtype=np.intp)
+
+
+def numbered(keys: Sequence[Hashable]) -> Labels:
+    """One cluster for each key; an item whose key is None stands alone."""
+    numbers: dict[Hashable, int] = {}
+    return np.array(
+        [numbers.setdefault(object() if key is None else key, len(numbers)) for key in keys],
+        dtype=np.intp,
+    )
 
 
 def joined(*clusterings: Labels) -> Labels:

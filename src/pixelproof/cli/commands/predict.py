@@ -1,0 +1,60 @@
+"""`pixelproof predict` and `pixelproof classify`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+import pixelproof
+from pixelproof.cli import options
+from pixelproof.cli.output import complain, note, show_table
+from pixelproof.cli.results import show_predictions
+
+commands = typer.Typer()
+
+
+class Style(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+@commands.command()
+def predict(
+    run: options.RunFolder,
+    paths: options.Images,
+    style: Annotated[
+        Style, typer.Option("--format", help="How to print the result.")
+    ] = Style.TABLE,
+) -> None:
+    """Label new images with a saved run."""
+    saved = pixelproof.load(run)
+    predictions = saved.predict(paths)
+    show_predictions(predictions, style, flags=saved.evidence["catch"] is not None)
+    _exit_if_unread([each.path for each in predictions if each.error])
+
+
+@commands.command()
+def classify(paths: options.Images, weights: options.Weights = None) -> None:
+    """Give a pretrained network's own top five labels, with nothing trained."""
+    from pixelproof.report.wording import percent
+    from pixelproof.workflow.classify import classify
+
+    results = list(classify(paths, weights))
+    rows = []
+    for each in results:
+        cells = [[label, percent(probability)] for label, probability in each.top]
+        first, *others = cells or [[f"unreadable: {each.error}", ""]]
+        rows += [[each.path, *first], *(["", *cell] for cell in others)]
+    show_table(["path", "label", "probability"], rows, align="llr")
+    note(
+        "MobileNetV3-Small can only choose among ImageNet's 1,000 labels, whatever the image "
+        "shows. For classes of your own, use pixelproof train."
+    )
+    _exit_if_unread([each.path for each in results if each.error])
+
+
+def _exit_if_unread(paths: list[str]) -> None:
+    if paths:
+        complain(f"{len(paths)} could not be read, such as {paths[0]}. Each one's row says why.")
+        raise typer.Exit(2)

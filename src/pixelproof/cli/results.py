@@ -1,0 +1,82 @@
+"""How runs and predictions look in the terminal."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from pixelproof.cli.output import note, say, show_json, show_table
+
+if TYPE_CHECKING:
+    from pixelproof.run.saved import Prediction, Run
+    from pixelproof.stats.scores import Score
+
+
+def show_run(run: "Run") -> None:
+    from pixelproof.report.wording import counted, percent, span
+
+    evidence, split = run.evidence, run.evidence["split"]
+    for reason, count in split["set_aside"].items():
+        note(f"Set aside {counted(count, 'file')}: {reason}.")
+    models = evidence["models"]
+    rows = [
+        [
+            f"{name} *" if name == evidence["chosen"] else name,
+            *_score_cells(model["common_validation"]),
+            *_score_cells(model["test"]),
+            span(model["test"]["balanced_accuracy_interval"]) if model["test"] else "-",
+        ]
+        for name, model in models.items()
+    ]
+    say()
+    header = ["model", "validation", "errors", "test", "errors", "95% interval"]
+    show_table(header, rows, align="lrrrrr", bold_row=list(models).index(evidence["chosen"]))
+    claim = percent(evidence["random_split"]["balanced_accuracy"])
+    say(f"Balanced accuracy. * Chosen on validation; a random split gives it {claim}.", "dim")
+    say()
+    say(run.conclusion)
+    say()
+    say(f"Saved in {run.folder}")
+
+
+def suggest_predict(run: "Run") -> None:
+    say(f"Next: pixelproof predict {shlex.quote(str(run.folder))} PATH")
+
+
+def _score_cells(score: "Score | None") -> list[str]:
+    from pixelproof.report.wording import errors, percent
+
+    return [percent(score["balanced_accuracy"]), errors(score)] if score else ["-", "-"]
+
+
+def show_predictions(predictions: Sequence["Prediction"], style: str, *, flags: bool) -> None:
+    columns = ["path", "label", "probability", "known"]
+    columns += ["flagged"] if flags else []
+    columns += ["error"] if any(each.error for each in predictions) else []
+    records = [{name: asdict(each)[name] for name in columns} for each in predictions]
+    if style == "json":
+        show_json(records)
+    elif style == "csv":
+        from pixelproof.data import write_csv
+
+        write_csv(sys.stdout, columns, ([_cell(value) for value in r.values()] for r in records))
+    else:
+        header = ["path", "label", "probability", *(["flagged"] if flags else [])]
+        show_table(header, (_table_row(each)[: len(header)] for each in predictions), align="llr")
+
+
+def _cell(value: object) -> str | float:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return round(value, 4) if isinstance(value, float) else str(value or "")
+
+
+def _table_row(prediction: "Prediction") -> list[str]:
+    from pixelproof.report.wording import percent
+
+    if prediction.probability is None:
+        return [prediction.path, f"unreadable: {prediction.error}", "", ""]
+    label = f"{prediction.label}" if prediction.known else f"unknown (nearest: {prediction.label})"
+    flag = "yes" if prediction.flagged else "no"
+    return [prediction.path, label, percent(prediction.probability), flag]

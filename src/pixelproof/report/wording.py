@@ -1,0 +1,39 @@
+"""Numbers and lists in plain words, the same on screen and in the report."""
+
+from collections.abc import Sequence
+
+from pixelproof.stats.scores import Score
+
+
+def percent(share: float) -> str:
+    """Never rounded up to a perfect score.
+
+    >>> percent(0.9552), percent(0.9996), percent(1.0)
+    ('95.5%', '99.9%', '100%')
+    """
+    return f"{share:.0%}" if share in (0, 1) else f"{min(share, 0.999):.1%}"
+
+
+def span(interval: Sequence[float]) -> str:
+    return f"{percent(interval[0]).removesuffix('%')} to {percent(interval[1])}"
+
+
+def points(difference: float) -> str:
+    return f"{100 * abs(difference):.1f} points"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def errors(score: Score) -> str:
+    return f"{score['errors']:,} of {score['images']:,}"
+
+
+def listed(items: Sequence[str], most: int = 4) -> str:
+    """
+    >>> listed(["a", "b", "c"]), listed(["a", "b", "c"], most=2)
+    ('a, b and c', 'a, b and 1 more')
+    """
+    shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

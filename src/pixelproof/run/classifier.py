@@ -1,0 +1,85 @@
+"""Running a saved `model.onnx`. Testing, `predict` and `evaluate` all come through here."""
+
+import json
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixelproof.data import ImageSource, Reading, UnreadableImage
+from pixelproof.errors import InputError
+from pixelproof.features.image_set import prepare, worker_count
+from pixelproof.features.runtimes import open_session
+from pixelproof.progress import track
+
+_FEW = 8  # images that need no progress bar
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    probabilities: NDArray[np.float32]  # in the order of the classes
+    known: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation(Answer):
+    direction: NDArray[np.float32]  # a unit vector, comparable with the rows of features.npy
+    regions: NDArray[np.float32] | None  # (h, w, classes): each region's share of the logits
+
+
+class Classifier:
+    def __init__(self, path: Path) -> None:
+        try:
+            self._session = open_session(path, threads=1)
+        except Exception as error:  # the runtime's errors share no base class
+            raise InputError(
+                f"{path} is missing or damaged. Copy the run folder again, or train anew."
+            ) from error
+        stored = self._session.get_modelmeta().custom_metadata_map
+        metadata = {key: json.loads(value) for key, value in stored.items()}
+        self.classes: list[str] = metadata["classes"]
+        self.size: int = metadata["size"]
+        self.reading = Reading.from_json(metadata["reading"])
+        self._catch: list[str | float] | None = metadata["catch"]
+
+    def answers(
+        self, sources: Sequence[ImageSource], description: str = "Predicting"
+    ) -> Iterator[Answer | UnreadableImage]:
+        """Each image goes through alone, so that its answer never depends on the others."""
+        pool = ThreadPoolExecutor(worker_count())
+        try:
+            results = pool.map(self._answer, sources)
+            yield from track(results, description, len(sources)) if len(sources) > _FEW else results
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def explain(self, source: ImageSource) -> Explanation:
+        names = [output.name for output in self._session.get_outputs()]
+        outputs = dict(zip(names, self._run(source, names), strict=True))
+        return Explanation(
+            probabilities=outputs["probabilities"],
+            known=bool(outputs["known"]),
+            direction=outputs["direction"],
+            regions=outputs.get("regions"),
+        )
+
+    def flagged(self, answer: Answer) -> bool | None:
+        """Whether the class to catch reaches its threshold; None for a run without one."""
+        if self._catch is None:
+            return None
+        label, threshold = self._catch
+        return bool(answer.probabilities[self.classes.index(str(label))] >= float(threshold))
+
+    def _answer(self, source: ImageSource) -> Answer | UnreadableImage:
+        try:
+            probabilities, known = self._run(source, ["probabilities", "known"])
+        except UnreadableImage as failure:
+            return failure
+        return Answer(probabilities=probabilities, known=bool(known))
+
+    def _run(self, source: ImageSource, outputs: list[str]) -> list[NDArray[np.float32]]:
+        pixels = prepare(source, self.reading, self.size)[np.newaxis]
+        return [batch[0] for batch in self._session.run(outputs, {"images": pixels})]

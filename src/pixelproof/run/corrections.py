@@ -1,0 +1,52 @@
+"""`corrections.csv`: the user's decisions on labels. The images themselves are never touched."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Literal, cast, get_args
+
+from pixelproof.data import read_csv, write_csv
+from pixelproof.errors import InputError
+
+Action = Literal["keep", "relabel", "drop"]
+HEADER = ("path", "action", "label")
+
+
+@dataclass(frozen=True)
+class Correction:
+    path: str  # relative to DATA
+    action: Action
+    label: str = ""  # the new one, for `relabel`
+
+
+def read_corrections(path: Path) -> dict[str, Correction]:
+    """The decisions by image path; a later row replaces an earlier one."""
+    if not path.is_file():
+        raise InputError(f"There is no corrections file at {path}. Check the path.")
+    corrections = [_parse(row, path) for row in read_csv(path)]
+    return {each.path: each for each in corrections}
+
+
+def write_corrections(path: Path, corrections: Iterable[Correction]) -> None:
+    """Replace the file in one step, so that no decision is ever half written."""
+    with tempfile.NamedTemporaryFile(
+        "w", encoding="utf-8", newline="", dir=path.parent, prefix=".", delete=False
+    ) as stream:
+        write_csv(stream, HEADER, map(astuple, corrections))
+        stream.flush()
+        os.fsync(stream.fileno())
+    Path(stream.name).replace(path)
+
+
+def _parse(row: dict[str, str], source: Path) -> Correction:
+    cells = {name.strip().lower(): value for name, value in row.items()}
+    image, label = cells.get("path", ""), cells.get("label", "")
+    action = cells.get("action", "").strip().lower() or "relabel"
+    if not image or action not in get_args(Action) or (action == "relabel" and not label):
+        raise InputError(
+            f"{source} has a row that is not a correction: {', '.join(row.values())}. Use the "
+            "columns path, action and label; an action is keep, drop, or relabel with a label."
+        )
+    return Correction(image, cast(Action, action), label if action == "relabel" else "")

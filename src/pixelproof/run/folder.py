@@ -1,0 +1,62 @@
+"""A run folder appears whole or not at all, and never replaces anything."""
+
+import itertools
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pixelproof.errors import InputError
+
+EVIDENCE = "evidence.json"
+IMAGES = "images.csv"
+MODEL = "model.onnx"
+REPORT = "report.html"
+FEATURES = "features.npy"
+SIGNATURES = "signatures.npy"
+CORRECTIONS = "corrections.csv"
+
+
+class Destination:
+    """Where a new run goes: the folder `out`, or else the first free one of runs/NAME, NAME-2..."""
+
+    def __init__(self, out: str | Path | None, name: str) -> None:
+        self._chosen_by_user = out is not None
+        self.path = Path("runs", name) if out is None else Path(out)
+        if self._chosen_by_user and _is_taken(self.path):
+            raise InputError(
+                f"{self.path} already exists, and a run never overwrites anything. "
+                "Name a new folder with --out."
+            )
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """A hidden folder to fill. It takes its real name if the block ends without an error."""
+        draft = self.path.absolute().with_name(f".unfinished-{uuid.uuid4().hex[:12]}")
+        draft.mkdir()
+        try:
+            yield draft
+            self.path = self._publish(draft)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def _publish(self, draft: Path) -> Path:
+        # Even a name that the user chose may have been taken meanwhile; the work is kept anyway.
+        wanted = self.path.absolute() if self.path.name in ("", "..") else self.path
+        numbered = (wanted.with_name(f"{wanted.name}-{number}") for number in itertools.count(2))
+        for path in itertools.chain([wanted], numbered):
+            try:
+                if path.is_dir():
+                    path.rmdir()  # succeeds on an empty folder only
+                if not path.exists():
+                    return draft.rename(path)
+            except OSError:
+                if not path.exists():
+                    raise
+        raise AssertionError("the numbers never run out")
+
+
+def _is_taken(path: Path) -> bool:
+    return path.exists() and (not path.is_dir() or any(path.iterdir()))

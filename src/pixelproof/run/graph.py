@@ -1,0 +1,69 @@
+"""Making `model.onnx`: a fitted model, with all that it needs to stand alone."""
+
+import json
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from pixelproof.data import Reading
+from pixelproof.features.graphs import BOOL, FLOAT, UINT8, GraphBuilder
+from pixelproof.models.novelty import Novelty
+
+
+def standalone(
+    model: onnx.ModelProto,
+    *,
+    classes: list[str],
+    reading: Reading,
+    temperature: float,
+    novelty: Novelty,
+    catch: tuple[str, float] | None,
+) -> onnx.ModelProto:
+    """Extend a fitted model's graph, in place, from images of any size to calibrated answers."""
+    size = model.graph.input[0].type.tensor_type.shape.dim[1].dim_value
+    regions = [each for each in model.graph.output if each.name == "regions"]
+    _accept_any_size(model, size)
+    graph = GraphBuilder(model, "answer")
+    graph.add("Softmax", graph.add("Div", "logits", temperature), axis=1, name="probabilities")
+    _add_novelty(graph, novelty)
+    graph.set_outputs(
+        {
+            "probabilities": (FLOAT, ["N", len(classes)]),
+            "known": (BOOL, ["N"]),
+            "distance": (FLOAT, ["N"]),
+            "direction": (FLOAT, ["N", len(novelty.mean)]),
+        }
+    )
+    model.graph.output.extend(regions)
+    metadata = {"classes": classes, "size": size, "catch": catch}
+    metadata |= {"reading": (stored := reading.to_json()), "value_range": stored["value_range"]}
+    helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
+    model.producer_name = "pixelproof"
+    return model
+
+
+def _accept_any_size(model: onnx.ModelProto, size: int) -> None:
+    del model.graph.input[:]
+    model.graph.input.append(helper.make_tensor_value_info("images", UINT8, ["N", "H", "W", 3]))
+    graph = GraphBuilder(model, "resize", at_start=True)
+    planes = graph.add("Cast", graph.add("Transpose", "images", perm=[0, 3, 1, 2]), to=FLOAT)
+    shape = graph.add("Concat", graph.add("Shape", planes, end=2), np.int64([size, size]), axis=0)
+    # These settings are Pillow's bicubic filter, which the training images went through.
+    pillow = {"mode": "cubic", "cubic_coeff_a": -0.5, "antialias": 1, "exclude_outside": 1}
+    resized = graph.add("Resize", planes, "", "", shape, **pillow)
+    levels = graph.add("Cast", graph.add("Round", graph.add("Clip", resized, 0.0, 255.0)), to=UINT8)
+    # A fixed shape from here on lets the runtime fold and fuse as it did in training.
+    channels_last = graph.add("Transpose", levels, perm=[0, 2, 3, 1])
+    graph.add("Reshape", channels_last, np.int64([-1, size, size, 3]), name="pixels")
+
+
+def _add_novelty(graph: GraphBuilder, novelty: Novelty) -> None:
+    scaled = graph.add("Div", graph.add("Sub", "features", novelty.mean), novelty.scale)
+    length = graph.add("Max", graph.add("ReduceL2", scaled, np.int64([1])), 1e-12)
+    graph.add("Div", scaled, length, name="direction")
+    cosines = graph.add("MatMul", "direction", graph.add("Cast", novelty.prototypes.T, to=FLOAT))
+    graph.add(
+        "Sub", 1.0, graph.add("ReduceMax", cosines, np.int64([1]), keepdims=0), name="distance"
+    )
+    graph.add("LessOrEqual", "distance", novelty.threshold, name="known")

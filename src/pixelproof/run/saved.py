@@ -1,0 +1,117 @@
+"""A run folder, opened."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pixelproof.data import ImageSource, UnreadableImage, as_source, find_images
+from pixelproof.errors import InputError
+from pixelproof.run import folder as names
+from pixelproof.run.classifier import Answer, Classifier
+from pixelproof.run.evidence import FORMAT, Evidence
+from pixelproof.run.image_table import ImageRow, read_rows
+
+AnyImage = str | Path | bytes | NDArray[Any] | Image.Image
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """The answer for one image. One that cannot be read has only its `path` and an `error`."""
+
+    path: str
+    label: str | None = None  # the likeliest class, known or not
+    probability: float | None = None
+    known: bool | None = None  # False where the image resembles no training image
+    flagged: bool | None = None  # for a run that was trained with a class to catch
+    probabilities: dict[str, float] = field(default_factory=dict, repr=False)
+    error: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    folder: Path
+    evidence: Evidence
+
+    @property
+    def classes(self) -> list[str]:
+        return self.evidence["classes"]
+
+    @property
+    def conclusion(self) -> str:
+        return self.evidence["conclusion"]
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return Classifier(self.folder / names.MODEL)
+
+    @cached_property
+    def images(self) -> list[ImageRow]:
+        return read_rows(self.folder / names.IMAGES)
+
+    def predict(self, images: AnyImage | Iterable[AnyImage]) -> list[Prediction]:
+        """One prediction for each image: files, folders to any depth, arrays or PIL images."""
+        found = self._find(images)
+        answers = self.classifier.answers([source for _, source in found])
+        return [self._prediction(*pair) for pair in zip(found, answers, strict=True)]
+
+    def nearest(self, direction: NDArray[np.float32], count: int = 5) -> list[ImageRow]:
+        """The training images closest to the `direction` of an explanation."""
+        training = [row for row in self.images if row.part == "train"]
+        cosines = np.load(self.folder / names.FEATURES, mmap_mode="r") @ direction
+        return [training[row] for row in np.argsort(-cosines)[:count]]
+
+    def __repr__(self) -> str:
+        return f"<Run {self.folder}: {self.evidence['chosen']}, {len(self.classes)} classes>"
+
+    def _find(self, images: Any) -> list[tuple[str, ImageSource]]:
+        is_picture = isinstance(images, np.ndarray) and images.dtype.kind in "buif"
+        is_one = (
+            images.ndim < 4 if is_picture else isinstance(images, str | Path | bytes | Image.Image)
+        )
+        found = []
+        for number, image in enumerate([images] if is_one else images):
+            if isinstance(image, str | Path):
+                found += find_images([image], self.classifier.reading.channel_pattern)
+            else:
+                found.append((f"image {number}", as_source(image)))
+        return found
+
+    def _prediction(
+        self, image: tuple[str, ImageSource], answer: Answer | UnreadableImage
+    ) -> Prediction:
+        if isinstance(answer, UnreadableImage):
+            return Prediction(path=image[0], error=answer.reason)
+        return Prediction(
+            path=image[0],
+            label=self.classes[answer.probabilities.argmax()],
+            probability=float(answer.probabilities.max()),
+            known=answer.known,
+            flagged=self.classifier.flagged(answer),
+            probabilities=dict(zip(self.classes, answer.probabilities.tolist(), strict=True)),
+        )
+
+
+def load(run: str | Path) -> Run:
+    """Open the run folder that `train` wrote."""
+    folder = Path(run)
+    try:
+        evidence = json.loads((folder / names.EVIDENCE).read_bytes())
+        version = int(evidence["format"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{folder} is not a run folder: it has no readable {names.EVIDENCE}. "
+            "Name a folder that `pixelproof train` wrote."
+        ) from error
+    if version > FORMAT:
+        raise InputError(
+            f"{folder} has format {version}, and this pixelproof reads up to format {FORMAT}. "
+            "Upgrade pixelproof to open it."
+        )
+    return Run(folder, evidence)

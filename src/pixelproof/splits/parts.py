@@ -1,0 +1,116 @@
+"""Which images train, which test, and which are set aside."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixelproof.splits.folds import group_class_counts
+from pixelproof.splits.groups import Relations
+from pixelproof.splits.linkage import members
+from pixelproof.stats.scores import Labels
+
+Mask = NDArray[np.bool_]
+
+TEST_SHARE = 0.2
+CONFLICT = "conflict: the same file has two labels, and several labels are not supported"
+_GROUPS_KEPT_FOR_TRAINING = 2  # fewer cannot be validated
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    kind: Literal["by group", "supplied", "anew"]
+    train: Mask
+    test: Mask
+    reasons: dict[int, str] = field(default_factory=dict)  # for each image in neither part
+    leaks: dict[int, int] = field(default_factory=dict)  # a set-aside image's relative in the test
+
+
+def supplied_test(parts: Sequence[str | None]) -> Mask:
+    """The test part that DATA supplies: `test`, or else `val`. Empty if nothing else is left."""
+    name = "test" if "test" in parts else "val"
+    test = np.array([part == name for part in parts])
+    return ~test if test.all() else test
+
+
+def split_by_group(labels: Labels, groups: Labels, digests: Sequence[str]) -> Mask:
+    """About a fifth of each class, in whole groups, taken in the order of their content's hashes.
+
+    So neither names nor seeds move it, and added images move it little.
+    """
+    numbers, counts = group_class_counts(labels, groups)
+    sizes = np.maximum(counts.sum(axis=0), 1)
+    spare = np.count_nonzero(counts, axis=0) - _GROUPS_KEPT_FOR_TRAINING
+    wanting = np.full(len(sizes), TEST_SHARE)
+    tested = np.zeros(len(sizes), dtype=bool)
+    chosen = np.zeros(len(counts), dtype=bool)
+
+    def take(group: int) -> None:
+        present = counts[group] > 0
+        if not chosen[group] and (spare[present] > 0).all():
+            chosen[group] = tested[present] = True
+            spare[present] -= 1
+            wanting[:] -= counts[group] / sizes
+
+    order = _hash_order(numbers, digests)
+    for group in order:
+        share = counts[group] / sizes
+        if share @ share < 2 * share @ wanting:  # it brings the classes closer to their fifths
+            take(group)
+    # A class whose every group is far over a fifth still gives its smallest.
+    for group in order[np.argsort(counts.sum(axis=1)[order], kind="stable")]:
+        if not tested[counts[group] > 0].all():
+            take(group)
+    return chosen[numbers]
+
+
+def _hash_order(groups: Labels, digests: Sequence[str]) -> NDArray[np.intp]:
+    least: dict[int, str] = {}
+    for group, digest in zip(groups.tolist(), digests, strict=True):
+        least[group] = min(digest, least.get(group, digest))
+    # Hashed again, or large groups, which hold the least digests, would come first.
+    return np.argsort([hashlib.sha256(least[g].encode()).hexdigest() for g in range(len(least))])
+
+
+def keep_supplied(
+    labels: Labels, test: Mask, relations: Relations, grouping_matters: Callable[[Mask], bool]
+) -> Parts | None:
+    """The supplied split, less the training images that would give the test away.
+
+    None if a class would lose over half of its training images. Reads no test label.
+    """
+    train = ~test
+    reasons: dict[int, str] = {}
+    leaks: dict[int, int] = {}
+
+    def set_aside(clusters: Labels, reason: str) -> None:
+        relative = dict(zip(clusters[test].tolist(), np.flatnonzero(test).tolist(), strict=True))
+        for row in np.flatnonzero(train & np.isin(clusters, clusters[test])).tolist():
+            train[row], reasons[row], leaks[row] = False, reason, relative[clusters[row]]
+
+    def loses_a_class() -> bool:
+        before = np.bincount(labels[~test])
+        return bool((2 * np.bincount(labels[train], minlength=len(before)) < before).any())
+
+    set_aside(relations.copies, "copy of a test image")
+    set_aside(relations.repeats, "repeat of a test image")
+    straddles = np.isin(relations.groups[train], relations.groups[test]).any()
+    if straddles and (relations.binding or (not loses_a_class() and grouping_matters(train))):
+        set_aside(relations.groups, "in a group with a test image")
+    if loses_a_class():
+        return None
+    return Parts(kind="supplied", train=train, test=test, reasons=reasons, leaks=leaks)
+
+
+def without_conflicts(parts: Parts, labels: Labels, identical: Labels) -> Parts:
+    """Set aside a file that one part holds under two labels."""
+    train, test, reasons = parts.train.copy(), parts.test.copy(), dict(parts.reasons)
+    for rows in members(identical):
+        for part in (train, test):
+            if len(set(labels[inside := rows[part[rows]]])) > 1:
+                part[inside] = False
+                reasons |= dict.fromkeys(inside.tolist(), CONFLICT)
+    return replace(parts, train=train, test=test, reasons=reasons)

@@ -1,0 +1,59 @@
+"""Related images, found from their descriptors alone: bursts, clips and repeat shots.
+
+Distances are cosine distances between descriptors standardised over the set. Each function gives
+nested clusterings, from the loosest to the tight repeats.
+"""
+
+import numpy as np
+from scipy.sparse import coo_array
+
+from pixelproof.splits.copies import Copies
+from pixelproof.splits.linkage import average_linkage, joined, linked
+from pixelproof.splits.neighbours import Neighbours, Vectors, nearest, standardised, unit_rows
+from pixelproof.stats.scores import Labels
+
+_NEIGHBOURS = 16
+_REPEAT_LINK, _REPEAT_MEAN = 0.08, 0.15
+_SCALE_RANK, _LARGEST_SCALE, _RELATED = 8, 0.6, 0.95
+_FRAME_RANK, _FRAME_DISTANCE, _FRAME_LINK = 4, 0.25, 0.3
+_TINY_REPEAT = 0.02
+
+
+def related_levels(descriptors: Vectors, copies: Copies) -> list[Labels]:
+    vectors = standardised(descriptors)
+    near = nearest(vectors, _NEIGHBOURS)
+    repeats = joined(
+        copies.likely,
+        linked(len(vectors), near.pairs(near.distances < _REPEAT_LINK)),
+        average_linkage(vectors, near.pairs(near.distances < _REPEAT_MEAN), _REPEAT_MEAN),
+    )
+    related = _related(vectors, repeats)
+    return [joined(related, _clips(near)), related, repeats]
+
+
+def repeat_levels(pixels: Vectors, copies: Copies) -> list[Labels]:
+    """For tiny images, where only near copies can be told from other examples of a class."""
+    vectors = unit_rows(pixels - pixels.mean(axis=0))
+    near = nearest(vectors, _NEIGHBOURS)
+    repeats = average_linkage(vectors, near.pairs(near.distances < _TINY_REPEAT), _TINY_REPEAT)
+    return [joined(copies.certain, repeats)]
+
+
+def _related(vectors: Vectors, repeats: Labels) -> Labels:
+    """Repeats that are nearer to each other than is usual in their part of the set.
+
+    No fixed distance works: in one set it would miss bursts, in another it would merge classes.
+    """
+    membership = coo_array((np.ones(len(repeats), np.float32), (repeats, np.arange(len(repeats)))))
+    units = unit_rows(membership.tocsr() @ vectors)
+    near = nearest(units, _NEIGHBOURS)
+    scale = np.clip(near.distance_to(_SCALE_RANK), 1e-6, _LARGEST_SCALE)
+    pairs = near.pairs(near.distances < _LARGEST_SCALE)
+    return average_linkage(units, pairs, _RELATED, weights=1 / np.sqrt(scale))[repeats]
+
+
+def _clips(near: Neighbours) -> Labels:
+    """Chains of frames. A clip's ends may look unrelated, but each frame has several close by."""
+    is_frame = near.distance_to(_FRAME_RANK) < _FRAME_DISTANCE
+    links = is_frame[:, np.newaxis] & (near.distances < _FRAME_LINK)
+    return linked(len(is_frame), near.pairs(links))

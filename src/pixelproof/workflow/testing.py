@@ -1,0 +1,73 @@
+"""Test: the one look at the test part, after every choice is made."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixelproof.data import UnreadableImage
+from pixelproof.models.base import Predictor
+from pixelproof.run import folder as names
+from pixelproof.run.classifier import Answer, Classifier
+from pixelproof.run.evidence import Looks
+from pixelproof.run.looks import record_look
+from pixelproof.stats.scores import Labels
+from pixelproof.workflow.fitting import Choice
+from pixelproof.workflow.settings import Settings
+from pixelproof.workflow.splitting import Split
+
+_WITHOUT_EFFECT_ON_THE_SCORE = {"cache", "device", "pictures", "stress", "weights"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestResult:
+    labels: Labels
+    groups: Labels
+    predicted: dict[str, Labels]  # by model
+    probabilities: NDArray[np.float32]  # the rest is of the chosen model
+    known: NDArray[np.bool_]
+    looks: Looks
+
+
+def final_models(choice: Choice) -> dict[str, Predictor]:
+    return {
+        name: choice.fitted if name == choice.name else trial.runner_up()
+        for name, trial in choice.trials.items()
+    }
+
+
+def score_test_part(
+    folder: Path, split: Split, models: dict[str, Predictor], chosen: str, settings: Settings
+) -> TestResult:
+    """The chosen model answers from the saved run, as it will in `predict`."""
+    dataset, rows = split.dataset, np.flatnonzero(split.parts.test)
+    images = dataset.images.take(rows)
+    sources = [dataset.entries[row].source for row in rows]
+    answers = all_read(Classifier(folder / names.MODEL).answers(sources, "Testing"))
+    probabilities = np.stack([answer.probabilities for answer in answers])
+    predicted = {
+        name: (probabilities if name == chosen else model.logits(images)).argmax(axis=1)
+        for name, model in models.items()
+    }
+    asked = {k: v for k, v in settings.to_json().items() if k not in _WITHOUT_EFFECT_ON_THE_SCORE}
+    asked["corrections"] = sorted(map(repr, dataset.corrections.values()))
+    return TestResult(
+        labels=dataset.labels[rows],
+        groups=split.relations.groups[rows],
+        predicted=predicted,
+        probabilities=probabilities,
+        known=np.array([answer.known for answer in answers]),
+        looks=record_look([dataset.digests[row] for row in rows], asked),
+    )
+
+
+def all_read(answers: Iterable[Answer | UnreadableImage]) -> list[Answer]:
+    """The answers for images that were readable a moment ago."""
+    read = []
+    for answer in answers:
+        if isinstance(answer, UnreadableImage):
+            raise answer
+        read.append(answer)
+    return read
