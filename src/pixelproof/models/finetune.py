@@ -1,0 +1,137 @@
+"""`finetune`: MobileNetV3-Small trained further, starting from its fitted linear head."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from pixelproof.errors import InputError
+from pixelproof.features.backbones import Backbone, open_backbone, quickest_faithful
+from pixelproof.features.extractor import Extractor, Thumbnail
+from pixelproof.features.pooling import Normalise
+from pixelproof.features.weights import load_pretrained
+from pixelproof.models.base import Context, Examples
+from pixelproof.models.head import Head, fit_heads
+from pixelproof.models.trained import FittedNetwork, TrainedModel, pixels_of
+from pixelproof.nets import training
+from pixelproof.nets.augment import crop_and_mirror
+from pixelproof.nets.device import choose_device
+from pixelproof.nets.history import History
+from pixelproof.nets.recipes import Recipe
+
+_EPOCHS = 8
+_RATE = 1e-3
+_HEAD_C = 0.01
+_FROZEN_STAGES = 2  # edges and colours carry over, and their large maps are the slowest to train
+_SMALLEST_CROP = 0.6  # of each side
+_CROP_SIZE = 5 / 7  # of the working size: things keep about their scale, at half the work
+_MOST_BYTES = 4 * 2**30
+
+
+def finetune_model(context: Context) -> TrainedModel:
+    choose_device(context.device)
+    backbone = open_backbone(
+        "mobilenet", size=context.size, image_side=context.image_side, weights=context.weights
+    )
+    needed = len(context.images) * Thumbnail(backbone.size).row.itemsize
+    if needed > _MOST_BYTES:
+        fitting = int(backbone.size * (_MOST_BYTES / needed) ** 0.5)
+        raise InputError(
+            f"finetune keeps its images in memory, and at {backbone.size} pixels these need "
+            f"{needed / 2**30:.1f} GB. Use --size {fitting} or less, or a frozen model."
+        )
+    return TrainedModel("finetune", Tuner(quickest_faithful(backbone, context.images), context))
+
+
+class Tunable(nn.Module):
+    """A backbone's mean features under a linear head. Takes (N, 3, H, W) in 0 to 255."""
+
+    centre: Tensor
+
+    def __init__(self, backbone: Any, start: Head) -> None:
+        super().__init__()
+        self.normalise = Normalise(backbone.pretrained_cfg)
+        self.early = nn.Sequential(
+            backbone.conv_stem, backbone.bn1, *backbone.blocks[:_FROZEN_STAGES]
+        )
+        self.early.requires_grad_(False)
+        self.late = backbone.blocks[_FROZEN_STAGES:]
+        self.register_buffer("centre", torch.tensor(start.mean))
+        self.weights = nn.Parameter(torch.tensor(start.weights))
+        self.bias = nn.Parameter(torch.tensor(start.bias))
+        self.eval()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.early.eval()  # frozen layers keep their batch norm statistics too
+        return self
+
+    def features(self, images: Tensor) -> Tensor:
+        maps: Tensor = self.late(self.early(self.normalise(images.permute(0, 2, 3, 1))))
+        return maps.mean((2, 3))
+
+    def head(self, features: Tensor) -> Tensor:
+        return (features - self.centre) @ self.weights + self.bias
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.head(self.features(images))
+
+
+@dataclass(frozen=True)
+class Tuner:
+    backbone: Backbone
+    context: Context
+
+    @property
+    def extractors(self) -> Sequence[Extractor]:
+        return [self.backbone, Thumbnail(self.backbone.size)]
+
+    def epochs(self, examples: Examples) -> int:
+        return self.context.epochs or _EPOCHS
+
+    def train(
+        self, examples: Examples, stopping: Examples | None, epochs: int, task: str
+    ) -> FittedNetwork:
+        about, network = self.backbone.about, self._starting_point(examples)
+        details = {"backbone": about.name, "licence": about.licence}
+        history = History(epochs=(), kept_epoch=0, ending="finished", seconds=0, device="cpu")
+        if epochs:  # none, where validation found nothing better than the starting point
+            recipe = self._recipe(epochs)
+            details |= recipe.as_json()
+            history = training.fit(
+                network,
+                self._tensors(examples),
+                recipe,
+                validation=self._tensors(stopping) if stopping else None,
+                seed=examples.seed,
+                device=self.context.device,
+                description=task,
+            )
+        return FittedNetwork(
+            network=network, size=about.size, grey=False, history=history, details=details
+        )
+
+    def _starting_point(self, examples: Examples) -> Tunable:
+        """A head that is already fitted sends back no wild gradients to wreck the features."""
+        features = examples.images.features(self.backbone)[:, self.backbone.columns("last mean")]
+        (head,) = fit_heads(features, examples.labels, examples.classes, [_HEAD_C])
+        return Tunable(load_pretrained(self.backbone.about.name, self.context.weights), head)
+
+    def _recipe(self, epochs: int) -> Recipe:
+        side = max(round(_CROP_SIZE * self.backbone.size), min(self.backbone.size, 96))
+        return Recipe(
+            epochs=epochs,
+            batch_size=32,
+            learning_rate=_RATE,
+            weight_decay=0.05,
+            balanced=True,
+            augment=partial(crop_and_mirror, smallest=_SMALLEST_CROP, side=side),
+            patience=3,
+        )
+
+    def _tensors(self, examples: Examples) -> training.Examples:
+        pixels = pixels_of(examples.images, self.backbone.size)
+        return training.Examples(pixels, torch.tensor(examples.labels))
