@@ -1,0 +1,44 @@
+"""`pixelproof explore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pixelproof.cli.options import option
+from pixelproof.cli.output import note
+
+commands = typer.Typer()
+
+
+@commands.command()
+def explore(
+    run: Annotated[
+        Path | None, typer.Argument(metavar="[RUN]", help="A folder that train wrote.")
+    ] = None,
+    data: Annotated[
+        str | None, option("Labelled images to train on, or where the run's are now.", None, "DATA")
+    ] = None,
+    port: Annotated[
+        int,
+        option("The port to listen on.", None, "N", min=0, max=65535, show_default="a free one"),
+    ] = 0,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Print the address without opening it.")
+    ] = False,
+) -> None:
+    """See every step from light to label, live in the browser."""
+    from pixelproof.explorer.door import Door
+    from pixelproof.explorer.launch import Launch
+
+    launch = Launch.checked(run, data)
+    with Door(port) as door:
+        # The port already listens, so a visitor waits while the web libraries load.
+        print(door.address, flush=True)
+        note("The explorer is at that address, for this account only. Press Ctrl+C to stop it.")
+        if not no_browser:
+            door.open_in_browser()
+
+        from pixelproof.explorer.server import serve
+
+        serve(launch, door)

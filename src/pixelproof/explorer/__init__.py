@@ -1,0 +1,1 @@
+"""The web app: views with no arithmetic of their own."""

@@ -1,0 +1,124 @@
+"""What every page shares: header, topics, section cards and the line on what to notice.
+
+    def show(launch):
+        frame.topics({"Sphere": sphere, "Shadow": shadow})
+
+    def sphere():
+        with frame.section("Light on a sphere", "Drag the light.") as card:
+            with card.controls: ...  # a narrow column on the left
+            with frame.figures(3): ...  # the rest
+        card.notice.say("...")
+
+Tailwind is off. Styles are in `static/explorer.css`; `add_style` adds a page's own.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from nicegui import ui
+
+from pixelproof.explorer.pages import PAGES, Page
+
+STATIC = Path(__file__).parent / "static"
+# The palette of the saved figures, without loading Matplotlib for it.
+BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = PALETTE = (
+    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#6B7280",
+)  # fmt: skip
+
+
+@contextmanager
+def around(page: Page) -> Iterator[None]:
+    """The theme and header, with the page's content inside."""
+    add_style(STATIC / "explorer.css")
+    ui.add_head_html('<script src="static/figures.js"></script>')
+    ui.colors(primary=BLUE, positive=GREEN, negative=RED, warning=ORANGE)
+    with ui.element("header").classes("masthead"):
+        with ui.link(target="/").classes("brand"):
+            ui.element("img").props('src="static/logo.svg" alt=""')
+            ui.label("pixelproof")
+        with ui.element("nav"):
+            for each in PAGES:
+                link = ui.link(each.title, each.path)
+                if each == page:
+                    link.props("aria-current=page")
+    with ui.element("div").classes("page"):
+        if page.question:
+            text("h1", page.question)
+        yield
+
+
+def add_style(path: Path) -> None:
+    ui.add_head_html(f"<style>{path.read_text(encoding='utf-8')}</style>")
+
+
+def text(tag: str, words: str) -> ui.label:
+    """Plain text in an element such as `h2`; never read as markup."""
+    label = ui.label(words)
+    label.tag = tag
+    return label
+
+
+def topics(builders: Mapping[str, Callable[[], object]]) -> None:
+    """Tabs, each built when first opened and then kept. `?topic=NAME` opens one directly."""
+    panels: dict[str, ui.element] = {}
+
+    def open_topic(name: str) -> None:
+        for other, panel in panels.items():
+            panel.visible = other == name
+        if name not in panels:
+            with body, ui.element("div").classes("topic") as panels[name]:
+                builders[name]()
+
+    asked = ui.context.client.request.query_params.get("topic", "")
+    first = asked if asked in builders else next(iter(builders))
+    with ui.tabs().props("dense no-caps align=left").classes("topics") as tabs:
+        for name in builders:
+            ui.tab(name)
+    body = ui.element("div")
+    tabs.on_value_change(lambda event: open_topic(str(event.value)))
+    tabs.value = first
+
+
+class Notice(ui.label):
+    """A sentence or two on the current state, or on what is wrong with the input."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.classes("notice").props("role=status")
+
+    def say(self, words: str) -> None:
+        self.classes(remove="problem").set_text(words)
+
+    def complain(self, words: str) -> None:
+        self.classes("problem").set_text(words)
+
+
+@dataclass(frozen=True)
+class Card:
+    controls: ui.element  # takes no room while it is empty
+    notice: Notice
+
+
+@contextmanager
+def section(title: str, intro: str = "") -> Iterator[Card]:
+    """A card: controls on the left; on the right the notice, then whatever is made inside."""
+    with ui.element("section").classes("card"):
+        with ui.element("div").classes("card-head"):
+            text("h2", title)
+            text("p", intro)
+        controls = ui.element("div").classes("controls")
+        with ui.element("div").classes("stage"):
+            yield Card(controls, Notice())
+
+
+def figures(columns: int | str) -> ui.element:
+    """A grid of so many equal columns, or of a CSS template such as "2fr 1fr"."""
+    template = f"repeat({columns}, minmax(0, 1fr))" if isinstance(columns, int) else columns
+    return ui.element("div").classes("figures").style(f"--columns: {template}")
+
+
+def stack() -> ui.element:
+    """Several things in one cell of `figures`."""
+    return ui.element("div").classes("stack")

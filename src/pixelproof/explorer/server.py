@@ -1,0 +1,64 @@
+"""The pages, behind the guard, on the door's port."""
+
+import asyncio
+import importlib
+from contextlib import suppress
+
+import uvicorn
+from fastapi import FastAPI
+from nicegui import app, ui
+
+from pixelproof import pixels
+from pixelproof.explorer import frame
+from pixelproof.explorer.door import Door
+from pixelproof.explorer.guard import Guard
+from pixelproof.explorer.launch import Launch
+from pixelproof.explorer.pages import HOME, PAGES, Page
+
+# Loading torch or training on a busy laptop can hold the server up for many seconds.
+_PATIENCE_SECONDS = 120
+
+
+def serve(launch: Launch, door: Door) -> None:
+    """Answer until interrupted."""
+    for page in (HOME, *PAGES):
+        _add_page(page, launch)
+    app.add_static_files("/static", frame.STATIC)
+    app.on_startup(_warm_up)
+    app.on_shutdown(door.close)  # after SIGTERM, uvicorn ends the process without unwinding
+    site = FastAPI(openapi_url=None)
+    ui.run_with(
+        site,
+        mount_path=f"/{door.token}",
+        favicon=(frame.STATIC / "logo.svg").read_text(),
+        language="en-GB",
+        reconnect_timeout=30,
+        message_history_length=100,
+        gzip_middleware_factory=None,  # on loopback, compressing only costs time
+        tailwind=False,  # it recompiles in the browser on every change
+        show_welcome_message=False,
+    )
+    config = uvicorn.Config(
+        Guard(site, port=door.port, token=door.token),
+        log_level="warning",
+        ws="wsproto",
+        ws_per_message_deflate=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=2,
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([door.socket])
+
+
+def _add_page(page: Page, launch: Launch) -> None:
+    @ui.page(page.path, title=f"{page.title} · pixelproof", response_timeout=_PATIENCE_SECONDS)
+    async def build() -> None:
+        # Imported on first use and off the event loop, because some pages load torch.
+        name = f"pixelproof.explorer.pages.{page.module}"
+        module = await asyncio.to_thread(importlib.import_module, name)
+        with frame.around(page):
+            module.show(launch)
+
+
+async def _warm_up() -> None:
+    await asyncio.to_thread(pixels.observer)

@@ -1,0 +1,68 @@
+"""Lines and bars, drawn by ECharts in the browser."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from nicegui import ui
+from numpy.typing import ArrayLike
+
+from pixelproof.explorer.frame import PALETTE
+from pixelproof.explorer.widgets.figure import Figure
+
+Series = dict[str, Any]
+
+
+def line(name: str, x: ArrayLike, y: ArrayLike, colour: str | None = None, **more: Any) -> Series:
+    """A named series is in the legend. `more` are ECharts' own options for it."""
+    data = np.column_stack([x, y]).astype(float).round(5).tolist()
+    return {"type": "line", "name": name, "data": data, "color": colour, "symbol": "none", **more}
+
+
+def bars(name: str, x: ArrayLike, y: ArrayLike, colour: str | None = None, **more: Any) -> Series:
+    return line(name, x, y, colour, **{"type": "bar", "barCategoryGap": "8%", **more})
+
+
+class Chart(Figure):
+    """`x_axis` and `y_axis` are ECharts' own options, such as `{"min": 0, "max": 1}`."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        x: str = "",
+        y: str = "",
+        x_axis: dict[str, Any] | None = None,
+        y_axis: dict[str, Any] | None = None,
+        height: float = 15,  # in lines of text, so that it grows with them on a projector
+    ) -> None:
+        super().__init__(name)
+        options = {
+            "animation": False,
+            "color": list(PALETTE),
+            "textStyle": {"fontFamily": "Roboto, sans-serif"},
+            "grid": {"left": 8, "right": 14, "top": 30, "bottom": 6},
+            "legend": {"top": 0, "right": 0, "itemWidth": 14, "itemHeight": 8},
+            "xAxis": _axis(x, {"splitLine": {"show": False}, **(x_axis or {})}),
+            "yAxis": _axis(y, y_axis or {}),
+            "series": [],
+        }
+        with self:
+            self.echart = ui.echart(options).style(f"height: {height}rem")
+
+    def show(self, series: Sequence[Series], caption: str | None = None) -> None:
+        self.echart.options["series"] = [{"silent": True, **each} for each in series]
+        if caption is not None:
+            self.caption.text = caption
+
+    def on_drag(self, handler: Callable[[float, float], object]) -> Self:
+        """Call `handler(x, y)`, in the axes' units, as the pointer is pressed and dragged."""
+        report = f"(event) => dragOnChart(event, {self.echart.id}, emit)"
+        for kind in ("pointerdown", "pointermove"):
+            self.echart.on(kind, lambda event: handler(*event.args), js_handler=report)
+        self.echart.classes("draggable")
+        return self
+
+
+def _axis(name: str, options: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "value", "name": name, "nameLocation": "middle", "nameGap": 26, **options}

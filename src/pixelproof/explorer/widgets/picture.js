@@ -1,0 +1,103 @@
+// Paints the hidden image in its slot, then the marks, and reports the pixel pointed at.
+const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const LEAST_SIDE = 560; // small pictures are enlarged, so that marks and saved files are sharp
+const clamp = (value, size) => Math.max(0, Math.min(size - 1, Math.floor(value)));
+
+export default {
+  template: `
+    <div class="canvas-holder" @load.capture="paint">
+      <canvas ref="canvas" role="img" :aria-label="name" :class="{ pointable: pointing }"
+        :tabindex="pointing ? 0 : null" @pointerdown="press" @pointermove="move" @keydown="key" />
+      <slot />
+    </div>`,
+  props: { name: String, smooth: Boolean, marks: Array, pointing: String },
+  emits: ["point"],
+  watch: {
+    marks(now, before) {
+      if (JSON.stringify(now) !== JSON.stringify(before)) this.paint();
+    },
+  },
+  methods: {
+    paint() {
+      const image = this.$el.querySelector("img");
+      if (!image?.complete || !image.naturalWidth) return;
+      const canvas = this.$refs.canvas;
+      const [rows, columns] = (this.shape = [image.naturalHeight, image.naturalWidth]);
+      const zoom = Math.ceil(LEAST_SIDE / Math.max(rows, columns));
+      canvas.width = columns * zoom;
+      canvas.height = rows * zoom;
+      canvas.style.setProperty("--aspect", columns / rows);
+      const pen = canvas.getContext("2d");
+      pen.imageSmoothingEnabled = this.smooth;
+      pen.drawImage(image, 0, 0, canvas.width, canvas.height);
+      const unit = canvas.width / (canvas.clientWidth || canvas.width);
+      for (const mark of this.marks) drawMark(pen, mark, zoom, unit);
+      canvas.dataset.shape = `${rows}x${columns}`;
+      canvas.dispatchEvent(new Event("painted", { bubbles: true }));
+    },
+    press(event) {
+      if (!this.pointing) return;
+      event.target.setPointerCapture(event.pointerId);
+      this.report(...this.under(event));
+    },
+    move(event) {
+      if (this.pointing === "hover" || (this.pointing === "drag" && event.buttons)) {
+        const place = this.under(event);
+        if (String(place) !== String(this.place)) this.report(...place);
+      }
+    },
+    key(event) {
+      if (!(event.key in STEPS) || !this.shape) return;
+      event.preventDefault();
+      const [row, column] = this.place ?? this.shape.map((size) => size / 2);
+      const [down, right] = STEPS[event.key].map((step) => step * (event.shiftKey ? 10 : 1));
+      this.report(row + down, column + right);
+    },
+    under({ offsetX, offsetY, target }) {
+      const [rows, columns] = this.shape ?? [1, 1];
+      return [(offsetY / target.clientHeight) * rows, (offsetX / target.clientWidth) * columns].map(Math.floor);
+    },
+    report(row, column) {
+      if (!this.shape) return;
+      this.place = [clamp(row, this.shape[0]), clamp(column, this.shape[1])];
+      this.$emit("point", ...this.place);
+    },
+  },
+};
+
+// `zoom` is canvas pixels to one of the picture's; `unit` is canvas pixels to one on the screen.
+function drawMark(pen, { kind, label, colour, size, ...place }, zoom, unit) {
+  const [x, y, w, h] = [place.x, place.y, place.w ?? 0, place.h ?? 0].map((value) => value * zoom);
+  Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineCap: "round" });
+  pen.fillStyle = colour;
+  if (kind === "words") {
+    pen.font = `500 ${size * zoom}px Roboto, sans-serif`;
+    pen.fillText(label, x, y, zoom * Math.max(0.92, size * label.length * (size > 1)));
+    return;
+  }
+  const heading = kind === "arrow" ? Math.atan2(h, w) : -Math.PI / 4;
+  const beyondTip = (turn, length) => [
+    x + w + Math.cos(heading + turn) * length * unit,
+    y + h + Math.sin(heading + turn) * length * unit,
+  ];
+  const path = new Path2D();
+  if (kind === "box") path.rect(x, y, w, h);
+  if (kind === "dot") path.arc(x, y, 6 * unit, 0, 2 * Math.PI);
+  if (kind === "arrow") {
+    for (const from of [[x, y], beyondTip(2.7, 11), beyondTip(-2.7, 11)]) {
+      path.moveTo(...from);
+      path.lineTo(x + w, y + h);
+    }
+  }
+  // A dark edge keeps the mark visible on any picture.
+  for (const [style, width] of [["#000a", 4.5], [colour, 2.2]]) {
+    Object.assign(pen, { strokeStyle: style, lineWidth: width * unit });
+    pen.stroke(path);
+  }
+  if (label) {
+    const at = beyondTip(0, kind === "dot" ? 19 : 12);
+    Object.assign(pen, { font: `700 ${16 * unit}px Roboto, sans-serif`, strokeStyle: "#000c", lineWidth: 4 * unit });
+    pen.strokeText(label, ...at);
+    pen.fillText(label, ...at);
+  }
+}

@@ -1,0 +1,80 @@
+"""An array on the screen, with marks over it and pixels to point at."""
+
+import base64
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import cv2
+from nicegui import ui
+
+from pixelproof import pixels
+from pixelproof.explorer.frame import ORANGE
+from pixelproof.explorer.widgets.figure import Figure
+from pixelproof.pixels.arrays import Array
+
+# Marks are placed in the picture's own pixels; (0, 0) is the first pixel's top left corner.
+Mark = dict[str, Any]
+
+
+def box(row: float, column: float, height: float, width: float, colour: str = ORANGE) -> Mark:
+    return {"kind": "box", "y": row, "x": column, "h": height, "w": width, "colour": colour}
+
+
+def dot(row: float, column: float, label: str = "", colour: str = ORANGE) -> Mark:
+    """A ring around the middle of a pixel."""
+    return {"kind": "dot", "y": row + 0.5, "x": column + 0.5, "label": label, "colour": colour}
+
+
+def arrow(
+    start: tuple[float, float], end: tuple[float, float], label: str = "", colour: str = ORANGE
+) -> Mark:
+    """From one (row, column) to another."""
+    (y, x), (to_y, to_x) = map(float, start), map(float, end)
+    return {**dot(y, x, label, colour), "kind": "arrow", "h": to_y - y, "w": to_x - x}
+
+
+def words(row: float, column: float, label: str, colour: str = "black", size: float = 0.4) -> Mark:
+    """Text centred on a pixel; `size` is its height in the picture's pixels."""
+    return {**dot(row, column, label, colour), "kind": "words", "size": size}
+
+
+def png_url(image: Array) -> str:
+    """A data URL of a grey, RGB or RGBA image, in bytes or in floats from 0 to 1."""
+    values = image if image.dtype == "uint8" else pixels.to_bytes(image)
+    if values.ndim == 3:
+        order = cv2.COLOR_RGB2BGR if values.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
+        values = cv2.cvtColor(values, order)
+    encoded = cv2.imencode(".png", values)[1]  # several times as fast as Pillow's
+    return f"data:image/png;base64,{base64.b64encode(encoded.tobytes()).decode()}"
+
+
+class _Canvas(ui.element, component="picture.js"):
+    pass
+
+
+class Picture(Figure):
+    """Fills its column. Large pixels stay square; `smooth` is for renderings."""
+
+    def __init__(self, name: str, image: Array | None = None, *, smooth: bool = False) -> None:
+        super().__init__(name)
+        self.classes("picture")
+        with self, _Canvas() as self._canvas:
+            # An element of its own, so that moving a mark does not send the pixels again.
+            self._source = ui.element("img").props("hidden")
+        self._canvas.props.update(name=name, smooth=smooth, marks=[], pointing="")
+        if image is not None:
+            self.show(image)
+
+    def show(self, image: Array, caption: str | None = None) -> None:
+        self._source.props["src"] = png_url(image)
+        if caption is not None:
+            self.caption.text = caption
+
+    def mark(self, marks: Iterable[Mark]) -> None:
+        self._canvas.props["marks"] = list(marks)
+
+    def on_point(self, handler: Callable[[int, int], object], how: str = "hover") -> Self:
+        """Call `handler(row, column)` on "hover", "drag" or "click"; arrow keys work too."""
+        self._canvas.props["pointing"] = how
+        self._canvas.on("point", lambda event: handler(*map(int, event.args)), throttle=0.03)
+        return self
