@@ -1,5 +1,7 @@
 """The trained networks as rungs of `pixelproof train`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -98,8 +100,9 @@ def test_finetune_starts_from_the_linear_head_and_exports_what_it_learned():
     features = examples.images.features(tuner.backbone)
     frozen = fit_heads(features, labels, 2, [0.01])[0].logits(features)
 
-    start, tuned = (tuner.train(examples, None, epochs, "Tuning") for epochs in (0, 2))
+    tuned = tuner.train(examples, None, 2, "Tuning")
 
+    start = replace(tuned, network=tuner.starting_point(examples))
     assert np.abs(start.logits(examples.images) - frozen).mean() < 0.15 * np.abs(frozen).mean()
     assert not np.allclose(start.features(examples.images), tuned.features(examples.images))
     assert (tuned.logits(examples.images).argmax(1) == labels).mean() > 0.9

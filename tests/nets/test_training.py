@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -103,16 +104,16 @@ def test_a_listener_sees_each_step_and_can_stop_the_run():
 
 
 def test_early_stopping_restores_the_best_weights():
-    network, examples = small(), bars(100)
-    fit(network, examples, Recipe(epochs=8, batch_size=32))
-    good = weights(network)
-
+    examples = bars(100)
     misleading = Examples(examples.inputs, 1 - examples.labels)
-    recipe = Recipe(epochs=20, schedule="constant", patience=2)
-    history = fit(network, misleading, recipe, validation=examples)
+    stopped, short = (Network("flatten dense(2)", SHAPE, mean=60, std=60) for _ in range(2))
+    recipe = Recipe(epochs=20, batch_size=25, schedule="constant", patience=2)
 
-    assert (history.ending, history.kept_epoch, len(history.epochs)) == ("stopped early", 0, 2)
-    assert torch.equal(weights(network), good)
+    history = fit(stopped, misleading, recipe, validation=examples)
+
+    assert (history.ending, history.kept_epoch, len(history.epochs)) == ("stopped early", 1, 3)
+    fit(short, misleading, replace(recipe, epochs=1))
+    assert torch.equal(weights(stopped), weights(short))
 
 
 def test_a_balanced_loss_does_not_favour_the_common_class():

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import torch
@@ -17,16 +16,15 @@ from pixelproof.models.base import Context, Examples
 from pixelproof.models.head import Head, fit_heads
 from pixelproof.models.trained import FittedNetwork, TrainedModel, pixels_of
 from pixelproof.nets import training
-from pixelproof.nets.augment import crop_and_mirror
+from pixelproof.nets.augment import crop_and_mirror, relight
 from pixelproof.nets.device import choose_device
-from pixelproof.nets.history import History
 from pixelproof.nets.recipes import Recipe
 
-_EPOCHS = 8
-_RATE = 1e-3
+_EPOCHS = 10
+_RATE = 8e-4
 _HEAD_C = 0.01
 _FROZEN_STAGES = 2  # edges and colours carry over, and their large maps are the slowest to train
-_SMALLEST_CROP = 0.6  # of each side
+_SMALLEST_CROP = 0.5  # of each side
 _CROP_SIZE = 5 / 7  # of the working size: things keep about their scale, at half the work
 _MOST_BYTES = 4 * 2**30
 
@@ -95,42 +93,45 @@ class Tuner:
     def train(
         self, examples: Examples, stopping: Examples | None, epochs: int, task: str
     ) -> FittedNetwork:
-        about, network = self.backbone.about, self._starting_point(examples)
-        details = {"backbone": about.name, "licence": about.licence}
-        history = History(epochs=(), kept_epoch=0, ending="finished", seconds=0, device="cpu")
-        if epochs:  # none, where validation found nothing better than the starting point
-            recipe = self._recipe(epochs)
-            details |= recipe.as_json()
-            history = training.fit(
-                network,
-                self._tensors(examples),
-                recipe,
-                validation=self._tensors(stopping) if stopping else None,
-                seed=examples.seed,
-                device=self.context.device,
-                description=task,
-            )
+        about, network = self.backbone.about, self.starting_point(examples)
+        recipe = self._recipe(epochs)
+        history = training.fit(
+            network,
+            self._tensors(examples),
+            recipe,
+            validation=self._tensors(stopping) if stopping else None,
+            seed=examples.seed,
+            device=self.context.device,
+            description=task,
+        )
+        details = {"backbone": about.name, "licence": about.licence} | recipe.as_json()
         return FittedNetwork(
             network=network, size=about.size, grey=False, history=history, details=details
         )
 
-    def _starting_point(self, examples: Examples) -> Tunable:
+    def starting_point(self, examples: Examples) -> Tunable:
         """A head that is already fitted sends back no wild gradients to wreck the features."""
         features = examples.images.features(self.backbone)[:, self.backbone.columns("last mean")]
         (head,) = fit_heads(features, examples.labels, examples.classes, [_HEAD_C])
         return Tunable(load_pretrained(self.backbone.about.name, self.context.weights), head)
 
     def _recipe(self, epochs: int) -> Recipe:
-        side = max(round(_CROP_SIZE * self.backbone.size), min(self.backbone.size, 96))
         return Recipe(
             epochs=epochs,
             batch_size=32,
             learning_rate=_RATE,
             weight_decay=0.05,
             balanced=True,
-            augment=partial(crop_and_mirror, smallest=_SMALLEST_CROP, side=side),
-            patience=3,
+            label_smoothing=0.1,
+            augment=self._augment,
+            augmented_share=0.9,  # batch norm ends on whole images, as it will meet them
+            patience=max(3, epochs // 2),
         )
+
+    def _augment(self, images: Tensor, generator: torch.Generator) -> Tensor:
+        side = max(round(_CROP_SIZE * self.backbone.size), min(self.backbone.size, 96))
+        crops = crop_and_mirror(images, generator, smallest=_SMALLEST_CROP, side=side)
+        return relight(crops, generator, reach=0.15)
 
     def _tensors(self, examples: Examples) -> training.Examples:
         pixels = pixels_of(examples.images, self.backbone.size)

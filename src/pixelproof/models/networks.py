@@ -1,7 +1,7 @@
 """Networks trained from nothing: `mlp`, `cnn`, `tiny` and the user's own SPEC."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -18,8 +18,6 @@ from pixelproof.nets.device import choose_device
 from pixelproof.nets.recipes import default_epochs, from_scratch
 from pixelproof.nets.spec import shape_text, with_classes
 from pixelproof.nets.storage import network_bytes
-
-_PATIENCE = 5
 
 
 def network_model(name: str, spec: str, context: Context) -> TrainedModel:
@@ -62,7 +60,7 @@ class SpecTrainer:
         mean, std = training.channel_statistics(learning.inputs)
         spec, shape = with_classes(self.spec, examples.classes), (channels, self.size, self.size)
         network = Network(spec, shape, mean=mean, std=std, seed=examples.seed)
-        recipe = replace(from_scratch(network, len(learning), max(epochs, 1)), patience=_PATIENCE)
+        recipe = from_scratch(network, len(learning), epochs)
         history = training.fit(
             network,
             learning,

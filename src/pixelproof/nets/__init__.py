@@ -1,4 +1,4 @@
 """Network specs, their arithmetic and their training.
 
-`spec`, `count`, `notes`, `geometry`, `designs`, `backprop` and `logic` never import torch.
+`spec`, `count`, `designs`, `backprop` and `logic`, and what they import, never load torch.
 """

@@ -28,3 +28,11 @@ def crop_and_mirror(
     )
     # The grid stays inside the image, so reflection only touches the outer half pixel.
     return functional.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
+
+
+def relight(images: Tensor, generator: torch.Generator, *, reach: float) -> Tensor:
+    """Scale each image's brightness and contrast by up to 1 ± `reach`. Values are 0 to 255."""
+    draws = torch.rand(2, len(images), 1, 1, 1, generator=generator).to(images.device)
+    brightness, contrast = 1 + reach * (2 * draws - 1)
+    mean = images.mean((1, 2, 3), keepdim=True)
+    return torch.clamp(brightness * (mean + contrast * (images - mean)), 0, 255)

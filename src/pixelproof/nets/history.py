@@ -1,7 +1,10 @@
 """The record of one training run."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
+
+Ending = Literal["finished", "stopped early", "interrupted", "diverged"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,8 +27,8 @@ class Epoch:
 @dataclass(frozen=True, kw_only=True)
 class History:
     epochs: tuple[Epoch, ...]
-    kept_epoch: int  # whose weights the network ends with, from 1; 0 is the starting weights
-    ending: Literal["finished", "stopped early", "interrupted", "diverged"]
+    kept_epoch: int  # whose weights the network ends with, from 1
+    ending: Ending
     seconds: float
     device: str
 
@@ -40,3 +43,24 @@ class History:
     def as_json(self) -> dict[str, Any]:
         epochs = [asdict(epoch) for epoch in self.epochs]
         return asdict(self) | {"epochs": epochs, "still_improving": self.still_improving}
+
+
+def best_epoch(epochs: Sequence[Epoch]) -> int:
+    """From 1: the highest validation accuracy, then the lowest loss. 0 if none was validated."""
+    merits = {
+        number: (epoch.validation_accuracy, -epoch.validation_loss)
+        for number, epoch in enumerate(epochs, start=1)
+        if epoch.validation_loss is not None
+    }
+    return max(merits, key=merits.__getitem__, default=0)
+
+
+def idle_epochs(epochs: Sequence[Epoch]) -> int:
+    """How many epochs have passed since validation accuracy or loss last set a record."""
+    losses = {
+        number: epoch.validation_loss
+        for number, epoch in enumerate(epochs, start=1)
+        if epoch.validation_loss is not None
+    }
+    lowest = min(losses, key=losses.__getitem__, default=len(epochs))
+    return len(epochs) - max(lowest, best_epoch(epochs))

@@ -24,10 +24,11 @@ class Recipe:
     optimiser: Literal["adam", "sgd"] = "adam"
     schedule: Literal["one-cycle", "constant"] = "one-cycle"
     weight_decay: float = 0.0
+    label_smoothing: float = 0.0
     balanced: bool = False  # weigh classes equally in the loss
     augment: Augment | None = None
     augmented_share: float = 1.0  # of the steps; the last ones see the images as they are
-    patience: int | None = None  # keep the best epoch, and stop this many epochs after it
+    patience: int | None = None  # keep the best epoch; stop after this many without a record
 
     def __post_init__(self) -> None:
         if self.epochs < 1 or self.batch_size < 1 or not 0 < self.learning_rate < math.inf:
@@ -65,6 +66,7 @@ def from_scratch(network: Network, images: int, epochs: int) -> Recipe:
         balanced=True,
         augment=partial(shift, reach=reach) if epochs > 2 else None,  # too few to overfit in
         augmented_share=0.8,
+        patience=max(5, epochs // 2),  # a cycle often dips in its middle, and recovers as it ends
     )
 
 

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from torch.nn.functional import cross_entropy
 
 from pixelproof.errors import InputError
 from pixelproof.nets.device import choose_device, reuse_freed_memory, seeded, training_dtype
-from pixelproof.nets.history import Epoch, History, Step
+from pixelproof.nets.history import Ending, Epoch, History, Step, best_epoch, idle_epochs
 from pixelproof.nets.recipes import Recipe
 from pixelproof.progress import track
 
@@ -130,11 +130,10 @@ class _Run:
         classes = predict_scores(network, training.inputs[:1]).shape[1]
         self.weights = _class_weights(training.labels, classes, recipe.balanced, device)
         self.epochs: list[Epoch] = []
-        self.ending: Literal["finished", "stopped early", "interrupted", "diverged"] = "finished"
-        self.best: tuple[tuple[float, float], int, dict[str, Any]] | None = None
+        self.ending: Ending = "finished"
+        self.best_weights: dict[str, Any] | None = None
 
     def steps(self) -> Iterator[Step]:
-        self._validate()  # the starting weights may be the best, as a fine-tuned network's can
         self.network.train()
         number = 0
         for _ in range(self.recipe.epochs):
@@ -155,11 +154,12 @@ class _Run:
 
     def finish(self) -> int:
         """Put the weights to keep in place, and return their epoch."""
-        if self.best is not None:
-            self.network.load_state_dict(self.best[2])
         self.network.zero_grad()
         self.network.cpu().eval()
-        return len(self.epochs) if self.best is None else self.best[1]
+        if self.best_weights is None:
+            return len(self.epochs)
+        self.network.load_state_dict(self.best_weights)
+        return best_epoch(self.epochs)
 
     def _descend(self, rows: Tensor, number: int) -> float:
         recipe = self.recipe
@@ -169,7 +169,9 @@ class _Run:
             inputs = recipe.augment(inputs, self.generator)
         with torch.autocast("cuda", self.dtype, enabled=self.dtype != torch.float32):
             scores = self.network(_as_floats(inputs))
-        losses = cross_entropy(scores.float(), labels, reduction="none")
+        losses = cross_entropy(
+            scores.float(), labels, reduction="none", label_smoothing=recipe.label_smoothing
+        )
         loss = (losses * self.weights[labels]).mean()
         self.optimiser.zero_grad()
         self.scaler.scale(loss).backward()
@@ -186,38 +188,28 @@ class _Run:
         return max(0.0, min(progress / 0.2, (1 - progress) / 0.8))
 
     def _record(self, losses: list[float]) -> None:
-        loss, accuracy = self._validate(len(self.epochs) + 1)
+        loss, accuracy = self._validate()
         mean = sum(losses) / len(losses)
         self.epochs.append(
             Epoch(training_loss=mean, validation_loss=loss, validation_accuracy=accuracy)
         )
+        if self.recipe.patience is not None and best_epoch(self.epochs) == len(self.epochs):
+            self.best_weights = copy.deepcopy(self.network.state_dict())
 
-    def _validate(self, epoch: int = 0) -> tuple[float | None, float | None]:
-        """Loss and accuracy, weighted as the training loss is; the best weights are kept."""
-        keeps_best = self.recipe.patience is not None
-        if not self.validation or (epoch == 0 and not keeps_best):
+    def _validate(self) -> tuple[float | None, float | None]:
+        """Loss and accuracy, with the classes weighted as they are in training."""
+        if not self.validation:
             return None, None
-        scores, labels = (
-            predict_scores(self.network, self.validation.inputs),
-            self.validation.labels,
-        )
+        labels = self.validation.labels
+        scores = predict_scores(self.network, self.validation.inputs)
         weights = _class_weights(labels, scores.shape[1], self.recipe.balanced, scores.device)
         loss = cross_entropy(scores, labels, weights).item()
-        if not math.isfinite(loss):
-            return None, None
         accuracy = float(np.average(scores.argmax(1) == labels, weights=weights[labels].double()))
-        merit = (round(accuracy, 9), -loss)
-        if keeps_best and (self.best is None or merit > self.best[0]):
-            self.best = (merit, epoch, copy.deepcopy(self.network.state_dict()))
-        return loss, accuracy
+        return (loss, round(accuracy, 9)) if math.isfinite(loss) else (None, None)
 
     def _out_of_patience(self) -> bool:
-        done, patience = len(self.epochs), self.recipe.patience
-        if self.best is None or patience is None or done == self.recipe.epochs:
-            return False
-        # Near the peak of a cycle the score often dips, and recovers as the rate falls.
-        settled = self.recipe.schedule == "constant" or done > 0.75 * self.recipe.epochs
-        return settled and done - self.best[1] >= patience
+        patience, is_last = self.recipe.patience, len(self.epochs) == self.recipe.epochs
+        return patience is not None and not is_last and idle_epochs(self.epochs) >= patience
 
 
 def _as_floats(batch: Tensor) -> Tensor:
