@@ -16,16 +16,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlencode
 
 from nicegui import ui
 
 from pixelproof.explorer.pages import PAGES, Page
+from pixelproof.report.figures import style
 
 STATIC = Path(__file__).parent / "static"
-# The palette of the saved figures, without loading Matplotlib for it.
-BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = PALETTE = (
-    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#6B7280",
-)  # fmt: skip
+BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = PALETTE = style.PALETTE
 
 
 @contextmanager
@@ -79,6 +78,10 @@ def topics(builders: Mapping[str, Callable[[], object]]) -> None:
     body = ui.element("div")
     tabs.on_value_change(lambda event: open_topic(str(event.value)))
     tabs.value = first
+    # The address follows, so that a reload stays on the topic.
+    tabs.on_value_change(
+        lambda: ui.navigate.history.replace("?" + urlencode({"topic": tabs.value}))
+    )
 
 
 class Notice(ui.label):
@@ -113,10 +116,14 @@ def section(title: str, intro: str = "") -> Iterator[Card]:
             yield Card(controls, Notice())
 
 
-def figures(columns: int | str) -> ui.element:
-    """A grid of so many equal columns, or of a CSS template such as "2fr 1fr"."""
+def figures(columns: int | str, *, tallest: float = 28) -> ui.element:
+    """A grid of so many equal columns, or of a CSS template such as "2fr 1fr".
+
+    No picture in it is higher than `tallest` rem.
+    """
     template = f"repeat({columns}, minmax(0, 1fr))" if isinstance(columns, int) else columns
-    return ui.element("div").classes("figures").style(f"--columns: {template}")
+    grid = ui.element("div").classes("figures")
+    return grid.style(f"--columns: {template}; --tallest: {tallest}rem")
 
 
 def stack() -> ui.element:

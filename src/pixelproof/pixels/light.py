@@ -19,6 +19,16 @@ def light_direction(azimuth: float, elevation: float) -> Array:
     return np.array([np.sin(across) * np.cos(up), np.sin(up), np.cos(across) * np.cos(up)])
 
 
+def light_angles(x: float, y: float) -> tuple[float, float]:
+    """The azimuth and elevation of a light above (x, y) on the unit sphere, or on its rim.
+
+    >>> [round(angle) for angle in light_angles(0.5, 0)]
+    [30, 0]
+    """
+    z = np.sqrt(max(1 - x**2 - y**2, 0))
+    return float(np.degrees(np.arctan2(x, z))), float(np.degrees(np.arctan2(y, np.hypot(x, z))))
+
+
 def cosine(normals: ArrayLike, direction: ArrayLike) -> Array:
     """n · l, unclamped, for (..., 3) unit normals (zero where there is no surface)."""
     towards = _unit_vectors(direction, "light's direction")

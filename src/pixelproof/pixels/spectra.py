@@ -65,6 +65,13 @@ def bell(peak: float, width: float) -> Array:
     return curve
 
 
+def pull_spectrum(spectrum: ArrayLike, wavelength: float, value: float) -> Array:
+    """Drag a spectrum to `value` at one wavelength; its neighbours follow, like a soft brush."""
+    before, grip = _as_spectrum(spectrum, "spectrum"), bell(wavelength, 10)
+    pulled: Array = (1 - grip) * before + grip * max(value, 0)
+    return pulled
+
+
 def overlaps(spectrum: ArrayLike) -> Array:
     """(471, 3): the spectrum times each matching function. Their areas are X, Y and Z."""
     products: Array = _as_spectrum(spectrum, "spectrum")[:, np.newaxis] * observer()
@@ -130,6 +137,13 @@ class Metamer:
         return [
             nm for nm, weight in zip(self.primaries, self.weights, strict=True) if weight < -slack
         ]
+
+    @property
+    def spectrum(self) -> Array:
+        """The three lines as a real light: one that needs negative power is switched off."""
+        lines = np.zeros(len(WAVELENGTHS))
+        lines[np.isin(WAVELENGTHS, self.primaries)] = self.weights.clip(0)
+        return lines
 
 
 def match_light(spectrum: ArrayLike, primaries: tuple[int, ...] = PRIMARIES) -> Metamer:

@@ -13,8 +13,8 @@ class Page:
 
 HOME = Page("home", "/", "From light to label", "")
 PAGES = (
-    Page("colour", "/colour", "Colour", "How does a spectrum become three numbers?"),
-    Page("light", "/light", "Light", "Why is this pixel dark: the paint, the slope or a shadow?"),
+    Page("colour", "/colour", "Colour", "What do a pixel's three numbers mean?"),
+    Page("light", "/light", "Light", "Why is this pixel dark: paint, slope or shadow?"),
     Page("filters", "/filters", "Filters", "What can a few weights find in a picture?"),
     Page("network", "/network", "Network", "What happens between the pixels and the answer?"),
     Page("learning", "/learning", "Learning", "Where do the weights come from?"),

@@ -1,11 +1,20 @@
 """The parts that pages are made of."""
 
-from pixelproof.explorer.widgets.chart import Chart, bars, line
-from pixelproof.explorer.widgets.choosing import PictureChoice, upload_button
-from pixelproof.explorer.widgets.controls import Table, choice, slider, switch, toggle
+from pixelproof.explorer.widgets.chart import Chart, Series, bars, line
+from pixelproof.explorer.widgets.choosing import PictureChoice, Source, upload_button
+from pixelproof.explorer.widgets.controls import (
+    Table,
+    choice,
+    colour_field,
+    matrix_field,
+    slider,
+    switch,
+    toggle,
+)
 from pixelproof.explorer.widgets.figure import Figure
 from pixelproof.explorer.widgets.live import Live
 from pixelproof.explorer.widgets.picture import Mark, Picture, arrow, box, dot, png_url, words
+from pixelproof.explorer.widgets.value_map import ValueMap
 
 __all__ = [
     "Chart",
@@ -14,13 +23,18 @@ __all__ = [
     "Mark",
     "Picture",
     "PictureChoice",
+    "Series",
+    "Source",
     "Table",
+    "ValueMap",
     "arrow",
     "bars",
     "box",
     "choice",
+    "colour_field",
     "dot",
     "line",
+    "matrix_field",
     "png_url",
     "slider",
     "switch",

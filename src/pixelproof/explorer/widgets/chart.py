@@ -11,6 +11,7 @@ from pixelproof.explorer.frame import PALETTE
 from pixelproof.explorer.widgets.figure import Figure
 
 Series = dict[str, Any]
+_TEXT = {":fontSize": "rem(0.85)"}  # worked out in the browser, to grow on a projector
 
 
 def line(name: str, x: ArrayLike, y: ArrayLike, colour: str | None = None, **more: Any) -> Series:
@@ -40,9 +41,9 @@ class Chart(Figure):
         options = {
             "animation": False,
             "color": list(PALETTE),
-            "textStyle": {"fontFamily": "Roboto, sans-serif"},
-            "grid": {"left": 8, "right": 14, "top": 30, "bottom": 6},
-            "legend": {"top": 0, "right": 0, "itemWidth": 14, "itemHeight": 8},
+            "textStyle": {"fontFamily": "Roboto, sans-serif", **_TEXT},
+            "grid": {"left": 8, "right": 14, ":top": "rem(1.9)", "bottom": 6},
+            "legend": {"top": 0, "right": 0, "itemWidth": 14, "itemHeight": 8, "textStyle": _TEXT},
             "xAxis": _axis(x, {"splitLine": {"show": False}, **(x_axis or {})}),
             "yAxis": _axis(y, y_axis or {}),
             "series": [],
@@ -65,4 +66,6 @@ class Chart(Figure):
 
 
 def _axis(name: str, options: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "value", "name": name, "nameLocation": "middle", "nameGap": 26, **options}
+    title = {"name": name, "nameLocation": "middle", ":nameGap": "rem(1.8)"}
+    labels = {"hideOverlap": True, **_TEXT, **options.get("axisLabel", {})}
+    return {"type": "value", **title, **options, "axisLabel": labels}

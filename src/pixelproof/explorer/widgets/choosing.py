@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
-from nicegui import events, ui
+from nicegui import app, events, ui
 from nicegui.elements.mixins.value_element import ValueElement
 
 from pixelproof import data, pixels
@@ -13,7 +13,9 @@ from pixelproof.explorer.guard import MAX_UPLOAD_BYTES
 from pixelproof.explorer.widgets.controls import choice
 from pixelproof.pixels.arrays import Array
 
+Source = Callable[[], Array]  # gives (H, W, 3) bytes; loading waits until it is off the event loop
 LIVE_SIDE = 320  # pictures are shrunk to this, so that every view can follow a slider
+_KEPT_SIDE = 640
 
 
 def upload_button(
@@ -51,38 +53,51 @@ def upload_button(
         problem = ui.label().classes("upload-problem").props("role=alert")
 
 
-class PictureChoice(ValueElement[Callable[[], Array]]):
-    """A menu and an upload button. Its value is a function that gives the picture, in bytes."""
+class PictureChoice(ValueElement[Source]):
+    """A menu and an upload button.
+
+    An upload goes to every choice on the page, in this browser tab only.
+    """
 
     def __init__(self, example: str, *, longest: int = LIVE_SIDE) -> None:
-        super().__init__(value=lambda: _example(example, longest))
+        super().__init__(value=partial(_example, example, longest))
         self._longest = longest
-        self._uploads: dict[str, Array] = {}
+        self._uploads: dict[str, Array] = app.storage.client.setdefault("uploads", {})
         with self.classes("stack"):
             self._menu = choice("Picture", list(pixels.EXAMPLES), example)
-            upload_button(self._read, self._add)
+            upload_button(_read, self._add)
         self._menu.on_value_change(self._choose)
+        if self._uploads:
+            self._offer(list(self._uploads)[-1])
 
     def _value_to_model_value(self, value: object) -> None:
         """The browser needs only the menu's state."""
 
-    def _read(self, content: bytes, name: str) -> Array:
-        try:
-            image = data.decode(data.as_source(content), data.Reading(), at_least=self._longest)
-        except InputError:
-            image = _read_slowly(content, name)
-        return pixels.shrink(image, self._longest)
-
     def _add(self, image: Array, name: str) -> None:
         name = f"yours: {name}"
         self._uploads[name] = image
+        for element in list(self.client.elements.values()):
+            if isinstance(element, PictureChoice):
+                element._offer(name)
+
+    def _offer(self, name: str) -> None:
         self._menu.set_options([*pixels.EXAMPLES, *self._uploads], value=name)
         self._choose()  # the menu stays put when a changed file comes under the same name
 
     def _choose(self) -> None:
         name = self._menu.value
-        own = self._uploads.get(name)
-        self.value = lambda: _example(name, self._longest) if own is None else own
+        if name in self._uploads:
+            self.value = cache(partial(pixels.shrink, self._uploads[name], self._longest))
+        else:
+            self.value = partial(_example, name, self._longest)
+
+
+def _read(content: bytes, name: str) -> Array:
+    try:
+        image = data.decode(data.as_source(content), data.Reading(), at_least=_KEPT_SIDE)
+    except InputError:
+        image = _read_slowly(content, name)
+    return pixels.shrink(image, _KEPT_SIDE)
 
 
 def _read_slowly(content: bytes, name: str) -> Array:

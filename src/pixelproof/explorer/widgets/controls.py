@@ -41,6 +41,17 @@ def switch(name: str, value: bool = False) -> ui.switch:
     return ui.switch(name, value=value).props("dense")
 
 
+def colour_field(name: str, value: str) -> ui.color_input:
+    """A colour to pick or type; read it with `pixels.parse_colour`."""
+    return ui.color_input(name, value=value, preview=True).props("dense outlined")
+
+
+def matrix_field(name: str, value: str, *, rows: int = 3) -> ui.textarea:
+    """Rows of numbers to type; read them with `pixels.parse_matrix`."""
+    field = ui.textarea(name, value=value).classes("matrix")
+    return field.props(f"dense outlined rows={rows} spellcheck=false")
+
+
 class Table(ui.html):
     """Rows of text, sent as one element so that they can follow the pointer."""
 

@@ -9,7 +9,7 @@ class Figure(ui.element):
     def __init__(self, name: str) -> None:
         super().__init__("figure")
         self.props["data-name"] = name
-        with self, ui.element("figcaption"):
+        with self, ui.element("figcaption") as self.heading:
             self.caption = ui.label(name)
             save = ui.button(icon="download", color=None).props("flat dense round size=sm")
             save.props["aria-label"] = save.props["title"] = "Save as PNG"

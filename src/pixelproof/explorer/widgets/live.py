@@ -29,10 +29,14 @@ class Live(Generic[Result]):
     ) -> None:
         self._compute, self._draw, self._controls, self._notice = compute, draw, controls, notice
         self._slot = ui.context.slot
-        self._stale = self._running = False
+        self._stale = self._running = self.has_failed = False
+        self.follow(*controls)
+        self.refresh()
+
+    def follow(self, *controls: ValueElement[Any]) -> None:
+        """Run again when one of these changes, though `compute` does not take its value."""
         for control in controls:
             control.on_value_change(self.refresh)
-        self.refresh()
 
     def refresh(self) -> None:
         self._stale = True
@@ -52,8 +56,10 @@ class Live(Generic[Result]):
         values = [control.value for control in self._controls]
         try:
             result = await asyncio.to_thread(self._compute, *values)
+            self.has_failed = False
             if not self._notice.is_deleted:  # the tab may have closed meanwhile
                 with self._slot:
                     self._draw(result)
         except InputError as error:
+            self.has_failed = True
             self._notice.complain(str(error))

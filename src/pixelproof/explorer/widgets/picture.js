@@ -12,6 +12,14 @@ export default {
     </div>`,
   props: { name: String, smooth: Boolean, marks: Array, pointing: String },
   emits: ["point"],
+  mounted() {
+    // Marks keep their size on the screen, so they are drawn again when a hidden picture appears.
+    this.observer = new ResizeObserver(() => this.marks.length && requestAnimationFrame(this.paint));
+    this.observer.observe(this.$el);
+  },
+  unmounted() {
+    this.observer.disconnect();
+  },
   watch: {
     marks(now, before) {
       if (JSON.stringify(now) !== JSON.stringify(before)) this.paint();
@@ -22,6 +30,7 @@ export default {
       const image = this.$el.querySelector("img");
       if (!image?.complete || !image.naturalWidth) return;
       const canvas = this.$refs.canvas;
+      if (!canvas) return;
       const [rows, columns] = (this.shape = [image.naturalHeight, image.naturalWidth]);
       const zoom = Math.ceil(LEAST_SIDE / Math.max(rows, columns));
       canvas.width = columns * zoom;
@@ -30,7 +39,7 @@ export default {
       const pen = canvas.getContext("2d");
       pen.imageSmoothingEnabled = this.smooth;
       pen.drawImage(image, 0, 0, canvas.width, canvas.height);
-      const unit = canvas.width / (canvas.clientWidth || canvas.width);
+      const unit = (canvas.width / (canvas.clientWidth || canvas.width)) * rem(1 / 14);
       for (const mark of this.marks) drawMark(pen, mark, zoom, unit);
       canvas.dataset.shape = `${rows}x${columns}`;
       canvas.dispatchEvent(new Event("painted", { bubbles: true }));
@@ -65,14 +74,14 @@ export default {
   },
 };
 
-// `zoom` is canvas pixels to one of the picture's; `unit` is canvas pixels to one on the screen.
+// `zoom` is canvas pixels to one of the picture's; `unit` is canvas pixels to one on a laptop's screen.
 function drawMark(pen, { kind, label, colour, size, ...place }, zoom, unit) {
   const [x, y, w, h] = [place.x, place.y, place.w ?? 0, place.h ?? 0].map((value) => value * zoom);
   Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineCap: "round" });
   pen.fillStyle = colour;
   if (kind === "words") {
     pen.font = `500 ${size * zoom}px Roboto, sans-serif`;
-    pen.fillText(label, x, y, zoom * Math.max(0.92, size * label.length * (size > 1)));
+    pen.fillText(label, x, y, size < 1 ? 0.92 * zoom : undefined);
     return;
   }
   const heading = kind === "arrow" ? Math.atan2(h, w) : -Math.PI / 4;

@@ -1,0 +1,95 @@
+"""A picture split into the channels of a space, and one pixel read in all of them."""
+
+import numpy as np
+
+from pixelproof import pixels
+from pixelproof.explorer import frame, widgets
+from pixelproof.pixels.arrays import Array
+from pixelproof.report.figures.colour import channel_colours
+
+_LESSONS = {
+    "rgb": "Each channel holds the shading too, which is why the three look alike.",
+    "linear": "These values are proportional to light, so mid-grey is only 0.22.",
+    "hsv": "Hue mostly ignores shading, but it is noise where the picture is grey or dark.",
+    "xyz": "Y is luminance. X and Z were chosen so that no real light is negative.",
+    "lab": "L* holds the detail. a* runs from green to red and b* from blue to yellow.",
+    "lch": "This is Lab in polar form: C* is the distance from grey and h the angle round it.",
+    "ycbcr": "Cb and Cr hold little detail, so JPEG stores them at half the size.",
+}
+
+
+def show() -> None:
+    with frame.section("One picture, seven spaces", "Point at a pixel to read it in all.") as card:
+        SpacesView(card)
+
+
+class SpacesView:
+    def __init__(self, card: frame.Card) -> None:
+        self.notice = card.notice
+        self.image: Array | None = None
+        with card.controls:
+            picture = widgets.PictureChoice("coffee")
+            titles = {name: space.title for name, space in pixels.SPACES.items()}
+            self.space = widgets.choice("Space", titles, "lab")
+        with frame.figures("minmax(0, 8fr) minmax(0, 5fr)"):
+            with frame.figures(2, tallest=15):
+                self.original = widgets.Picture("Original").on_point(self.read)
+                self.channels = [
+                    widgets.ValueMap(f"Channel {number}").on_point(self.read) for number in "123"
+                ]
+            with frame.stack():
+                self.place = frame.text("h3", "")
+                self.readings = widgets.Table("Readings", ["Space", "", "", "", "OpenCV's bytes"])
+        widgets.Live(_split, self.draw, picture, self.space, notice=card.notice)
+
+    def draw(self, split: tuple[Array, str, Array]) -> None:
+        image, name, planes = split
+        if self.image is None or image.shape != self.image.shape:
+            self.point = image.shape[0] * 3 // 8, image.shape[1] // 2
+        self.image = image
+        self.original.show(image)
+        channels = pixels.SPACES[name].channels
+        for view, channel, plane in zip(self.channels, channels, planes, strict=True):
+            # Photos use little of a signed axis, so half of it fills the scale.
+            share = 0.5 if channel.kind == "signed" else 1
+            limits = (share * channel.low, share * channel.high)
+            view.show_values(plane, channel_colours(channel), limits, channel.name)
+        self.read(*self.point)
+
+    def read(self, row: int, column: int) -> None:
+        if self.image is None or row >= self.image.shape[0] or column >= self.image.shape[1]:
+            return  # pointed at the last picture, as this one arrived
+        self.point, colour, name = (row, column), self.image[row, column], self.space.value
+        for view in (self.original, *self.channels):
+            view.mark([widgets.dot(row, column)])
+        readings = pixels.read_pixel(colour)
+        self.place.text = f"Row {row}, column {column}: RGB {_joined(colour.tolist())}"
+        rows = [_row(space, reading) for space, reading in readings.items()]
+        self.readings.show(rows, bold_row=list(readings).index(name))
+        here = ", ".join(
+            f"{channel.name} is {cell}"
+            for channel, cell in zip(
+                pixels.SPACES[name].channels, _row(name, readings[name])[1:4], strict=True
+            )
+        )
+        self.notice.say(f"At the ring, {here}. {_LESSONS[name]}")
+
+
+def _split(picture: widgets.Source, space: str) -> tuple[Array, str, Array]:
+    image = picture()
+    return image, space, np.moveaxis(pixels.convert(image, "rgb", space), -1, 0)
+
+
+def _row(name: str, reading: pixels.Reading) -> list[str]:
+    space = pixels.SPACES[name]
+    cells = [
+        f"{value:z.1f}°"
+        if channel.kind == "angle"
+        else f"{value:z.{2 if channel.high > 2 else 3}f}"
+        for channel, value in zip(space.channels, reading.values, strict=True)
+    ]
+    return [space.title, *cells, _joined(reading.opencv or [])]
+
+
+def _joined(values: list[int]) -> str:
+    return ", ".join(map(str, values))

@@ -1,0 +1,152 @@
+"""A light, its three overlaps, its colour and its metamer."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from matplotlib.colors import to_hex
+
+from pixelproof import pixels
+from pixelproof.explorer import frame, widgets
+from pixelproof.pixels.arrays import Array
+from pixelproof.report.wording import listed
+
+SHORTEST, LONGEST = 380, 730
+_SEEN = slice(SHORTEST - pixels.WAVELENGTHS[0], LONGEST - pixels.WAVELENGTHS[0] + 1, 2)
+_NM = pixels.WAVELENGTHS[_SEEN]
+_NM_AXIS = {
+    "min": SHORTEST,
+    "max": LONGEST,
+    "axisLabel": {"showMinLabel": False, "showMaxLabel": False},
+}
+_LIGHTS = {"bell": "One bell", "D65": "Daylight", "A": "Tungsten bulb", "FL11": "Fluorescent tube"}
+_CURVES = {"X": frame.RED, "Y": frame.GREEN, "Z": frame.BLUE}
+
+
+@dataclass(frozen=True)
+class Seen:
+    light: Array
+    overlaps: Array
+    match: pixels.Metamer
+    colours: Array  # (1, 2, 3): the light's, then the three lines'
+
+
+def show() -> None:
+    intro = "Drag on the spectrum to reshape it. The eye keeps only three sums of it."
+    with frame.section("From a spectrum to a colour", intro) as card:
+        SpectrumView(card)
+
+
+class SpectrumView:
+    def __init__(self, card: frame.Card) -> None:
+        self.notice = card.notice
+        self.strokes: list[tuple[float, float]] = []
+        with card.controls:
+            self.kind = widgets.choice("Start from", _LIGHTS)
+            peak = widgets.slider("Peak", 400, 700, 550, unit=" nm")
+            width = widgets.slider("Width", 5, 150, 60, unit=" nm")
+            self.sums = widgets.Table("Sums", ["Area under", "Light", "Three lines"])
+        with frame.figures(2, tallest=14.5):
+            axes = {"x": "wavelength (nm)", "x_axis": _NM_AXIS}
+            self.light = widgets.Chart(
+                "1. The light", y="power", y_axis={"min": 0, "max": 1}, **axes
+            )
+            self.overlaps = widgets.Chart("2. Times the eye's three curves (dashed)", **axes)
+            self.lines = widgets.Chart(
+                "3. Three lines with the same sums", y="power", height=15, **axes
+            )
+            self.colours = widgets.Picture("4. How they look")
+        self.light.on_drag(self.pull)
+        for control in (self.kind, peak, width):
+            control.on_value_change(lambda: self.strokes.clear())
+        for control in (peak, width):
+            control.on_value_change(lambda: self.kind.set_value("bell"))
+        self.live = widgets.Live(self.see, self.draw, self.kind, peak, width, notice=card.notice)
+
+    def pull(self, wavelength: float, power: float) -> None:
+        self.strokes.append((min(max(wavelength, SHORTEST), LONGEST), min(power, 1)))
+        self.live.refresh()
+
+    def see(self, kind: str, peak: float, width: float) -> Seen:
+        light = pixels.bell(peak, width) if kind == "bell" else pixels.illuminant(kind)
+        light = light / light.max()
+        for stroke in list(self.strokes):
+            light = pixels.pull_spectrum(light, *stroke)
+        match = pixels.match_light(light)
+        colours = np.array([[pixels.light_to_rgb(each) for each in (light, match.spectrum)]])
+        return Seen(light, pixels.overlaps(light), match, colours)
+
+    def draw(self, seen: Seen) -> None:
+        fill = {"color": _rainbow(), "opacity": 0.85}
+        self.light.show([widgets.line("", _NM, seen.light[_SEEN], "#1b2430", areaStyle=fill)])
+        self.overlaps.show(_overlap_series(seen.overlaps))
+        self.lines.show(_line_series(seen.match))
+        self.colours.show(seen.colours)
+        self.colours.mark(_patch_names(seen.colours[0]))
+        matched = pixels.spectrum_to_xyz(seen.match.spectrum)
+        self.sums.show(
+            [name, f"{wanted:.3f}", f"{got:.3f}"]
+            for name, wanted, got in zip(_CURVES, seen.match.xyz, matched, strict=True)
+        )
+        self.notice.say(_remark(seen))
+
+
+def _patch_names(colours: Array) -> list[widgets.Mark]:
+    inks = ["white" if grey < 0.5 else "black" for grey in pixels.luma(colours)]
+    names = ("the light", "three lines")
+    return [widgets.words(0, side, names[side], inks[side], 0.1) for side in (0, 1)]
+
+
+def _overlap_series(overlaps: Array) -> list[widgets.Series]:
+    series = []
+    for (name, colour), curve, overlap in zip(
+        _CURVES.items(), pixels.observer()[_SEEN].T, overlaps[_SEEN].T, strict=True
+    ):
+        series += [
+            widgets.line("", _NM, curve, colour, lineStyle={"type": "dashed", "width": 1}),
+            widgets.line(name, _NM, overlap, colour, areaStyle={"opacity": 0.3}),
+        ]
+    return series
+
+
+def _line_series(match: pixels.Metamer) -> list[widgets.Series]:
+    colours = (frame.BLUE, frame.GREEN, frame.RED)
+    return [
+        widgets.line(
+            f"{nm} nm: {weight:z.3f}", [nm, nm], [0, weight], colour, lineStyle={"width": 7}
+        )
+        for nm, weight, colour in zip(match.primaries, match.weights, colours, strict=True)
+    ]
+
+
+@cache
+def _rainbow() -> dict[str, object]:
+    stops = [
+        {"offset": (nm - SHORTEST) / (LONGEST - SHORTEST), "color": _hue_of(nm)}
+        for nm in range(SHORTEST, LONGEST + 1, 10)
+    ]
+    return {"type": "linear", "x": 0, "y": 0, "x2": 1, "y2": 0, "colorStops": stops}
+
+
+def _hue_of(wavelength: int) -> str:
+    linear = pixels.convert(pixels.spectrum_to_xyz(pixels.bell(wavelength, 15)), "xyz", "linear")
+    return to_hex(tuple(pixels.from_linear(0.85 * linear / linear.max())))
+
+
+def _remark(seen: Seen) -> str:
+    match = seen.match
+    powers = listed([f"{weight:z.3f}" for weight in match.weights])
+    if match.negative:
+        lines = listed([f"{nm} nm" for nm in match.negative])
+        remark = (
+            f"The gamut ends here: a match needs powers {powers}, and no lamp gives less than "
+            f"nothing at {lines}. With that off, the sums differ."
+        )
+    else:
+        remark = (
+            f"Three single wavelengths, at powers {powers}, give the same three sums as the whole "
+            "spectrum. The two lights are metamers: they look the same."
+        )
+    if not pixels.screen_can_show(seen.light):
+        remark += " The light is purer than a screen can show, so its patch is only the nearest."
+    return remark

@@ -1,0 +1,79 @@
+"""What the topics of the Filters page share."""
+
+import numpy as np
+from nicegui import ui
+
+from pixelproof import pixels
+from pixelproof.errors import InputError
+from pixelproof.explorer import widgets
+from pixelproof.pixels.arrays import Array
+from pixelproof.report.figures.panels import MOST_NUMBERS
+from pixelproof.report.figures.style import SIGNED
+
+_LARGEST_NUMBER = 1e6
+_KERNELS = {
+    "sobel-x": "Sobel: upright edges",
+    "sobel-y": "Sobel: level edges",
+    "laplacian": "Laplacian: spots",
+    "sharpen": "Sharpen",
+    "binomial:3": "Blur, 3 × 3",
+    "binomial:5": "Blur, 5 × 5",
+    "box:5": "Mean, 5 × 5",
+    "identity": "Identity",
+}
+
+
+def grey(picture: widgets.Source, levels: int = 256) -> Array:
+    """Luma in whole numbers, so that the arithmetic can be followed by hand."""
+    return pixels.to_levels(pixels.luma(picture()), levels)
+
+
+def kernel_field() -> ui.textarea:
+    """A menu of kernels, which fills in a field that can then be edited."""
+    menu = widgets.choice("Kernel", _KERNELS)
+    field = widgets.matrix_field("Weights", _written(menu.value))
+    menu.on_value_change(lambda: field.set_value(_written(menu.value)))
+    return field
+
+
+def _written(name: str) -> str:
+    rows = pixels.parse_kernel(name)
+    return "\n".join(" ".join(f"{weight:2g}" for weight in row) for row in rows)
+
+
+def readable(matrix: Array, name: str) -> Array:
+    """Refuse typed numbers that are too many or too large to write in their cells."""
+    if max(matrix.shape) > MOST_NUMBERS or np.abs(matrix).max() > _LARGEST_NUMBER:
+        raise InputError(
+            f"The {name} is {size(matrix)} and reaches {np.abs(matrix).max():g}. Keep to "
+            f"{MOST_NUMBERS} × {MOST_NUMBERS} and a million here; pixelproof filter takes more."
+        )
+    return matrix
+
+
+def size(values: Array) -> str:
+    return f"{values.shape[0]} × {values.shape[1]}"
+
+
+def finds_differences(kernel: Array) -> bool:
+    """Weights that cancel give a signed response; others give a picture."""
+    return bool(kernel.sum() <= 1e-6 * np.abs(kernel).sum())
+
+
+def scale_for(
+    response: Array, kernel: Array, white: float = 255
+) -> tuple[str, tuple[float, float]]:
+    """The colours and limits that suit this kernel's response."""
+    if finds_differences(kernel):
+        limit = pixels.response_limit(response)
+        return SIGNED, (-limit, limit)
+    return "gray", (0, white * float(kernel.sum()))
+
+
+class Histogram(widgets.Chart):
+    def __init__(self, name: str) -> None:
+        super().__init__(name, x="level", y="pixels", x_axis={"max": "dataMax"}, height=13)
+
+    def count(self, image: Array, levels: int) -> None:
+        counts = pixels.histogram(image, levels)
+        self.show([widgets.bars("", np.arange(levels), counts, large=True, largeThreshold=64)])
