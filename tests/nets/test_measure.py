@@ -57,6 +57,17 @@ def test_attention_s_own_products_are_counted():
     assert result.parameters == sum(part.numel() for part in layer.parameters())
 
 
+@pytest.mark.parametrize(
+    ("module", "shape", "expected"),
+    [
+        (nn.Conv1d(6, 3, 3), (6, 10), ((3, 8), 57, 3, 432)),
+        (nn.Conv3d(1, 2, 3), (1, 5, 5, 5), ((2, 3, 3, 3), 56, 3, 1458)),
+    ],
+)
+def test_modules_on_signals_and_volumes(module, shape, expected):
+    assert figures(summary(module, shape)) == [expected]
+
+
 def test_a_wrong_shape_is_the_user_s_error():
     with pytest.raises(InputError, match="does not run on an input of 5"):
         summary(nn.Linear(4, 2), 5)

@@ -7,7 +7,7 @@ from typing import Any
 from pixelproof.errors import InputError
 from pixelproof.nets.geometry import Patch, Slide, slides, trace_back
 from pixelproof.nets.notes import find_notes
-from pixelproof.nets.spec import WINDOWED, Layer, Shape, parse, shape_text
+from pixelproof.nets.spec import WINDOWED, Layer, Shape, longest_side, parse, shape_text
 
 Step = tuple[Layer, Shape]  # a layer and the shape that it is given
 
@@ -75,7 +75,7 @@ class Summary:
         ]
 
     def _field_text(self, field: int) -> str:
-        return f"{field} (all)" if field == max(self.input[-2:]) else str(field or "")
+        return f"{field} (all)" if field == longest_side(self.input) else str(field or "")
 
     def __str__(self) -> str:
         rows = self.table()
@@ -165,7 +165,7 @@ def unit_field(spec: str, input_shape: Shape, layer: int, row: int, column: int)
 
 def _fields(steps: list[Step]) -> list[tuple[int, tuple[str, ...]]]:
     """Each layer's receptive field, with its sum where it grows."""
-    limit = max(steps[0][1][-2:])
+    limit = longest_side(steps[0][1])
     field, jump = 1, 1  # jump: input pixels between neighbouring outputs
     fields = []
     for number, (layer, shape) in enumerate(steps):

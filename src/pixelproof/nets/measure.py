@@ -16,7 +16,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from pixelproof.errors import InputError
 from pixelproof.nets.count import LayerCount, Summary
 from pixelproof.nets.device import seeded
-from pixelproof.nets.spec import Shape, shape_text
+from pixelproof.nets.spec import Shape, longest_side, shape_text
 
 _GATES = {"relu", "relu6", "hardtanh", "hardswish", "hardsigmoid", "threshold"}
 
@@ -136,7 +136,7 @@ def _watch(module: nn.Module, inputs: Tensor) -> list[_Call]:
 
 def _rows(calls: list[_Call], inputs: Tensor) -> list[LayerCount]:
     rows: list[LayerCount] = []
-    whole = max(inputs.shape[1:][-2:])
+    whole = longest_side(inputs.shape[1:])
     for call in calls:
         recent = [row.receptive_field for row in rows[-8:]]
         # Each field costs a backward pass; once several layers see everything, so do the rest.
@@ -162,8 +162,8 @@ def _field(unit: Tensor | None, inputs: Tensor) -> int:
     (gradient,) = torch.autograd.grad(unit, inputs, retain_graph=True, allow_unused=True)
     if gradient is None or not gradient.any():
         return 0
-    places = gradient[0].nonzero()[:, -2:]  # (count, 2) rows and columns, or (count, 1)
-    return int((places.amax(0) - places.amin(0)).max()) + 1
+    places = gradient[0].nonzero()  # (count, axes)
+    return longest_side(tuple((places.amax(0) - places.amin(0) + 1).tolist()))
 
 
 def _middle(tensor: Tensor | None) -> Tensor | None:

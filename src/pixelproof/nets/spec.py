@@ -61,7 +61,7 @@ def parse(spec: str) -> tuple[Layer, ...]:
     return tuple(layers)
 
 
-def parse_shape(shape: str | int | Shape | list[int]) -> Shape:
+def parse_shape(shape: str | int | Shape | list[int], *, any_rank: bool = False) -> Shape:
     """Read `CxHxW`, or one number for a vector.
 
     >>> parse_shape("1x28x28"), parse_shape(4)
@@ -69,12 +69,18 @@ def parse_shape(shape: str | int | Shape | list[int]) -> Shape:
     """
     text = "x".join(map(str, shape)) if isinstance(shape, tuple | list) else str(shape)
     sizes = [size.strip() for size in re.split(r"[xX×,]", text)]
-    if len(sizes) not in (1, 3) or not all(_COUNT.fullmatch(size) and int(size) for size in sizes):
+    has_rank = any_rank or len(sizes) in (1, 3)
+    if not has_rank or not all(_COUNT.fullmatch(size) and int(size) for size in sizes):
         raise InputError(
             f'Cannot read "{text}" as an input shape. Give channels, height and width, such as '
             "1x28x28, or one positive number for a vector."
         )
     return tuple(int(size) for size in sizes)
+
+
+def longest_side(shape: Shape) -> int:
+    """Of an image, leaving out its channels; of a vector, its length."""
+    return max(shape[1:] or shape)
 
 
 def shape_text(shape: Shape) -> str:

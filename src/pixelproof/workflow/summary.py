@@ -32,9 +32,9 @@ def summary(
     >>> summary("cnn").parameters, summary("dense(3) relu dense(1)", 4).parameters
     (5994, 19)
     """
-    shape = None if input is None else parse_shape(input)
     if not isinstance(network, str | Path):
-        return _of_module(network, shape)
+        return _of_module(network, None if input is None else parse_shape(input, any_rank=True))
+    shape = None if input is None else parse_shape(input)
     if isinstance(network, str) and _is_model_name(network):
         return _of_model(network, shape, classes)
     if _names_a_file(network):
@@ -77,7 +77,7 @@ def _of_module(module: "nn.Module", shape: Shape | None) -> Summary:
     from pixelproof.nets.measure import measure
 
     if isinstance(module, Network):
-        return count(module.spec, shape or module.input_shape)
+        return count(module.spec, parse_shape(shape or module.input_shape))
     if not isinstance(module, nn.Module):
         raise InputError(
             f"Cannot summarise a {type(module).__name__}. Give a SPEC, a model name, a run folder "
