@@ -38,6 +38,7 @@ def show_run(run: "Run") -> None:
     say(run.conclusion)
     say()
     say(f"Saved in {run.folder}")
+    say(f"Report: {run.report}")
 
 
 def suggest_predict(run: "Run") -> None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from pixelproof.run import folder as names
 from pixelproof.run.classifier import Answer, Classifier
 from pixelproof.run.evidence import FORMAT, Evidence
 from pixelproof.run.image_table import ImageRow, read_rows
+from pixelproof.stats.scores import Score
 
 AnyImage = str | Path | bytes | NDArray[Any] | Image.Image
 
@@ -47,6 +49,10 @@ class Run:
     def conclusion(self) -> str:
         return self.evidence["conclusion"]
 
+    @property
+    def report(self) -> Path:
+        return self.folder / names.REPORT
+
     @cached_property
     def classifier(self) -> Classifier:
         return Classifier(self.folder / names.MODEL)
@@ -69,6 +75,20 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.folder}: {self.evidence['chosen']}, {len(self.classes)} classes>"
+
+    def _repr_html_(self) -> str:  # what a notebook shows
+        rows = "".join(
+            f"<tr><th>{escape(name)}{' (chosen)' * (name == self.evidence['chosen'])}</th>"
+            f"<td>{_score_text(model['common_validation'])}</td>"
+            f"<td>{_score_text(model['test'])}</td><td>{model['parameters']:,}</td></tr>"
+            for name, model in self.evidence["models"].items()
+        )
+        return (
+            f"<p>{escape(self.conclusion)}</p><table>"
+            "<caption>Balanced accuracy, with its 95% interval</caption><thead><tr><th>Model</th>"
+            "<th>Validation</th><th>Test</th><th>Parameters</th></tr></thead>"
+            f"<tbody>{rows}</tbody></table><p>Report: <code>{escape(str(self.report))}</code></p>"
+        )
 
     def _find(self, images: Any) -> list[tuple[str, ImageSource]]:
         is_picture = isinstance(images, np.ndarray) and images.dtype.kind in "buif"
@@ -96,6 +116,14 @@ class Run:
             flagged=self.classifier.flagged(answer),
             probabilities=dict(zip(self.classes, answer.probabilities.tolist(), strict=True)),
         )
+
+
+def _score_text(score: Score | None) -> str:
+    if score is None:
+        return "not scored"
+    shares = score["balanced_accuracy"], *score["balanced_accuracy_interval"]
+    # Never rounded up to a perfect score.
+    return "{:.1%} ({:.1%} to {:.1%})".format(*(s if s == 1 else min(s, 0.999) for s in shares))
 
 
 def load(run: str | Path) -> Run:

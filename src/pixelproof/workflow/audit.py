@@ -20,6 +20,7 @@ from pixelproof.stats.scores import Labels
 from pixelproof.workflow import diagnosis
 from pixelproof.workflow.dataset import Data, Dataset, read_dataset
 from pixelproof.workflow.grouping import Descriptor, group_names, relate
+from pixelproof.workflow.reporting import require_new_file, write_audit_report
 from pixelproof.workflow.settings import Settings, names
 from pixelproof.workflow.splitting import choose_parts, make_examples, supplied_test_part
 
@@ -32,8 +33,14 @@ def audit(
     corrections: str | Path | None = None,
     weights: str | Path | None = None,
     layout: Layout | None = None,
+    report: str | Path | None = None,
+    pictures: bool = True,
 ) -> Findings:
-    """Find unreadable files, duplicates, groups, conflicts, leaks and suspect labels."""
+    """Find unreadable files, duplicates, groups, conflicts, leaks and suspect labels.
+
+    `report` names a new HTML file to write them to, with or without `pictures`.
+    """
+    require_new_file(report)
     settings = Settings(
         groups=groups,
         channels=names(channels),
@@ -41,7 +48,11 @@ def audit(
         weights=None if weights is None else Path(weights),
         layout=layout or Layout(),
     )
-    return examine(read_dataset(data, settings), settings)
+    dataset = read_dataset(data, settings)
+    findings = examine(dataset, settings)
+    if report is not None:
+        write_audit_report(Path(report), findings, dataset, pictures)
+    return findings
 
 
 def examine(dataset: Dataset, settings: Settings) -> Findings:

@@ -21,6 +21,7 @@ from pixelproof.stats.scores import Labels, Score, score
 from pixelproof.workflow.dataset import Data, Dataset, read_dataset
 from pixelproof.workflow.grouping import Descriptor, relate
 from pixelproof.workflow.records import class_part, tally
+from pixelproof.workflow.reporting import require_new_file, write_evaluation_report
 from pixelproof.workflow.settings import Settings
 from pixelproof.workflow.testing import all_read
 
@@ -34,8 +35,14 @@ def evaluate(
     groups: str | None = None,
     weights: str | Path | None = None,
     layout: Layout | None = None,
+    report: str | Path | None = None,
+    pictures: bool = True,
 ) -> Evaluation:
-    """Score a run on `data`, leaving out the images that it was trained on."""
+    """Score a run on `data`, leaving out the images that it was trained on.
+
+    `report` names a new HTML file to write the result to, with or without `pictures`.
+    """
+    require_new_file(report)
     run = run if isinstance(run, Run) else load(run)
     reading = run.classifier.reading
     settings = Settings(
@@ -48,7 +55,10 @@ def evaluate(
     everything = np.ones(len(dataset.entries), dtype=bool)
     related = relate(dataset, settings, Descriptor(dataset, settings), everything).groups
     answers = all_read(run.classifier.answers([entry.source for entry in dataset.entries]))
-    return _evaluation(run, dataset, related, answers)
+    evaluation = _evaluation(run, dataset, related, answers)
+    if report is not None:
+        write_evaluation_report(Path(report), evaluation, dataset, pictures)
+    return evaluation
 
 
 def _new_images(run: Run, dataset: Dataset) -> Dataset:

@@ -20,6 +20,7 @@ from pixelproof.workflow.dataset import Data, Dataset, read_dataset
 from pixelproof.workflow.fitting import catch_threshold, fit_and_choose, require_catchable
 from pixelproof.workflow.grouping import Descriptor, group_names
 from pixelproof.workflow.measuring import Results, measure
+from pixelproof.workflow.reporting import write_run_report
 from pixelproof.workflow.saving import save_model, save_records
 from pixelproof.workflow.settings import Settings
 from pixelproof.workflow.splitting import (
@@ -122,6 +123,7 @@ def _train(
         evidence = Evidence(**measured, conclusion=conclude(measured))
         save_records(folder, split, choice, tested, settings)
         (folder / names.EVIDENCE).write_text(json.dumps(evidence, indent=1, allow_nan=False))
+        write_run_report(folder, evidence, results)
     return load(destination.path)
 
 

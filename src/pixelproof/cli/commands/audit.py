@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,11 +18,18 @@ commands = typer.Typer()
 
 _MOST_ROWS = 10
 
+Report = Annotated[Path | None, options.option("A new HTML file to write as well.", None, "FILE")]
+NoPictures = Annotated[
+    bool, typer.Option("--no-pictures", help="Keep your images out of the report.")
+]
+
 
 @commands.command()
 def audit(
     data: options.Data,
     output: FormatOption = Format.TABLE,
+    report: Report = None,
+    no_pictures: NoPictures = False,
     groups: options.Groups = None,
     weights: options.Weights = None,
     corrections: options.Corrections = None,
@@ -47,8 +55,12 @@ def audit(
         corrections=corrections,
         weights=weights,
         layout=layout,
+        report=report,
+        pictures=not no_pictures,
     )
     (show_json if output is Format.JSON else _show_findings)(findings)
+    if report:
+        note(f"Report: {report}")
 
 
 @commands.command()
@@ -56,6 +68,8 @@ def evaluate(
     run: options.RunFolder,
     data: options.Data,
     output: FormatOption = Format.TABLE,
+    report: Report = None,
+    no_pictures: NoPictures = False,
     groups: options.Groups = None,
     weights: options.Weights = None,
     class_level: options.ClassLevel = None,
@@ -66,10 +80,20 @@ def evaluate(
     layout = pixelproof.Layout(
         class_level=class_level, path_column=path_column, label_column=label_column
     )
-    result = pixelproof.evaluate(run, data, groups=groups, weights=weights, layout=layout)
+    result = pixelproof.evaluate(
+        run,
+        data,
+        groups=groups,
+        weights=weights,
+        layout=layout,
+        report=report,
+        pictures=not no_pictures,
+    )
     for reason, count in Counter(each["reason"] for each in result["left_out"]).items():
         note(f"Left out {count:,}: {reason}.")
     (show_json if output is Format.JSON else _show_evaluation)(result)
+    if report:
+        note(f"Report: {report}")
 
 
 def _show_findings(findings: "Findings") -> None:

@@ -1,0 +1,140 @@
+// Names reach the page only through textContent, so none can become markup.
+const data = JSON.parse(document.getElementById("data").textContent);
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+function setUpMatrix(matrix) {
+  const panel = document.getElementById("cell");
+  const names = all("tbody th", matrix).map((header) => header.textContent);
+  const buttons = new Map(all("button", matrix).map((button) => [button.dataset.cell, button]));
+  const place = (key) => key.split(" ").map(Number);
+  let open;
+
+  function show(key) {
+    const [row, column] = place(key);
+    const images = data.cells[key] ?? [];
+    open?.removeAttribute("aria-current");
+    open?.setAttribute("tabindex", -1);
+    open = buttons.get(key);
+    open.setAttribute("aria-current", true);
+    open.tabIndex = 0;
+    const verdict = row === column ? "named correctly" : `taken for ${names[column]}`;
+    panel.querySelector("h4").textContent = `${names[row]} ${verdict}`;
+    panel.querySelector(".note").textContent = countNote(images, open.textContent, row === column);
+    panel.querySelector(".shots").replaceChildren(...images.map(figure));
+    panel.hidden = false;
+  }
+
+  // The matrix is one stop for Tab; arrows go to the next filled cell.
+  function step(event) {
+    const moves = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+    if (!(event.key in moves) || !event.target.dataset.cell) return;
+    event.preventDefault();
+    const [down, across] = moves[event.key];
+    const [row, column] = place(event.target.dataset.cell);
+    const cost = (key) => {
+      const [rows, columns] = [place(key)[0] - row, place(key)[1] - column];
+      const ahead = rows * down + columns * across;
+      return ahead > 0 ? ahead + names.length * Math.abs(down ? columns : rows) : Infinity;
+    };
+    const next = [...buttons.keys()].reduce((best, key) => (cost(key) < cost(best) ? key : best));
+    if (cost(next) === Infinity) return;
+    show(next);
+    open.focus();
+  }
+
+  for (const button of buttons.values()) button.tabIndex = -1;
+  matrix.addEventListener("keydown", step);
+  document.addEventListener("click", (event) => {
+    const key = event.target.closest("[data-cell]")?.dataset.cell;
+    if (!key) return;
+    show(key);
+    panel.scrollIntoView({ block: "nearest" });
+  });
+  show(matrix.dataset.first);
+}
+
+function countNote(images, count, right) {
+  const order = right ? "least sure" : "surest";
+  const whole = images.length === Number(count.replaceAll(",", ""));
+  const noun = count === "1" ? "image" : "images";
+  const listed = whole ? `${count} ${noun}.` : `The ${order} ${images.length} of ${count} ${noun}.`;
+  const trimmed = !images.length || images.some((image) => !image.picture);
+  const hasPictures = document.querySelector(".album symbol");
+  return trimmed && hasPictures ? `${listed} Some are left out to keep this file small.` : listed;
+}
+
+function figure({ path, sure, picture }) {
+  const made = document.getElementById("cell-image").content.cloneNode(true);
+  made.querySelector("title").textContent = path;
+  made.querySelector("span").textContent = `${sure} sure`;
+  made.querySelector(".path").textContent = path.split("/").at(-1);
+  if (picture) made.querySelector("use").setAttribute("href", `#${picture}`);
+  else made.querySelector("svg").remove();
+  return made;
+}
+
+function setUpCorrections(download) {
+  const { earlier, paths, classes } = data.corrections;
+  const cards = all(".decide");
+  const decisions = new Map(); // by the path's CSV cell: one image may have two cards
+  let unsaved = false;
+
+  function decide(path, decision) {
+    if (decision) decisions.set(path, decision);
+    else decisions.delete(path);
+    cards.filter((_, number) => paths[number] === path).forEach((card) => mark(card, decision));
+    unsaved = decisions.size > 0;
+    download.disabled = !unsaved;
+    download.parentElement.classList.toggle("started", unsaved);
+    document.getElementById("decided").textContent =
+      `${decisions.size} ${decisions.size === 1 ? "decision" : "decisions"}.`;
+  }
+
+  function mark(card, decision) {
+    for (const button of all("button", card)) {
+      button.setAttribute("aria-pressed", button.value === decision?.action);
+    }
+    const select = card.querySelector("select");
+    select.hidden = decision?.action !== "relabel";
+    if (select.hidden) return;
+    if (!select.length) select.append(...classes.map(([name, cell]) => new Option(name, cell)));
+    select.value = decision.label;
+  }
+
+  cards.forEach((card, number) => {
+    const path = paths[number];
+    const [, suggested] = classes.find(([name]) => name === card.dataset.suggested) ?? classes[0];
+    for (const button of all("button", card)) {
+      const decision = { action: button.value, label: button.value === "relabel" ? suggested : "" };
+      const undone = () => decisions.get(path)?.action === button.value;
+      button.addEventListener("click", () => decide(path, undone() ? null : decision));
+    }
+    card.querySelector("select")?.addEventListener("change", (event) => {
+      decide(path, { action: "relabel", label: event.target.value });
+    });
+  });
+
+  download.addEventListener("click", () => {
+    const rows = [...decisions].map(([path, { action, label }]) => `${path},${action},${label}\n`);
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(new Blob([earlier, ...rows], { type: "text/csv" }));
+    link.download = "corrections.csv";
+    unsaved = false;
+    link.click();
+  });
+  addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+}
+
+function setUpCopying(box) {
+  const button = box.querySelector("button");
+  button.addEventListener("click", () => {
+    getSelection().selectAllChildren(box.firstElementChild);
+    // Where the browser keeps its clipboard closed, the text is at least selected.
+    const copying = navigator.clipboard?.writeText(box.firstElementChild.textContent);
+    copying?.then(() => (button.textContent = "Copied"), () => (button.textContent = "Selected"));
+  });
+}
+
+all(".matrix").forEach(setUpMatrix);
+all("#download").forEach(setUpCorrections);
+all(".copyable").forEach(setUpCopying);

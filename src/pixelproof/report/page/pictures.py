@@ -1,0 +1,87 @@
+"""Small copies of images, as `data:` addresses, within a budget of time and bytes."""
+
+import base64
+import io
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageColor
+
+from pixelproof.data import UnreadableImage, decode
+from pixelproof.features.image_set import worker_count
+from pixelproof.report.page.content import Exhibits
+
+MOST_PICTURES = 600
+_SMALL, _LARGE = 128, 256  # pixels along the longer side
+_COARSE = 64  # up to here an image is kept without loss, and shown with square pixels
+_POSITIVE, _NEGATIVE = ImageColor.getrgb("#E69F00"), ImageColor.getrgb("#0072B2")
+_MOST_OPAQUE = 0.85
+
+
+@dataclass(frozen=True)
+class Picture:
+    id: str
+    width: int
+    height: int
+    address: str
+
+    @property
+    def coarse(self) -> bool:
+        return max(self.width, self.height) <= _COARSE
+
+
+def album(
+    exhibits: Exhibits, *, large: Iterable[str], small: Iterable[str], most_bytes: int
+) -> dict[str, Picture]:
+    """One picture a path. The earliest paths are served first, until the budget is spent."""
+    if (sources := exhibits.sources) is None:
+        return {}
+    sides = dict.fromkeys(large, _LARGE)
+    sides |= {path: _SMALL for path in small if path not in sides}
+    paths = list(sides)[:MOST_PICTURES]
+
+    def shrink(number: int, path: str) -> Picture | None:
+        try:
+            # Three quarters: the shorter side of an ordinary photo.
+            image = Image.fromarray(decode(sources[path], exhibits.reading, sides[path] * 3 // 4))
+        except UnreadableImage:  # gone since it was read, which should not cost the run
+            return None
+        image.thumbnail((sides[path], sides[path]))
+        return Picture(f"p{number}", image.width, image.height, _address(image))
+
+    pictures = {}
+    with ThreadPoolExecutor(worker_count()) as pool:
+        for path, picture in zip(paths, pool.map(shrink, range(len(paths)), paths), strict=True):
+            if picture and len(picture.address) <= most_bytes:
+                most_bytes -= len(picture.address)
+                pictures[path] = picture
+    return pictures
+
+
+def signed_map(values: NDArray[np.float32]) -> str:
+    """(h, w) as orange above zero and blue below, fading to clear at zero."""
+    strength = np.abs(values) / (np.abs(values).max() or 1)
+    colours = np.where(values[..., np.newaxis] > 0, _POSITIVE, _NEGATIVE)
+    layers = np.dstack([colours, 255 * _MOST_OPAQUE * strength])
+    return _lossless(Image.fromarray(layers.astype(np.uint8)))
+
+
+def filter_picture(weights: NDArray[np.float32]) -> str:
+    """(channels, h, w) with zero as middle grey."""
+    scaled = 127.5 + 127.5 * weights / (np.abs(weights).max() or 1)
+    channels = np.broadcast_to(scaled, (3, *scaled.shape[1:]))
+    return _lossless(Image.fromarray(channels.transpose(1, 2, 0).astype(np.uint8)))
+
+
+def _lossless(image: Image.Image) -> str:
+    image.thumbnail((_COARSE, _COARSE))
+    return _address(image)
+
+
+def _address(image: Image.Image) -> str:
+    kind, stored = "png" if max(image.size) <= _COARSE else "jpeg", io.BytesIO()
+    image.save(stored, kind)
+    return f"data:image/{kind};base64,{base64.b64encode(stored.getvalue()).decode()}"
