@@ -1,0 +1,153 @@
+"""Backpropagation, one number at a time."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from nicegui import ui
+
+from pixelproof.explorer import frame
+from pixelproof.explorer.widgets import Chart, Live, Table, slider
+from pixelproof.explorer.widgets.chart import Series
+from pixelproof.nets.backprop import max_of_sums
+from pixelproof.nets.tape import Backprop, Link, Node
+
+_FILLS = {"input": "#F4F6F8", "parameter": "#FDF3DC", "computed": "#EAF4FA"}
+_LABEL = {
+    "show": True,
+    "color": "#1B2430",
+    ":fontSize": "rem(0.95)",
+    "rich": {"gradient": {"color": frame.RED, ":fontSize": "rem(0.95)", "fontWeight": "bold"}},
+    "borderRadius": 5,
+    "padding": [4, 9],
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Moment:
+    """What has been worked out so far."""
+
+    words: str
+    values: frozenset[str]
+    gradients: frozenset[str] = frozenset()
+    links: tuple[Link, ...] = ()  # those in use at this step
+
+
+def backprop_topic() -> None:
+    def compute(at: float, b1: float, b2: float, rate: float) -> tuple[Backprop, _Moment]:
+        worked = max_of_sums(biases=(b1, b2), rate=rate)
+        return worked, _moments(worked)[int(at)]
+
+    def draw(result: tuple[Backprop, _Moment]) -> None:
+        worked, moment = result
+        graph.show([_graph(worked, moment)])
+        table.show(
+            (
+                u.name,
+                f"{u.before:zg}",
+                *(f"{n:zg}" if known else "?" for n in (u.gradient, u.after)),
+            )
+            for u in worked.updates
+            for known in [u.name in moment.gradients]
+        )
+        card.notice.say(moment.words)
+
+    last = len(_moments(max_of_sums())) - 1
+    intro = "Values flow right; gradients flow back, multiplied by each link's own slope."
+    with frame.section("Backpropagation, step by step", intro) as card:
+        with card.controls:
+            step = slider("Step", 0, last, 0)
+            with ui.element("div").classes("button-pair"):
+                back = ui.button("Back", on_click=lambda: step.set_value(max(step.value - 1, 0)))
+                on = ui.button("Next", on_click=lambda: step.set_value(min(step.value + 1, last)))
+                back.props("no-caps dense outline")
+                on.props("no-caps dense unelevated")
+            biases = [slider("b1", -5, 5, 0.5, step=0.5), slider("b2", -5, 5, 1.5, step=0.5)]
+            rate = slider("Learning rate", 0.01, 0.5, 0.1, step=0.01)
+        with frame.figures("minmax(0, 3fr) minmax(0, 1fr)"):
+            across, down = {"min": -0.4, "max": 4.4}, {"min": -0.5, "max": 9.5, "inverse": True}
+            hidden = {"show": False}
+            graph = Chart("The graph", x_axis=hidden | across, y_axis=hidden | down, height=30)
+            graph.caption.text = "Each number, and under it ∂: the cost's gradient for that number"
+            graph.echart.options["grid"][":top"] = "0"
+            table = Table("Updates", ("", "Now", "Gradient", "Next"))
+        Live(compute, draw, step, *biases, rate, notice=card.notice)
+
+
+def _moments(worked: Backprop) -> list[_Moment]:
+    known = frozenset(node.name for node in worked.nodes if node.kind != "computed")
+    opening = "Inputs x, weights w and biases b are given, and y should be 1. Press Next."
+    moments = [_Moment(words=opening, values=known)]
+    for node in (each for each in worked.nodes if each.kind == "computed"):
+        known |= {node.name}
+        words = f"Forward: {node.name} = {node.formula.replace('*', '×')} = {node.value:zg}."
+        links = tuple(link for link in worked.links if link.target == node.name)
+        moments.append(_Moment(words=words, values=known, links=links))
+    inputs = {node.name for node in worked.nodes if node.kind == "input"}
+    reached = frozenset({"cost"})
+    for link in (each for each in worked.links if each.source not in inputs):
+        reached |= {link.source}
+        moments.append(_Moment(words=_chain(link), values=known, gradients=reached, links=(link,)))
+    closing = f"Each parameter moves by −{worked.rate:g} × its gradient. {worked.conclusion}"
+    return [*moments, _Moment(words=closing, values=known, gradients=reached)]
+
+
+def _chain(link: Link) -> str:
+    source, target = link.source, link.target
+    if target == "cost":
+        return f"Backward: ∂cost/∂{source} = {link.local:zg}, which is how far {source} is off."
+    blocked = " The max passes nothing to the smaller sum." * (target == "y" and link.local == 0)
+    return (
+        f"Backward: ∂cost/∂{source} = ∂{target}/∂{source} × ∂cost/∂{target} = "
+        f"{link.local:zg} × {link.upstream:zg} = {link.product:zg}.{blocked}"
+    )
+
+
+def _places(worked: Backprop) -> dict[str, tuple[float, float]]:
+    """(column, row) of each node of a tree: leaves get a row each, the others their mean."""
+    places: dict[str, tuple[float, float]] = {}
+    rows = iter(range(len(worked.nodes)))
+
+    def place(name: str, column: int) -> float:
+        sources = [link.source for link in worked.links if link.target == name]
+        row = fmean([place(each, column - 1) for each in sources]) if sources else next(rows)
+        places[name] = (column, row)
+        return row
+
+    place("cost", 4)
+    return places
+
+
+def _graph(worked: Backprop, moment: _Moment) -> Series:
+    places, backward = _places(worked), bool(moment.gradients)
+    colour = frame.RED if backward else frame.BLUE
+    active = {link.source if backward else link.target for link in moment.links}
+    links = [
+        {"source": link.source, "target": link.target}
+        | ({"lineStyle": {"color": colour, "width": 4}} if link in moment.links else {})
+        for link in worked.links
+    ]
+    return {
+        "type": "graph",
+        "coordinateSystem": "cartesian2d",
+        "label": _LABEL,
+        "lineStyle": {"color": "#B8C0CC", "width": 1.5, "opacity": 1},
+        "data": [
+            _node(node, moment, colour if node.name in active else None)
+            | {"value": places[node.name]}
+            for node in worked.nodes
+        ],
+        "links": links,
+    }
+
+
+def _node(node: Node, moment: _Moment, outline: str | None) -> dict[str, Any]:
+    value = f"{node.value:zg}" if node.name in moment.values else "?"
+    gradient = f"\n{{gradient|∂ = {node.gradient:zg}}}" if node.name in moment.gradients else ""
+    label = {
+        "formatter": f"{node.name} = {value}{gradient}",
+        "backgroundColor": _FILLS[node.kind],
+        "borderColor": outline or "#B8C0CC",
+        "borderWidth": 2.5 if outline else 1,
+    }
+    return {"name": node.name, "symbolSize": 1, "label": label}

@@ -1,0 +1,109 @@
+"""A SPEC network at work on one picture: all of its maps, and one unit's arithmetic."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from nicegui import ui
+
+from pixelproof.explorer import frame
+from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
+from pixelproof.explorer.widgets import Picture, ValueMap, box
+from pixelproof.explorer.widgets.chances import Chances, percent
+from pixelproof.explorer.widgets.heat import reach, tiled
+from pixelproof.nets.build import Network
+from pixelproof.nets.spec import shape_text
+from pixelproof.nets.tracing import Trace, as_input
+from pixelproof.pixels.arrays import Array
+
+
+@dataclass(frozen=True)
+class Seen:
+    trace: Trace
+    sheet: Sheet
+    chances: dict[str, float]
+
+
+def see(network: Network, picture: Array, classes: Sequence[str]) -> Seen:
+    trace = Trace(network, as_input(picture, network))
+    bands = [
+        Band(layer.text, shape_text(output.shape), output)
+        for (layer, _), output in zip(trace.steps, trace.outputs, strict=True)
+    ]
+    if len(classes) <= 16:
+        last = bands.pop()
+        bands.append(Band(last.name, last.detail, last.values, [name[:3] for name in classes]))
+    return Seen(trace, Sheet(bands), dict(zip(classes, trace.probabilities.tolist(), strict=True)))
+
+
+class Inside:
+    """Make it in a card's stage; the probabilities go at the end of the card's controls."""
+
+    def __init__(self, card: frame.Card) -> None:
+        self._notice = card.notice
+        self._seen: Seen | None = None
+        self._picked: tuple[int, Place] | None = None  # until a click: the strongest first unit
+        with card.controls:
+            self._chances = Chances(height=12.5)
+        with frame.figures("minmax(0, 2.1fr) minmax(0, 1fr)"):
+            self._layers = Picture("Layers").on_point(self._pick, "drag").classes("sheet")
+            self._layers.caption.text = "Every layer's output: red is above zero, blue below"
+            with frame.stack().classes("unit"):
+                self._title = frame.text("h3", "").props("data-name=Unit")
+                with frame.figures(2, tallest=12):
+                    self._input = Picture("Input and field")
+                    names = ("Values read", "Weights", "Products")
+                    self._terms = [ValueMap(name, scale=False) for name in names]
+                self._formula = ui.label().classes("formula").props("data-name=Arithmetic")
+
+    def show(self, seen: Seen) -> None:
+        if self._seen and self._seen.trace.network is not seen.trace.network:
+            self._picked = None
+        self._seen = seen
+        self._layers.show(seen.sheet.image)
+        pixels = seen.trace.pixels.transpose(1, 2, 0).astype(np.uint8)  # (H, W, C)
+        self._input.show(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+        self._chances.set_chances(seen.chances)
+        self._show_unit(seen)
+
+    def _pick(self, row: int, column: int) -> None:
+        if self._seen and (found := self._seen.sheet.locate(row, column)):
+            self._picked = found
+            self._show_unit(self._seen)
+
+    def _show_unit(self, seen: Seen) -> None:
+        layer, place = self._picked or seen.trace.strongest_unit()
+        unit, name = seen.trace.unit(layer, place), seen.trace.steps[layer][0].text
+        field = unit.field
+        height, width = field.bottom - field.top, field.right - field.left
+        self._layers.mark([*seen.sheet.labels(), seen.sheet.outline(layer, place)])
+        self._input.mark([box(field.top, field.left, height, width)])
+        where = "map {}, row {}, column {}" if len(place) == 3 else "unit {}"
+        self._title.text = f"{name}: {where.format(*place)}"
+        self._formula.text = unit.formula
+        terms = (unit.inputs, unit.weights, unit.products)
+        for picture, values in zip(self._terms, terms, strict=True):
+            picture.visible = values is not None
+            if values is not None:
+                _show_numbers(picture, values)
+        self._notice.say(
+            f"{_answer(seen)} The outlined unit of {name} sees {height} × {width} pixels of the "
+            "input. Click any other: the deeper it lies, the more it sees."
+        )
+
+
+def _answer(seen: Seen) -> str:
+    best, second, *_ = sorted(seen.chances, key=seen.chances.__getitem__, reverse=True)
+    if np.ptp(seen.trace.pixels) == 0:
+        return f"The input is blank, yet the probabilities must add up to 1: it leans to {best}."
+    return (
+        f"The network answers {best} ({percent(seen.chances[best])}), "
+        f"ahead of {second} ({percent(seen.chances[second])})."
+    )
+
+
+def _show_numbers(picture: ValueMap, values: Array) -> None:
+    """`values` is (channels, rows, columns)."""
+    if values.shape[:2] == (1, 1):  # a vector reads better as tiles than as one thin line
+        values = values.reshape(-1, 1, 1)
+    picture.show_signed(tiled(values), reach(values))

@@ -1,0 +1,128 @@
+"""The layers of a pretrained backbone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from nicegui import ui
+
+from pixelproof.errors import InputError
+from pixelproof.explorer import frame
+from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
+from pixelproof.explorer.widgets import Live, Picture, PictureChoice, choice
+from pixelproof.explorer.widgets.chances import Chances, percent
+from pixelproof.explorer.widgets.heat import signed, spotlight
+from pixelproof.nets.spec import shape_text
+from pixelproof.pixels.arrays import Array
+
+if TYPE_CHECKING:
+    from pixelproof.features.layers import Insides
+
+_BACKBONES = {"mobilenet": "MobileNetV3: convolutions", "dinov2": "DINOv2: a transformer"}
+_MAPS = 8
+
+
+@dataclass(frozen=True)
+class _Overview:
+    insides: "Insides"
+    channels: list[Array]  # those that each band shows
+    sheet: Sheet
+
+
+class PretrainedTopic:
+    def __init__(self) -> None:
+        self._allowed: set[str] = set()  # downloads that the user asked for
+        self._overview_of = lru_cache(maxsize=1)(_overview)
+        self._shown: _Overview | None = None
+        self._picked: tuple[int, Place] | None = None
+        intro = f"Five depths, with the {_MAPS} maps of each that vary most. Click a unit."
+        with frame.section("Inside a pretrained backbone", intro) as self._card:
+            with self._card.controls:
+                self._menu = choice("Backbone", _BACKBONES).on_value_change(self._forget_pick)
+                self._download = ui.button("Download its weights", on_click=self._allow)
+                self._download.props("no-caps dense unelevated").set_visibility(False)
+                picture = PictureChoice("chelsea")
+                self._labels = Chances("Its own ImageNet labels", height=9)
+            with frame.figures("minmax(0, 2.1fr) minmax(0, 1fr)"):
+                self._layers = Picture("Backbone layers").classes("sheet")
+                self._layers.on_point(self._pick, "click")
+                with frame.stack().classes("unit"):
+                    self._title = frame.text("h3", "").props("data-name=Unit")
+                    with frame.figures(2, tallest=12):
+                        self._input, self._map = Picture("Input"), Picture("The unit's map")
+                    self._influence = Picture("The pixels that move it most", smooth=True)
+            notice = self._card.notice
+            self._live = Live(self._compute, self._draw, self._menu, picture, notice=notice)
+
+    def _allow(self) -> None:
+        self._allowed.add(self._menu.value)
+        self._card.notice.say("")
+        self._live.refresh()
+
+    def _forget_pick(self) -> None:
+        self._picked = self._shown = None
+        self._card.notice.say("")
+
+    def _pick(self, row: int, column: int) -> None:
+        if self._shown and (found := self._shown.sheet.locate(row, column)):
+            self._picked = found
+            self._live.refresh()
+
+    def _compute(
+        self, name: str, picture: Callable[[], Array]
+    ) -> tuple[_Overview, int, Place, Array] | None:
+        from pixelproof.features import layers  # timm takes seconds to import
+
+        if name not in self._allowed and not layers.is_downloaded(name):
+            return None
+        overview = self._overview_of(name, picture)
+        middle = list(overview.insides.maps.values())[2].shape[1] // 2
+        layer, (tile, row, column) = self._picked or (2, (0, middle, middle))
+        place = (int(overview.channels[layer][tile]), row, column)
+        influence = layers.open_layers(name).influence(overview.insides.pixels, layer, place)
+        return overview, layer, (tile, row, column), influence
+
+    def _draw(self, result: tuple[_Overview, int, Place, Array] | None) -> None:
+        self._download.visible = result is None
+        if result is None:
+            raise InputError("Its weights are not on this computer yet. Download them once.")
+        self._shown, layer, (tile, row, column), influence = result
+        insides, sheet = self._shown.insides, self._shown.sheet
+        name, maps = list(insides.maps.items())[layer]
+        channel = self._shown.channels[layer][tile]
+        self._layers.show(sheet.image, "Red is above zero, blue below")
+        self._layers.mark([*sheet.labels(), sheet.outline(layer, (tile, row, column))])
+        self._title.text = f"{name}: map {channel}, row {row}, column {column}"
+        self._input.show(insides.pixels)
+        self._map.show(signed(maps[channel]))
+        self._influence.show(spotlight(insides.pixels, influence**0.5))
+        self._labels.visible = bool(insides.labels)
+        self._labels.set_chances(insides.labels)
+        self._card.notice.say(_remark(insides))
+
+
+def _overview(name: str, picture: Callable[[], Array]) -> _Overview:
+    from pixelproof.features.layers import liveliest, open_layers
+
+    insides = open_layers(name).look(picture())
+    channels = [liveliest(maps, _MAPS) for maps in insides.maps.values()]
+    bands = [
+        Band(layer, shape_text(maps.shape), maps[shown])
+        for (layer, maps), shown in zip(insides.maps.items(), channels, strict=True)
+    ]
+    return _Overview(insides, channels, Sheet(bands))
+
+
+def _remark(insides: "Insides") -> str:
+    first, *_, last = (maps.shape for maps in insides.maps.values())
+    if not insides.labels:
+        return (
+            f"Every block keeps {last[0]} maps of {last[1]} × {last[2]} patches, and attention "
+            "lets any patch read any other. It was trained without labels, so it names nothing."
+        )
+    label, chance = next(iter(insides.labels.items()))
+    return (
+        f"It answers {label} ({percent(chance)}). On the way, {first[0]} maps of {first[1]} × "
+        f"{first[2]} become {last[0]} of {last[1]} × {last[2]}: less about where, more about what."
+    )

@@ -1,0 +1,129 @@
+"""Every layer's output laid out as one picture, a band for each layer."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pixelproof.explorer.frame import GREY
+from pixelproof.explorer.widgets import Mark, box, words
+from pixelproof.explorer.widgets.heat import signed
+from pixelproof.pixels.arrays import Array
+
+Place = tuple[int, ...]  # (channel, row, column), or (index,)
+
+_MARGIN, _ROOM = 132, 832  # pixels for the names on the left, and for the maps
+_GAP, _LEAST_BAND = 8, 44
+_MOST_VECTOR_LINES = 8
+_EDGE, _INK = (205, 212, 221), "#1b2430"
+
+
+@dataclass(frozen=True)
+class Band:
+    name: str
+    detail: str
+    values: Array  # (channels, height, width) or (length,)
+    names: Sequence[str] = ()  # to write on a short vector's cells
+
+
+class Sheet:
+    def __init__(self, bands: Sequence[Band]) -> None:
+        self._bands = bands
+        self._grids: list[_Grid] = []
+        top = _GAP // 2
+        for band in bands:
+            self._grids.append(_Grid.fitting(band.values.shape, top))
+            top += self._grids[-1].height + _GAP // 2
+        self.image = np.full((top, _MARGIN + _ROOM, 3), 255, np.uint8)
+        for band, grid in zip(bands, self._grids, strict=True):
+            grid.paint(self.image, signed(band.values))
+
+    def labels(self) -> list[Mark]:
+        marks = []
+        for band, grid in zip(self._bands, self._grids, strict=True):
+            middle = grid.top + (grid.height - _GAP) / 2
+            name = band.name if len(band.name) <= 13 else band.name.partition("(")[0]
+            marks.append(words(middle - 9, _MARGIN / 2 - 6, name, _INK, 18))
+            marks.append(words(middle + 11, _MARGIN / 2 - 6, band.detail, GREY, 15))
+            strong = np.abs(band.values) > 0.6 * np.abs(band.values).max()
+            for index, label in enumerate(band.names):
+                top, left = grid.corner(index)
+                colour = "white" if strong[index] else _INK
+                marks.append(words(top + grid.tall / 2, left + grid.wide / 2, label, colour, 20))
+        return marks
+
+    def locate(self, row: int, column: int) -> tuple[int, Place] | None:
+        """The band and the unit under one of the sheet's pixels."""
+        for layer, grid in enumerate(self._grids):
+            if grid.top <= row < grid.top + grid.height and column >= _MARGIN:
+                place = grid.locate(row, column)
+                return None if place is None else (layer, place[: self._bands[layer].values.ndim])
+        return None
+
+    def outline(self, layer: int, place: Place) -> Mark:
+        grid = self._grids[layer]
+        (top, left), (row, column) = grid.corner(place[0]), place[1:] or (0, 0)
+        tall, wide = grid.tall / grid.rows, grid.wide / grid.columns
+        return box(top + row * tall - 2, left + column * wide - 2, tall + 4, wide + 4)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Grid:
+    """Where one band's tiles go. A tile is a feature map, or one value of a vector."""
+
+    top: int
+    count: int
+    rows: int  # of values in a tile
+    columns: int
+    pitch: int  # pixels from one tile to the next
+    tall: int  # pixels of a tile
+    wide: int
+
+    @classmethod
+    def fitting(cls, shape: tuple[int, ...], top: int) -> "_Grid":
+        count, rows, columns = (*shape, 1, 1)[:3]
+        if len(shape) == 1:
+            lines = min(math.ceil(count / 88), _MOST_VECTOR_LINES)
+            pitch = min(52, max(2, _ROOM // math.ceil(count / lines)))
+            tall = wide = pitch - (4 if pitch > 24 else 1)
+        else:
+            pitch = _ROOM // (8 if count <= 8 else 12 if count <= 12 else 16)
+            zoom = (pitch - 4) / max(rows, columns)
+            zoom = math.floor(zoom) if zoom >= 4 else zoom  # even pixels, where they show
+            tall, wide = max(1, round(rows * zoom)), max(1, round(columns * zoom))
+        return cls(
+            top=top, count=count, rows=rows, columns=columns, pitch=pitch, tall=tall, wide=wide
+        )
+
+    @property
+    def across(self) -> int:
+        return _ROOM // self.pitch
+
+    @property
+    def height(self) -> int:
+        lines = math.ceil(self.count / self.across)
+        return max(_LEAST_BAND, (lines - 1) * self.pitch + self.tall + _GAP)
+
+    def corner(self, tile: int) -> tuple[int, int]:
+        line, position = divmod(tile, self.across)
+        return self.top + line * self.pitch, _MARGIN + position * self.pitch
+
+    def locate(self, row: int, column: int) -> Place | None:
+        line, down = divmod(row - self.top, self.pitch)
+        position, along = divmod(column - _MARGIN, self.pitch)
+        tile = line * self.across + position
+        if position >= self.across or tile >= self.count:
+            return None
+        down, along = min(down, self.tall - 1), min(along, self.wide - 1)
+        return tile, down * self.rows // self.tall, along * self.columns // self.wide
+
+    def paint(self, sheet: Array, colours: Array) -> None:
+        for tile, colour in enumerate(colours):
+            top, left = self.corner(tile)
+            sheet[top - 1 : top + self.tall + 1, left - 1 : left + self.wide + 1] = _EDGE
+            if colour.ndim == 3:
+                how = cv2.INTER_NEAREST_EXACT if self.tall >= self.rows else cv2.INTER_AREA
+                colour = cv2.resize(colour, (self.wide, self.tall), interpolation=how)
+            sheet[top : top + self.tall, left : left + self.wide] = colour

@@ -1,0 +1,78 @@
+"""The networks that runs have trained, opened up."""
+
+from functools import cache
+from pathlib import Path
+
+from nicegui import ui
+
+from pixelproof import pixels
+from pixelproof.data import ImageSource, as_source
+from pixelproof.errors import InputError
+from pixelproof.explorer import frame
+from pixelproof.explorer.launch import Launch
+from pixelproof.explorer.pages.network.inside import Inside, Seen, see
+from pixelproof.explorer.runs import RUNS
+from pixelproof.explorer.widgets import Live, choice, upload_button
+from pixelproof.features.image_set import prepare
+from pixelproof.nets.storage import load_network
+from pixelproof.pixels.arrays import Array
+from pixelproof.run.saved import load
+from pixelproof.workflow.review import Review
+
+_TITLE = "Your own network, layer by layer"
+_UPLOAD_SIDE = 256
+
+
+def trained_topic(launch: Launch) -> None:
+    networks: list[tuple[Review, Path]] = []
+    for known in reversed(RUNS.known(launch)):
+        review = Review(load(known.folder), known.data)
+        networks += [(review, file) for file in sorted(known.folder.glob("networks/*.safetensors"))]
+    if networks:
+        _show_networks(networks)
+        return
+    with frame.section(_TITLE) as card:
+        card.notice.say("No open run has trained a network from nothing. To see one here:")
+        ui.label(
+            "pixelproof train DATA --models cnn --out runs/mine\npixelproof explore runs/mine"
+        ).classes("formula")
+        ui.link("Or train one in the browser", "/your-run?topic=Train on a folder")
+
+
+def _show_networks(networks: list[tuple[Review, Path]]) -> None:
+    opened = cache(load_network)
+    upload: Array | None = None
+    turn = 0
+
+    def compute(number: int) -> Seen:
+        review, file = networks[number]
+        network = opened(file)
+        reading, side = review.run.classifier.reading, network.input_shape[-1]
+        source = _sample(review, turn) if upload is None else as_source(upload)
+        return see(network, prepare(source, reading, side), review.run.classes)
+
+    def read(content: bytes, name: str) -> Array:
+        return networks[menu.value][0].upload(content, name, _UPLOAD_SIDE)
+
+    def use(picture: Array | None) -> None:
+        nonlocal upload, turn
+        upload, turn = picture, turn + 1
+        live.refresh()
+
+    names = {n: f"{file.stem} in {file.parents[1].name}" for n, (_, file) in enumerate(networks)}
+    with frame.section(_TITLE, "The picture is shrunk as its training images were.") as card:
+        with card.controls:
+            menu = choice("Network", names)
+            another = ui.button("Another training image", icon="shuffle")
+            another.props("outline no-caps dense").on_click(lambda: use(None))
+            upload_button(read, lambda picture, _name: use(picture))
+        live = Live(compute, Inside(card).show, menu, notice=card.notice)
+
+
+def _sample(review: Review, turn: int) -> ImageSource:
+    # In the order of their hashes, which mixes the classes.
+    rows = sorted((row for row in review.run.images if row.part == "train"), key=lambda r: r.sha256)
+    try:
+        return review.source(rows[turn % len(rows)].path)
+    except InputError:  # the run has moved away from its images
+        return as_source(pixels.example("coffee"))

@@ -1,0 +1,148 @@
+"""The run's mistakes and its groups, a page at a time."""
+
+import math
+from collections import Counter
+from functools import lru_cache
+
+from nicegui import ui
+
+from pixelproof.data.names import counted
+from pixelproof.explorer import frame
+from pixelproof.explorer.pages.your_run.gallery import Gallery, Thumb, thumb
+from pixelproof.explorer.widgets import Live, Table, choice
+from pixelproof.explorer.widgets.chances import percent
+from pixelproof.run.image_table import ImageRow
+from pixelproof.workflow.review import Review
+
+_MISTAKES, _GROUPS, _MEMBERS = 6, 3, 8
+_GROUPS_FROM = {
+    "pixels": "were found from the images themselves",
+    "subfolders": "are the subfolders",
+    "column": "come from the table",
+    "pattern": "come from the file names",
+    "identical files": "are identical files only",
+}
+
+
+def mistakes_topic(review: Review) -> None:
+    picked = 0
+
+    def chosen(label: str) -> list[ImageRow]:
+        return [row for row in review.mistakes if label in ("", row.label)]
+
+    @lru_cache(maxsize=_MISTAKES)
+    def mistaken(row: ImageRow) -> Thumb:
+        return thumb(review, row, f"taken for {row.predicted}")
+
+    def compute(label: str, page: int) -> tuple[list[Thumb], int, list[Thumb]]:
+        rows = chosen(label)[(page - 1) * _MISTAKES : page * _MISTAKES]
+        at = min(picked, len(rows) - 1)
+        alike = review.lookalikes(rows[at], _MISTAKES) if rows else []
+        return [mistaken(row) for row in rows], at, [thumb(review, row) for row in alike]
+
+    def draw(result: tuple[list[Thumb], int, list[Thumb]]) -> None:
+        wrong, at, alike = result
+        gallery.show(wrong, at)
+        lookalikes.show(alike)
+        title.text = _about_mistake(wrong[at].row) if wrong else ""
+        card.notice.say(_about_mistakes(review))
+
+    def pick(index: int) -> None:
+        nonlocal picked
+        picked = index
+        live.refresh()
+
+    def narrow() -> None:
+        pages.max, pages.value = max(1, math.ceil(len(chosen(menu.value)) / _MISTAKES)), 1
+
+    intro = "Each was predicted by a model that never saw its group. The surest come first."
+    with frame.section("Mistakes", intro) as card:
+        with card.controls:
+            labels = Counter(row.label for row in review.mistakes)
+            menu = choice(
+                "Labelled", {"": "any class"} | {k: f"{k} ({n})" for k, n in labels.items()}
+            )
+            menu.on_value_change(narrow)
+            pages = _pages(len(review.mistakes), _MISTAKES)
+            confusions = _confusions(review).most_common(8)
+            table = Table("Confusions", ("Label", "Taken for", ""))
+            table.show((*pair, count) for pair, count in confusions)
+        gallery = Gallery("Mistakes", _MISTAKES, pick)
+        title = frame.text("h3", "")
+        lookalikes = Gallery("Look-alikes", _MISTAKES)
+        live = Live(compute, draw, menu, pages, notice=card.notice)
+
+
+def groups_topic(review: Review) -> None:
+    def compute(page: int) -> list[tuple[list[ImageRow], list[Thumb]]]:
+        groups = review.groups[(page - 1) * _GROUPS : page * _GROUPS]
+        return [(rows, [thumb(review, row, "") for row in _spread(rows)]) for rows in groups]
+
+    def draw(groups: list[tuple[list[ImageRow], list[Thumb]]]) -> None:
+        for index, (title, gallery) in enumerate(slots):
+            rows, thumbs = groups[index] if index < len(groups) else ([], [])
+            title.text = _about_group(rows) if rows else ""
+            gallery.show(thumbs)
+        card.notice.say(_about_groups(review))
+
+    intro = "Related images are held out together, so that the score holds on new ones."
+    with frame.section("Groups", intro) as card:
+        with card.controls:
+            pages = _pages(len(review.groups), _GROUPS)
+            sizes = Counter(map(len, review.groups)).most_common(10)
+            Table("Sizes", ("Images in a group", "Groups")).show(sorted(sizes, reverse=True))
+        slots = []
+        for _ in range(_GROUPS):
+            with frame.stack().classes("group"):
+                slots.append((frame.text("h3", ""), Gallery("Group", _MEMBERS)))
+        Live(compute, draw, pages, notice=card.notice)
+
+
+def _pages(items: int, each: int) -> ui.pagination:
+    pages = ui.pagination(1, max(1, math.ceil(items / each)), direction_links=True)
+    return pages.props("max-pages=4 :boundary-numbers=false :ellipses=false")
+
+
+def _spread(rows: list[ImageRow]) -> list[ImageRow]:
+    return rows[:: max(1, len(rows) // _MEMBERS)][:_MEMBERS]
+
+
+def _confusions(review: Review) -> Counter[tuple[str, str]]:
+    return Counter((row.label, row.predicted) for row in review.mistakes)
+
+
+def _about_mistake(row: ImageRow) -> str:
+    return (
+        f"{row.path} was taken for {row.predicted} ({percent(row.probability or 0)}). "
+        "Its nearest training images:"
+    )
+
+
+def _about_mistakes(review: Review) -> str:
+    checked = sum(row.part == "train" and row.predicted != "" for row in review.run.images)
+    if not review.mistakes:
+        return f"All {checked:,} training images that were held out in turn were predicted rightly."
+    ((label, predicted), count), *_ = _confusions(review).most_common()
+    return (
+        f"{len(review.mistakes):,} of {checked:,} held-out training images went wrong, most often "
+        f"{label} taken for {predicted} ({count}). Test mistakes stay hidden: mending them would "
+        "flatter the score."
+    )
+
+
+def _about_group(rows: list[ImageRow]) -> str:
+    parts = " and ".join(sorted({row.part for row in rows}))
+    return f"Group {rows[0].group}: {len(rows):,} images; {parts}"
+
+
+def _about_groups(review: Review) -> str:
+    if not review.groups:
+        return "No two images are related, so each is a group of its own."
+    evidence = review.run.evidence
+    grouped = evidence["models"][evidence["chosen"]]["validation"]["balanced_accuracy"]
+    return (
+        f"{sum(map(len, review.groups)):,} images fall in {counted(len(review.groups), 'group')} "
+        f"of two or more, which {_GROUPS_FROM[evidence['split']['groups_from']]}. Kept whole, they "
+        f"give {grouped:.1%} in validation; a random split would claim "
+        f"{evidence['random_split']['balanced_accuracy']:.1%}."
+    )
