@@ -94,7 +94,7 @@ def browser(chromium):
 
 @pytest.fixture
 def page(browser):
-    """A laptop's window. Console errors and outside requests fail the test, from any of its tabs."""
+    """A laptop's window. A console error or outside request, in any tab, fails the test."""
     problems = []
 
     def check_request(request):

@@ -1,0 +1,208 @@
+"""Time the explorer in Chromium: from a slider step or a pen stroke to the finished picture.
+
+    python benchmarks/explorer.py [--trials N] [--only TEXT]
+
+The browser and the server share the machine, as they do for a user. The exit status is 1 if a
+median is over its target.
+"""
+
+import argparse
+import io
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlencode
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from pixelproof import pixels
+
+MOST_MS, MOST_MS_WHILE_TRAINING = 100, 250
+# Page, topic, slider, and whether the topic works on a picture.
+SLIDERS = [
+    ("colour", "Spectrum", "Peak", False),
+    ("colour", "Solids", "Cut at L*", False),
+    ("light", "Sphere", "Light from the right", False),
+    ("light", "Light or paint", "Colour moved into the light", False),
+    ("filters", "Kernel", "Padding P", True),
+    ("filters", "ReLU and pooling", "Block size", True),
+    ("filters", "Edges and brightness", "Contrast", True),
+    ("filters", "Tone", "Gamma", True),
+    ("filters", "Sampling", "Bits a pixel", True),
+]
+
+
+class Session:
+    """One browser on one explorer."""
+
+    def __init__(self, context, home, trials):
+        self.context, self.home, self.trials = context, home, trials
+
+    @contextmanager
+    def tab(self, path, topic):
+        with self.context.new_page() as page:
+            page.goto(f"{self.home}{path}?{urlencode({'topic': topic})}")
+            page.locator(".notice:not(:empty)").first.wait_for()
+            yield page
+
+    def measure(self, page, act, before=lambda: None):
+        """Milliseconds for each `act(trial)`, after two to warm up."""
+        times = []
+        page.wait_for_timeout(1000)
+        for trial in range(self.trials + 2):
+            before()
+            page.evaluate("stopwatch.reset()")
+            act(trial)
+            times.append(page.wait_for_function("stopwatch.read()", polling=100).json_value())
+        return times[2:]
+
+
+def time_slider(session, path, topic, name, photo=None, before=lambda: None):
+    with session.tab(path, topic) as page:
+        if photo:
+            file = {"name": "photo.jpg", "mimeType": "image/jpeg", "buffer": photo}
+            page.locator("input[type=file]").set_input_files(file)
+            page.get_by_text("yours: photo.jpg").wait_for()
+        page.locator(f'[data-name="{name}"] [tabindex="0"]').focus()
+        keys = ("ArrowRight", "ArrowLeft")
+        return session.measure(page, lambda trial: page.keyboard.press(keys[trial % 2]), before)
+
+
+def time_pen(session):
+    with session.tab("network", "Draw a digit") as page:
+        box = page.get_by_role("img", name="Drawing pad").bounding_box()
+
+        def move(trial):
+            turn = 5.5 * (trial + 1) / (session.trials + 2)  # most of a circle, in all
+            x, y = 0.5 + 0.3 * np.sin(turn), 0.5 - 0.35 * np.cos(turn)
+            page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])
+
+        move(-1)
+        page.mouse.down()
+        return session.measure(page, move)
+
+
+def time_during_lesson(session):
+    with session.tab("learning", "Train") as page:
+
+        def keep_training():
+            if page.get_by_role("button", name="Stop").is_disabled():
+                page.get_by_role("button", name="Train", exact=True).click()
+                page.get_by_text("Training:").wait_for()
+
+        return time_slider(
+            session, "filters", "ReLU and pooling", "Block size", None, keep_training
+        )
+
+
+def time_during_run(session):
+    with session.tab("your-run", "Train on a folder") as page:
+        page.locator(".q-select", has_text="Models").click()
+        page.get_by_role("option", name="A small network").click()
+        page.get_by_role("button", name="Train", exact=True).click()
+        stop = page.get_by_role("button", name="Stop")
+        stop.wait_for()
+        times = time_slider(session, "filters", "ReLU and pooling", "Block size")
+        if not stop.is_visible():
+            sys.exit("The training ended before the trials did. Give fewer --trials.")
+        stop.click()
+        return times
+
+
+def cases():
+    """Name, target in milliseconds, and how to time it."""
+    photo = twelve_megapixels()
+    for path, topic, name, takes_picture in SLIDERS:
+        timer = partial(time_slider, path=path, topic=topic, name=name)
+        yield f"{topic}: {name}", MOST_MS, timer
+        if takes_picture:
+            yield f"{topic}: {name}, 12-megapixel upload", MOST_MS, partial(timer, photo=photo)
+    yield "Draw a digit: pen stroke", MOST_MS, time_pen
+    yield "Block size, while Learning trains", MOST_MS_WHILE_TRAINING, time_during_lesson
+    yield "Block size, while a run trains", MOST_MS_WHILE_TRAINING, time_during_run
+
+
+def twelve_megapixels():
+    smooth = np.array(Image.fromarray(pixels.example("coffee")).resize((4000, 3000)))
+    grain = np.random.default_rng(0).integers(0, 8, smooth.shape, dtype=np.uint8)
+    stream = io.BytesIO()
+    Image.fromarray(np.minimum(smooth, 247) + grain).save(stream, "JPEG", quality=92)
+    return stream.getvalue()
+
+
+def write_noise(folder):
+    """Enough images to keep a training busy; what it learns does not matter."""
+    rng = np.random.default_rng(0)
+    for number in range(3000):
+        path = folder / "ab"[number % 2] / f"{number}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(rng.integers(0, 256, (48, 48, 3), dtype=np.uint8)).save(path)
+
+
+@contextmanager
+def explorer():
+    """The address of a fresh explorer, which leaves nothing in the user's folders."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_noise(Path(folder, "noise"))
+        private = {f"PIXELPROOF_{name}": f"{folder}/{name}" for name in ("CACHE", "STATE")}
+        program = Path(sys.executable).with_name("pixelproof")
+        with subprocess.Popen(
+            [program, "explore", "--no-browser", "--data", "noise"],
+            cwd=folder,
+            env=os.environ | private,
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as server:
+            try:
+                yield server.stdout.readline().strip()
+            finally:
+                server.terminate()
+
+
+@contextmanager
+def browsing(trials):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    with explorer() as address, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        print(f"{platform.platform()}, {os.cpu_count()} CPUs, Chromium {browser.version}")
+        context = browser.new_context(viewport={"width": 1366, "height": 768})
+        context.set_default_timeout(120_000)
+        context.add_init_script(path=Path(__file__).with_suffix(".js"))
+        with context.new_page() as page:
+            page.goto(address)
+            home = page.url
+        yield Session(context, home, trials)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--trials", type=int, default=15)
+    parser.add_argument("--only", default="", help="time only the cases whose name holds this")
+    options, missed = parser.parse_args(), False
+    with browsing(options.trials) as session:
+        print(
+            f"| Case, {options.trials} trials | Median, ms | Slowest | Target | |\n|---|--:|--:|--:|---|"
+        )
+        for name, target, timer in cases():
+            if options.only in name:
+                times = timer(session)
+                median = np.median(times)
+                missed |= median > target
+                verdict = "MISSED" if median > target else "held"
+                print(
+                    f"| {name} | {median:.0f} | {max(times):.0f} | {target} | {verdict} |",
+                    flush=True,
+                )
+    sys.exit(int(missed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+import numpy as np
+from explorer.driving import (
+    choose,
+    encoded,
+    expect_matrix,
+    expect_shape,
+    field,
+    named,
+    notice,
+    open_topic,
+    point,
+    press,
+    saved,
+    slide,
+    upload,
+)
+from playwright.sync_api import expect
+
+THREE_BITS = np.array([[6, 7, 5, 4, 6], [4, 5, 7, 0, 7], [7, 1, 6, 6, 3]])
+BLOCKS = np.array([[10, 0, 10, 0], [10, 0, 10, 0], [10, 10, 10, 10], [0, 0, 10, 60]], np.uint8)
+
+
+def test_convolution_by_hand(visit):
+    page = visit("filters", "By hand")
+    expect_matrix(page, "Output", "19 1 -11 2 -8 / 18 4 -8 -2 -10 / 7 1 5 -6 -12")
+    point(page, "Output", 0, 0)
+    expect_matrix(page, "Pixels", "0 0 0 / 0 6 7 / 0 4 5")
+    expect_matrix(page, "Products", "0 0 0 / 0 0 14 / 0 0 5")
+    page.keyboard.press("ArrowDown")
+    expect(notice(page)).to_contain_text("row 1, column 0 is 18")
+
+    press(page, "Turn it round (convolve)")
+    expect_matrix(page, "Output", "-19 -1 11 -2 8 / -18 -4 8 2 10 / -7 -1 -5 6 12")
+
+    field(page, "Image").fill("10 0 10 0\n10 0 10 0\n10 10 10 10\n0 0 10 60")
+    choose(page, "Kernel", "Laplacian")
+    choose(page, "Border", "valid")
+    expect_matrix(page, "Output", "-30 20 / 20 0")
+
+
+def test_bad_kernels_get_a_message_until_they_are_mended(visit):
+    page = visit("filters", "By hand")
+    for text, message in {
+        "1 2\n3": "differ in length",
+        "1 <b>": "'<b>' is not a number",
+        "": "at least one real number",
+        "1e308": "a million",
+        "box:9": "does not fit",
+    }.items():
+        field(page, "Weights").fill(text)
+        expect(notice(page)).to_contain_text(message)
+    field(page, "Weights").fill("0 0 0\n0 2 0\n0 0 0")
+    expect_matrix(page, "Output", "12 14 10 8 12 / 8 10 14 0 14 / 14 2 12 12 6")
+    expect(notice(page)).not_to_contain_class("problem")
+
+
+def test_the_output_size_formula_is_filled_in(visit):
+    page = visit("filters")
+    upload(page, encoded(np.eye(64, dtype=np.uint8) * 255))
+    choose(page, "Kernel", "Blur, 5 × 5")
+    slide(page, "Stride S", 2)
+    slide(page, "Padding P", 0)
+    expect(page.locator(".formula")).to_contain_text("floor((64 + 2·0 − 5) / 2) + 1 = 30")
+    expect_shape(page, "Output", "30x30")
+    _, output = saved(page, "Output")
+    assert output.shape == (570 + 48, 570, 3)  # with its colour scale below
+
+
+def test_relu_and_pooling(visit):
+    page = visit("filters", "ReLU and pooling")
+    upload(page, encoded(BLOCKS))
+    slide(page, "Block size", 2)
+    choose(page, "Kernel", "Laplacian")
+    expect_matrix(page, "After ReLU", "0 20 / 20 0")
+    field(page, "Weights").fill("1")
+    expect_matrix(page, "Pooled", "10 10 / 10 60")
+    press(page, "average")
+    expect_matrix(page, "Pooled", "5 5 / 5 22.5")
+
+
+def test_edges_scale_with_contrast_and_ignore_brightness_except_at_a_zero_border(visit):
+    page = visit("filters", "Edges and brightness")
+    slide(page, "Contrast", 1.5)
+    slide(page, "Brightness", 100)
+    expect(notice(page)).to_contain_text(
+        "1.50 times as strong as the original's. Contrast (1.5×) multiplies them; brightness (+100)"
+    )
+    press(page, "zero")
+    expect(notice(page)).to_contain_text("Except at the rim")
+    expect(notice(page)).not_to_contain_text("1.50 times")
+
+
+def test_equalisation_sampling_and_quantisation(visit):
+    page = visit("filters", "Tone")
+    upload(page, encoded(np.rint(THREE_BITS * 255 / 7).astype(np.uint8)))
+    named(page, "Grey levels").get_by_role("button", name="8", exact=True).click()
+    for column, numbers in {
+        2: "1 1 0 1 2 2 4 4",
+        3: "1 2 2 3 5 7 11 15",
+        4: "0 0 0 1 2 3 5 7",
+    }.items():
+        expect(named(page, "Lookup").locator(f"td:nth-child({column})")).to_have_text(
+            numbers.split()
+        )
+    choose(page, "Curve", "Logarithm")
+    becomes = named(page, "Lookup").locator("td:last-child")
+    expect(becomes).to_have_text(["0", "2", "4", "5", "5", "6", "7", "7"])  # 7 ln(1 + r) / ln 8
+
+    open_topic(page, "Sampling")
+    slide(page, "Keep one pixel in", 2)
+    slide(page, "Bits a pixel", 1)
+    expect(notice(page)).to_contain_text("2 × 3 pixels of 1 bit take 5.0%")
+    expect_shape(page, "Quantised", "2x3")
+    _, quantised = saved(page, "Quantised")
+    np.testing.assert_array_equal(quantised[::187, ::187, 0], [[255, 255, 255], [255, 255, 0]])
