@@ -38,8 +38,8 @@ def test_a_flawless_run_still_has_three_next_steps(flawless):
     assert actions[0] == "Try it on another day's images"
 
 
-def point(score):
-    return {"score": {"balanced_accuracy": score}}
+def point(score, groups=100):
+    return {"groups": groups, "score": {"balanced_accuracy": score}}
 
 
 @pytest.mark.parametrize(
@@ -48,8 +48,9 @@ def point(score):
         ({"leaks": [["a", "b"]] * 7}, "among 7 training images"),
         ({"conflicts": [["a", "b"]] * 2}, "Settle 2 pictures"),
         ({"suspects": [{"probability": 0.99}, {"probability": 0.5}]}, "Check 1 label."),
-        ({"learning_curve": [point(0.9), point(0.97)]}, "added 7.0 points"),
-        ({"learning_curve": [point(0.97), point(0.975)]}, "another day's images"),
+        ({"learning_curve": [point(0.9, 50), point(0.97)]}, "added 7.0 points"),
+        ({"learning_curve": [point(0.97, 50), point(0.975)]}, "another day's images"),
+        ({"learning_curve": [point(0.9, 95), point(0.97)]}, "another day's images"),
         ({"shortcuts": [{"clue": "image size", "chance": 0.5} | point(0.8)]}, "scores 80.0%"),
         (
             {

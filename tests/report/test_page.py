@@ -1,6 +1,7 @@
 """The report as a reader meets it, in Chromium."""
 
 import shlex
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -176,9 +177,16 @@ def test_a_network_with_stress_and_a_class_to_catch(visit, tmp_path):
     assert "Catching bad" in page.inner_text("#classes")
 
 
+def test_a_supplied_split_that_was_given_up_shows_its_leaks(new_data, tmp_path):
+    for part in ("train", "test"):
+        shutil.copytree(new_data / "test", tmp_path / "data" / part)
+    run = pixelproof.train(tmp_path / "data", tmp_path / "run", models="pixels", test=False)
+    assert run.evidence["split"]["kind"] == "anew"
+    assert "15 leaks across the supplied split" in run.report.read_text()
+
+
 def test_a_table_of_absolute_paths_gives_none_away(data, visit, tmp_path):
-    files = [path for path in (data / "train").glob("*/*") if path.name != SCRIPT_NAME]
-    rows = [f"{path},{CLASSES.index(path.parent.name)}" for path in files if "plain" in path.parts]
+    rows = [f"{path},plain" for path in (data / "train" / "plain").iterdir()]
     for number in range(12):
         Image.effect_noise((32, 32), 40).save(tmp_path / f"{number}.png")
         rows.append(f"{number}.png,noise")

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from itertools import islice
 
 from pixelproof.report.conclusion import FEW_GROUPS, NOTABLE_GAP
-from pixelproof.report.wording import counted, percent, points, quoted, span
+from pixelproof.report.wording import counted, listed, percent, points, span
 from pixelproof.run.evidence import ClassRecord, Coverage, Measurements, ModelRecord
 
 _SURE = 0.8  # the probability from which a disagreement with a label is worth a look
 _GOOD = 0.95
 _WIDE = 0.08  # of an interval
 _RISE = 0.01
+_HALF = 0.7  # roughly
 _WEAKER = 0.1
 
 
@@ -48,8 +49,12 @@ def advise(evidence: Measurements) -> list[Advice]:
 
 def last_rise(evidence: Measurements) -> float | None:
     """What the learning curve's last doubling gained, where there is a curve."""
-    scores = [each["score"]["balanced_accuracy"] for each in evidence["learning_curve"]]
-    return scores[-1] - scores[-2] if len(scores) > 1 else None
+    curve = evidence["learning_curve"]
+    # With few groups, neighbouring points may have learned from nearly the same ones.
+    halves = [each for each in curve if each["groups"] <= _HALF * curve[-1]["groups"]]
+    if not halves:
+        return None
+    return curve[-1]["score"]["balanced_accuracy"] - halves[-1]["score"]["balanced_accuracy"]
 
 
 def still_rising(evidence: Measurements) -> bool:
@@ -87,7 +92,7 @@ def _too_few_groups(evidence: Measurements) -> Advice | None:
     if not (names := list(dict.fromkeys([*evidence["split"]["swallowed"], *untested]))):
         return None
     return Advice(
-        f"Collect separate examples of {quoted(names)}",
+        f"Collect separate examples of {listed([repr(name) for name in names], most=2)}",
         "The test has none that are unrelated to the training images, so the score says little "
         "here. Photograph at least five different objects, scenes or days.",
         "classes",
@@ -103,8 +108,8 @@ def _leaks(evidence: Measurements) -> Advice | None:
         return None
     return Advice(
         "Mend the split that came with the data",
-        f"{found}. This run kept them apart, but scores from other tools on that split are "
-        "likely to be too high.",
+        f"{found}. This run kept them apart, but scores from other tools on that split "
+        "may be too high.",
         "split",
     )
 

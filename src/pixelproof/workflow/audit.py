@@ -11,7 +11,7 @@ from pixelproof.models.base import held_out
 from pixelproof.models.choice import temperature
 from pixelproof.models.head import probe
 from pixelproof.run.evidence import Shortcut, Suspect
-from pixelproof.run.findings import ClassCount, Findings, Leak, Unreadable
+from pixelproof.run.findings import ClassCount, Findings, Unreadable
 from pixelproof.splits.groups import Relations
 from pixelproof.splits.linkage import members
 from pixelproof.splits.parts import Mask, Parts
@@ -20,6 +20,7 @@ from pixelproof.stats.scores import Labels
 from pixelproof.workflow import diagnosis
 from pixelproof.workflow.dataset import Data, Dataset, read_dataset
 from pixelproof.workflow.grouping import Descriptor, group_names, relate
+from pixelproof.workflow.leaks import supplied_leaks
 from pixelproof.workflow.reporting import require_new_file, write_audit_report
 from pixelproof.workflow.settings import Settings, names
 from pixelproof.workflow.splitting import choose_parts, make_examples, supplied_test_part
@@ -74,7 +75,7 @@ def examine(dataset: Dataset, settings: Settings) -> Findings:
         groups_from=source,
         swallowed=[dataset.classes[number] for number in relations.swallowed],
         conflicts=diagnosis.conflict_paths(dataset, relations.copies),
-        leaks=_leaks(dataset, relations, supplied),
+        leaks=supplied_leaks(dataset, relations, supplied),
         suspect_labels=suspects,
         shortcuts=shortcuts,
     )
@@ -110,15 +111,3 @@ def _class_counts(dataset: Dataset, groups: Labels, test: Mask) -> list[ClassCou
         )
         for number, name in enumerate(dataset.classes)
     ]
-
-
-def _leaks(dataset: Dataset, relations: Relations, test: Mask) -> list[Leak]:
-    """Each supplied test image that has a relative in training, with its closest kind of one."""
-    kinds = {"copy": relations.copies, "repeat": relations.repeats, "group": relations.groups}
-    leaks: dict[int, Leak] = {}
-    for kind, clusters in kinds.items():
-        in_training = {clusters[row]: row for row in np.flatnonzero(~test)}
-        for row in np.flatnonzero(test & np.isin(clusters, clusters[~test])):
-            tested, trained = dataset.paths([row, in_training[clusters[row]]])
-            leaks.setdefault(row, Leak(test=tested, train=trained, kind=kind))
-    return list(leaks.values())

@@ -21,7 +21,9 @@ from pixelproof.run.evidence import Evidence
 from pixelproof.run.findings import Evaluation, Findings, Leak, Unreadable
 from pixelproof.splits.linkage import members
 from pixelproof.workflow.dataset import Dataset
+from pixelproof.workflow.leaks import supplied_leaks
 from pixelproof.workflow.measuring import Results
+from pixelproof.workflow.splitting import Split, supplied_test_part
 
 _EXPLAINED = 6  # mistakes; each costs a pass through the backbone
 _NEIGHBOURS = 3
@@ -53,10 +55,7 @@ def write_run_report(folder: Path, evidence: Evidence, results: Results) -> None
         answers=list(answers.values()),
         mistakes=_explained_mistakes(results, answers),
         groups=[dataset.paths(rows) for rows in members(split.relations.groups)],
-        leaks=[
-            Leak(train=dataset.entries[a].path, test=dataset.entries[b].path, kind=parts.reasons[a])
-            for a, b in parts.leaks.items()
-        ],
+        leaks=_leaks(split),
         networks=list(_networks(folder, evidence)),
     )
     _write(folder / names.REPORT, run_page(evidence, exhibits))
@@ -107,10 +106,20 @@ def _reasons(unused: Sequence[tuple[Entry, str]]) -> list[Unreadable]:
     return [Unreadable(path=entry.path, reason=reason) for entry, reason in unused]
 
 
+def _leaks(split: Split) -> list[Leak]:
+    dataset, parts = split.dataset, split.parts
+    if parts.kind == "anew":  # nothing was set aside, so show what made the supplied split unfit
+        return supplied_leaks(dataset, split.relations, supplied_test_part(dataset))
+    return [
+        Leak(train=dataset.entries[a].path, test=dataset.entries[b].path, kind=parts.reasons[a])
+        for a, b in parts.leaks.items()
+    ]
+
+
 def _held_out_answers(results: Results) -> dict[int, Answer]:
     """By row of the training part. No test image is among them."""
     dataset, probabilities = results.split.dataset, results.choice.probabilities
-    entries = [dataset.entries[row] for row in np.flatnonzero(results.split.parts.train)]
+    entries = [dataset.entries[row] for row in np.flatnonzero(results.split.parts.train).tolist()]
     logits = results.choice.trial.logits
     guesses, sureness = logits.argmax(axis=1).tolist(), probabilities.max(axis=1).tolist()
     held = held_out(logits)

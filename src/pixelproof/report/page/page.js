@@ -67,7 +67,7 @@ function figure({ path, sure, picture }) {
   const made = document.getElementById("cell-image").content.cloneNode(true);
   made.querySelector("title").textContent = path;
   made.querySelector("span").textContent = `${sure} sure`;
-  made.querySelector(".path").textContent = path.split("/").at(-1);
+  made.querySelector(".path").textContent = picture ? path.split("/").at(-1) : path;
   if (picture) made.querySelector("use").setAttribute("href", `#${picture}`);
   else made.querySelector("svg").remove();
   return made;

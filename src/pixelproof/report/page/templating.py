@@ -1,0 +1,106 @@
+"""Filling the templates, so that users' text stays text."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from pixelproof.checks.conditions import AMOUNTS
+from pixelproof.report import advice, wording
+from pixelproof.report.conclusion import NOTABLE_GAP
+from pixelproof.report.page import charts, methods
+from pixelproof.report.page.pictures import filter_picture, signed_map
+
+# How much of each list a page holds. `open` of its rows show before the rest is unfolded.
+MOST = {
+    "rows": 200,
+    "open": 12,
+    "groups": 4,
+    "members": 7,
+    "leaks": 4,
+    "conflicts": 24,
+    "filters": 16,
+}
+# Control characters, the marks that reorder text, and the stand-ins for a name's invalid bytes.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def fill(template: str, **values: Any) -> str:
+    page = _environment().get_template(template).render(**values)
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", page)
+
+
+def spread(group: Sequence[str]) -> list[str]:
+    """Members from all along a group, because copies stand side by side in it."""
+    shown = min(len(group), MOST["members"])
+    return [group[number * len(group) // shown] for number in range(shown)]
+
+
+def is_absolute(path: str) -> bool:
+    """A table may name its images so, and such paths are not for a page that is sent on."""
+    return PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute()
+
+
+def shown_path(path: str) -> str:
+    return PureWindowsPath(path).name if is_absolute(path) else path
+
+
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=\.) (?=[A-Z0-9])", text)
+
+
+def _with_code(text: str) -> Markup:
+    """What is between backticks as code."""
+    parts = enumerate(text.split("`"))
+    return Markup().join(Markup("<code>%s</code>") % p if n % 2 else p for n, p in parts)
+
+
+def _asset(name: str) -> dict[str, str]:
+    """A file of ours to put in the page, and the hash by which its policy allows no other."""
+    text = files(__package__).joinpath(name).read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+    return {"text": Markup(text), "hash": f"sha256-{digest}"}
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "percent": wording.percent,
+        "span": wording.span,
+        "points": wording.points,
+        "counted": wording.counted,
+        "errors": wording.errors,
+        "listed": wording.listed,
+        "number": "{:,}".format,
+        "path": shown_path,
+        "spread": spread,
+        "sentences": _sentences,
+        "with_code": _with_code,
+        "signed_map": signed_map,
+        "filter_picture": filter_picture,
+    }
+    environment.tests["absolute"] = is_absolute
+    environment.globals |= {
+        "style": _asset("page.css"),
+        "script": _asset("page.js"),
+        "advice": advice,
+        "charts": charts,
+        "methods": methods,
+        "MOST": MOST,
+        "AMOUNTS": AMOUNTS,
+        "NOTABLE_GAP": NOTABLE_GAP,
+    }
+    return environment
