@@ -41,6 +41,7 @@ def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PIXELPROOF_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("PIXELPROOF_STATE", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("PIXELPROOF_DATASETS", str(tmp_path_factory.mktemp("datasets")))
         yield
 
 

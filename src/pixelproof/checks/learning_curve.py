@@ -45,4 +45,5 @@ def learning_curve(trial: LinearTrial, examples: Examples) -> list[Point]:
             for held in folds
         )
 
-    return in_parallel(point, [*filter(has_every_class, _EIGHTHS), 8])
+    points = in_parallel(point, [*filter(has_every_class, _EIGHTHS), 8])
+    return list({each.groups: each for each in points}.values())  # few groups make equal slices

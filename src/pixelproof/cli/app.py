@@ -23,6 +23,9 @@ for module in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     try:
         app()
-    except (InputError, OSError) as error:
+    except InputError as error:
         complain(str(error))
+        sys.exit(2)
+    except OSError as error:
+        complain(f"{error}. Check the path, your right to use it, and the free disk space.")
         sys.exit(2)

@@ -16,6 +16,8 @@ from pixelproof.features.weights import DINOV2, MOBILENET
 
 Precision = Literal["fp32", "bf16", "int8"]
 
+LAST_BLOCK, ALL_BLOCKS = ("last mean", "last token"), ("mean", "token", "spread")  # of the pieces
+
 _DINOV2_PATCH, _DINOV2_SIZE = 14, 154
 _MOBILENET_STRIDE, _MOBILENET_SIZE = 32, 224
 _SAMPLE = 6  # images on which a quick precision is compared with fp32
@@ -61,13 +63,14 @@ class Backbone:
 
     def _output(self, name: str, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
         with self._starting:
-            if (key := f"{self.precision} {name}") not in self._forwards:
+            if self.precision not in self._forwards:
                 start = runtimes.bf16_forward if self.precision == "bf16" else runtimes.onnx_forward
-                self._forwards[key] = start(self.graph_path, name)
+                self._forwards[self.precision] = start(self.graph_path)
+        forward = self._forwards[self.precision]
         if self.precision != "int8":
-            return self._forwards[key](pixels)
+            return forward(pixels, name)
         # int8 scales a batch as a whole, and an image's features must not depend on its company.
-        return np.concatenate([self._forwards[key](image[np.newaxis]) for image in pixels])
+        return np.concatenate([forward(image[np.newaxis], name) for image in pixels])
 
 
 def open_backbone(

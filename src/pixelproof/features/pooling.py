@@ -56,22 +56,26 @@ class Pooled(nn.Module):
         depth = len(self.network.blocks)
         blocks = self.network.forward_intermediates(
             image,
-            indices=[depth // 2 - 1, depth * 3 // 4 - 1, depth - 1],
+            indices=[depth * sixths // 6 - 1 for sixths in (3, 4, 5, 6)],
             return_prefix_tokens=True,
             norm=True,
+            output_fmt="NLC",
             intermediates_only=True,
         )
-        earlier = torch.cat([grid for grid, _ in blocks[:-1]], dim=1)  # (N, 2C, h, w)
-        last = blocks[-1][0]
-        pieces = {
-            "earlier mean": earlier.mean((2, 3)),
-            "last mean": last.mean((2, 3)),
-            "earlier token": torch.cat([tokens[:, 0] for _, tokens in blocks[:-1]], dim=1),
-            "last token": blocks[-1][1][:, 0],
+        patches = torch.cat([each for each, _ in blocks], dim=2)  # (N, h * w, 4C)
+        mean = patches.mean(1, keepdim=True)
+        pooled = {
+            "mean": mean[:, 0],
+            "token": torch.cat([tokens[:, 0] for _, tokens in blocks], dim=1),
+            "spread": (patches - mean).square().mean(1).sqrt(),  # tells textures apart
         }
         if self.peaks:
-            pieces |= {"earlier peak": earlier.amax((2, 3)), "last peak": last.amax((2, 3))}
-        return pieces, torch.cat([earlier, last], dim=1).permute(0, 2, 3, 1)
+            pooled["peak"] = patches.amax(1)
+        width, pieces = self.network.embed_dim, {}
+        for kind, values in pooled.items():
+            pieces |= {f"earlier {kind}": values[:, :-width], f"last {kind}": values[:, -width:]}
+        rows, columns = self.network.patch_embed.dynamic_feat_size(image.shape[2:])
+        return pieces, patches.reshape(-1, int(rows), int(columns), len(blocks) * width)
 
     def _last_grid(self, image: Tensor) -> Tensor:
         output: Tensor = self.network.forward_features(image)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Forward = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
+Forward = Callable[[NDArray[np.uint8], str], NDArray[np.float32]]  # pixels to one named output
 
 
 def onnx_runtime() -> Any:
@@ -34,10 +34,10 @@ def open_session(model: Path | bytes, *, threads: int = 0) -> Any:
     return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def onnx_forward(path: Path, output: str) -> Forward:
-    """One output of a model; each calling thread uses one core."""
+def onnx_forward(path: Path) -> Forward:
+    """Each calling thread uses one core."""
     session = open_session(path, threads=1)
-    return lambda pixels: session.run([output], {"pixels": pixels})[0]
+    return lambda pixels, output: session.run([output], {"pixels": pixels})[0]
 
 
 @cache
@@ -45,11 +45,11 @@ def has_bf16() -> bool:
     return "BF16" in _openvino().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
-def bf16_forward(path: Path, output: str) -> Forward:
+def bf16_forward(path: Path) -> Forward:
     """The same in OpenVINO, which computes in bf16 where the processor can."""
     settings = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": "bf16"}
     compiled = _openvino().compile_model(path, "CPU", settings)
-    return lambda pixels: compiled.create_infer_request().infer([pixels])[output]
+    return lambda pixels, output: compiled.create_infer_request().infer([pixels])[output]
 
 
 @cache

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pixelproof.data import Facts, Reading, as_source, survey
 from pixelproof.errors import InputError
-from pixelproof.features.backbones import Backbone, open_backbone
+from pixelproof.features.backbones import ALL_BLOCKS, LAST_BLOCK, Backbone, open_backbone
 from pixelproof.features.image_set import ImageSet
 
 
@@ -18,7 +18,7 @@ class FrozenFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns images (paths, arrays or PIL images) into a pretrained backbone's features.
 
     backbone: `dinov2`, `mobilenet` or `timm:NAME`.
-    blocks:   `last`, or `all` to add two earlier blocks of a transformer.
+    blocks:   `last`, or `all` for four blocks of a transformer, with the spread of their patches.
     size:     the working resolution, if not the backbone's usual one.
     weights:  a folder of weights, to use instead of a download.
 
@@ -66,5 +66,4 @@ class FrozenFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return open_backbone(self.backbone, size=self.size, weights=weights)
 
     def _columns(self, backbone: Backbone) -> NDArray[np.intp]:
-        depth = "last " if self.blocks == "last" else ""
-        return backbone.columns(f"{depth}mean", f"{depth}token")
+        return backbone.columns(*(LAST_BLOCK if self.blocks == "last" else ALL_BLOCKS))

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import solve_triangular
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
@@ -23,6 +24,7 @@ Item, Result = TypeVar("Item"), TypeVar("Result")
 
 _ABSENT_LOGIT = -1e4  # for a class that the training images lack
 _PROBE_C = 0.03
+_JITTER = 1e-4  # keeps the factorisation going where images repeat
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +44,7 @@ def fit_heads(
 ) -> list[Head]:
     """One head for each `C` on a rising `path`; each fit starts from the one before."""
     scaler = StandardScaler()
-    scaled = scaler.fit_transform(features)
+    compact, expand = _compact(scaler.fit_transform(features))
     regression = LogisticRegression(class_weight="balanced", warm_start=True, tol=3e-4)
     present = np.unique(labels)
     heads = []
@@ -51,13 +53,31 @@ def fit_heads(
         bias = np.full(classes, _ABSENT_LOGIT, dtype=np.float32)
         bias[present] = 0
         if len(present) > 1:
-            regression.set_params(C=c).fit(scaled, labels)
+            regression.set_params(C=c).fit(compact, labels)
             # With two classes there is one score; each class takes half of it.
             spread = np.array([[-0.5, 0.5]]) if len(present) == 2 else np.eye(len(present))
-            weights[:, present] = (regression.coef_ / scaler.scale_).T @ spread
+            weights[:, present] = expand(regression.coef_.T) @ spread / scaler.scale_[:, None]
             bias[present] = regression.intercept_ @ spread
         heads.append(Head(mean=scaler.mean_.astype(np.float32), weights=weights, bias=bias))
     return heads
+
+
+def _compact(features: Features) -> tuple[Features, Callable[[Features], Features]]:
+    """The same points in at most one dimension an image, and the way back for their weights.
+
+    The penalised optimum lies in the span of the images, so nothing is lost.
+    """
+    count, width = features.shape
+    if width <= count:
+        return features, lambda weights: weights
+    products = (features @ features.T).astype(np.float64)
+    factor = np.linalg.cholesky(products + _JITTER * width * np.eye(count))
+
+    def expand(weights: Features) -> Features:
+        per_image = solve_triangular(factor, weights, trans="T", lower=True, check_finite=False)
+        return np.asarray(features.T @ per_image.astype(np.float32))
+
+    return factor.astype(np.float32), expand
 
 
 def fit_folds(features: Features, examples: Examples, path: Sequence[float]) -> list[list[Head]]:

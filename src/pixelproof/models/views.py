@@ -7,11 +7,11 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from pixelproof.features.backbones import Backbone
+from pixelproof.features.backbones import ALL_BLOCKS, LAST_BLOCK, Backbone
 from pixelproof.features.extractor import THUMBNAIL, Extractor, Thumbnail
 from pixelproof.features.graphs import FLOAT, GraphBuilder, empty_model
 from pixelproof.features.image_set import ImageSet
-from pixelproof.models.head import Features, Head
+from pixelproof.models.head import Features, Head, in_parallel
 
 Grid = NDArray[np.float32]  # (..., h, w, channels)
 
@@ -109,7 +109,8 @@ class BackboneView:
         return images.features(self.extractor).take(self.columns, axis=1)
 
     def patches(self, images: ImageSet) -> Grid:
-        return self.extractor.patches(images.quietly().features(Thumbnail(self.extractor.size)))
+        pixels = images.quietly().features(Thumbnail(self.extractor.size))
+        return np.concatenate(in_parallel(self.extractor.patches, pixels[:, np.newaxis]))
 
     def graph(self) -> onnx.ModelProto:
         graph = GraphBuilder(onnx.load(self.extractor.graph_path), "view")
@@ -138,10 +139,10 @@ class BackboneView:
 def backbone_views(backbone: Backbone) -> list[BackboneView]:
     """Earlier blocks help on texture and hurt on objects; peaks keep a small defect in sight."""
     pieces = backbone.about.pieces
-    offers = {"last block": ("last mean", "last token")}
+    offers: dict[str, tuple[str, ...]] = {"last block": LAST_BLOCK}
     if "earlier mean" in pieces:
-        offers["three blocks"] = ("mean", "token")
+        offers["four blocks"] = ALL_BLOCKS
     if "last peak" in pieces:
         offers["max-pooled"] = ("peak",)
-        offers["last block and max-pooled"] = ("last mean", "last token", "peak")
+        offers["last block and max-pooled"] = (*LAST_BLOCK, "peak")
     return [BackboneView(name, backbone, backbone.columns(*ends)) for name, ends in offers.items()]

@@ -1,8 +1,8 @@
 """The conclusion: a few plain sentences that claim what the evidence shows, and no more."""
 
-from pixelproof.report.wording import counted, errors, listed, percent, points, span
+from pixelproof.report.wording import counted, listed, percent, points, quoted, span
 from pixelproof.run.evidence import ClassPart, ClassRecord, Measurements, Tally
-from pixelproof.stats.scores import Difference
+from pixelproof.stats.scores import Difference, Score
 
 FEW_GROUPS = 10
 NOTABLE_GAP = 0.02
@@ -29,17 +29,22 @@ def conclude(evidence: Measurements) -> str:
     return " ".join(filter(None, (sentence(evidence) for sentence in sentences)))
 
 
+def headline(model: str, score: Score, image: str, *, with_groups: bool = True) -> str:
+    groups = f" in {counted(score['groups'], 'independent group')}" if with_groups else ""
+    return (
+        f"{model} scores {percent(score['balanced_accuracy'])} balanced accuracy (95% interval "
+        f"{span(score['balanced_accuracy_interval'])}) on {counted(score['images'], image)}"
+        f"{groups}, and gets {score['errors']:,} wrong."
+    )
+
+
 def _score(evidence: Measurements) -> str:
     name = evidence["chosen"]
     model = evidence["models"][name]
     score = model["test"] or model["validation"]
     by_chance = evidence["split"]["groups_from"] == "identical files"
-    groups = "" if by_chance else f" in {counted(score['groups'], 'independent group')}"
-    sentence = (
-        f"{name} scores {percent(score['balanced_accuracy'])} balanced accuracy (95% interval "
-        f"{span(score['balanced_accuracy_interval'])}), with {errors(score)} "
-        f"{'test' if model['test'] else 'validation'} images{groups} wrong."
-    )
+    images = f"{'test' if model['test'] else 'validation'} image"
+    sentence = headline(name, score, images, with_groups=not by_chance)
     if model["test"]:
         return sentence
     why = "was not scored" if evidence["split"]["test_images"] else "could not be formed"
@@ -50,7 +55,7 @@ def _swallowed(evidence: Measurements) -> str | None:
     if not (names := evidence["split"]["swallowed"]):
         return None
     return (
-        f"One group of alike images held most of {listed(names)} and had to be divided, so the "
+        f"One group of alike images held most of {quoted(names)} and had to be divided, so the "
         "score cannot show what happens on another object, scene or day: collect separate ones."
     )
 
@@ -125,7 +130,7 @@ def _weakest_class(evidence: Measurements) -> str | None:
     weakest, part = min(scored, key=lambda pair: pair[1]["found"] / pair[1]["images"])
     if part["found"] == part["images"]:
         return None
-    return f"The weakest class is {weakest['name']}, with {_found(part)} found."
+    return f"The weakest class is '{weakest['name']}', with {_found(part)} found."
 
 
 def _thinly_tested(evidence: Measurements) -> str | None:
@@ -139,10 +144,10 @@ def _thinly_tested(evidence: Measurements) -> str | None:
     ]
     if not thin:
         return None
-    recalls = [f"{each['name']} {percent(recall(each))}" for each in sorted(thin, key=recall)]
+    recalls = [f"{percent(recall(each))} of '{each['name']}'" for each in sorted(thin, key=recall)]
     return (
-        f"{counted(len(thin), 'class has', 'classes have')} under ten test groups; "
-        f"cross-validated recall is {listed(recalls, most=10)}."
+        f"{counted(len(thin), 'class has', 'classes have')} under ten test groups, too few to judge "
+        f"by; cross-validation finds {listed(recalls, most=8)}."
     )
 
 
@@ -150,9 +155,9 @@ def _untested(evidence: Measurements) -> str | None:
     if not (names := [each["name"] for each in evidence["per_class"] if not each["test_images"]]):
         return None
     if evidence["split"]["kind"] == "supplied":
-        return f"The test part has no image of {listed(names)}: add some to have it scored."
+        return f"The test part has no image of {quoted(names)}: add some to have it scored."
     return (
-        f"No test score can show how well {listed(names)} {'is' if len(names) == 1 else 'are'} "
+        f"No test score can show how well {quoted(names)} {'is' if len(names) == 1 else 'are'} "
         "recognised, with too few separate groups of images: collect at least five for each "
         "class, of different objects, scenes or days."
     )
@@ -162,7 +167,7 @@ def _catch(evidence: Measurements) -> str | None:
     if not (catch := evidence["catch"]):
         return None
     return (
-        f"Flagging {catch['label']} from a probability of {catch['threshold']:.3g} "
+        f"Flagging '{catch['label']}' from a probability of {catch['threshold']:.3g} "
         f"{catch_outcome(catch['test'] or catch['validation'])}."
     )
 

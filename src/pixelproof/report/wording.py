@@ -37,3 +37,8 @@ def listed(items: Sequence[str], most: int = 4) -> str:
     """
     shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def quoted(names: Sequence[str]) -> str:
+    """Class names, marked off from the sentence around them."""
+    return listed([f"'{name}'" for name in names])

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -91,16 +92,15 @@ class Run:
         )
 
     def _find(self, images: Any) -> list[tuple[str, ImageSource]]:
-        is_picture = isinstance(images, np.ndarray) and images.dtype.kind in "buif"
-        is_one = (
-            images.ndim < 4 if is_picture else isinstance(images, str | Path | bytes | Image.Image)
-        )
-        found = []
-        for number, image in enumerate([images] if is_one else images):
-            if isinstance(image, str | Path):
-                found += find_images([image], self.classifier.reading.channel_pattern)
+        found: list[tuple[str, ImageSource]] = []
+        every = [images] if _is_one_image(images) else images
+        # Paths go together, because several files may be the channels of one image.
+        for are_paths, some in groupby(every, lambda image: isinstance(image, str | Path)):
+            if are_paths:
+                found += find_images(list(some), self.classifier.reading.channel_pattern)
             else:
-                found.append((f"image {number}", as_source(image)))
+                numbered = enumerate(some, start=len(found))
+                found += [(f"image {number}", as_source(image)) for number, image in numbered]
         return found
 
     def _prediction(
@@ -116,6 +116,12 @@ class Run:
             flagged=self.classifier.flagged(answer),
             probabilities=dict(zip(self.classes, answer.probabilities.tolist(), strict=True)),
         )
+
+
+def _is_one_image(images: object) -> bool:
+    if isinstance(images, np.ndarray):
+        return images.dtype.kind in "buif" and images.ndim < 4
+    return isinstance(images, str | Path | bytes | Image.Image)
 
 
 def _score_text(score: Score | None) -> str:

@@ -9,8 +9,9 @@ NEVER_HELD_OUT = -1
 
 
 def group_class_counts(labels: Labels, groups: Labels) -> tuple[Labels, NDArray[np.int32]]:
-    """Groups numbered from 0, and how many images of each class each one holds."""
-    _, numbers = np.unique(groups, return_inverse=True)
+    """Groups numbered from 0 as they first appear, and each one's images of each class."""
+    _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
+    numbers = np.argsort(np.argsort(first))[inverse]
     counts = np.zeros((numbers.max() + 1, labels.max() + 1), dtype=np.int32)
     np.add.at(counts, (numbers, labels), 1)
     return numbers, counts

@@ -156,8 +156,9 @@ def _refuse_stray_corrections(catalogue: Catalogue, corrections: Mapping[str, Co
 
 def _refuse_mostly_unreadable(unreadable: Sequence[tuple[Entry, str]], whole: Catalogue) -> None:
     if 2 * len(unreadable) > len(whole.entries):
-        entry, reason = unreadable[0]
+        reason = Counter(reason for _, reason in unreadable).most_common(1)[0][0]
+        entry = next(entry for entry, its_reason in unreadable if its_reason == reason)
         raise InputError(
-            f"{len(unreadable)} of {len(whole.entries)} files cannot be read, such as {entry.path} "
-            f"({reason}). Check that DATA holds the images themselves, whole."
+            f"{len(unreadable)} of {len(whole.entries)} files cannot be read, such as {entry.path}: "
+            f"{reason}. Mend that, or take these files out of DATA."
         )

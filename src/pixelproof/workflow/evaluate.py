@@ -9,8 +9,8 @@ import numpy as np
 from pixelproof.data import Layout
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import THUMBNAIL
-from pixelproof.report.conclusion import catch_outcome
-from pixelproof.report.wording import counted, errors, percent, span
+from pixelproof.report.conclusion import catch_outcome, headline
+from pixelproof.report.wording import counted, percent, span
 from pixelproof.run import folder as names
 from pixelproof.run.classifier import Answer
 from pixelproof.run.findings import Evaluation, Outcome, Unreadable
@@ -123,9 +123,7 @@ def _evaluation(
 
 def _conclude(result: Evaluation) -> str:
     sentences = [
-        f"{result['model']} scores {percent(result['balanced_accuracy'])} balanced accuracy (95% "
-        f"interval {span(result['balanced_accuracy_interval'])}), with {errors(result)} new images "
-        f"in {counted(result['groups'], 'group')} wrong.",
+        headline(result["model"], result, "new image"),
         _verdict(result, result["earlier"]),
     ]
     if absent := sum(not part["images"] for part in result["per_class"].values()):

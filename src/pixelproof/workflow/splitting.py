@@ -49,7 +49,7 @@ def without_unlearnable_classes(dataset: Dataset) -> Dataset:
     learnable = np.isin(dataset.labels, dataset.labels[~supplied_test_part(dataset)])
     rows = np.flatnonzero(~learnable).tolist()
     return dataset.leaving_out(
-        {row: f"class {dataset.entries[row].label} has no training image" for row in rows}
+        {row: f"class '{dataset.entries[row].label}' has no training image" for row in rows}
     )
 
 

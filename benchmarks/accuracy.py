@@ -1,0 +1,58 @@
+"""How well default settings do on real photos, and on small defects with the documented options."""
+
+import numpy as np
+import simulated
+from harness import Verdicts, chosen, parser, scratch, train
+
+
+def food(photos, folder, report):
+    run = train(photos / "food", folder)
+    test, known = chosen(run)["test"], run.evidence["unknown"]["test_known"]
+    report("food, valid", f"{test['errors']} of {test['images']} wrong", "3", test["errors"] <= 3)
+    report("food model knows its valid photos", f"{known:.1%}", "90%", known >= 0.9)
+    waste = np.mean([each.known for each in run.predict(photos / "trashnet")])
+    report("food model knows trashnet", f"{waste:.1%}", "at most 2%", waste <= 0.02)
+
+
+def apples(photos, folder, report):
+    run = train(photos / "grocery-apples", folder)
+    test, aside = chosen(run)["test"], sum(run.evidence["split"]["set_aside"].values())
+    measured = f"{test['accuracy']:.1%} of {test['images']}, {aside} training images set aside"
+    report("grocery-apples, test", measured, "87%", test["accuracy"] >= 0.87)
+
+
+def trashnet(photos, folder, report):
+    validation = chosen(train(photos / "trashnet", folder, split="random", test=False))[
+        "validation"
+    ]
+    measured = f"{validation['accuracy']:.1%} (balanced {validation['balanced_accuracy']:.1%})"
+    report("trashnet, random split, validation", measured, "95%", validation["accuracy"] >= 0.95)
+    run = train(photos / "trashnet", folder)
+    error, accuracy = run.evidence["calibration"]["test_error"], chosen(run)["test"]["accuracy"]
+    measured = f"{error:.3f}, at {accuracy:.1%} accuracy"
+    report("trashnet, calibration error on test", measured, "under 0.05", error < 0.05)
+
+
+def defects(photos, folder, report):
+    simulated.parts(folder / "parts", 500, 15, side=1000, defect=20, seed=0)
+    simulated.parts(folder / "new parts", 200, 100, side=1000, defect=20, seed=1)
+    run = train(folder / "parts", folder, models="mobilenet", size=512, catch="defective=0.95")
+    caught, alarms = (
+        np.mean([each.flagged for each in run.predict(folder / "new parts" / label)])
+        for label in ("defective", "good")
+    )
+    measured = f"{caught:.0%} caught, {alarms:.1%} false alarms"
+    report(
+        "20 px defects in 1,000 px parts", measured, "80% at 5%", caught >= 0.8 and alarms <= 0.05
+    )
+
+
+if __name__ == "__main__":
+    cases = {case.__name__: case for case in (food, apples, trashnet, defects)}
+    options = parser(__doc__)
+    options.add_argument("--only", nargs="+", choices=cases, default=cases)
+    arguments, verdicts = options.parse_args(), Verdicts()
+    for name in arguments.only:
+        with scratch() as folder:
+            cases[name](arguments.data / "photos", folder, verdicts.report)
+    verdicts.exit()

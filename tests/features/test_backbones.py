@@ -1,0 +1,112 @@
+import shutil
+
+import huggingface_hub
+import numpy as np
+import pytest
+import timm
+import torch
+from drawings import marked, save, texture
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import pixelproof
+from pixelproof.data import Reading, as_source, find_images
+from pixelproof.features import runtimes
+from pixelproof.features.backbones import open_backbone, quickest_faithful
+from pixelproof.features.image_set import ImageSet
+from pixelproof.features.weights import DINOV2, MOBILENET, load_pretrained
+
+
+def by_timm(name, pixels, **options):
+    model = timm.create_model(name, pretrained=True, **options).eval()
+    mean, std = (np.array(model.pretrained_cfg[key]) for key in ("mean", "std"))
+    with torch.no_grad():
+        batch = torch.tensor((pixels / 255 - mean) / std).float().permute(0, 3, 1, 2)
+        return model.forward_features(batch).numpy()
+
+
+def pictures(size):
+    rng = np.random.default_rng(0)
+    return np.stack([marked(rng, place, size) for place in range(3)])
+
+
+def test_mobilenet_features_are_timms():
+    expected = by_timm(MOBILENET, pictures(224)).mean(axis=(2, 3))
+    assert expected.shape == (3, 576)
+    np.testing.assert_allclose(open_backbone("mobilenet")(pictures(224)), expected, atol=2e-3)
+
+
+def test_dinov2_features_are_timms():
+    tokens = by_timm(DINOV2, pictures(154), img_size=154)
+    backbone = open_backbone("dinov2")
+
+    features = backbone(pictures(154))
+
+    np.testing.assert_allclose(features[:, backbone.columns("last token")], tokens[:, 0], atol=5e-3)
+    mean = features[:, backbone.columns("last mean")]
+    np.testing.assert_allclose(mean, tokens[:, 1:].mean(axis=1), atol=5e-3)
+
+
+def test_openvino_gives_nearly_the_same_features():
+    backbone = open_backbone("mobilenet")
+    features = runtimes.bf16_forward(backbone.graph_path)(pictures(224), "pooled")
+    assert np.corrcoef(features.ravel(), backbone(pictures(224)).ravel())[0, 1] > 0.99
+
+
+def test_int8_serves_varied_photos_but_not_a_fixed_scene(shared_data):
+    rng = np.random.default_rng(0)
+    scene = texture(rng, 154)
+    alike = [as_source(scene + (rng.random(scene.shape) < 0.02).astype(np.uint8)) for _ in range(6)]
+    varied = [source for _, source in find_images([shared_data / "photos/food/valid"])][::11]
+
+    def precision(sources):
+        images = ImageSet(sources=sources, digests=None, reading=Reading())
+        return quickest_faithful(open_backbone("dinov2"), images).precision
+
+    assert (precision(varied), precision(alike)) == ("int8", "fp32")
+
+
+def test_weights_come_from_a_named_folder(tmp_path):
+    with pytest.raises(pixelproof.InputError, match=f"{MOBILENET}.safetensors"):
+        open_backbone("mobilenet", weights=tmp_path)
+    (tmp_path / f"{MOBILENET}.safetensors").write_bytes(b"cut short")
+    with pytest.raises(pixelproof.InputError, match="fresh download"):
+        open_backbone("mobilenet", weights=tmp_path)
+
+    expected = load_pretrained(MOBILENET, None).conv_stem.weight
+    download = huggingface_hub.try_to_load_from_cache(f"timm/{MOBILENET}", "model.safetensors")
+    shutil.copyfile(download, tmp_path / f"{MOBILENET}.safetensors")
+    assert torch.equal(load_pretrained(MOBILENET, tmp_path).conv_stem.weight, expected)
+
+
+def test_a_failed_download_names_the_remedy(monkeypatch):
+    def refuse(*args):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    with pytest.raises(pixelproof.InputError, match=r"could not be downloaded.*--weights"):
+        load_pretrained(MOBILENET, None)
+
+
+def test_an_unknown_timm_name_is_refused():
+    with pytest.raises(pixelproof.InputError, match="no model named 'resnet19'"):
+        open_backbone("timm:resnet19")
+
+
+def test_frozen_features_work_in_a_grid_search(tmp_path):
+    rng = np.random.default_rng(0)
+    labels = np.arange(16) % 2
+    images = [marked(rng, 0, 64) if label else texture(rng, 64) for label in labels]
+    paths = [save(image, tmp_path / f"{number}.png") for number, image in enumerate(images)]
+    features = clone(pixelproof.FrozenFeatures("mobilenet"))
+    pipeline = make_pipeline(features, StandardScaler(), LogisticRegression())
+
+    search = GridSearchCV(pipeline, {"logisticregression__C": [0.1, 1]}, cv=2).fit(paths, labels)
+
+    assert search.best_score_ > 0.85
+    assert search.score(images, labels) == 1
+    assert len(search.best_estimator_[0].get_feature_names_out()) == 576
