@@ -188,9 +188,8 @@ def main():
     parser.add_argument("--only", default="", help="time only the cases whose name holds this")
     options, missed = parser.parse_args(), False
     with browsing(options.trials) as session:
-        print(
-            f"| Case, {options.trials} trials | Median, ms | Slowest | Target | |\n|---|--:|--:|--:|---|"
-        )
+        print(f"| Case, {options.trials} trials | Median, ms | Slowest | Target | |")
+        print("|---|--:|--:|--:|---|")
         for name, target, timer in cases():
             if options.only in name:
                 times = timer(session)

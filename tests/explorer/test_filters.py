@@ -63,7 +63,7 @@ def test_the_output_size_formula_is_filled_in(visit):
     expect(page.locator(".formula")).to_contain_text("floor((64 + 2·0 − 5) / 2) + 1 = 30")
     expect_shape(page, "Output", "30x30")
     _, output = saved(page, "Output")
-    assert output.shape == (570 + 48, 570, 3)  # with its colour scale below
+    assert output.shape[0] > output.shape[1] >= 560  # enlarged, with its colour scale below
 
 
 def test_relu_and_pooling(visit):

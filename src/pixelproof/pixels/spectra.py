@@ -66,7 +66,12 @@ def bell(peak: float, width: float) -> Array:
 
 
 def pull_spectrum(spectrum: ArrayLike, wavelength: float, value: float) -> Array:
-    """Drag a spectrum to `value` at one wavelength; its neighbours follow, like a soft brush."""
+    """Drag a spectrum to `value` at one wavelength; its neighbours follow, like a soft brush.
+
+    >>> pulled = pull_spectrum(np.ones(471), 560, 0.2)
+    >>> pulled[np.isin(WAVELENGTHS, [560, 570, 700])].round(2).tolist()
+    [0.2, 0.51, 1.0]
+    """
     before, grip = _as_spectrum(spectrum, "spectrum"), bell(wavelength, 10)
     pulled: Array = (1 - grip) * before + grip * max(value, 0)
     return pulled

@@ -1,12 +1,16 @@
 // What every figure can do in the browser alone.
 
+const LEAST_SAVED_SIDE = 560; // a small picture is saved with each pixel as a square
 const rem = (count) => count * parseFloat(getComputedStyle(document.documentElement).fontSize);
 
 function saveFigure(figure) {
-  const { width, height } = figure.querySelector("canvas");
+  const source = figure.querySelector("canvas");
+  const zoom = figure.matches(".picture") ? Math.ceil(LEAST_SAVED_SIDE / Math.max(source.width, source.height)) : 1;
+  const [width, height] = [source.width * zoom, source.height * zoom];
   const scale = figure.querySelector(".scale:not(.hidden)");
   const sheet = Object.assign(document.createElement("canvas"), { width, height: height + (scale ? 48 : 0) });
   const pen = sheet.getContext("2d");
+  pen.imageSmoothingEnabled = false;
   pen.fillStyle = "white"; // charts are transparent
   pen.fillRect(0, 0, sheet.width, sheet.height);
   for (const layer of figure.querySelectorAll("canvas")) pen.drawImage(layer, 0, 0, width, height);

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from nicegui import ui
+from nicegui import json, ui
 from numpy.typing import ArrayLike
 
 from pixelproof.explorer.frame import PALETTE
@@ -52,7 +52,9 @@ class Chart(Figure):
             self.echart = ui.echart(options).style(f"height: {height}rem")
 
     def show(self, series: Sequence[Series], caption: str | None = None) -> None:
-        self.echart.options["series"] = [{"silent": True, **each} for each in series]
+        packed = [_packed(**each) for each in series]
+        if packed != self.echart.options["series"]:
+            self.echart.options["series"] = packed
         if caption is not None:
             self.caption.text = caption
 
@@ -63,6 +65,11 @@ class Chart(Figure):
             self.echart.on(kind, lambda event: handler(*event.args), js_handler=report)
         self.echart.classes("draggable")
         return self
+
+
+def _packed(data: object = (), **options: Any) -> Series:
+    # As one frozen value: NiceGUI and Vue would otherwise each watch every point for changes.
+    return {"silent": True, ":data": f"Object.freeze({json.dumps(data)})", **options}
 
 
 def _axis(name: str, options: dict[str, Any]) -> dict[str, Any]:

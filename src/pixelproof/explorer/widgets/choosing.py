@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import cache, partial
+from typing import TypeVar
 
 from nicegui import app, events, ui
 from nicegui.elements.mixins.value_element import ValueElement
@@ -14,13 +15,14 @@ from pixelproof.explorer.widgets.controls import choice
 from pixelproof.pixels.arrays import Array
 
 Source = Callable[[], Array]  # gives (H, W, 3) bytes; loading waits until it is off the event loop
+Received = TypeVar("Received")
 LIVE_SIDE = 320  # pictures are shrunk to this, so that every view can follow a slider
 _KEPT_SIDE = 640
 
 
 def upload_button(
-    receive: Callable[[bytes, str], Array],
-    show: Callable[[Array, str], object],
+    receive: Callable[[bytes, str], Received],
+    show: Callable[[Received, str], object],
     label: str = "Use your own picture",
 ) -> None:
     """A button to click or drop a file on.

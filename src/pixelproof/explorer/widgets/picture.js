@@ -1,20 +1,18 @@
 // Paints the hidden image in its slot, then the marks, and reports the pixel pointed at.
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-const LEAST_SIDE = 560; // small pictures are enlarged, so that marks and saved files are sharp
 const clamp = (value, size) => Math.max(0, Math.min(size - 1, Math.floor(value)));
 
 export default {
   template: `
     <div class="canvas-holder" @load.capture="paint">
-      <canvas ref="canvas" role="img" :aria-label="name" :class="{ pointable: pointing }"
+      <canvas ref="canvas" role="img" :aria-label="name" :data-pointing="pointing"
         :tabindex="pointing ? 0 : null" @pointerdown="press" @pointermove="move" @keydown="key" />
       <slot />
     </div>`,
   props: { name: String, smooth: Boolean, marks: Array, pointing: String },
   emits: ["point"],
   mounted() {
-    // Marks keep their size on the screen, so they are drawn again when a hidden picture appears.
-    this.observer = new ResizeObserver(() => this.marks.length && requestAnimationFrame(this.paint));
+    this.observer = new ResizeObserver(() => requestAnimationFrame(this.paint));
     this.observer.observe(this.$el);
   },
   unmounted() {
@@ -32,17 +30,19 @@ export default {
       const canvas = this.$refs.canvas;
       if (!canvas) return;
       const [rows, columns] = (this.shape = [image.naturalHeight, image.naturalWidth]);
-      const zoom = Math.ceil(LEAST_SIDE / Math.max(rows, columns));
+      canvas.style.setProperty("--aspect", columns / rows);
+      // Only marks need more pixels than the picture has; otherwise the browser enlarges it.
+      const onScreen = (canvas.clientWidth * devicePixelRatio) / columns;
+      const zoom = this.marks.length ? Math.max(1, Math.ceil(onScreen - 0.25)) : 1;
       canvas.width = columns * zoom;
       canvas.height = rows * zoom;
-      canvas.style.setProperty("--aspect", columns / rows);
+      canvas.classList.toggle("blocky", !this.smooth && onScreen / zoom >= 2);
       const pen = canvas.getContext("2d");
       pen.imageSmoothingEnabled = this.smooth;
       pen.drawImage(image, 0, 0, canvas.width, canvas.height);
       const unit = (canvas.width / (canvas.clientWidth || canvas.width)) * rem(1 / 14);
       for (const mark of this.marks) drawMark(pen, mark, zoom, unit);
       canvas.dataset.shape = `${rows}x${columns}`;
-      canvas.dispatchEvent(new Event("painted", { bubbles: true }));
     },
     press(event) {
       if (!this.pointing) return;

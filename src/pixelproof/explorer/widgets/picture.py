@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import cv2
+import numpy as np
 from nicegui import ui
 
 from pixelproof import pixels
@@ -48,6 +49,10 @@ def png_url(image: Array) -> str:
     return f"data:image/png;base64,{base64.b64encode(encoded.tobytes()).decode()}"
 
 
+def _is_same(one: Array, other: Array) -> bool:
+    return one.dtype == other.dtype and np.array_equal(one, other)
+
+
 class _Canvas(ui.element, component="picture.js"):
     pass
 
@@ -58,6 +63,7 @@ class Picture(Figure):
     def __init__(self, name: str, image: Array | None = None, *, smooth: bool = False) -> None:
         super().__init__(name)
         self.classes("picture")
+        self._shown: Array | None = None
         with self, _Canvas() as self._canvas:
             # An element of its own, so that moving a mark does not send the pixels again.
             self._source = ui.element("img").props("hidden")
@@ -66,12 +72,17 @@ class Picture(Figure):
             self.show(image)
 
     def show(self, image: Array, caption: str | None = None) -> None:
-        self._source.props["src"] = png_url(image)
+        # Most changes touch one picture of several, and sending it is the dear part.
+        if self._shown is None or not _is_same(image, self._shown):
+            self._shown = image.copy()
+            self._source.props["src"] = png_url(image)
         if caption is not None:
             self.caption.text = caption
 
-    def mark(self, marks: Iterable[Mark]) -> None:
-        self._canvas.props["marks"] = list(marks)
+    # NiceGUI's own `mark` only labels elements for its simulated user, which is not used here.
+    def mark(self, marks: Iterable[Mark]) -> None:  # type: ignore[override]
+        if (wanted := list(marks)) != self._canvas.props["marks"]:
+            self._canvas.props["marks"] = wanted
 
     def on_point(self, handler: Callable[[int, int], object], how: str = "hover") -> Self:
         """Call `handler(row, column)` on "hover", "drag" or "click"; arrow keys work too."""

@@ -36,7 +36,9 @@ class ValueMap(Picture):
         image = paint((values - low) / ((high - low) or 1), bytes=True)
         self.show(image, caption)
         self._low.text, self._high.text = short_number(low), short_number(high)
-        self._bar.props["src"] = png_url(paint(np.linspace(0, 1, 64)[np.newaxis], bytes=True))
+        bar = png_url(paint(np.linspace(0, 1, 64)[np.newaxis], bytes=True))
+        if bar != self._bar.props.get("src"):
+            self._bar.props["src"] = bar
         self._write_numbers(values, image)
 
     def show_signed(self, values: Array, limit: float = 0, caption: str | None = None) -> None:
@@ -44,7 +46,7 @@ class ValueMap(Picture):
         limit = limit or float(np.abs(values).max()) or 1
         self.show_values(values, SIGNED, (-limit, limit), caption)
 
-    def mark(self, marks: Iterable[Mark]) -> None:
+    def mark(self, marks: Iterable[Mark]) -> None:  # type: ignore[override]
         super().mark([*self._numbers, *marks])
 
     def _write_numbers(self, values: Array, image: Array) -> None:

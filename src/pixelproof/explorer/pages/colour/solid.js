@@ -1,5 +1,5 @@
 // Coloured points in the unit ball, painted from back to front.
-const SIDE = 640;
+const SIDE = 480;
 const STEPS = { ArrowLeft: [-12, 0], ArrowRight: [12, 0], ArrowUp: [0, -12], ArrowDown: [0, 12] };
 const view = Vue.reactive({ yaw: -2.0, pitch: 0.45 }); // shared, so that all solids turn together
 
@@ -42,24 +42,22 @@ export default {
       const angles = { ...view };
       const [points, colours, lightnesses] = [this.points, this.colours, this.lightnesses].map(Vue.toRaw);
       const dots = points.map((point, index) => {
-        const radius = lightnesses[index] <= this.lightest ? 11 : 2.5;
+        const radius = lightnesses[index] <= this.lightest ? 8 : 1.5;
         return [...project(point, angles), radius, colours[index]];
       });
       // Axes are rows of small dots, so that the solid hides the parts behind it.
       for (const [, from, to] of this.axes) {
         for (let share = 0; share <= 1; share += 0.005) {
-          dots.push([...project(from.map((start, axis) => start + share * (to[axis] - start)), angles), 1.5, "white"]);
+          dots.push([...project(from.map((start, axis) => start + share * (to[axis] - start)), angles), 1, "white"]);
         }
       }
       pen.fillStyle = "#39424e";
       pen.fillRect(0, 0, SIDE, SIDE);
       for (const [x, y, , radius, colour] of dots.sort((one, other) => other[2] - one[2])) {
         pen.fillStyle = colour;
-        pen.beginPath();
-        pen.arc(x, y, radius, 0, 2 * Math.PI);
-        pen.fill();
+        pen.fillRect(Math.round(x - radius), Math.round(y - radius), 2 * radius, 2 * radius);
       }
-      Object.assign(pen, { fillStyle: "white", font: "700 30px Roboto, sans-serif", textAlign: "center" });
+      Object.assign(pen, { fillStyle: "white", font: "700 24px Roboto, sans-serif", textAlign: "center" });
       for (const [name, , to] of this.axes) {
         const [x, y] = project(to, angles);
         pen.fillText(name, Math.max(20, Math.min(SIDE - 20, x)), Math.max(30, y - 10));

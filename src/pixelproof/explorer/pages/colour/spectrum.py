@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_hex
@@ -47,11 +48,11 @@ class SpectrumView:
             width = widgets.slider("Width", 5, 150, 60, unit=" nm")
             self.sums = widgets.Table("Sums", ["Area under", "Light", "Three lines"])
         with frame.figures(2, tallest=14.5):
-            axes = {"x": "wavelength (nm)", "x_axis": _NM_AXIS}
+            axes: dict[str, Any] = {"x": "wavelength (nm)", "x_axis": _NM_AXIS}
             self.light = widgets.Chart(
                 "1. The light", y="power", y_axis={"min": 0, "max": 1}, **axes
             )
-            self.overlaps = widgets.Chart("2. Times the eye's three curves (dashed)", **axes)
+            self.overlaps = widgets.Chart("2. Times the eye's three curves (thin lines)", **axes)
             self.lines = widgets.Chart(
                 "3. Three lines with the same sums", y="power", height=15, **axes
             )
@@ -103,7 +104,7 @@ def _overlap_series(overlaps: Array) -> list[widgets.Series]:
         _CURVES.items(), pixels.observer()[_SEEN].T, overlaps[_SEEN].T, strict=True
     ):
         series += [
-            widgets.line("", _NM, curve, colour, lineStyle={"type": "dashed", "width": 1}),
+            widgets.line("", _NM[::3], curve[::3], colour, lineStyle={"width": 1, "opacity": 0.5}),
             widgets.line(name, _NM, overlap, colour, areaStyle={"opacity": 0.3}),
         ]
     return series

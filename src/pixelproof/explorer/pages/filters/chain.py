@@ -35,7 +35,7 @@ def show() -> None:
                 widgets.toggle("Pooling", list(_POOLING)),
                 widgets.slider("Block size", 1, 12, 4),
             )
-        with frame.figures("repeat(2, minmax(0, 25rem))", tallest=16.5):
+        with frame.figures("repeat(2, minmax(0, 25rem))", tallest=16):
             original, filtered, rectified, pooled = (
                 widgets.ValueMap(name) for name in ("Input", "Filtered", "After ReLU", "Pooled")
             )

@@ -38,6 +38,8 @@ def kernel_field() -> ui.textarea:
 
 def _written(name: str) -> str:
     rows = pixels.parse_kernel(name)
+    if len(rows) > 3:
+        return name  # its numbers would not fit in the field, which reads names too
     return "\n".join(" ".join(f"{weight:2g}" for weight in row) for row in rows)
 
 

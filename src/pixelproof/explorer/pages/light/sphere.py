@@ -9,10 +9,11 @@ from pixelproof.report.figures.style import SIGNED
 
 SIZE = 257  # odd, so that one pixel faces the viewer exactly
 _NORMALS = pixels.sphere_normals(SIZE)
-_ON_SPHERE = _NORMALS.any(axis=-1)
-_BACKDROP = (0.22, 0.26, 0.31)
+_ON_SPHERE: Array = np.asarray(_NORMALS.any(axis=-1))
+_COVERAGE = (SIZE / 4 * _NORMALS[..., 2:] ** 2).clip(0, 1)  # fades over the last pixel of the rim
+_BACKDROP = (1 - _COVERAGE) * (0.22, 0.26, 0.31)
 _ARROW_LENGTH = 0.3 * SIZE
-_ANGLES = np.arange(0, 181, 3)
+_ANGLES = range(0, 181, 3)
 _COSINES = np.array([pixels.cosine([0, 0, 1], pixels.light_direction(a, 0)) for a in _ANGLES])
 
 
@@ -59,7 +60,7 @@ class SphereView:
     def draw(self, lit: tuple[Array, Array, Array]) -> None:
         direction, cosines, linear = lit
         image = pixels.from_linear(linear)
-        self.sphere.show(np.where(_ON_SPHERE[..., np.newaxis], image, _BACKDROP))
+        self.sphere.show(image * _COVERAGE + _BACKDROP)
         self.cosines.show_values(np.where(_ON_SPHERE, cosines, np.nan), SIGNED, (-1, 1))
         normal, cosine = _NORMALS[self.point], float(cosines[self.point])
         self.sphere.mark(
