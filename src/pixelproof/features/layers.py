@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from huggingface_hub import try_to_load_from_cache
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
 from timm.data.imagenet_info import ImageNetInfo
 from torch import Tensor
 
@@ -54,8 +55,9 @@ class OpenBackbone:
             image, indices=[self._indices[layer]], intermediates_only=True, stop_early=True
         )
         (gradient,) = torch.autograd.grad(maps[0][place], image)
-        strength = gradient[0].abs().sum(dim=0)
-        return (strength / strength.max().clamp(min=1e-30)).numpy()
+        # Strides leave a fine checker in a gradient, which says nothing about the picture.
+        strength = gaussian_filter(gradient[0].abs().sum(dim=0).numpy(), sigma=3)
+        return np.asarray(strength / max(strength.max(), 1e-30))
 
     def _image(self, pixels: NDArray[np.uint8]) -> Tensor:
         image: Tensor = self._normalise(torch.tensor(pixels[np.newaxis]))
@@ -93,3 +95,9 @@ def liveliest(maps: Floats, count: int) -> NDArray[np.intp]:
     [0, 2]
     """
     return np.sort(np.argsort(-maps.std(axis=(1, 2)), kind="stable")[:count])
+
+
+def standardised(maps: Floats) -> Floats:
+    """Each map in deviations from its own mean, up to three, so that faint ones show too."""
+    centred = maps - maps.mean(axis=(1, 2), keepdims=True)
+    return np.asarray(centred / (centred.std(axis=(1, 2), keepdims=True) + 1e-12)).clip(-3, 3)

@@ -26,7 +26,7 @@ class Valley:
     @property
     def factors(self) -> Floats:
         """What one step multiplies x and y by."""
-        return 1 - self.rate * np.array([1.0, self.stretch])
+        return np.array([1 - self.rate, 1 - self.rate * self.stretch])
 
     @property
     def rate_limit(self) -> float:
@@ -38,7 +38,7 @@ class Valley:
 
     def path(self, steps: int) -> Floats:
         """(steps + 1, 2): the start, and the place after each step."""
-        return np.array(START) * self.factors ** np.arange(steps + 1)[:, np.newaxis]
+        return np.asarray(START * self.factors ** np.arange(steps + 1)[:, np.newaxis])
 
     def steps_needed(self) -> int | None:
         """Steps until 1% of the loss is left; None where it never is."""

@@ -104,7 +104,8 @@ class Trace:
         weights, *biases = (p.detach().numpy()[unit] for p in self._module(layer).parameters())
         weights = weights.reshape(inputs.shape)
         total = f"{(inputs * weights).sum():.3f} (sum of {inputs.size:,} products)"
-        return " + ".join([total, *(f"{bias:.3f} (bias)" for bias in biases)]), inputs, weights
+        added = "".join(f"\n{'−' if bias < 0 else '+'} {abs(bias):.3f} (bias)" for bias in biases)
+        return total + added, inputs, weights
 
     def _pooling(self, layer: int, place: Place) -> tuple[str, Floats, None]:
         step, channel = self.steps[layer][0], self._inputs[layer][place[0], np.newaxis]

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import ImageSource, Layout, UnreadableImage, decode, read_catalogue
+from pixelproof.data import ImageSource, Layout, UnreadableImage, decode, read_catalogue, resize
 from pixelproof.data.sources import MemorySource
 from pixelproof.errors import InputError
 from pixelproof.run import folder as names
-from pixelproof.run.classifier import Explanation
+from pixelproof.run.classifier import Classifier, Explanation
 from pixelproof.run.corrections import Correction, read_corrections, write_corrections
 from pixelproof.run.image_table import ImageRow
 from pixelproof.run.saved import Run
@@ -24,6 +24,7 @@ _REPEATED_SETTINGS = (
     *("models", "net", "groups", "split", "size", "channels", "stress", "epochs", "seed"),
     *("test", "pictures", "weights"),
 )
+_SQUARES = 6  # along each side, when regions are hidden in turn
 _deciding = threading.Lock()
 
 
@@ -71,8 +72,11 @@ class Review:
         return self.picture(MemorySource(content, name), at_least)
 
     def lookalikes(self, row: ImageRow, count: int) -> list[ImageRow]:
-        """The nearest training images outside its own group."""
-        direction = self.run.classifier.explain(self.source(row.path)).direction
+        """The nearest training images outside its own group; none for a file that is lost."""
+        try:
+            direction = self.run.classifier.explain(self.source(row.path)).direction
+        except UnreadableImage:
+            return []
         relatives = sum(other.group == row.group for other in self.run.images)
         nearest = self.run.nearest(direction, count + relatives)
         return [other for other in nearest if other.group != row.group][:count]
@@ -124,11 +128,34 @@ class Review:
         }
 
 
-def support(explanation: Explanation) -> NDArray[np.float32] | None:
-    """(h, w): what each region adds to the likeliest class, beyond what it adds to the average."""
+def support(
+    classifier: Classifier, explanation: Explanation, picture: NDArray[np.uint8]
+) -> NDArray[np.float32]:
+    """(h, w): what each region adds to the likeliest class, beyond what it adds to the average.
+
+    A trained network's scores are not sums over regions, so each region is hidden in turn.
+    """
+    best = explanation.probabilities.argmax()
     if (regions := explanation.regions) is None:
-        return None
-    return np.asarray(regions[..., explanation.probabilities.argmax()] - regions.mean(axis=-1))
+        regions = _lost_when_hidden(classifier, resize(picture, classifier.size))
+    return np.asarray(regions[..., best] - regions.mean(axis=-1))
+
+
+def _lost_when_hidden(classifier: Classifier, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """(h, w, classes): the fall in log probability with one square in the picture's mean colour."""
+
+    def logarithms(image: NDArray[np.uint8]) -> NDArray[np.float32]:
+        chances = classifier.explain(MemorySource(image)).probabilities
+        return np.asarray(np.log(chances.clip(1e-37)))
+
+    edges = np.linspace(0, len(pixels), _SQUARES + 1).round().astype(int)
+    spans = [slice(start, stop) for start, stop in itertools.pairwise(edges)]
+    whole, colour, falls = logarithms(pixels), pixels.mean(axis=(0, 1)), []
+    for square in itertools.product(spans, spans):
+        hidden = pixels.copy()
+        hidden[square] = colour
+        falls.append(whole - logarithms(hidden))
+    return np.reshape(falls, (_SQUARES, _SQUARES, -1))
 
 
 def _next_to(run: Path) -> Path:

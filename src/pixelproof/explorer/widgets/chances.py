@@ -10,12 +10,12 @@ _PALE = "#A9CFE5"
 
 
 def percent(share: float) -> str:
-    """Never rounded up to certainty.
+    """Never rounded to certainty.
 
     >>> percent(0.5517), percent(0.99999)
     ('55.2%', '>99.9%')
     """
-    return ">99.9%" if share > 0.999 else f"{share:.1%}"
+    return ">99.9%" if share > 0.999 else "<0.1%" if share < 0.001 else f"{share:.1%}"
 
 
 class Chances(Chart):
@@ -47,4 +47,5 @@ class Chances(Chart):
         ]
         self.echart.options["yAxis"]["data"] = names
         label = {"show": True, "position": "right", ":fontSize": "rem(0.85)"}
-        self.show([{"type": "bar", "data": bars, "label": label, "barCategoryGap": "25%"}])
+        widths = {"barCategoryGap": "25%", ":barMaxWidth": "rem(1.8)"}
+        self.show([{"type": "bar", "data": bars, "label": label, **widths}])

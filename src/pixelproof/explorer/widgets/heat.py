@@ -40,5 +40,5 @@ def tiled(tiles: Array, columns: int | None = None) -> Array:
 def spotlight(picture: Array, strength: Array) -> Bytes:
     """Dim an (H, W, 3) picture except where `strength`, of any size, is high."""
     lit = np.clip(strength / (max(float(strength.max()), 0.0) or 1.0), 0, 1).astype(np.float32)
-    light = 0.15 + 0.85 * cv2.resize(lit, picture.shape[1::-1])
+    light = 0.2 + 0.8 * cv2.resize(lit, picture.shape[1::-1])
     return np.asarray(picture * light[..., np.newaxis]).astype(np.uint8)

@@ -13,11 +13,12 @@ from pixelproof.nets.backprop import max_of_sums
 from pixelproof.nets.tape import Backprop, Link, Node
 
 _FILLS = {"input": "#F4F6F8", "parameter": "#FDF3DC", "computed": "#EAF4FA"}
+_TEXT = {":fontSize": "rem(0.95)", ":lineHeight": "rem(1.15)"}
 _LABEL = {
     "show": True,
     "color": "#1B2430",
-    ":fontSize": "rem(0.95)",
-    "rich": {"gradient": {"color": frame.RED, ":fontSize": "rem(0.95)", "fontWeight": "bold"}},
+    **_TEXT,
+    "rich": {"gradient": {"color": frame.RED, "fontWeight": "bold", **_TEXT}},
     "borderRadius": 5,
     "padding": [4, 9],
 }

@@ -34,7 +34,7 @@ def softmax_topic() -> None:
             ]
             true = toggle("True class", list(_CLASSES), "C")
         with frame.figures(2):
-            classes = {"type": "category", "data": list(_CLASSES)}
+            classes = {"type": "category", "data": list(_CLASSES), "name": "class"}
             before = Chart(
                 "Scaled scores", x_axis=classes, y_axis={"min": -10, "max": 10}, height=17
             )

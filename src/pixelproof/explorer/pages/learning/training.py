@@ -49,10 +49,9 @@ class TrainingTopic:
             self._notice = card.notice
             with card.controls:
                 self._add_controls()
-            with frame.figures(2):
-                epochs = {"x": "epochs", "x_axis": {"min": 0, "max": Lesson.epochs}, "height": 17}
-                self._loss = Chart("Loss on held-out digits", y_axis={"max": 3}, **epochs)
-                self._accuracy = Chart("Accuracy on them, %", y_axis={"max": 100}, **epochs)
+            with frame.figures(2, tallest=13):
+                self._loss = _curves("Loss on held-out digits", top=3)
+                self._accuracy = _curves("Accuracy on them, %", top=100)
                 self._weights = ValueMap("First weights")
                 self._digits = ValueMap("What it is given", scale=False)
         self._timer = ui.timer(0.15, self._draw)
@@ -104,14 +103,18 @@ class TrainingTopic:
         self._accuracy.show([line("", x, 100 * right, c) for c, (x, _, right) in points])
         look = curves[-1][1][-1]
         kind = "filters" if attempt.lesson.network == "cnn" else "weights, a picture for each unit"
-        weights = tiled(look.weights[:, 0], 10 if len(look.weights) == 10 else 8)
+        weights = tiled(look.weights[:, 0], len(look.weights) // 2)
         self._weights.show_signed(weights, reach(look.weights), f"The first layer's {kind}")
         examples = lesson_digits(shuffled=attempt.lesson.shuffled)[0].inputs[:8, 0].numpy()
-        self._digits.show_values(tiled(examples, 8), "gray", (0, 255))
+        self._digits.show_values(tiled(examples, 4), "gray", (0, 255))
         self._notice.say(_remark(attempt.lesson, look, ending))
         if ending:
             self._stop_button.disable()
             self._timer.deactivate()
+
+
+def _curves(name: str, *, top: float) -> Chart:
+    return Chart(name, x="epochs", x_axis={"max": Lesson.epochs}, y_axis={"max": top}, height=17)
 
 
 def _learn(attempt: _Attempt) -> None:

@@ -32,7 +32,7 @@ def see(network: Network, picture: Array, classes: Sequence[str]) -> Seen:
     ]
     if len(classes) <= 16:
         last = bands.pop()
-        bands.append(Band(last.name, last.detail, last.values, [name[:3] for name in classes]))
+        bands.append(Band(last.name, last.detail, last.values, [name[:4] for name in classes]))
     return Seen(trace, Sheet(bands), dict(zip(classes, trace.probabilities.tolist(), strict=True)))
 
 
@@ -86,6 +86,7 @@ class Inside:
             picture.visible = values is not None
             if values is not None:
                 _show_numbers(picture, values)
+        self._terms[0].caption.text = "Pixels, rescaled" if layer == 0 else "Values read"
         self._notice.say(
             f"{_answer(seen)} The outlined unit of {name} sees {height} × {width} pixels of the "
             "input. Click any other: the deeper it lies, the more it sees."
@@ -106,4 +107,5 @@ def _show_numbers(picture: ValueMap, values: Array) -> None:
     """`values` is (channels, rows, columns)."""
     if values.shape[:2] == (1, 1):  # a vector reads better as tiles than as one thin line
         values = values.reshape(-1, 1, 1)
-    picture.show_signed(tiled(values), reach(values))
+    shown = values[0].round(2) if len(values) == 1 else tiled(values)  # short enough to write in
+    picture.show_signed(shown, reach(values))

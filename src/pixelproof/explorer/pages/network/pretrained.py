@@ -10,9 +10,9 @@ from nicegui import ui
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
-from pixelproof.explorer.widgets import Live, Picture, PictureChoice, choice
+from pixelproof.explorer.widgets import Live, Picture, PictureChoice, ValueMap, choice
 from pixelproof.explorer.widgets.chances import Chances, percent
-from pixelproof.explorer.widgets.heat import signed, spotlight
+from pixelproof.explorer.widgets.heat import spotlight
 from pixelproof.nets.spec import shape_text
 from pixelproof.pixels.arrays import Array
 
@@ -44,13 +44,14 @@ class PretrainedTopic:
                 self._download.props("no-caps dense unelevated").set_visibility(False)
                 picture = PictureChoice("chelsea")
                 self._labels = Chances("Its own ImageNet labels", height=9)
+                self._labels.visible = False
             with frame.figures("minmax(0, 2.1fr) minmax(0, 1fr)"):
                 self._layers = Picture("Backbone layers").classes("sheet")
                 self._layers.on_point(self._pick, "click")
                 with frame.stack().classes("unit"):
                     self._title = frame.text("h3", "").props("data-name=Unit")
                     with frame.figures(2, tallest=12):
-                        self._input, self._map = Picture("Input"), Picture("The unit's map")
+                        self._input, self._map = Picture("Input"), ValueMap("Its map", scale=False)
                     self._influence = Picture("The pixels that move it most", smooth=True)
             notice = self._card.notice
             self._live = Live(self._compute, self._draw, self._menu, picture, notice=notice)
@@ -77,8 +78,8 @@ class PretrainedTopic:
         if name not in self._allowed and not layers.is_downloaded(name):
             return None
         overview = self._overview_of(name, picture)
-        middle = list(overview.insides.maps.values())[2].shape[1] // 2
-        layer, (tile, row, column) = self._picked or (2, (0, middle, middle))
+        middle = list(overview.insides.maps.values())[3].shape[1] // 2
+        layer, (tile, row, column) = self._picked or (3, (0, middle, middle))
         place = (int(overview.channels[layer][tile]), row, column)
         influence = layers.open_layers(name).influence(overview.insides.pixels, layer, place)
         return overview, layer, (tile, row, column), influence
@@ -91,11 +92,12 @@ class PretrainedTopic:
         insides, sheet = self._shown.insides, self._shown.sheet
         name, maps = list(insides.maps.items())[layer]
         channel = self._shown.channels[layer][tile]
-        self._layers.show(sheet.image, "Red is above zero, blue below")
+        self._layers.show(sheet.image, "Red is above each map's own mean, blue below")
         self._layers.mark([*sheet.labels(), sheet.outline(layer, (tile, row, column))])
         self._title.text = f"{name}: map {channel}, row {row}, column {column}"
+        self._title.text += f" is {maps[channel, row, column]:.2f}"
         self._input.show(insides.pixels)
-        self._map.show(signed(maps[channel]))
+        self._map.show_signed(maps[channel])
         self._influence.show(spotlight(insides.pixels, influence**0.5))
         self._labels.visible = bool(insides.labels)
         self._labels.set_chances(insides.labels)
@@ -103,12 +105,12 @@ class PretrainedTopic:
 
 
 def _overview(name: str, picture: Callable[[], Array]) -> _Overview:
-    from pixelproof.features.layers import liveliest, open_layers
+    from pixelproof.features.layers import liveliest, open_layers, standardised
 
     insides = open_layers(name).look(picture())
     channels = [liveliest(maps, _MAPS) for maps in insides.maps.values()]
     bands = [
-        Band(layer, shape_text(maps.shape), maps[shown])
+        Band(layer, shape_text(maps.shape), standardised(maps[shown]))
         for (layer, maps), shown in zip(insides.maps.items(), channels, strict=True)
     ]
     return _Overview(insides, channels, Sheet(bands))

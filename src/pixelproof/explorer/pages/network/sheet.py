@@ -15,8 +15,7 @@ from pixelproof.pixels.arrays import Array
 Place = tuple[int, ...]  # (channel, row, column), or (index,)
 
 _MARGIN, _ROOM = 132, 832  # pixels for the names on the left, and for the maps
-_GAP, _LEAST_BAND = 8, 44
-_MOST_VECTOR_LINES = 8
+_GAP, _LEAST_BAND = 12, 44
 _EDGE, _INK = (205, 212, 221), "#1b2430"
 
 
@@ -51,7 +50,8 @@ class Sheet:
             for index, label in enumerate(band.names):
                 top, left = grid.corner(index)
                 colour = "white" if strong[index] else _INK
-                marks.append(words(top + grid.tall / 2, left + grid.wide / 2, label, colour, 20))
+                size = 20 if len(label) < 3 else 16
+                marks.append(words(top + grid.tall / 2, left + grid.wide / 2, label, colour, size))
         return marks
 
     def locate(self, row: int, column: int) -> tuple[int, Place] | None:
@@ -85,8 +85,9 @@ class _Grid:
     def fitting(cls, shape: tuple[int, ...], top: int) -> "_Grid":
         count, rows, columns = (*shape, 1, 1)[:3]
         if len(shape) == 1:
-            lines = min(math.ceil(count / 88), _MOST_VECTOR_LINES)
-            pitch = min(52, max(2, _ROOM // math.ceil(count / lines)))
+            # A power of two of cells to a line, so that the band stays about as high as its name.
+            across = 2 ** round(math.log2(count * _ROOM / _LEAST_BAND) / 2)
+            pitch = max(2, _ROOM // max(across, 16))
             tall = wide = pitch - (4 if pitch > 24 else 1)
         else:
             pitch = _ROOM // (8 if count <= 8 else 12 if count <= 12 else 16)

@@ -52,7 +52,7 @@ def _show_networks(networks: list[tuple[Review, Path]]) -> None:
         return see(network, prepare(source, reading, side), review.run.classes)
 
     def read(content: bytes, name: str) -> Array:
-        return networks[menu.value][0].upload(content, name, _UPLOAD_SIDE)
+        return networks[int(menu.value)][0].upload(content, name, _UPLOAD_SIDE)
 
     def use(picture: Array | None) -> None:
         nonlocal upload, turn
@@ -60,7 +60,8 @@ def _show_networks(networks: list[tuple[Review, Path]]) -> None:
         live.refresh()
 
     names = {n: f"{file.stem} in {file.parents[1].name}" for n, (_, file) in enumerate(networks)}
-    with frame.section(_TITLE, "The picture is shrunk as its training images were.") as card:
+    intro = "These are the network's own probabilities, before the run calibrates them."
+    with frame.section(_TITLE, intro) as card:
         with card.controls:
             menu = choice("Network", names)
             another = ui.button("Another training image", icon="shuffle")

@@ -131,8 +131,10 @@ def _about_mistakes(review: Review) -> str:
 
 
 def _about_group(rows: list[ImageRow]) -> str:
-    parts = " and ".join(sorted({row.part for row in rows}))
-    return f"Group {rows[0].group}: {len(rows):,} images; {parts}"
+    parts = Counter(row.part for row in rows)
+    shares = ", ".join(f"{count:,} {part}" for part, count in parts.most_common())
+    supplied = " (the split that came with the data)" * ({"train", "test"} <= set(parts))
+    return f"Group {rows[0].group}: {shares}{supplied}"
 
 
 def _about_groups(review: Review) -> str:

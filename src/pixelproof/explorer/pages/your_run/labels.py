@@ -85,6 +85,8 @@ class _Reviewing:
         self._live.refresh()
 
     def _decide(self, action: Action | None, label: str = "") -> None:
+        if self._live.has_failed:  # the picture on the screen, if any, is not this suspect's
+            return
         suspect = self._suspects[self._at]
         label = (label or suspect["suggested"]) if action == "relabel" else ""
         try:

@@ -16,7 +16,7 @@ OFFLINE_MODELS = "pixels,cnn"
 _MODELS = {
     "pixels,mobilenet,dinov2": "Best: two backbones",
     "pixels,mobilenet": "Quick: MobileNet",
-    OFFLINE_MODELS: "A small network, from nothing",
+    OFFLINE_MODELS: "A small network",
     "pixels": "Pixels only",
 }
 

@@ -21,13 +21,14 @@ from pixelproof.run.classifier import Explanation
 from pixelproof.workflow.review import Review, support
 
 _SIDE, _NEIGHBOURS = 320, 6
-_HELD_OUT = "one of the run's test images"
+_HELD_OUT = "a test image of the run"
 
 
 @dataclass(frozen=True)
 class _Tried:
     picture: Array
     explanation: Explanation
+    regions: Array
     nearest: list[Thumb]
     trouble: str = ""  # why there are no nearest images
 
@@ -50,6 +51,7 @@ class TryingTopic:
             self._nearest = Gallery("Nearest", _NEIGHBOURS)
             self._live = Live(lambda: self._attempt(), self._draw, notice=card.notice)
         self._camera.switch.value = camera
+        _accept_drops(card)
 
     def _add_controls(self) -> None:
         upload_button(self._try_file, self._use_upload, "Drop or choose a photo")
@@ -89,11 +91,12 @@ class TryingTopic:
         run = self._review.run
         explanation = run.classifier.explain(source)
         picture = pixels.shrink(self._review.picture(source, _SIDE), _SIDE)
+        regions = support(run.classifier, explanation, picture)
         try:
             nearest = [self._thumb(row) for row in run.nearest(explanation.direction, _NEIGHBOURS)]
         except InputError as error:
-            return _Tried(picture, explanation, [], str(error))
-        return _Tried(picture, explanation, nearest)
+            return _Tried(picture, explanation, regions, [], str(error))
+        return _Tried(picture, explanation, regions, nearest)
 
     def _draw(self, tried: _Tried) -> None:
         classes, explanation = self._review.run.classes, tried.explanation
@@ -103,12 +106,18 @@ class TryingTopic:
         self._verdict.classes(replace="verdict" if explanation.known else "verdict unknown")
         self._chances.set_chances(chances, answered=explanation.known)
         self._picture.show(tried.picture)
-        regions = support(explanation)
-        self._map.visible = regions is not None
-        if regions is not None:
-            self._map.show(spotlight(tried.picture, regions), f"Lit where it speaks for {label}")
+        self._map.show(spotlight(tried.picture, tried.regions), f"Lit where it speaks for {label}")
         self._nearest.show(tried.nearest)
         self._notice.say(_remark(tried, label, chances[label]))
+
+
+def _accept_drops(card: frame.Card) -> None:
+    """A file that lands anywhere on the card is uploaded, rather than opened by the browser."""
+    upload = next(each for each in card.controls.descendants() if isinstance(each, ui.upload))
+    whole = next(card.controls.ancestors())
+    add = f"(event) => runMethod({upload.id}, 'addFiles', [event.dataTransfer.files])"
+    whole.on("dragover.prevent", js_handler="() => {}")
+    whole.on("drop.capture.stop.prevent", js_handler=add)
 
 
 def _remark(tried: _Tried, label: str, chance: float) -> str:

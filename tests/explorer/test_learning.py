@@ -1,0 +1,78 @@
+import re
+
+import numpy as np
+from explorer.driving import choose, expect_row, named, notice, open_topic, press, saved, slide
+from playwright.sync_api import expect
+
+
+def train_to_the_end(page):
+    attempts = named(page, "Attempts").locator("div")
+    before = attempts.count()
+    page.get_by_role("button", name="Train").click()
+    expect(attempts).to_have_count(before + 1)
+    expect(notice(page)).to_contain_text("Finished: after 6.0 epochs")
+    return int(re.search(r"gets (\d+)%", notice(page).inner_text())[1])
+
+
+def test_live_training_learns_stops_and_leaves_other_tabs_working(visit, explorer):
+    page = visit("learning")
+    expect(notice(page)).to_contain_text("Training:")
+    page.get_by_role("button", name="Stop").click()
+    expect(notice(page)).to_contain_text(re.compile(r"Stopped: after [0-5]"))
+    filters = saved(page, "First weights")[1]
+
+    press(page, "linear")
+    press(page, "Shuffle the pixels")
+    assert train_to_the_end(page) > 80
+    expect(notice(page)).to_contain_text("shuffling should cost it nothing")
+    assert not np.array_equal(saved(page, "First weights")[1], filters)
+
+    press(page, "mlp")
+    press(page, "0 to 255")
+    choose(page, "Learning rate", "0.3")
+    other = page.context.new_page()
+    other.goto(explorer.url("learning", "Softmax"))
+    assert train_to_the_end(page) < 30
+    expect(notice(page)).to_contain_text("Large inputs make large gradients")
+    expect(named(page, "Attempts")).to_contain_text("mlp, rate 0.3, 0 to 255, shuffled")
+    expect(notice(other)).to_contain_text("0.5948")
+
+
+def test_backpropagation_follows_the_worked_example(visit):
+    page = visit("learning", "Backpropagation")
+    expect_row(page, "Updates", ["w1", "1.5", "?", "?"])
+    page.get_by_role("button", name="Next").click()
+    expect(notice(page)).to_contain_text("a1 = w1 × x1 = 3.")
+    slide(page, "Step", 21)
+    expect(notice(page)).to_contain_text("∂cost/∂w1 = ∂a1/∂w1 × ∂cost/∂a1 = 2 × 2 = 4.")
+    slide(page, "Step", 22)
+    expect(notice(page)).to_contain_text("cost from 2 to")
+    for row in (["w1", "1.5", "4", "1.1"], ["w2", "0.5", "-2", "0.7"], ["b2", "1.5", "0", "1.5"]):
+        expect_row(page, "Updates", row)
+    slide(page, "b2", 5)
+    expect(notice(page)).to_contain_text("cost from 4.5 to")
+    for row in (["w3", "-1", "9", "-1.9"], ["w4", "2", "3", "1.7"], ["b2", "5", "3", "4.7"]):
+        expect_row(page, "Updates", row)
+
+
+def test_the_valley_softmax_and_xor(visit):
+    page = visit("learning", "Valley")
+    expect(notice(page)).to_contain_text("x by 0.82 and y by -0.80, so it zigzags")
+    slide(page, "Learning rate", 0.21)
+    expect(notice(page)).to_contain_text("never settles. The rate must stay below 2 / 10 = 0.2")
+    slide(page, "Stretch", 1)
+    expect(notice(page)).to_contain_text("99% of the loss: 10.")  # 0.79^(2 x 10) is 0.009
+
+    open_topic(page, "Softmax")
+    chances = named(page, "Softmax").locator("td:nth-child(3)")
+    expect(chances).to_have_text(["0.2479", "0.0500", "0.5517", "0.1504"])
+    expect(notice(page)).to_contain_text("loss for C is 0.5948")
+    slide(page, "Scale the scores by", 2)
+    expect(chances).to_have_text(["0.1572", "0.0064", "0.7786", "0.0578"])
+
+    open_topic(page, "XOR")
+    expect(notice(page)).to_contain_text("17 parameters get 4 of the 4")
+    press(page, "none")
+    expect(notice(page)).to_contain_text("The loss is 0.693")
+    press(page, "NAND")
+    expect(notice(page)).to_contain_text("3 parameters get 4 of the 4")

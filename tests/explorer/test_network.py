@@ -1,0 +1,135 @@
+import re
+
+import numpy as np
+import pytest
+from explorer.driving import (
+    choose,
+    encoded,
+    expect_row,
+    field,
+    named,
+    notice,
+    open_topic,
+    point,
+    saved,
+    upload,
+)
+from explorer.shapes import COLOURS, patch, write_patches
+from playwright.sync_api import expect
+
+import pixelproof
+from pixelproof.explorer.pages.network.sheet import Band, Sheet
+from pixelproof.nets import digits
+
+ONE = [(0.5, 0.15), (0.5, 0.85)]
+SEVEN = [(0.25, 0.2), (0.75, 0.2), (0.42, 0.85)]
+SMALL_SEVEN_IN_A_CORNER = [(0.6, 0.5), (0.92, 0.5), (0.7, 0.94)]
+CNN_SHAPES = [(8, 24, 24)] * 2 + [(8, 12, 12)] + [(16, 8, 8)] * 2 + [(16, 4, 4), (256,), (10,)]
+
+
+def draw(page, points):
+    box = page.get_by_label("Drawing pad").bounding_box()
+    first, *rest = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in points]
+    page.mouse.move(*first)
+    page.mouse.down()
+    for place in rest:
+        page.mouse.move(*place, steps=5)
+    page.mouse.up()
+
+
+def click_unit(page, layer, place):
+    mark = Sheet([Band("", "", np.zeros(shape)) for shape in CNN_SHAPES]).outline(layer, place)
+    point(page, "Layers", int(mark["y"] + mark["h"] / 2), int(mark["x"] + mark["w"] / 2))
+
+
+def numbers_in(page, name):
+    rows = named(page, name).get_attribute("aria-description").split(" / ")
+    return np.array([row.split() for row in rows], dtype=float)
+
+
+def test_drawn_digits_are_recognised_and_other_tabs_keep_theirs(visit):
+    page = visit("network")
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(notice(other)).to_contain_text("answers 3")
+    page.bring_to_front()
+    for points, digit in ((ONE, 1), (SEVEN, 7), (SMALL_SEVEN_IN_A_CORNER, 7)):
+        page.get_by_role("button", name="Clear").click()
+        expect(notice(page)).to_contain_text("blank")
+        draw(page, points)
+        expect(notice(page)).to_contain_text(f"answers {digit}")
+    expect(notice(other)).to_contain_text("answers 3")
+
+
+def test_a_photo_of_dark_ink_is_read_and_a_bad_upload_gets_a_message(visit):
+    page = visit("network")
+    upload(page, b"not a picture", "notes.png")
+    expect(page.locator(".upload-problem")).to_contain_text("notes.png")
+    shaded_paper = np.linspace(130, 250, 224)
+    photo = shaded_paper * (1 - 0.7 * digits.draw([SEVEN]) / 255)
+    upload(page, encoded(photo.astype(np.uint8), "JPEG"), "seven.jpg")
+    expect(notice(page)).to_contain_text("answers 7")
+
+
+def test_a_unit_shows_its_field_and_its_arithmetic(visit):
+    page = visit("network")
+    expect(notice(page)).to_contain_text("sees 5 × 5")
+    values, weights, products = (
+        numbers_in(page, n) for n in ("Values read", "Weights", "Products")
+    )
+    np.testing.assert_allclose(values * weights, products, atol=0.03)
+    total = float(named(page, "Arithmetic").inner_text().split()[0])
+    assert total == pytest.approx(products.sum(), abs=0.13)
+
+    for layer, place, title, side, sums in (
+        (2, (6, 3, 9), "maxpool(2): map 6, row 3, column 9", 6, "largest of 4 values"),
+        (3, (11, 2, 5), "conv(16,5): map 11, row 2, column 5", 14, "200 products"),
+        (5, (15, 3, 0), "maxpool(2): map 15, row 3, column 0", 16, "largest of 4 values"),
+        (7, (3,), "dense(10): unit 3", 28, "256 products"),
+    ):
+        click_unit(page, layer, place)
+        expect(named(page, "Unit")).to_have_text(title)
+        expect(notice(page)).to_contain_text(f"sees {side} × {side}")
+        expect(named(page, "Arithmetic")).to_contain_text(sums)
+    assert saved(page, "Layers")[1].std() > 10
+
+
+def test_a_spec_shows_the_worked_shapes_and_costs(visit):
+    page = visit("network", "Design")
+    expect_row(page, "Layers", ["conv(16,5)", "16x8x8", "3,216", "53.7%", "14", "204,800"])
+    expect_row(page, "Layers", ["Total", "", "5,994", "", "", "322,560"])
+    page.get_by_role("cell", name="conv(16,5)").click()
+    expect(named(page, "Sums")).to_contain_text("16 x (5 x 5 x 8 + 1) = 3,216")
+    field(page, "Input: channels x height x width").fill("1x56x56")
+    expect_row(page, "Layers", ["Total", "", "22,794", "", "", "2,108,960"])
+    choose(page, "Start from", "mlp")
+    expect(notice(page)).to_contain_text("50,362 parameters")
+    field(page, "SPEC").fill("conv(8,5) rellu")
+    expect(notice(page)).to_contain_text('Did you mean "relu"?')
+
+
+def test_a_backbone_opens(visit):
+    from pixelproof.features.layers import open_layers
+
+    open_layers("mobilenet")  # downloads it, where this is its first use
+    page = visit("network", "Pretrained")
+    expect(notice(page)).to_contain_text(re.compile(r"answers (\w+ cat|tabby).*576 of 7 × 7"))
+    point(page, "Backbone layers", 30, 160)
+    expect(named(page, "Unit")).to_contain_text("bn1: map")
+
+
+def test_a_runs_network_answers_as_the_run_does(visit, start_explorer, tmp_path):
+    run = pixelproof.train(
+        write_patches(tmp_path / "data"), tmp_path / "run", models="mlp", epochs=8
+    )
+    server = start_explorer(run.folder, env={"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"})
+    page = visit("network", "Your networks", server)
+    expect(named(page, "Arithmetic")).to_contain_text("3,072 products")
+    for name in ("blue", "<b>green"):
+        picture = patch(COLOURS[name], seed=999)
+        assert run.predict(picture)[0].label == name
+        upload(page, encoded(picture))
+        expect(notice(page)).to_contain_text(f"answers {name}")
+
+    open_topic(page, "Pretrained")  # with no weights on disk, nothing is fetched unasked
+    expect(page.get_by_role("button", name="Download its weights")).to_be_visible()
