@@ -65,7 +65,7 @@ def mistakes_topic(review: Review) -> None:
             menu.on_value_change(narrow)
             pages = _pages(len(review.mistakes), _MISTAKES)
             confusions = _confusions(review).most_common(8)
-            table = Table("Confusions", ("Label", "Taken for", ""))
+            table = Table("Confusions", ("Label", "Taken for", "Times"))
             table.show((*pair, count) for pair, count in confusions)
         gallery = Gallery("Mistakes", _MISTAKES, pick)
         title = frame.text("h3", "")
@@ -125,8 +125,8 @@ def _about_mistakes(review: Review) -> str:
     ((label, predicted), count), *_ = _confusions(review).most_common()
     return (
         f"{len(review.mistakes):,} of {checked:,} held-out training images went wrong, most often "
-        f"{label} taken for {predicted} ({count}). Test mistakes stay hidden: mending them would "
-        "flatter the score."
+        f"{label} taken for {predicted} ({counted(count, 'time')}). Test mistakes stay hidden: "
+        "mending them would flatter the score."
     )
 
 
@@ -139,7 +139,7 @@ def _about_group(rows: list[ImageRow]) -> str:
 
 def _about_groups(review: Review) -> str:
     if not review.groups:
-        return "No two images are related, so each is a group of its own."
+        return "In this run, each image is a group of its own."
     evidence = review.run.evidence
     grouped = evidence["models"][evidence["chosen"]]["validation"]["balanced_accuracy"]
     return (
