@@ -38,14 +38,13 @@ def press(page, text):
 def slide(page, name, value):
     """Click the track at `value`, then close the gap with the arrow keys."""
     slider = named(page, name).get_by_role("slider")
-    track = slider.locator("[tabindex='0']")
     low, high = (float(slider.get_attribute(f"aria-value{end}")) for end in ("min", "max"))
-    share, box = min(max((value - low) / (high - low), 0.005), 0.995), track.bounding_box()
-    track.click(position={"x": share * box["width"], "y": box["height"] / 2})
+    share, box = min(max((value - low) / (high - low), 0.005), 0.995), slider.bounding_box()
+    slider.click(position={"x": share * box["width"], "y": box["height"] / 2})
     for _ in range(20):
         if (now := float(slider.get_attribute("aria-valuenow"))) == value:
             return
-        track.press("ArrowRight" if now < value else "ArrowLeft")
+        slider.press("ArrowRight" if now < value else "ArrowLeft")
     raise AssertionError(f"{name} stops at {now}, not {value}")
 
 
