@@ -1,14 +1,8 @@
 import re
 
 import numpy as np
-from explorer.driving import choose, expect_row, named, notice, open_topic, press, saved
+from explorer.driving import choose, expect_row, named, notice, open_topic, press, saved, slide
 from playwright.sync_api import expect
-
-
-def nudge(page, name, steps):
-    slider = named(page, name).get_by_role("slider")
-    for _ in range(abs(steps)):
-        slider.press("ArrowRight" if steps > 0 else "ArrowLeft")
 
 
 def train_to_the_end(page):
@@ -49,13 +43,13 @@ def test_backpropagation_follows_the_worked_example(visit):
     expect_row(page, "Updates", ["w1", "1.5", "?", "?"])
     page.get_by_role("button", name="Next").click()
     expect(notice(page)).to_contain_text("a1 = w1 × x1 = 3.")
-    nudge(page, "Step", 20)
+    slide(page, "Step", 21)
     expect(notice(page)).to_contain_text("∂cost/∂w1 = ∂a1/∂w1 × ∂cost/∂a1 = 2 × 2 = 4.")
-    nudge(page, "Step", 1)
+    slide(page, "Step", 22)
     expect(notice(page)).to_contain_text("cost from 2 to")
     for row in (["w1", "1.5", "4", "1.1"], ["w2", "0.5", "-2", "0.7"], ["b2", "1.5", "0", "1.5"]):
         expect_row(page, "Updates", row)
-    nudge(page, "b2", 7)
+    slide(page, "b2", 5)
     expect(notice(page)).to_contain_text("cost from 4.5 to")
     for row in (["w3", "-1", "9", "-1.9"], ["w4", "2", "3", "1.7"], ["b2", "5", "3", "4.7"]):
         expect_row(page, "Updates", row)
@@ -64,16 +58,16 @@ def test_backpropagation_follows_the_worked_example(visit):
 def test_the_valley_softmax_and_xor(visit):
     page = visit("learning", "Valley")
     expect(notice(page)).to_contain_text("x by 0.82 and y by -0.80, so it zigzags")
-    nudge(page, "Learning rate", 3)
+    slide(page, "Learning rate", 0.21)
     expect(notice(page)).to_contain_text("never settles. The rate must stay below 2 / 10 = 0.2")
-    nudge(page, "Stretch", -9)
+    slide(page, "Stretch", 1)
     expect(notice(page)).to_contain_text("99% of the loss: 10.")  # 0.79^(2 x 10) is 0.009
 
     open_topic(page, "Softmax")
     chances = named(page, "Softmax").locator("td:nth-child(3)")
     expect(chances).to_have_text(["0.2479", "0.0500", "0.5517", "0.1504"])
     expect(notice(page)).to_contain_text("loss for C is 0.5948")
-    nudge(page, "Scale the scores by", 10)
+    slide(page, "Scale the scores by", 2)
     expect(chances).to_have_text(["0.1572", "0.0064", "0.7786", "0.0578"])
 
     open_topic(page, "XOR")

@@ -47,8 +47,8 @@ class _Reviewing:
         ui.keyboard(self._press, repeating=False, ignore=["input", "select", "textarea"])
 
     def _add_controls(self, trainer: Trainer) -> None:
-        self._keep = self._button("", "K", partial(self._decide, "keep"))
-        self._relabel = self._button("", "R", partial(self._decide, "relabel"))
+        self._keep = self._button("Keep its label", "K", partial(self._decide, "keep"))
+        self._relabel = self._button("Relabel", "R", partial(self._decide, "relabel"))
         self._button("Drop the image", "D", partial(self._decide, "drop"))
         with ui.dropdown_button("Another label", auto_close=True).props("outline no-caps dense"):
             for name in self._review.run.classes:
