@@ -53,8 +53,9 @@ class PixelView:
         return {"features": "pixels", "size": self.SIDE}
 
     def patches(self, images: ImageSet) -> Grid:
-        blocks = images.features(THUMBNAIL).reshape(-1, self.SIDE, 2, self.SIDE, 2, 3)
-        return np.asarray(blocks.mean(axis=(2, 4), dtype=np.float32))
+        pixels = images.features(THUMBNAIL)
+        rows = np.add(pixels[:, ::2], pixels[:, 1::2], dtype=np.uint16)
+        return np.multiply(rows[:, :, ::2] + rows[:, :, 1::2], 0.25, dtype=np.float32)
 
     def features(self, images: ImageSet) -> Features:
         return self.patches(images).reshape(len(images), -1)

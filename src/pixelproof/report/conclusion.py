@@ -146,8 +146,8 @@ def _thinly_tested(evidence: Measurements) -> str | None:
         return None
     recalls = [f"{percent(recall(each))} of '{each['name']}'" for each in sorted(thin, key=recall)]
     return (
-        f"{counted(len(thin), 'class has', 'classes have')} under ten test groups, too few to judge "
-        f"by; cross-validation finds {listed(recalls, most=8)}."
+        f"{counted(len(thin), 'class has', 'classes have')} under ten test groups, too few to "
+        f"judge by; cross-validation finds {listed(recalls, most=8)}."
     )
 
 

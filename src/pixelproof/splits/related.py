@@ -16,7 +16,7 @@ _NEIGHBOURS = 16
 _REPEAT_LINK, _REPEAT_MEAN = 0.08, 0.15
 _SCALE_RANK, _LARGEST_SCALE, _RELATED = 8, 0.6, 0.95
 _FRAME_RANK, _FRAME_DISTANCE, _FRAME_LINK = 4, 0.25, 0.3
-_TINY_REPEAT = 0.02
+_TINY_REPEAT, _TINY_SURE, _TINY_APART = 0.02, 0.005, 0.4
 
 
 def related_levels(descriptors: Vectors, copies: Copies) -> list[Labels]:
@@ -35,7 +35,9 @@ def repeat_levels(pixels: Vectors, copies: Copies) -> list[Labels]:
     """For tiny images, where only near copies can be told from other examples of a class."""
     vectors = unit_rows(pixels - pixels.mean(axis=0))
     near = nearest(vectors, _NEIGHBOURS)
-    repeats = average_linkage(vectors, near.pairs(near.distances < _TINY_REPEAT), _TINY_REPEAT)
+    # Simple shapes, such as the digit 1, crowd together: there a repeat must also stand apart.
+    limit = np.clip(_TINY_APART * near.distance_to(_NEIGHBOURS), _TINY_SURE, _TINY_REPEAT)
+    repeats = average_linkage(vectors, near.pairs(near.distances < limit[:, None]), _TINY_REPEAT)
     return [joined(copies.certain, repeats)]
 
 

@@ -159,6 +159,6 @@ def _refuse_mostly_unreadable(unreadable: Sequence[tuple[Entry, str]], whole: Ca
         reason = Counter(reason for _, reason in unreadable).most_common(1)[0][0]
         entry = next(entry for entry, its_reason in unreadable if its_reason == reason)
         raise InputError(
-            f"{len(unreadable)} of {len(whole.entries)} files cannot be read, such as {entry.path}: "
-            f"{reason}. Mend that, or take these files out of DATA."
+            f"{len(unreadable)} of {len(whole.entries)} files cannot be read, such as "
+            f"{entry.path}: {reason}. Mend that, or take these files out of DATA."
         )

@@ -18,6 +18,8 @@ from pixelproof.workflow.dataset import Dataset
 from pixelproof.workflow.grouping import fewest_subfolders
 from pixelproof.workflow.splitting import Split, refolded
 
+_TOO_FEW_RELATIVES = 0.005  # of the images: validation is then a random split in all but name
+
 
 def held_out_score(logits: Logits, examples: Examples, rows: Mask | None = None) -> Score:
     rows = held_out(logits) if rows is None else rows
@@ -28,7 +30,8 @@ def random_split_score(trial: Trial, split: Split) -> Score:
     """What a split that keeps only identical files together would claim."""
     examples = split.examples
     identical = numbered(split.dataset.digests)[split.parts.train]
-    if len(np.unique(identical)) == len(np.unique(examples.groups)):
+    has_relative = np.bincount(examples.groups)[examples.groups] > np.bincount(identical)[identical]
+    if has_relative.mean() < _TOO_FEW_RELATIVES:
         return held_out_score(trial.logits, examples)
     ungrouped = refolded(examples, identical, examples.seed)
     return held_out_score(trial.repeat(ungrouped), ungrouped)
