@@ -4,19 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.tree import DecisionTreeClassifier
+from scipy.spatial.distance import cdist
 
 from pixelproof.data import Facts
 from pixelproof.features.extractor import THUMBNAIL
 from pixelproof.models.base import Examples
 from pixelproof.models.novelty import spread_sample
 from pixelproof.splits.folds import NEVER_HELD_OUT
-from pixelproof.stats.scores import Score, score
+from pixelproof.stats.scores import Score, class_weights, score
 
 # How far from chance towards a perfect score a clue must get. Size and type are never evidence;
 # colour and the edge of the frame often are a part of it.
 _FAR = {"image size": 0.2, "file type": 0.2, "mean colour": 0.5, "the border": 0.5}
 _MOST_IMAGES = 3000
+_VOTERS = 7
 _BORDER = 2  # pixels of the thumbnail's 32
 
 
@@ -51,19 +52,19 @@ def _clues(examples: Examples, facts: Sequence[Facts]) -> dict[str, NDArray[np.f
 
 
 def _colour(pixels: NDArray[np.uint8]) -> NDArray[np.float64]:
-    """Brightness and two opponent colours, the axes along which a tree can cut colour."""
+    """Brightness and two opponent colours of the mean pixel."""
     red, green, blue = pixels.mean(axis=(1, 2)).T
     return np.column_stack([red + green + blue, red - green, red + green - 2 * blue])
 
 
 def _guess(values: NDArray[np.float64], examples: Examples) -> NDArray[np.intp]:
-    tree = DecisionTreeClassifier(
-        max_leaf_nodes=4 * examples.classes,
-        min_samples_leaf=2,
-        class_weight="balanced",
-        random_state=0,
-    )
+    """A vote among the nearest images of other folds. Equally near ones all take part."""
+    values = values / (values.std(axis=0) + 1e-9)
     guesses = np.zeros_like(examples.labels)
     for held in examples.fold_masks():
-        guesses[held] = tree.fit(values[~held], examples.labels[~held]).predict(values[held])
+        labels, distances = examples.labels[~held], cdist(values[held], values[~held])
+        rank = min(_VOTERS, len(labels)) - 1
+        voters = distances <= np.partition(distances, rank, axis=1)[:, [rank]]
+        ballots = np.eye(examples.classes)[labels] * class_weights(labels)[:, np.newaxis]
+        guesses[held] = (voters @ ballots).argmax(axis=1)
     return guesses

@@ -20,6 +20,7 @@ from pixelproof.progress import track
 _PREPROCESSING_VERSION = 1  # raise it when decoding or resizing changes what a backbone sees
 _LARGEST_CACHED_ROW = 64_000  # bytes; larger rows are pictures, as quick to decode again
 _SECONDS_BETWEEN_SAVES = 1.0
+_BATCHES_A_WORKER = 50  # at least, so that the workers end together
 
 Found = dict[str, NDArray[Any]] | UnreadableImage  # one image's features, by extractor key
 
@@ -137,6 +138,7 @@ class ImageSet:
     ) -> Iterator[tuple[int, Found]]:
         # Each worker decodes and embeds its own batch, so no core waits for another.
         step = batch_size(max(each.size for each in extractors))
+        step = min(step, 1 + len(rows) // (_BATCHES_A_WORKER * worker_count()))
         batches = [rows[start : start + step].tolist() for start in range(0, len(rows), step)]
         pool = ThreadPoolExecutor(worker_count())
         try:

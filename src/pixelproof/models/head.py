@@ -1,6 +1,5 @@
 """The linear head: a scaler and logistic regression, with every class weighted equally."""
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,20 +9,20 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
+from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 
 from pixelproof.features.image_set import worker_count
 from pixelproof.models.base import Examples, Logits
-from pixelproof.stats.scores import Labels
+from pixelproof.stats.calibration import log_softmax
+from pixelproof.stats.scores import Labels, class_weights
 
 Features = NDArray[np.float32]  # (images, D)
 Item, Result = TypeVar("Item"), TypeVar("Result")
 
 _ABSENT_LOGIT = -1e4  # for a class that the training images lack
 _PROBE_C = 0.03
+_STOPPING = {"ftol": 1e-4, "maxiter": 150}
 _JITTER = 1e-4  # keeps the factorisation going where images repeat
 
 
@@ -43,23 +42,54 @@ def fit_heads(
     features: Features, labels: Labels, classes: int, path: Sequence[float]
 ) -> list[Head]:
     """One head for each `C` on a rising `path`; each fit starts from the one before."""
-    scaler = StandardScaler()
-    compact, expand = _compact(scaler.fit_transform(features))
-    regression = LogisticRegression(class_weight="balanced", warm_start=True, tol=3e-4)
-    present = np.unique(labels)
+    mean, scale = scaling(features)
+    compact, expand = _compact((features - mean) / scale)
+    present, targets = np.unique(labels, return_inverse=True)
+    solution = np.zeros((compact.shape[1] + 1, len(present)), dtype=np.float32)
     heads = []
     for c in path:
+        solution = _regress(compact, targets, c, start=solution)
         weights = np.zeros((features.shape[1], classes), dtype=np.float32)
         bias = np.full(classes, _ABSENT_LOGIT, dtype=np.float32)
-        bias[present] = 0
-        if len(present) > 1:
-            regression.set_params(C=c).fit(compact, labels)
-            # With two classes there is one score; each class takes half of it.
-            spread = np.array([[-0.5, 0.5]]) if len(present) == 2 else np.eye(len(present))
-            weights[:, present] = expand(regression.coef_.T) @ spread / scaler.scale_[:, None]
-            bias[present] = regression.intercept_ @ spread
-        heads.append(Head(mean=scaler.mean_.astype(np.float32), weights=weights, bias=bias))
+        weights[:, present], bias[present] = expand(solution[:-1]) / scale[:, None], solution[-1]
+        heads.append(Head(mean=mean, weights=weights, bias=bias))
     return heads
+
+
+def scaling(features: Features) -> tuple[Features, Features]:
+    """Each column's mean, and its deviation, or 1 where it varies by no more than rounding."""
+    mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
+    centred = features - mean
+    deviation = np.sqrt(np.einsum("nd,nd->d", centred, centred) / len(features))
+    return mean, np.where(deviation > 1e-6 * (1 + np.abs(mean)), deviation, 1).astype(np.float32)
+
+
+def _regress(points: Features, targets: Labels, c: float, start: Features) -> Features:
+    """(D + 1, classes): the weights, then the bias, of scikit-learn's LogisticRegression.
+
+    Its objective is written out here because importing it takes longer than a small set's fits.
+    """
+    rows = np.arange(len(targets))
+    share = (len(targets) * class_weights(targets)).astype(np.float32)
+    penalty = (2 if start.shape[1] == 2 else 1) / c  # of two classes, each has half the one score
+    # The bias is solved for in units that make its curvature like that of the weights.
+    unit = np.float32(np.sqrt(np.einsum("nd,nd->", points, points) / points.size) + 1)
+
+    def loss_and_gradient(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        solution = flat.reshape(start.shape).astype(np.float32)
+        weights = solution[:-1]
+        logs = log_softmax(points @ weights + unit * solution[-1])
+        loss = penalty * np.vdot(weights, weights) / 2 - share @ logs[rows, targets]
+        error = np.exp(logs)
+        error[rows, targets] -= 1
+        error *= share[:, np.newaxis]
+        gradient = [(error.T @ points).T + penalty * weights, unit * error.sum(axis=0)]
+        return float(loss), np.vstack(gradient, dtype=np.float64).ravel()
+
+    units = np.append(np.ones(len(start) - 1, np.float32), unit)[:, np.newaxis]
+    first = (start / units).ravel().astype(np.float64)
+    best = minimize(loss_and_gradient, first, jac=True, method="L-BFGS-B", options=_STOPPING)
+    return np.asarray(best.x.reshape(start.shape) * units, dtype=np.float32)
 
 
 def _compact(features: Features) -> tuple[Features, Callable[[Features], Features]]:
@@ -103,11 +133,8 @@ def probe(features: Features, examples: Examples) -> Logits:
 
 def in_parallel(fit: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Fits side by side, one core each: these products are too thin to share out well."""
-    with warnings.catch_warnings(), _thread_pools().limit(limits=1):
-        warnings.simplefilter("ignore", ConvergenceWarning)  # validation judges what was reached
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        with ThreadPoolExecutor(min(worker_count(), 5)) as pool:
-            return list(pool.map(fit, items))
+    with _thread_pools().limit(limits=1), ThreadPoolExecutor(min(worker_count(), 5)) as pool:
+        return list(pool.map(fit, items))
 
 
 @cache

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.models.base import Examples
-from pixelproof.models.head import Features
+from pixelproof.models.head import Features, scaling
 from pixelproof.splits.neighbours import unit_rows
 from pixelproof.stats.scores import Labels, class_weights
 
@@ -28,8 +28,7 @@ class Novelty:
 
 
 def fit_novelty(features: Features, examples: Examples) -> Novelty:
-    mean, deviation = features.mean(axis=0), features.std(axis=0)
-    scale = np.where(deviation > 1e-6, deviation, 1).astype(np.float32)
+    mean, scale = scaling(features)
     directions = unit_rows((features - mean) / scale)
     stored = spread_sample(examples.labels, examples.groups, MOST_PROTOTYPES)
     asked = spread_sample(examples.labels, examples.groups, _MOST_QUERIES)

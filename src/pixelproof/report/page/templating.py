@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pixelproof.checks.conditions import AMOUNTS
@@ -73,6 +73,7 @@ def _asset(name: str) -> dict[str, str]:
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
+        bytecode_cache=FileSystemBytecodeCache(),
         autoescape=True,
         undefined=StrictUndefined,
         lstrip_blocks=True,
