@@ -1,8 +1,10 @@
 """Progress of long work: a bar on standard error, or calls to whoever listens."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from time import monotonic
 from typing import TypeVar
 
 from rich.console import Console
@@ -11,6 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 Item = TypeVar("Item")
 Listener = Callable[[str, int, int], None]  # description, steps done, steps in all
 
+_SECONDS_BETWEEN_LINES = 10
 _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
 
 
@@ -26,15 +29,26 @@ def listen(listener: Listener) -> Iterator[None]:
 
 def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     """Yield `items`, showing how many of `total` are done."""
-    listener = _listener.get()
-    with (
-        _bar(description, total)
-        if listener is None
-        else _calls(listener, description, total) as show
-    ):
+    console = Console(stderr=True, force_jupyter=False)
+    listener = _listener.get() or (None if console.is_terminal else _lines())
+    view = _calls(listener, description, total) if listener else _bar(description, total, console)
+    with view as show:
         for done, item in enumerate(items, start=1):
             yield item
             show(done)
+
+
+def _lines() -> Listener:
+    """For logs and notebooks, which cannot redraw a bar: a line now and then, and at the end."""
+    shown_at = monotonic()
+
+    def show(description: str, done: int, total: int) -> None:
+        nonlocal shown_at
+        if done == total > 0 or monotonic() - shown_at > _SECONDS_BETWEEN_LINES:
+            print(f"{description}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+            shown_at = monotonic()
+
+    return show
 
 
 @contextmanager
@@ -44,14 +58,13 @@ def _calls(listener: Listener, description: str, total: int) -> Iterator[Callabl
 
 
 @contextmanager
-def _bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
+def _bar(description: str, total: int, console: Console) -> Iterator[Callable[[int], None]]:
     columns = (
         TextColumn("{task.description:<28}", markup=False),
         BarColumn(bar_width=28),
         MofNCompleteColumn(),
         TimeRemainingColumn(compact=True, elapsed_when_finished=True),
     )
-    console = Console(stderr=True)
     with Progress(*columns, console=console, redirect_stdout=False, disable=total == 0) as bar:
         task = bar.add_task(description, total=total)
         yield lambda done: bar.update(task, completed=done)

@@ -126,6 +126,8 @@ def test_a_stopped_run_leaves_no_run_and_keeps_its_features(stop, task, marks, t
     assert "Traceback" not in result.stderr
     assert not (tmp_path / "out/run").exists()
     assert cache() >= 5
+    pixelproof.train(marks, tmp_path / "out/run", models="pixels")
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["run"]
 
 
 @pytest.mark.parametrize("features_are_cached", [False, True])

@@ -1,12 +1,22 @@
 """The `pixelproof` command, and the one place where bad input becomes a message."""
 
-import importlib
-import pkgutil
 import sys
 
 import typer
 
-from pixelproof.cli import commands
+from pixelproof.cli.commands import (
+    audit,
+    backprop,
+    colour,
+    experiment,
+    explore,
+    filter,
+    light,
+    predict,
+    summary,
+    tone,
+    train,
+)
 from pixelproof.cli.output import complain
 from pixelproof.errors import InputError
 
@@ -16,8 +26,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").commands)
+_SECTIONS = {
+    "Classifiers": (train, predict, audit, explore),
+    "Networks": (summary, backprop, experiment),
+    "Colour, light and filters": (colour, tone, light, filter),
+}
+for section, modules in _SECTIONS.items():
+    for module in modules:
+        for command in (*module.commands.registered_commands, *module.commands.registered_groups):
+            command.rich_help_panel = section
+        app.add_typer(module.commands)
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def show_run(run: "Run") -> None:
-    from pixelproof.report.wording import counted, percent, span
+    from pixelproof.stats.wording import counted, percent, span
 
     evidence, split = run.evidence, run.evidence["split"]
     for reason, count in split["set_aside"].items():
@@ -46,7 +46,7 @@ def suggest_predict(run: "Run") -> None:
 
 
 def _score_cells(score: "Score | None") -> list[str]:
-    from pixelproof.report.wording import errors, percent
+    from pixelproof.stats.wording import errors, percent
 
     return [percent(score["balanced_accuracy"]), errors(score)] if score else ["-", "-"]
 
@@ -74,7 +74,7 @@ def _cell(value: object) -> str | float:
 
 
 def _table_row(prediction: "Prediction") -> list[str]:
-    from pixelproof.report.wording import percent
+    from pixelproof.stats.wording import percent
 
     if prediction.probability is None:
         return [prediction.path, f"unreadable: {prediction.error}", "", ""]

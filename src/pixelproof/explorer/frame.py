@@ -70,7 +70,8 @@ def topics(builders: Mapping[str, Callable[[], object]]) -> None:
             with body, ui.element("div").classes("topic") as panels[name]:
                 builders[name]()
 
-    asked = ui.context.client.request.query_params.get("topic", "")
+    query = dict(ui.context.client.request.query_params)
+    asked = query.get("topic", "")
     first = asked if asked in builders else next(iter(builders))
     with ui.tabs().props("dense no-caps align=left").classes("topics") as tabs:
         for name in builders:
@@ -80,7 +81,7 @@ def topics(builders: Mapping[str, Callable[[], object]]) -> None:
     tabs.value = first
     # The address follows, so that a reload stays on the topic.
     tabs.on_value_change(
-        lambda: ui.navigate.history.replace("?" + urlencode({"topic": tabs.value}))
+        lambda: ui.navigate.history.replace("?" + urlencode(query | {"topic": tabs.value}))
     )
 
 

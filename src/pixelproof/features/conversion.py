@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-import tempfile
+import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -53,13 +53,13 @@ def _convert_into(
 ) -> None:
     for _ in track([name], "Converting a backbone, once", 1):
         network = load_pretrained(name, weights, size)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            draft = Path(scratch) / "draft"
-            draft.mkdir()
-            size = size or network.pretrained_cfg["input_size"][-1]
-            converted = _write_graphs(draft, network, name, size, peaks)
-            (draft / "backbone.json").write_text(json.dumps(asdict(converted)))
-            draft.rename(folder)
+        draft = folder.with_name("unfinished")
+        shutil.rmtree(draft, ignore_errors=True)  # what a killed conversion left
+        draft.mkdir()
+        size = size or network.pretrained_cfg["input_size"][-1]
+        converted = _write_graphs(draft, network, name, size, peaks)
+        (draft / "backbone.json").write_text(json.dumps(asdict(converted)))
+        draft.rename(folder)
 
 
 def _write_graphs(folder: Path, network: Any, name: str, size: int, peaks: bool) -> Converted:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from pixelproof.report.conclusion import FEW_GROUPS, NOTABLE_GAP
-from pixelproof.report.wording import counted, listed, percent, points, span
 from pixelproof.run.evidence import ClassRecord, Coverage, Measurements, ModelRecord
+from pixelproof.stats.wording import counted, listed, percent, points, span
 
 _SURE = 0.8  # the probability from which a disagreement with a label is worth a look
 _GOOD = 0.95

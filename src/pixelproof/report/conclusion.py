@@ -1,8 +1,8 @@
 """The conclusion: a few plain sentences that claim what the evidence shows, and no more."""
 
-from pixelproof.report.wording import counted, listed, percent, points, quoted, span
 from pixelproof.run.evidence import ClassPart, ClassRecord, Measurements, Tally
 from pixelproof.stats.scores import Difference, Score
+from pixelproof.stats.wording import counted, listed, percent, points, quoted, span
 
 FEW_GROUPS = 10
 NOTABLE_GAP = 0.02
@@ -42,12 +42,13 @@ def _score(evidence: Measurements) -> str:
     name = evidence["chosen"]
     model = evidence["models"][name]
     score = model["test"] or model["validation"]
-    by_chance = evidence["split"]["groups_from"] == "identical files"
+    split = evidence["split"]
+    independent = split["groups_from"] != "identical files" and not split["swallowed"]
     images = f"{'test' if model['test'] else 'validation'} image"
-    sentence = headline(name, score, images, with_groups=not by_chance)
+    sentence = headline(name, score, images, with_groups=independent)
     if model["test"]:
         return sentence
-    why = "was not scored" if evidence["split"]["test_images"] else "could not be formed"
+    why = "was not scored" if split["test_images"] else "could not be formed"
     return f"{sentence} A test part {why}, and this score is optimistic: it also chose the model."
 
 

@@ -2,10 +2,12 @@
 
 import itertools
 import shutil
-import uuid
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from pixelproof.errors import InputError
 
@@ -16,6 +18,7 @@ REPORT = "report.html"
 FEATURES = "features.npy"
 SIGNATURES = "signatures.npy"
 CORRECTIONS = "corrections.csv"
+_DRAFT = ".pixelproof-unfinished-"
 
 
 class Destination:
@@ -34,13 +37,16 @@ class Destination:
     @contextmanager
     def draft(self) -> Iterator[Path]:
         """A hidden folder to fill. It takes its real name if the block ends without an error."""
-        draft = self.path.absolute().with_name(f".unfinished-{uuid.uuid4().hex[:12]}")
-        draft.mkdir()
+        parent = self.path.absolute().parent
+        _remove_abandoned_drafts(parent)
+        holder = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=parent))
         try:
-            yield draft
-            self.path = self._publish(draft)
+            with FileLock(holder / "lock"):
+                (holder / "run").mkdir()
+                yield holder / "run"
+                self.path = self._publish(holder / "run")
         finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            shutil.rmtree(holder, ignore_errors=True)
 
     def _publish(self, draft: Path) -> Path:
         # Even a name that the user chose may have been taken meanwhile; the work is kept anyway.
@@ -56,6 +62,14 @@ class Destination:
                 if not path.exists():
                     raise
         raise AssertionError("the numbers never run out")
+
+
+def _remove_abandoned_drafts(parent: Path) -> None:
+    """A killed run cannot tidy up, but its lock dies with it."""
+    for draft in parent.glob(f"{_DRAFT}*/run"):
+        with suppress(OSError):  # a living run holds the lock, or the draft is another account's
+            FileLock(draft.with_name("lock")).acquire(blocking=False).lock.release()
+            shutil.rmtree(draft.parent)
 
 
 def _is_taken(path: Path) -> bool:

@@ -20,6 +20,7 @@ from pixelproof.run.classifier import Answer, Classifier
 from pixelproof.run.evidence import FORMAT, Evidence
 from pixelproof.run.image_table import ImageRow, read_rows
 from pixelproof.stats.scores import Score
+from pixelproof.stats.wording import percent, span
 
 AnyImage = str | Path | bytes | NDArray[Any] | Image.Image
 
@@ -127,9 +128,7 @@ def _is_one_image(images: object) -> bool:
 def _score_text(score: Score | None) -> str:
     if score is None:
         return "not scored"
-    shares = score["balanced_accuracy"], *score["balanced_accuracy_interval"]
-    # Never rounded up to a perfect score.
-    return "{:.1%} ({:.1%} to {:.1%})".format(*(s if s == 1 else min(s, 0.999) for s in shares))
+    return f"{percent(score['balanced_accuracy'])} ({span(score['balanced_accuracy_interval'])})"
 
 
 def load(run: str | Path) -> Run:

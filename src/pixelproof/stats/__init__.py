@@ -1,1 +1,1 @@
-"""Scores, intervals and paired tests. Arrays in, arrays out."""
+"""Scores, intervals and paired tests, and the words for them."""

@@ -10,7 +10,6 @@ from pixelproof.data import Layout
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import THUMBNAIL
 from pixelproof.report.conclusion import catch_outcome, headline
-from pixelproof.report.wording import counted, percent, span
 from pixelproof.run import folder as names
 from pixelproof.run.classifier import Answer
 from pixelproof.run.findings import Evaluation, Outcome, Unreadable
@@ -18,6 +17,7 @@ from pixelproof.run.saved import Run, load
 from pixelproof.splits.copies import find_copies, signatures
 from pixelproof.splits.linkage import numbered
 from pixelproof.stats.scores import Labels, Score, score
+from pixelproof.stats.wording import counted, percent, span
 from pixelproof.workflow.dataset import Data, Dataset, read_dataset
 from pixelproof.workflow.grouping import Descriptor, relate
 from pixelproof.workflow.records import class_part, tally

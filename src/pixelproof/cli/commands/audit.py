@@ -97,7 +97,7 @@ def evaluate(
 
 
 def _show_findings(findings: "Findings") -> None:
-    from pixelproof.report.wording import listed, percent
+    from pixelproof.stats.wording import listed, percent
 
     for sentence in (findings["description"], *findings["notes"]):
         note(sentence)
@@ -153,7 +153,7 @@ def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -
 
 
 def _show_evaluation(result: "Evaluation") -> None:
-    from pixelproof.report.wording import percent, span
+    from pixelproof.stats.wording import percent, span
 
     rows = [
         [

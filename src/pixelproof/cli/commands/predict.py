@@ -37,7 +37,7 @@ def predict(
 @commands.command()
 def classify(paths: options.Images, weights: options.Weights = None) -> None:
     """Give a pretrained network's own top five labels, with nothing trained."""
-    from pixelproof.report.wording import percent
+    from pixelproof.stats.wording import percent
     from pixelproof.workflow.classify import classify
 
     results = list(classify(paths, weights))

@@ -1,15 +1,21 @@
 // Paints the hidden image in its slot, then the marks, and reports the pixel pointed at.
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const clamp = (value, size) => Math.max(0, Math.min(size - 1, Math.floor(value)));
+const waiting = new Set();
+
+function paintWaiting() {
+  for (const picture of waiting) picture.paint();
+  waiting.clear();
+}
 
 export default {
   template: `
-    <div class="canvas-holder" @load.capture="paint">
+    <div class="canvas-holder" @load.capture="loaded">
       <canvas ref="canvas" role="img" :aria-label="name" :data-pointing="pointing"
         :tabindex="pointing ? 0 : null" @pointerdown="press" @pointermove="move" @keydown="key" />
       <slot />
     </div>`,
-  props: { name: String, smooth: Boolean, marks: Array, pointing: String },
+  props: { name: String, smooth: Boolean, marks: String, pointing: String },
   emits: ["point"],
   mounted() {
     this.observer = new ResizeObserver(() => requestAnimationFrame(this.paint));
@@ -19,21 +25,29 @@ export default {
     this.observer.disconnect();
   },
   watch: {
-    marks(now, before) {
-      if (JSON.stringify(now) !== JSON.stringify(before)) this.paint();
+    // After the slot has its new image too, so that one change is painted once.
+    marks() {
+      this.$nextTick(this.paint);
     },
   },
   methods: {
+    // Pictures that arrive together are painted together, in one frame instead of one each.
+    loaded({ target }) {
+      this.source = target.src;
+      if (!waiting.size) setTimeout(paintWaiting);
+      waiting.add(this);
+    },
     paint() {
       const image = this.$el.querySelector("img");
-      if (!image?.complete || !image.naturalWidth) return;
+      if (!image?.naturalWidth || image.src !== this.source) return; // its load will paint it
       const canvas = this.$refs.canvas;
       if (!canvas) return;
       const [rows, columns] = (this.shape = [image.naturalHeight, image.naturalWidth]);
       canvas.style.setProperty("--aspect", columns / rows);
       // Only marks need more pixels than the picture has; otherwise the browser enlarges it.
       const onScreen = (canvas.clientWidth * devicePixelRatio) / columns;
-      const zoom = this.marks.length ? Math.max(1, Math.ceil(onScreen - 0.25)) : 1;
+      const marks = JSON.parse(this.marks);
+      const zoom = marks.length ? Math.max(1, Math.ceil(onScreen - 0.25)) : 1;
       canvas.width = columns * zoom;
       canvas.height = rows * zoom;
       canvas.classList.toggle("blocky", !this.smooth && onScreen / zoom >= 2);
@@ -41,7 +55,7 @@ export default {
       pen.imageSmoothingEnabled = this.smooth;
       pen.drawImage(image, 0, 0, canvas.width, canvas.height);
       const unit = (canvas.width / (canvas.clientWidth || canvas.width)) * rem(1 / 14);
-      for (const mark of this.marks) drawMark(pen, mark, zoom, unit);
+      for (const mark of marks) drawMark(pen, mark, zoom, unit);
       canvas.dataset.shape = `${rows}x${columns}`;
     },
     press(event) {

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
-from nicegui import ui
+from nicegui import json, ui
 
 from pixelproof import pixels
 from pixelproof.explorer.frame import ORANGE
@@ -45,7 +45,8 @@ def png_url(image: Array) -> str:
     if values.ndim == 3:
         order = cv2.COLOR_RGB2BGR if values.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
         values = cv2.cvtColor(values, order)
-    encoded = cv2.imencode(".png", values)[1]  # several times as fast as Pillow's
+    # Several times as fast as Pillow; enlarged pixels repeat the row above.
+    encoded = cv2.imencode(".png", values, [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP])[1]
     return f"data:image/png;base64,{base64.b64encode(encoded.tobytes()).decode()}"
 
 
@@ -67,7 +68,7 @@ class Picture(Figure):
         with self, _Canvas() as self._canvas:
             # An element of its own, so that moving a mark does not send the pixels again.
             self._source = ui.element("img").props("hidden")
-        self._canvas.props.update(name=name, smooth=smooth, marks=[], pointing="")
+        self._canvas.props.update(name=name, smooth=smooth, marks="[]", pointing="")
         if image is not None:
             self.show(image)
 
@@ -81,7 +82,8 @@ class Picture(Figure):
 
     # NiceGUI's own `mark` only labels elements for its simulated user, which is not used here.
     def mark(self, marks: Iterable[Mark]) -> None:  # type: ignore[override]
-        if (wanted := list(marks)) != self._canvas.props["marks"]:
+        # As text: NiceGUI and Vue would otherwise each watch every field of every mark.
+        if (wanted := json.dumps(list(marks))) != self._canvas.props["marks"]:
             self._canvas.props["marks"] = wanted
 
     def on_point(self, handler: Callable[[int, int], object], how: str = "hover") -> Self:

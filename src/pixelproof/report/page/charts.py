@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pixelproof.report.wording import counted, percent, span
 from pixelproof.run.evidence import Calibration, CurvePoint
 from pixelproof.stats.scores import wilson
+from pixelproof.stats.wording import counted, percent, span
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import shlex
 from itertools import islice
 from pathlib import Path
 
-from pixelproof.report.wording import counted, errors, percent, span
 from pixelproof.run import folder as names
 from pixelproof.run.evidence import Measurements, ModelRecord
+from pixelproof.stats.wording import counted, errors, percent, span
 
 GROUPING = {
     "pixels": "Copies and related images were grouped by their appearance",

@@ -6,7 +6,6 @@ from dataclasses import astuple
 from typing import Any
 
 from pixelproof.data import write_csv
-from pixelproof.report import wording
 from pixelproof.report.page.content import Exhibits
 from pixelproof.report.page.matrix import Matrix, confusion_matrix
 from pixelproof.report.page.pictures import Picture, album
@@ -14,6 +13,7 @@ from pixelproof.report.page.templating import MOST, fill, is_absolute, shown_pat
 from pixelproof.run.corrections import HEADER
 from pixelproof.run.evidence import ClassPart, Evidence, Suspect
 from pixelproof.run.findings import Evaluation, Findings
+from pixelproof.stats import wording
 
 _PICTURE_BYTES = 5_500_000
 

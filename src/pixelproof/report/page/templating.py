@@ -13,10 +13,11 @@ from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUn
 from markupsafe import Markup
 
 from pixelproof.checks.conditions import AMOUNTS
-from pixelproof.report import advice, wording
+from pixelproof.report import advice
 from pixelproof.report.conclusion import NOTABLE_GAP
 from pixelproof.report.page import charts, methods
 from pixelproof.report.page.pictures import filter_picture, signed_map
+from pixelproof.stats import wording
 
 # How much of each list a page holds. `open` of its rows show before the rest is unfolded.
 MOST = {

@@ -4,7 +4,7 @@ import numpy as np
 
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
-from pixelproof.report.wording import percent
+from pixelproof.stats.wording import percent
 
 _CAUSES = {
     "lab": "Most byte triples of Lab are off the screen, so its colours must share the rest.",

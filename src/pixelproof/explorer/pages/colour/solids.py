@@ -9,7 +9,7 @@ from nicegui import ui
 
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
-from pixelproof.report.wording import percent
+from pixelproof.stats.wording import percent
 
 _STEPS = 19
 _FIRST_CUT = 75

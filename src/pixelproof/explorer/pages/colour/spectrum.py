@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
 from pixelproof.pixels.arrays import Array
-from pixelproof.report.wording import listed
+from pixelproof.stats.wording import listed
 
 SHORTEST, LONGEST = 380, 730
 _SEEN = slice(SHORTEST - pixels.WAVELENGTHS[0], LONGEST - pixels.WAVELENGTHS[0] + 1, 2)

@@ -6,7 +6,7 @@ from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
 from pixelproof.explorer.pages.filters import parts
 from pixelproof.pixels.arrays import Array
-from pixelproof.report.wording import percent
+from pixelproof.stats.wording import percent
 
 _POOLING = {
     "max": "keeps the strongest response in each block, and forgets where in the block it was",

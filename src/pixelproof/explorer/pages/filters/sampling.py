@@ -6,7 +6,7 @@ from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
 from pixelproof.explorer.pages.filters import parts
 from pixelproof.pixels.arrays import Array
-from pixelproof.report.wording import counted, percent
+from pixelproof.stats.wording import counted, percent
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
 from pixelproof.pixels.arrays import Array
 from pixelproof.pixels.checker import Point
-from pixelproof.report.wording import listed
+from pixelproof.stats.wording import listed
 
 _CAUSES = {
     "reflectance": "Reflectance: the paint",

@@ -1,5 +1,5 @@
 // A square to draw on. It shows its own ink at once, and reports every stroke so far.
-const SIDE = 560;
+const SIDE = 420;
 const LEAST_MOVE = 0.008; // of the side; closer points add nothing but traffic
 
 export default {
@@ -42,7 +42,7 @@ export default {
       this.report();
     },
     paint(strokes) {
-      const pen = this.$el.getContext("2d");
+      const pen = this.$el.getContext("2d", { alpha: false });
       pen.fillRect(0, 0, SIDE, SIDE);
       Object.assign(pen, { strokeStyle: "white", lineWidth: this.pen * SIDE, lineCap: "round", lineJoin: "round" });
       for (const stroke of strokes) {

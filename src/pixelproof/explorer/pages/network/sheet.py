@@ -123,7 +123,7 @@ class _Grid:
     def paint(self, sheet: Array, colours: Array) -> None:
         for tile, colour in enumerate(colours):
             top, left = self.corner(tile)
-            sheet[top - 1 : top + self.tall + 1, left - 1 : left + self.wide + 1] = _EDGE
+            cv2.rectangle(sheet, (left - 1, top - 1), (left + self.wide, top + self.tall), _EDGE)
             if colour.ndim == 3:
                 how = cv2.INTER_NEAREST_EXACT if self.tall >= self.rows else cv2.INTER_AREA
                 colour = cv2.resize(colour, (self.wide, self.tall), interpolation=how)

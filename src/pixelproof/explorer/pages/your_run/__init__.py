@@ -17,6 +17,7 @@ from pixelproof.explorer.pages.your_run.training import Trainer, open_run
 from pixelproof.explorer.pages.your_run.trying import TryingTopic
 from pixelproof.explorer.runs import RUNS, KnownRun
 from pixelproof.run.saved import Run, load
+from pixelproof.stats.wording import percent, span
 from pixelproof.workflow.recordings import Recordings
 from pixelproof.workflow.review import Review
 
@@ -65,8 +66,8 @@ def _headline(run: Run) -> str:
     chosen = run.evidence["chosen"]
     record = run.evidence["models"][chosen]
     score, part = record["test"] or record["validation"], "test" if record["test"] else "validation"
-    low, high = score["balanced_accuracy_interval"]
     return (
-        f"{chosen}, {len(run.classes)} classes: {score['balanced_accuracy']:.1%} balanced accuracy "
-        f"on {score['images']:,} {part} images (95% interval {low:.1%} to {high:.1%})"
+        f"{chosen}, {len(run.classes)} classes: {percent(score['balanced_accuracy'])} balanced "
+        f"accuracy on {score['images']:,} {part} images "
+        f"(95% interval {span(score['balanced_accuracy_interval'])})"
     )
