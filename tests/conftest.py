@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from pixelproof.cli.app import main
 
@@ -28,11 +29,12 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
-def chromium():
-    """The path of the browser that the page tests drive."""
+def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     require(path, "Chromium is not on the PATH")
-    return path
+    fake_webcam = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=fake_webcam)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 PATIENCE_MS = 90_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -83,13 +83,6 @@ def start_explorer():
     """`start_explorer(*arguments, cwd=None, env=None)`; stopped after the test."""
     with ExitStack() as servers:
         yield lambda *args, **options: servers.enter_context(running(*args, **options))
-
-
-@pytest.fixture(scope="package")
-def browser(chromium):
-    fake_webcam = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=fake_webcam)
 
 
 @pytest.fixture

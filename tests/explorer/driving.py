@@ -42,6 +42,7 @@ def slide(page, name, value):
     share, box = min(max((value - low) / (high - low), 0.005), 0.995), slider.bounding_box()
     slider.click(position={"x": share * box["width"], "y": box["height"] / 2})
     for _ in range(20):
+        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
         if (now := float(slider.get_attribute("aria-valuenow"))) == value:
             return
         slider.press("ArrowRight" if now < value else "ArrowLeft")

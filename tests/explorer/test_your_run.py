@@ -42,7 +42,7 @@ def captions(page, gallery):
 
 def test_a_run_answers_and_shows_its_mistakes_and_groups(visit, start_explorer, run):
     page = visit("your-run", server=start_explorer(run.folder))
-    expect(named(page, "Score")).to_contain_text("100.0% balanced accuracy on 12 test images")
+    expect(named(page, "Score")).to_contain_text("100% balanced accuracy on 12 test images")
     upload(page, encoded(patch(COLOURS["blue"], seed=999)))
     expect(named(page, "Verdict")).to_have_text("blue")
     green = encoded(patch(COLOURS["<b>green"], seed=998))

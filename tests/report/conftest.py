@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 import pixelproof
 
@@ -49,12 +48,6 @@ def new_data(tmp_path_factory):
 @pytest.fixture(scope="package")
 def run(data, tmp_path_factory):
     return pixelproof.train(data, tmp_path_factory.mktemp("run"), models="pixels")
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

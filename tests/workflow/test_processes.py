@@ -105,8 +105,10 @@ def test_two_runs_at_once_share_the_cache(marks, tmp_path, cache):
 @pytest.mark.parametrize("task", ["Computing features", "Testing"])
 def test_a_stopped_run_leaves_no_run_and_keeps_its_features(stop, task, marks, tmp_path, cache):
     script = f"""
-        import os, time
+        import os, signal, time
         from pixelproof.progress import listen
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
         def interrupt(task, done, total):
             if task == {task!r} and done == 4:

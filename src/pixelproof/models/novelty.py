@@ -13,36 +13,47 @@ from pixelproof.stats.scores import Labels, class_weights
 MOST_PROTOTYPES = 2000
 KNOWN_SHARE = 0.97  # of held-out training images, with every class weighted equally
 _MOST_QUERIES = 6000
-_ROUNDING = 1e-3  # of the stored prototypes
+_ROUNDING = 1.01  # room for the rounding of stored prototypes and of other runtimes
+_LEAST_SCALE = 0.1  # of the mean one: a feature that hardly varies must not outweigh the rest
 
 
 @dataclass(frozen=True, kw_only=True)
 class Novelty:
+    """Distances are root mean squares over standardised features.
+
+    Angles would not do: a strange image often points the same way as a known one, only further.
+    """
+
     mean: NDArray[np.float32]
     scale: NDArray[np.float32]
-    prototypes: NDArray[np.float16]  # unit vectors
-    threshold: float  # the largest cosine distance that is still known
+    prototypes: NDArray[np.float16]  # standardised
+    threshold: float  # the largest distance that is still known
 
     def directions(self, features: Features) -> Features:
+        """Unit vectors, by which the training images most like another are found."""
         return unit_rows((features - self.mean) / self.scale)
 
 
 def fit_novelty(features: Features, examples: Examples) -> Novelty:
     mean, scale = scaling(features)
-    directions = unit_rows((features - mean) / scale)
+    scale = np.maximum(scale, _LEAST_SCALE * scale.mean())
     stored = spread_sample(examples.labels, examples.groups, MOST_PROTOTYPES)
     asked = spread_sample(examples.labels, examples.groups, _MOST_QUERIES)
+    prototypes, queries = ((features[rows] - mean) / scale for rows in (stored, asked))
 
-    distances = 1 - directions[asked] @ directions[stored].T
+    squares = (
+        (queries**2).sum(1, keepdims=True) + (prototypes**2).sum(1) - 2 * queries @ prototypes.T
+    )
     # A new image has no relative among the prototypes, so neither may these.
-    distances[examples.groups[asked, np.newaxis] == examples.groups[stored]] = 2
-    nearest, weights = distances.min(axis=1), class_weights(examples.labels[asked])
+    squares[examples.groups[asked, np.newaxis] == examples.groups[stored]] = squares.max()
+    nearest = np.sqrt(squares.min(axis=1).clip(min=0) / features.shape[1])
+    weights = class_weights(examples.labels[asked])
     threshold = np.quantile(nearest, KNOWN_SHARE, weights=weights, method="inverted_cdf")
     return Novelty(
         mean=mean,
         scale=scale,
-        prototypes=directions[stored].astype(np.float16),
-        threshold=float(threshold) + _ROUNDING,
+        prototypes=prototypes.astype(np.float16),
+        threshold=float(threshold) * _ROUNDING,
     )
 
 

@@ -60,10 +60,14 @@ def _accept_any_size(model: onnx.ModelProto, size: int) -> None:
 
 def _add_novelty(graph: GraphBuilder, novelty: Novelty) -> None:
     scaled = graph.add("Div", graph.add("Sub", "features", novelty.mean), novelty.scale)
-    length = graph.add("Max", graph.add("ReduceL2", scaled, np.int64([1])), 1e-12)
-    graph.add("Div", scaled, length, name="direction")
-    cosines = graph.add("MatMul", "direction", graph.add("Cast", novelty.prototypes.T, to=FLOAT))
-    graph.add(
-        "Sub", 1.0, graph.add("ReduceMax", cosines, np.int64([1]), keepdims=0), name="distance"
-    )
+    square = graph.add("ReduceSumSquare", scaled, np.int64([1]))
+    graph.add("Div", scaled, graph.add("Max", graph.add("Sqrt", square), 1e-12), name="direction")
+
+    # |x - p|² = |x|² + |p|² - 2 x·p, for every prototype p at once
+    prototypes = graph.add("Cast", novelty.prototypes, to=FLOAT)
+    lengths = np.square(novelty.prototypes, dtype=np.float32).sum(axis=1)
+    partial = graph.add("Gemm", scaled, prototypes, lengths, alpha=-2.0, transB=1)
+    least = graph.add("ReduceMin", graph.add("Add", partial, square), np.int64([1]), keepdims=0)
+    mean_square = graph.add("Div", graph.add("Relu", least), float(len(novelty.mean)))
+    graph.add("Sqrt", mean_square, name="distance")
     graph.add("LessOrEqual", "distance", novelty.threshold, name="known")
