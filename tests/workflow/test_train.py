@@ -24,6 +24,7 @@ def test_a_run_folder_holds_its_evidence(marks_run):
     assert evidence["models"]["pixels"]["test"]["images"] == 16
     assert evidence["models"]["pixels"]["test"]["errors"] == 0
     assert evidence["models"]["dummy"]["test"]["balanced_accuracy"] == pytest.approx(1 / 3)
+    assert evidence["models"]["dummy"]["validation"]["balanced_accuracy"] == pytest.approx(1 / 3)
     assert "It beats dummy" in evidence["conclusion"]
     assert len(marks_run.images) == 80
 

@@ -72,7 +72,7 @@ class ImageSet:
         return replace(self, task=None)
 
     def source(self, position: int) -> ImageSource:
-        return self.sources[self.rows[position]]
+        return self.sources[int(self.rows[position])]
 
     def features(self, extractor: Extractor) -> NDArray[Any]:
         """One row for each image."""

@@ -71,7 +71,8 @@ class Pooled(nn.Module):
         }
         if self.peaks:
             pooled["peak"] = patches.amax(1)
-        width, pieces = self.network.embed_dim, {}
+        width = self.network.embed_dim
+        pieces: dict[str, Tensor] = {}
         for kind, values in pooled.items():
             pieces |= {f"earlier {kind}": values[:, :-width], f"last {kind}": values[:, -width:]}
         rows, columns = self.network.patch_embed.dynamic_feat_size(image.shape[2:])

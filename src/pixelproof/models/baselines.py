@@ -24,7 +24,7 @@ class Baseline:
     votes: Answer
 
     def logits(self, images: ImageSet) -> Logits:
-        return np.log(self.votes(images) + 1e-6).astype(np.float32)
+        return np.asarray(np.log(self.votes(images) + 1e-6), dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,13 @@ class BaselineModel:
     fit: Callable[[Examples], Baseline]
     details: dict[str, Any]
     extractors: Sequence[Extractor] = (THUMBNAIL,)
+    refit_each_fold: bool = True
 
     def validate(self, examples: Examples) -> "BaselineTrial":
         logits = examples.blank_logits()
         for held in examples.fold_masks():
-            logits[held] = self.fit(examples.take(~held)).logits(examples.images.take(held))
+            learning = examples.take(~held) if self.refit_each_fold else examples
+            logits[held] = self.fit(learning).logits(examples.images.take(held))
         return BaselineTrial(logits, self.details, lambda: self.fit(examples))
 
 
@@ -87,7 +89,8 @@ def forest(examples: Examples) -> Baseline:
 
 
 BASELINES = {
-    "dummy": BaselineModel("dummy", dummy, {"answer": "the commonest class"}),
+    # What a fold leaves commonest is rarest in that fold, so refitting would score below chance.
+    "dummy": BaselineModel("dummy", dummy, {"answer": "commonest class"}, refit_each_fold=False),
     "knn": BaselineModel("knn", nearest_neighbours, {"neighbours": _NEIGHBOURS}),
     "forest": BaselineModel("forest", forest, {"trees": _TREES}),
 }

@@ -18,7 +18,8 @@ from pixelproof.stats.calibration import log_softmax
 from pixelproof.stats.scores import Labels, class_weights
 
 Features = NDArray[np.float32]  # (images, D)
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _ABSENT_LOGIT = -1e4  # for a class that the training images lack
 _PROBE_C = 0.03

@@ -55,7 +55,7 @@ class PixelView:
     def patches(self, images: ImageSet) -> Grid:
         pixels = images.features(THUMBNAIL)
         rows = np.add(pixels[:, ::2], pixels[:, 1::2], dtype=np.uint16)
-        return np.multiply(rows[:, :, ::2] + rows[:, :, 1::2], 0.25, dtype=np.float32)
+        return np.asarray(rows[:, :, ::2] + rows[:, :, 1::2], dtype=np.float32) / np.float32(4)
 
     def features(self, images: ImageSet) -> Features:
         return self.patches(images).reshape(len(images), -1)

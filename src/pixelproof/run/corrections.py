@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Literal, cast, get_args
+from typing import Literal, TextIO, cast, get_args
 
 from pixelproof.data import read_csv, write_csv
 from pixelproof.errors import InputError
@@ -34,7 +34,7 @@ def write_corrections(path: Path, corrections: Iterable[Correction]) -> None:
     with tempfile.NamedTemporaryFile(
         "w", encoding="utf-8", newline="", dir=path.parent, prefix=".", delete=False
     ) as stream:
-        write_csv(stream, HEADER, map(astuple, corrections))
+        write_csv(cast(TextIO, stream), HEADER, map(astuple, corrections))
         stream.flush()
         os.fsync(stream.fileno())
     Path(stream.name).replace(path)

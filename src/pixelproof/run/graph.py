@@ -1,6 +1,7 @@
 """Making `model.onnx`: a fitted model, with all that it needs to stand alone."""
 
 import json
+from typing import Any
 
 import numpy as np
 import onnx
@@ -48,26 +49,31 @@ def _accept_any_size(model: onnx.ModelProto, size: int) -> None:
     model.graph.input.append(helper.make_tensor_value_info("images", UINT8, ["N", "H", "W", 3]))
     graph = GraphBuilder(model, "resize", at_start=True)
     planes = graph.add("Cast", graph.add("Transpose", "images", perm=[0, 3, 1, 2]), to=FLOAT)
-    shape = graph.add("Concat", graph.add("Shape", planes, end=2), np.int64([size, size]), axis=0)
+    shape = graph.add("Concat", graph.add("Shape", planes, end=2), [size, size], axis=0)
     # These settings are Pillow's bicubic filter, which the training images went through.
-    pillow = {"mode": "cubic", "cubic_coeff_a": -0.5, "antialias": 1, "exclude_outside": 1}
+    pillow: dict[str, Any] = {
+        "mode": "cubic",
+        "cubic_coeff_a": -0.5,
+        "antialias": 1,
+        "exclude_outside": 1,
+    }
     resized = graph.add("Resize", planes, "", "", shape, **pillow)
     levels = graph.add("Cast", graph.add("Round", graph.add("Clip", resized, 0.0, 255.0)), to=UINT8)
     # A fixed shape from here on lets the runtime fold and fuse as it did in training.
     channels_last = graph.add("Transpose", levels, perm=[0, 2, 3, 1])
-    graph.add("Reshape", channels_last, np.int64([-1, size, size, 3]), name="pixels")
+    graph.add("Reshape", channels_last, [-1, size, size, 3], name="pixels")
 
 
 def _add_novelty(graph: GraphBuilder, novelty: Novelty) -> None:
     scaled = graph.add("Div", graph.add("Sub", "features", novelty.mean), novelty.scale)
-    square = graph.add("ReduceSumSquare", scaled, np.int64([1]))
+    square = graph.add("ReduceSumSquare", scaled, [1])
     graph.add("Div", scaled, graph.add("Max", graph.add("Sqrt", square), 1e-12), name="direction")
 
     # |x - p|² = |x|² + |p|² - 2 x·p, for every prototype p at once
     prototypes = graph.add("Cast", novelty.prototypes, to=FLOAT)
     lengths = np.square(novelty.prototypes, dtype=np.float32).sum(axis=1)
     partial = graph.add("Gemm", scaled, prototypes, lengths, alpha=-2.0, transB=1)
-    least = graph.add("ReduceMin", graph.add("Add", partial, square), np.int64([1]), keepdims=0)
+    least = graph.add("ReduceMin", graph.add("Add", partial, square), [1], keepdims=0)
     mean_square = graph.add("Div", graph.add("Relu", least), float(len(novelty.mean)))
     graph.add("Sqrt", mean_square, name="distance")
     graph.add("LessOrEqual", "distance", novelty.threshold, name="known")

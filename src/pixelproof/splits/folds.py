@@ -24,7 +24,7 @@ def make_folds(labels: Labels, groups: Labels, seed: int, most: int = 5) -> Labe
     """
     numbers, counts = group_class_counts(labels, groups)
     groups_per_class = np.count_nonzero(counts, axis=0)
-    indispensable = counts[:, groups_per_class == 1].any(axis=1)
+    indispensable = counts[:, groups_per_class == 1].sum(axis=1) > 0
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     filled = np.zeros((min(most, groups_per_class.max()), counts.shape[1]))
     totals = np.zeros(len(filled))

@@ -32,7 +32,8 @@ def guessed_relations(levels: Sequence[Labels], copies: Labels, labels: Labels) 
     A group that leaves a class nothing to be tested on gives way to the next level within it.
     `labels` is -1 where a label must not be seen.
     """
-    groups, swallowed = levels[0], set()
+    groups = levels[0]
+    swallowed: set[int] = set()
     for finer in [*levels[1:], copies]:
         divide, classes = _swallowing(groups, labels, is_tight=finer is copies)
         divided = _divided(groups, divide, finer)
@@ -55,7 +56,7 @@ def named_relations(named: Labels, copies: Labels, labels: Labels, *, binding: b
     fold_groups, swallowed = groups, []
     if np.count_nonzero(per_class > 1) < 2:  # no two classes could be validated
         lone = (per_class == 1) & (counts.sum(axis=0) >= _SMALLEST_SWALLOWED_CLASS)
-        fold_groups = _divided(groups, counts[:, lone].any(axis=1), copies)
+        fold_groups = _divided(groups, counts[:, lone].sum(axis=1) > 0, copies)
         swallowed = np.flatnonzero(lone).tolist()
     return Relations(
         copies=copies,

@@ -46,7 +46,7 @@ def members(clusters: Labels) -> list[NDArray[np.intp]]:
 
 
 def average_linkage(
-    vectors: Vectors, pairs: Pairs, cut: float, weights: NDArray[np.float32] | None = None
+    vectors: Vectors, pairs: Pairs, cut: float, weights: NDArray[np.floating] | None = None
 ) -> Labels:
     """Merge clusters that `pairs` link while their mean distance is under `cut`, nearest first.
 

@@ -69,7 +69,7 @@ def _indexed(vectors: Vectors, count: int) -> tuple[NDArray[np.intp], Vectors]:
     index = faiss.index_factory(reduced.shape[1], f"IVF{int(len(vectors) ** 0.5)},Flat")
     index.train(reduced)
     index.add(reduced)
-    index.nprobe = 8
+    faiss.extract_index_ivf(index).nprobe = 8
     rows = index.search(reduced, count + count // 2 + 1)[1].astype(np.intp)
 
     distances = np.empty(rows.shape, dtype=np.float32)

@@ -1,5 +1,7 @@
 """Checks of the data and of the chosen model, on the training part, as records."""
 
+from itertools import compress
+
 import numpy as np
 
 from pixelproof.checks.learning_curve import learning_curve
@@ -48,7 +50,7 @@ def subfolder_score(trial: Trial, split: Split) -> Score | None:
 
 
 def shortcut_records(dataset: Dataset, rows: Mask, examples: Examples) -> list[Shortcut]:
-    found = find_shortcuts(examples, [dataset.facts[row] for row in np.flatnonzero(rows)])
+    found = find_shortcuts(examples, list(compress(dataset.facts, rows)))
     return [
         Shortcut(clue=clue, score=each, chance=chance) for clue, (each, chance) in found.items()
     ]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import compress
 
 import numpy as np
 
@@ -134,9 +135,11 @@ def _class(number: int, results: Results) -> record.ClassRecord:
     examples, rows = split.examples, held_out(logits)
     in_class = split.dataset.labels == number
     guesses = logits[rows].argmax(axis=1)
-    test = tested and class_part(
-        number, tested.labels, tested.predicted[results.choice.name], tested.groups
-    )
+    test = None
+    if tested:
+        test = class_part(
+            number, tested.labels, tested.predicted[results.choice.name], tested.groups
+        )
     return record.ClassRecord(
         name=split.dataset.classes[number],
         train_images=int((in_class & split.parts.train).sum()),
@@ -152,9 +155,10 @@ def _calibration(results: Results) -> record.Calibration:
     rows = held_out(choice.trial.logits)
     confidence = choice.probabilities[rows].max(axis=1)
     right = choice.probabilities[rows].argmax(axis=1) == results.split.examples.labels[rows]
-    test_error = tested and calibration_error(
-        tested.probabilities.max(axis=1), tested.predicted[choice.name] == tested.labels
-    )
+    test_error = None
+    if tested:
+        tested_right = tested.predicted[choice.name] == tested.labels
+        test_error = calibration_error(tested.probabilities.max(axis=1), tested_right)
     return record.Calibration(
         temperature=choice.temperature,
         bins=reliability(confidence, right),
@@ -170,13 +174,15 @@ def _catch(results: Results) -> record.Catch | None:
     (label, threshold), choice, tested = results.catch, results.choice, results.tested
     wanted, rows = results.split.dataset.classes.index(label), held_out(choice.trial.logits)
     labels = results.split.examples.labels[rows]
+    test = None
+    if tested:
+        test = tally(tested.labels == wanted, tested.probabilities[:, wanted] >= threshold)
     return record.Catch(
         label=label,
         share=results.settings.catch[1],
         threshold=threshold,
         validation=tally(labels == wanted, choice.probabilities[rows, wanted] >= threshold),
-        test=tested
-        and tally(tested.labels == wanted, tested.probabilities[:, wanted] >= threshold),
+        test=test,
     )
 
 
@@ -184,7 +190,7 @@ def _corrections(split: Split) -> record.CorrectionCounts:
     dataset = split.dataset
     listed = dataset.catalogue.entries
     test_paths = set(dataset.paths(np.flatnonzero(split.parts.test)))
-    test_names = {dataset.entries[row].part for row in np.flatnonzero(split.parts.test)}
+    test_names = {entry.part for entry in compress(dataset.entries, split.parts.test)}
     decided = [(e, dataset.corrections[e.path]) for e in listed if e.path in dataset.corrections]
     relabelled = [entry for entry, decision in decided if decision.label not in ("", entry.label)]
     dropped = [entry for entry, decision in decided if decision.action == "drop"]

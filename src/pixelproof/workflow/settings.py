@@ -48,7 +48,8 @@ class Settings:
     def to_json(self) -> dict[str, Any]:
         paths = {"corrections": self.corrections, "weights": self.weights}
         flat = asdict(self) | {name: path and str(path.absolute()) for name, path in paths.items()}
-        return {**flat.pop("layout"), **flat}
+        del flat["layout"]
+        return asdict(self.layout) | flat
 
 
 def names(value: str | Sequence[str | int] | None) -> tuple[str, ...] | None:

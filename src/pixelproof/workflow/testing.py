@@ -44,7 +44,7 @@ def score_test_part(
     """The chosen model answers from the saved run, as it will in `predict`."""
     dataset, rows = split.dataset, np.flatnonzero(split.parts.test)
     images = dataset.images.take(rows)
-    sources = [dataset.entries[row].source for row in rows]
+    sources = [images.source(at) for at in range(len(images))]
     answers = all_read(Classifier(folder / names.MODEL).answers(sources, "Testing"))
     probabilities = np.stack([answer.probabilities for answer in answers])
     predicted = {
@@ -59,7 +59,7 @@ def score_test_part(
         predicted=predicted,
         probabilities=probabilities,
         known=np.array([answer.known for answer in answers]),
-        looks=record_look([dataset.digests[row] for row in rows], asked),
+        looks=record_look([dataset.digests[row] for row in rows.tolist()], asked),
     )
 
 
