@@ -109,13 +109,27 @@ def test_a_spec_shows_the_worked_shapes_and_costs(visit):
 
 
 def test_a_backbone_opens(visit):
-    from pixelproof.features.layers import open_layers
+    from pixelproof.features.layers import Published, open_layers
 
-    open_layers("mobilenet")  # downloads it, where this is its first use
+    open_layers(Published("mobilenet"))  # downloads it, where this is its first use
     page = visit("network", "Pretrained")
     expect(notice(page)).to_contain_text(re.compile(r"answers (\w+ cat|tabby).*576 of 7 × 7"))
     point(page, "Backbone layers", 30, 160)
     expect(named(page, "Unit")).to_contain_text("bn1: map")
+
+
+def test_a_fine_tuned_backbone_opens_with_its_own_classes(visit, start_explorer, tmp_path):
+    data = write_patches(tmp_path / "data")
+    run = pixelproof.train(data, tmp_path / "run", models="finetune", epochs=1)
+    picture = patch(COLOURS["blue"], seed=999)
+    page = visit("network", "Pretrained", start_explorer(run.folder))
+
+    page.locator(".q-select", has_text="Backbone").click()
+    page.get_by_role("option", name="finetune in run").click()
+    upload(page, encoded(picture))
+
+    expect(page.get_by_text("yours:")).to_be_visible()
+    expect(notice(page)).to_contain_text(f"It answers {run.predict(picture)[0].label}")
 
 
 def test_a_runs_network_answers_as_the_run_does(visit, start_explorer, tmp_path):

@@ -85,9 +85,12 @@ def test_a_run_shows_its_chosen_network_and_names_the_others(cli, tmp_path):
         network = Network(design(name), (1, 28, 28))
         (tmp_path / "networks" / f"{name}.safetensors").write_bytes(network_bytes(network))
     evidence = {
+        "format": 1,
         "chosen": "cnn",
         "classes": [*"0123456789"],
-        "models": {"cnn": {"parameters": 5994}},
+        "models": {
+            name: {"parameters": 5994, "details": {"spec": design(name)}} for name in ("mlp", "cnn")
+        },
     }
     (tmp_path / "evidence.json").write_text(json.dumps(evidence))
 

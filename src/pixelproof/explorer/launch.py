@@ -8,13 +8,13 @@ from pathlib import Path
 class Launch:
     run: Path | None = None
     data: str | None = None
+    weights: Path | None = None
 
     @classmethod
-    def checked(cls, run: Path | None, data: str | None) -> "Launch":
+    def checked(cls, run: Path | None, data: str | None, weights: Path | None) -> "Launch":
         """Refuse a wrong RUN in the terminal, before any address is printed."""
-        if run is None:
-            return cls(None, data)
-        from pixelproof.run.saved import load
+        if run is not None:
+            from pixelproof.run.saved import load
 
-        load(run)
-        return cls(run.resolve(), data)
+            run = load(run).folder.resolve()
+        return cls(run, data, weights)

@@ -1,20 +1,25 @@
 """A pretrained backbone opened up: the maps at each depth, and what drives one unit."""
 
 import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import timm
 import torch
 from huggingface_hub import try_to_load_from_cache
 from numpy.typing import NDArray
+from safetensors import safe_open
+from safetensors.torch import load_file
 from scipy.ndimage import gaussian_filter
-from timm.data.imagenet_info import ImageNetInfo
 from torch import Tensor
 
 from pixelproof.data import resize
 from pixelproof.features.pooling import Normalise
-from pixelproof.features.weights import DINOV2, MOBILENET, load_pretrained
+from pixelproof.features.weights import DINOV2, MOBILENET, imagenet_labels, load_pretrained
 
 Floats = NDArray[np.float32]
 
@@ -32,14 +37,58 @@ class Insides:
     labels: dict[str, float]  # its own likeliest labels; empty where it was trained with none
 
 
+@dataclass(frozen=True)
+class Published:
+    name: str  # mobilenet or dinov2
+    weights: Path | None = None  # the user's folder of them
+
+    def is_on_disk(self) -> bool:
+        found = try_to_load_from_cache(f"timm/{_BACKBONES[self.name][0]}", "model.safetensors")
+        return self.weights is not None or isinstance(found, str)
+
+    def open(self) -> "OpenBackbone":
+        timm_name, size, indices = _BACKBONES[self.name]
+        network = load_pretrained(timm_name, self.weights, size)
+        labels = imagenet_labels() if network.num_classes else []
+        return OpenBackbone(network, size, indices, network.forward_head, labels)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """The file that `finetune` left in a run."""
+
+    file: Path
+    classes: tuple[str, ...]
+
+    def is_on_disk(self) -> bool:
+        return self.file.is_file()
+
+    def open(self) -> "OpenBackbone":
+        with safe_open(self.file, "pt") as stored:
+            about = stored.metadata()
+        tensors, network = load_file(self.file), timm.create_model(about["backbone"]).eval()
+        network.load_state_dict(tensors, strict=False)  # its own head takes the place of timm's
+
+        def head(maps: Tensor) -> Tensor:
+            return (maps.mean((2, 3)) - tensors["centre"]) @ tensors["weights"] + tensors["bias"]
+
+        indices = _BACKBONES["mobilenet"][2]
+        return OpenBackbone(network, int(about["size"]), indices, head, self.classes)
+
+
 class OpenBackbone:
-    def __init__(self, name: str) -> None:
-        timm_name, self.size, self._indices = _BACKBONES[name]
-        self._network = load_pretrained(timm_name, None, self.size).requires_grad_(False)
-        self._normalise = Normalise(self._network.pretrained_cfg)
-        info = self._network.feature_info
-        self._names = [info[index]["module"] for index in self._indices]
-        self.parameters: int = sum(part.numel() for part in self._network.parameters())
+    def __init__(
+        self,
+        network: Any,
+        size: int,
+        indices: list[int],
+        head: Callable[[Tensor], Tensor],
+        labels: Sequence[str],
+    ) -> None:
+        self._network, self.size, self._indices = network.requires_grad_(False), size, indices
+        self._head, self._label_names = head, labels
+        self._normalise = Normalise(network.pretrained_cfg)
+        self._names = [network.feature_info[index]["module"] for index in indices]
 
     def look(self, picture: NDArray[np.uint8]) -> Insides:
         """`picture` is (H, W, 3) sRGB of any size."""
@@ -64,28 +113,25 @@ class OpenBackbone:
         return image
 
     def _labels(self, features: Tensor) -> dict[str, float]:
-        if not self._network.num_classes:
+        if not self._label_names:
             return {}
-        best, names = self._network.forward_head(features)[0].softmax(0).topk(5), ImageNetInfo()
-        return {
-            names.index_to_description(index).split(",")[0]: chance
-            for chance, index in zip(best.values.tolist(), best.indices.tolist(), strict=True)
-        }
+        best = self._head(features)[0].softmax(0).topk(min(5, len(self._label_names)))
+        names = [self._label_names[index] for index in best.indices.tolist()]
+        return dict(zip(names, best.values.tolist(), strict=True))
 
 
 _opening = threading.Lock()
-_opened = cache(OpenBackbone)
 
 
-def open_layers(name: str) -> OpenBackbone:
-    """`mobilenet` or `dinov2`, loaded once for every caller. The first use may download it."""
+def open_layers(source: Published | Tuned) -> OpenBackbone:
+    """Loaded once for every caller. The first use of a published one may download it."""
     with _opening:
-        return _opened(name)
+        return _opened(source)
 
 
-def is_downloaded(name: str) -> bool:
-    found = try_to_load_from_cache(f"timm/{_BACKBONES[name][0]}", "model.safetensors")
-    return isinstance(found, str)
+@cache
+def _opened(source: Published | Tuned) -> OpenBackbone:
+    return source.open()
 
 
 def liveliest(maps: Floats, count: int) -> NDArray[np.intp]:

@@ -46,6 +46,13 @@ def load_pretrained(name: str, folder: Path | None, size: int | None = None) -> 
     return model.eval()
 
 
+def imagenet_labels() -> list[str]:
+    from timm.data.imagenet_info import ImageNetInfo
+
+    info = ImageNetInfo()
+    return [info.index_to_description(index).split(",")[0] for index in range(info.num_classes())]
+
+
 def _specification(name: str) -> Any:
     import timm
 

@@ -19,6 +19,7 @@ from pixelproof.nets import training
 from pixelproof.nets.augment import crop_and_mirror, relight
 from pixelproof.nets.device import choose_device
 from pixelproof.nets.recipes import Recipe
+from pixelproof.nets.storage import weights_bytes
 
 _EPOCHS = 10
 _RATE = 8e-4
@@ -52,11 +53,9 @@ class Tunable(nn.Module):
     def __init__(self, backbone: Any, start: Head) -> None:
         super().__init__()
         self.normalise = Normalise(backbone.pretrained_cfg)
-        self.early = nn.Sequential(
-            backbone.conv_stem, backbone.bn1, *backbone.blocks[:_FROZEN_STAGES]
-        )
-        self.early.requires_grad_(False)
-        self.late = backbone.blocks[_FROZEN_STAGES:]
+        # Under timm's own names, so that the saved weights load into its model.
+        self.conv_stem, self.bn1, self.blocks = backbone.conv_stem, backbone.bn1, backbone.blocks
+        self._frozen().requires_grad_(False)
         self.register_buffer("centre", torch.tensor(start.mean))
         self.weights = nn.Parameter(torch.tensor(start.weights))
         self.bias = nn.Parameter(torch.tensor(start.bias))
@@ -64,11 +63,12 @@ class Tunable(nn.Module):
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        self.early.eval()  # frozen layers keep their batch norm statistics too
+        self._frozen().eval()  # frozen layers keep their batch norm statistics too
         return self
 
     def features(self, images: Tensor) -> Tensor:
-        maps: Tensor = self.late(self.early(self.normalise(images.permute(0, 2, 3, 1))))
+        stem = self.bn1(self.conv_stem(self.normalise(images.permute(0, 2, 3, 1))))
+        maps: Tensor = self.blocks(stem)
         return maps.mean((2, 3))
 
     def head(self, features: Tensor) -> Tensor:
@@ -76,6 +76,9 @@ class Tunable(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         return self.head(self.features(images))
+
+    def _frozen(self) -> nn.Module:
+        return nn.Sequential(self.conv_stem, self.bn1, *self.blocks[:_FROZEN_STAGES])
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,12 @@ class Tuner:
         )
         details = {"backbone": about.name, "licence": about.licence} | recipe.as_json()
         return FittedNetwork(
-            network=network, size=about.size, grey=False, history=history, details=details
+            network=network,
+            size=about.size,
+            grey=False,
+            history=history,
+            details=details,
+            file=weights_bytes(network, backbone=about.name, size=str(about.size)),
         )
 
     def starting_point(self, examples: Examples) -> Tunable:

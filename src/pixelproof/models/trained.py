@@ -69,7 +69,7 @@ class FittedNetwork:
     grey: bool
     history: History
     details: dict[str, Any]
-    file: bytes | None = None  # what the run folder keeps of it
+    file: bytes  # what the run folder keeps of it
 
     @property
     def parameters(self) -> int:
@@ -143,7 +143,7 @@ class TrainedTrial:
 
     def files(self) -> dict[str, bytes]:
         file = (self._refitted or self._on_fold).file
-        return {f"networks/{self._name}.safetensors": file} if file else {}
+        return {f"networks/{self._name}.safetensors": file}
 
     def _hold_out(self, examples: Examples, task: str) -> tuple[FittedNetwork, Logits]:
         held = examples.fold_masks()[0]

@@ -10,6 +10,8 @@ from pixelproof.errors import InputError
 from pixelproof.nets.spec import Shape, parse_shape, shape_text
 
 if TYPE_CHECKING:
+    from torch.nn import Module
+
     from pixelproof.nets.build import Network
 
 
@@ -23,10 +25,13 @@ class Header:
 
 def network_bytes(network: "Network") -> bytes:
     """The content of its `.safetensors` file."""
+    return weights_bytes(network, spec=network.spec, input=shape_text(network.input_shape))
+
+
+def weights_bytes(module: "Module", **metadata: str) -> bytes:
     from safetensors.torch import save
 
-    tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
-    metadata = {"spec": network.spec, "input": shape_text(network.input_shape)}
+    tensors = {name: value.cpu().contiguous() for name, value in module.state_dict().items()}
     return save(tensors, metadata)
 
 
@@ -56,6 +61,6 @@ def load_network(path: Path) -> "Network":
 
 def _not_ours(path: Path) -> str:
     return (
-        f"{path} is damaged, or is not a network that pixelproof saved. "
-        "Give a file from a run's networks folder."
+        f"{path} is damaged, or is not a network that pixelproof built from a SPEC. "
+        "Give such a file from a run's networks folder, or the run folder itself."
     )

@@ -48,8 +48,8 @@ def _score(evidence: Measurements) -> str:
     sentence = headline(name, score, images, with_groups=independent)
     if model["test"]:
         return sentence
-    why = "was not scored" if split["test_images"] else "could not be formed"
-    return f"{sentence} A test part {why}, and this score is optimistic: it also chose the model."
+    why = "The test part was not scored" if split["test_images"] else "No test part could be formed"
+    return f"{sentence} {why}, and this score is optimistic: it also chose the model."
 
 
 def _swallowed(evidence: Measurements) -> str | None:

@@ -63,6 +63,15 @@ class Run:
     def images(self) -> list[ImageRow]:
         return read_rows(self.folder / names.IMAGES)
 
+    def networks(self, *, from_spec: bool) -> dict[str, Path]:
+        """The files of its trained networks: those built from a SPEC, or the fine-tuned ones."""
+        files = {path.stem: path for path in sorted(self.folder.glob("networks/*.safetensors"))}
+        return {
+            name: files[name]
+            for name, model in self.evidence["models"].items()
+            if name in files and ("spec" in model["details"]) == from_spec
+        }
+
     def predict(self, images: AnyImage | Iterable[AnyImage]) -> list[Prediction]:
         """One prediction for each image: files, folders to any depth, arrays or PIL images."""
         found = self._find(images)

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from timm.data.imagenet_info import ImageNetInfo
 
 from pixelproof.data import Reading, UnreadableImage, find_images
 from pixelproof.features.image_set import prepare
 from pixelproof.features.pooling import Normalise
-from pixelproof.features.weights import MOBILENET, load_pretrained
+from pixelproof.features.weights import MOBILENET, imagenet_labels, load_pretrained
 from pixelproof.progress import track
 
 _TOP = 5
@@ -28,7 +27,7 @@ def classify(paths: Sequence[Path], weights: Path | None = None) -> Iterator[Gue
     images = find_images(paths)
     network = load_pretrained(MOBILENET, weights)
     model = torch.nn.Sequential(Normalise(network.pretrained_cfg), network, torch.nn.Softmax(1))
-    size, labels = network.pretrained_cfg["input_size"][-1], ImageNetInfo()
+    size, labels = network.pretrained_cfg["input_size"][-1], imagenet_labels()
     for path, source in track(images, "Classifying", len(images)):
         try:
             pixels = prepare(source, Reading(), size)
@@ -37,5 +36,5 @@ def classify(paths: Sequence[Path], weights: Path | None = None) -> Iterator[Gue
             continue
         with torch.inference_mode():
             best = model(torch.tensor(pixels[np.newaxis]))[0].topk(_TOP)
-        names = [labels.index_to_description(int(index)).split(",")[0] for index in best.indices]
+        names = [labels[index] for index in best.indices.tolist()]
         yield Guesses(path, list(zip(names, best.values.tolist(), strict=True)))

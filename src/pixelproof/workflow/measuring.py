@@ -22,7 +22,16 @@ from pixelproof.workflow.settings import Settings
 from pixelproof.workflow.splitting import Split
 from pixelproof.workflow.testing import TestResult
 
-_LIBRARIES = ("pixelproof", "numpy", "onnxruntime", "pillow", "scikit-learn", "timm", "torch")
+_LIBRARIES = (
+    "pixelproof",
+    "numpy",
+    "onnxruntime",
+    "pillow",
+    "scikit-learn",
+    "scipy",
+    "timm",
+    "torch",
+)
 _MOST_SUSPECTS = 1000
 
 

@@ -1,6 +1,5 @@
 """What a network costs, whichever way it is named."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -126,20 +125,16 @@ def _of_saved(path: Path, shape: Shape | None) -> Summary:
 
 def _of_run(run: Path, shape: Shape | None) -> Summary:
     """The run's chosen model. Its other networks are named in a note."""
-    try:
-        evidence = json.loads((run / "evidence.json").read_bytes())
-        chosen, classes = evidence["chosen"], len(evidence["classes"])
-        record = evidence["models"][chosen]
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{run} holds no readable evidence.json. Give a folder that `pixelproof train` made."
-        ) from None
-    saved = {path.stem: path for path in sorted(run.glob("networks/*.safetensors"))}
+    from pixelproof.run.saved import load
+
+    opened = load(run)
+    chosen, classes = opened.evidence["chosen"], len(opened.classes)
+    record, saved = opened.evidence["models"][chosen], opened.networks(from_spec=True)
     notes = [f"The run chose {chosen}, with {record['parameters']:,} parameters."]
     if chosen in saved:
         result = _of_saved(saved.pop(chosen), shape)
     else:
-        side = record.get("details", {}).get("size")
+        side = record["details"].get("size")
         is_frozen = chosen != "pixels"
         shape = shape or (side and (3, side, side))
         result = _of_model(chosen, shape, 0 if is_frozen else classes)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pixelproof.cli.options import option
+from pixelproof.cli.options import Weights, option
 from pixelproof.cli.output import note
 
 commands = typer.Typer()
@@ -26,12 +26,13 @@ def explore(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Print the address without opening it.")
     ] = False,
+    weights: Weights = None,
 ) -> None:
     """See every step from light to label, live in the browser."""
     from pixelproof.explorer.door import Door
     from pixelproof.explorer.launch import Launch
 
-    launch = Launch.checked(run, data)
+    launch = Launch.checked(run, data, weights)
     with Door(port) as door:
         # The port already listens, so a visitor waits while the web libraries load.
         print(door.address, flush=True)

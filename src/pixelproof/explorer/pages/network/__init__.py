@@ -23,6 +23,6 @@ def show(launch: Launch) -> None:
             "Draw a digit": drawing_topic,
             "Design": design_topic,
             "Your networks": partial(trained_topic, launch),
-            "Pretrained": PretrainedTopic,
+            "Pretrained": partial(PretrainedTopic, launch),
         }
     )

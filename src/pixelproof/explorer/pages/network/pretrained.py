@@ -9,15 +9,18 @@ from nicegui import ui
 
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
+from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
+from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, Picture, PictureChoice, ValueMap, choice
 from pixelproof.explorer.widgets.chances import Chances, percent
 from pixelproof.explorer.widgets.heat import spotlight
 from pixelproof.nets.spec import shape_text
 from pixelproof.pixels.arrays import Array
+from pixelproof.run.saved import load
 
 if TYPE_CHECKING:
-    from pixelproof.features.layers import Insides
+    from pixelproof.features.layers import Insides, Published, Tuned
 
 _BACKBONES = {"mobilenet": "MobileNetV3: convolutions", "dinov2": "DINOv2: a transformer"}
 _MAPS = 8
@@ -31,7 +34,13 @@ class _Overview:
 
 
 class PretrainedTopic:
-    def __init__(self) -> None:
+    def __init__(self, launch: Launch) -> None:
+        self._weights = launch.weights
+        self._tuned = {
+            f"{name} in {run.folder.name}": (file, tuple(run.classes))
+            for run in (load(known.folder) for known in RUNS.known(launch))
+            for name, file in run.networks(from_spec=False).items()
+        }
         self._allowed: set[str] = set()  # downloads that the user asked for
         self._overview_of = lru_cache(maxsize=1)(_overview)
         self._shown: _Overview | None = None
@@ -39,11 +48,12 @@ class PretrainedTopic:
         intro = f"Five depths, with the {_MAPS} maps of each that vary most. Click a unit."
         with frame.section("Inside a pretrained backbone", intro) as self._card:
             with self._card.controls:
-                self._menu = choice("Backbone", _BACKBONES).on_value_change(self._forget_pick)
+                names = _BACKBONES | {name: name for name in self._tuned}
+                self._menu = choice("Backbone", names).on_value_change(self._forget_pick)
                 self._download = ui.button("Download its weights", on_click=self._allow)
                 self._download.props("no-caps dense unelevated").set_visibility(False)
                 picture = PictureChoice("chelsea")
-                self._labels = Chances("Its own ImageNet labels", height=9)
+                self._labels = Chances("Its own labels", height=9)
                 self._labels.visible = False
             with frame.figures("minmax(0, 2.1fr) minmax(0, 1fr)"):
                 self._layers = Picture("Backbone layers").classes("sheet")
@@ -75,13 +85,15 @@ class PretrainedTopic:
     ) -> tuple[_Overview, int, Place, Array] | None:
         from pixelproof.features import layers  # timm takes seconds to import
 
-        if name not in self._allowed and not layers.is_downloaded(name):
+        tuned = self._tuned.get(name)
+        source = layers.Tuned(*tuned) if tuned else layers.Published(name, self._weights)
+        if name not in self._allowed and not source.is_on_disk():
             return None
-        overview = self._overview_of(name, picture)
+        overview = self._overview_of(source, picture)
         middle = list(overview.insides.maps.values())[3].shape[1] // 2
         layer, (tile, row, column) = self._picked or (3, (0, middle, middle))
         place = (int(overview.channels[layer][tile]), row, column)
-        influence = layers.open_layers(name).influence(overview.insides.pixels, layer, place)
+        influence = layers.open_layers(source).influence(overview.insides.pixels, layer, place)
         return overview, layer, (tile, row, column), influence
 
     def _draw(self, result: tuple[_Overview, int, Place, Array] | None) -> None:
@@ -104,10 +116,10 @@ class PretrainedTopic:
         self._card.notice.say(_remark(insides))
 
 
-def _overview(name: str, picture: Callable[[], Array]) -> _Overview:
+def _overview(source: "Published | Tuned", picture: Callable[[], Array]) -> _Overview:
     from pixelproof.features.layers import liveliest, open_layers, standardised
 
-    insides = open_layers(name).look(picture())
+    insides = open_layers(source).look(picture())
     channels = [liveliest(maps, _MAPS) for maps in insides.maps.values()]
     bands = [
         Band(layer, shape_text(maps.shape), standardised(maps[shown]))

@@ -27,12 +27,15 @@ def trained_topic(launch: Launch) -> None:
     networks: list[tuple[Review, Path]] = []
     for known in reversed(RUNS.known(launch)):
         review = Review(load(known.folder), known.data)
-        networks += [(review, file) for file in sorted(known.folder.glob("networks/*.safetensors"))]
+        networks += [(review, file) for file in review.run.networks(from_spec=True).values()]
     if networks:
         _show_networks(networks)
         return
     with frame.section(_TITLE) as card:
-        card.notice.say("No open run has trained a network from nothing. To see one here:")
+        card.notice.say(
+            "No open run has trained a network from nothing; a fine-tuned one is under Pretrained. "
+            "To see one here:"
+        )
         ui.label(
             "pixelproof train DATA --models cnn --out runs/mine\npixelproof explore runs/mine"
         ).classes("formula")

@@ -46,6 +46,7 @@ class Trainer:
                 self._open.props("no-caps dense unelevated")
             self._bar = ui.linear_progress(show_value=False).props("rounded instant-feedback")
             self._notes = ui.label().classes("quiet")
+        self._overrides = {"weights": launch.weights} if launch.weights else {}
         self._strip.visible = False
         self._problem = ui.label().classes("complaint").props("role=alert data-name=Problem")
         ui.timer(0.25, self._follow)
@@ -55,7 +56,7 @@ class Trainer:
     ) -> None:
         """`options` gives the arguments of `train`, or raises an InputError."""
         try:
-            self._job = RUNS.train(options(), recordings)
+            self._job = RUNS.train(options() | self._overrides, recordings)
         except InputError as error:
             self._problem.text = str(error)
             return
