@@ -33,6 +33,11 @@ def test_a_perfect_score_on_three_groups_stays_wide_however_many_images():
     assert score(groups, groups, groups)["balanced_accuracy_interval"][0] < 0.45
 
 
+def test_a_perfect_score_reaches_exactly_one():
+    labels = np.repeat([0, 1], [40, 3])
+    assert score(labels, labels, np.arange(43))["balanced_accuracy_interval"][1] == 1
+
+
 def simulated_part(rng, groups_per_class, recalls):
     """Groups of 1 to 8 images, each group with its own chance of being right."""
     group_labels = np.repeat(np.arange(len(recalls)), groups_per_class)

@@ -158,6 +158,11 @@ def test_classes_too_small_to_test_are_named(tmp_path, train):
     assert split.evidence["split"]["set_aside"] == {"class 'late' has no training image": 3}
 
 
+def test_a_test_part_too_small_to_tell_does_not_deny_what_validation_shows(tmp_path, train):
+    run = train(write_classes(tmp_path / "data", {"a": 12, "b": 12}))
+    assert "on validation; the test part alone shows no clear difference" in run.conclusion
+
+
 def test_stress_exposes_a_model_of_the_colour_of_the_light(train):
     rng = np.random.default_rng(0)
     lights = np.array([[1.06, 1, 0.92], [0.94, 1, 1.08]] * 30)

@@ -79,6 +79,8 @@ def _nothing_learned(evidence: Measurements) -> Advice | None:
     lead = evidence["models"]["dummy"]["chosen_ahead_by"]
     if not lead or (lead["test"] or lead["validation"])["interval"][0] > 0:
         return None
+    if lead["test"] and 0 < lead["validation"]["interval"][0] <= lead["test"]["difference"]:
+        return None  # the test part agrees with validation, and is only too small to confirm it
     return Advice(
         "Do not rely on this model yet",
         "It did not clearly beat always giving one answer. Check that you can tell the classes "

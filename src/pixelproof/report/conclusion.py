@@ -69,12 +69,16 @@ def _baseline(evidence: Measurements) -> str:
     }
     dummy = evidence["models"]["dummy"]
     chance = percent((dummy["test"] or dummy["validation"])["balanced_accuracy"])
+    baseline = f"dummy, which always gives one answer ({chance})"
+    sentence = f"It beats {baseline}"
     if leads.pop("dummy")["interval"][0] <= 0:
+        lead = dummy["chosen_ahead_by"]
+        if lead and lead["validation"]["interval"][0] > 0:
+            return f"{sentence}, on validation; the test part alone shows no clear difference."
         return (
-            f"There is no clear difference from dummy, which always gives one answer ({chance}): "
-            "nothing was shown to beat it, and the best real model was saved all the same."
+            f"There is no clear difference from {baseline}: nothing was shown to beat it, and the "
+            "best real model was saved all the same."
         )
-    sentence = f"It beats dummy, which always gives one answer ({chance})"
     if not leads:
         return f"{sentence}."
     rival = min(leads, key=lambda name: leads[name]["difference"])

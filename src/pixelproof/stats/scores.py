@@ -97,7 +97,7 @@ def _interval(
 
     A group counts as one trial, and as more only as far as its images are seen to err separately.
     """
-    share = float(np.clip(right @ weights, 0, 1))
+    share = round(float(right @ weights), 12)  # so that a perfect score is exactly 1
     shares = _group_shares(weights, groups)
     whole_groups = 1 / (shares**2).sum()
     prior = _PRIOR_GROUPS * _leading_square(shares) / 4
