@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from drawings import write_classes
 from PIL import Image
 from report.conftest import CLASSES, FORMULA, MARKUP, SCRIPT_NAME
 
@@ -195,6 +196,22 @@ def test_a_table_of_absolute_paths_gives_none_away(data, visit, tmp_path):
 
     assert "lost.png" in visit(run.report).text_content("#labels")
     assert not any(name in run.report.read_text() for name in (data.parent.name, "/gone"))
+
+
+def test_images_named_by_absolute_paths_can_be_corrected(visit, tmp_path):
+    *paths, wrong = sorted(write_classes(tmp_path / "images", {"a": 12, "b": 13}).rglob("*.png"))
+    rows = [f"{path},{path.parent.name}" for path in paths]
+    (table := tmp_path / "table/labels.csv").parent.mkdir()
+    table.write_text("\n".join(["path,label", *rows, f"{wrong},a"]))
+    pixelproof.audit(table, report=tmp_path / "audit.html")
+    page = visit(tmp_path / "audit.html")
+
+    card(page, wrong.name).get_by_text("Drop").click()
+    file = download(page, tmp_path / "c.csv")
+
+    run = pixelproof.train(table, tmp_path / "run", models="pixels", corrections=file)
+    assert {row.path: row.part for row in run.images}[str(wrong)] == "excluded"
+    assert str(tmp_path) not in file.read_text() + run.report.read_text()
 
 
 def test_audit_writes_its_findings_and_never_overwrites(data, visit, cli, tmp_path):

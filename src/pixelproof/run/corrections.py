@@ -1,10 +1,11 @@
 """`corrections.csv`: the user's decisions on labels. The images themselves are never touched."""
 
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Literal, TextIO, cast, get_args
 
 from pixelproof.data import read_csv, write_csv
@@ -19,6 +20,22 @@ class Correction:
     path: str  # relative to DATA
     action: Action
     label: str = ""  # the new one, for `relabel`
+
+
+def is_absolute(path: str) -> bool:
+    """A table may name its images so, and such paths are not for a page that is sent on."""
+    return PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute()
+
+
+def discreet(path: str) -> str:
+    """A name for the image that corrections accept, and that gives no folder away.
+
+    >>> discreet("cat/1.jpg"), discreet("/scans/1.jpg")[:6]
+    ('cat/1.jpg', '1.jpg#')
+    """
+    if not is_absolute(path):
+        return path
+    return f"{PureWindowsPath(path).name}#{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
 
 
 def read_corrections(path: Path) -> dict[str, Correction]:

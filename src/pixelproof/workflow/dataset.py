@@ -21,7 +21,7 @@ from pixelproof.data import (
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.image_set import ImageSet
-from pixelproof.run.corrections import Correction, read_corrections
+from pixelproof.run.corrections import Correction, discreet, read_corrections
 from pixelproof.stats.scores import Labels
 from pixelproof.workflow.settings import Settings
 
@@ -92,7 +92,7 @@ class Dataset:
 def read_dataset(data: Data, settings: Settings, reading: Reading | None = None) -> Dataset:
     """List, hash and correct the images. A saved run passes the `reading` it was trained with."""
     catalogue = read_catalogue(data, settings.layout)
-    corrections = read_corrections(settings.corrections) if settings.corrections else {}
+    corrections = _corrections_for(catalogue, settings.corrections) if settings.corrections else {}
     entries, dropped = _corrected(catalogue, corrections)
     present = [entry for entry in entries if not entry.problem]
     wanted = Reading(channels=settings.channels, channel_pattern=settings.layout.channel_pattern)
@@ -123,6 +123,14 @@ def read_dataset(data: Data, settings: Settings, reading: Reading | None = None)
         left_out=[(entry, "dropped by a correction") for entry in dropped],
         corrections=corrections,
     )
+
+
+def _corrections_for(catalogue: Catalogue, file: Path) -> dict[str, Correction]:
+    paths = {discreet(entry.path): entry.path for entry in catalogue.entries}
+    named = (
+        replace(each, path=paths.get(key, key)) for key, each in read_corrections(file).items()
+    )
+    return {each.path: each for each in named}
 
 
 def _corrected(

@@ -109,7 +109,7 @@ function setUpCorrections(download) {
       const undone = () => decisions.get(path)?.action === button.value;
       button.addEventListener("click", () => decide(path, undone() ? null : decision));
     }
-    card.querySelector("select")?.addEventListener("change", (event) => {
+    card.querySelector("select").addEventListener("change", (event) => {
       decide(path, { action: "relabel", label: event.target.value });
     });
   });

@@ -2,15 +2,14 @@
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple
 from typing import Any
 
 from pixelproof.data import write_csv
 from pixelproof.report.page.content import Exhibits
 from pixelproof.report.page.matrix import Matrix, confusion_matrix
 from pixelproof.report.page.pictures import Picture, album
-from pixelproof.report.page.templating import MOST, fill, is_absolute, shown_path, spread
-from pixelproof.run.corrections import HEADER
+from pixelproof.report.page.templating import MOST, fill, shown_path, spread
+from pixelproof.run.corrections import HEADER, discreet
 from pixelproof.run.evidence import ClassPart, Evidence, Suspect
 from pixelproof.run.findings import Evaluation, Findings
 from pixelproof.stats import wording
@@ -118,11 +117,10 @@ def _cell_data(matrix: Matrix, pictures: Mapping[str, Picture]) -> dict[str, Any
 
 def _corrections_data(exhibits: Exhibits, paths: Iterable[str]) -> dict[str, Any]:
     """Every cell of `corrections.csv` ready written, so that the script only joins them."""
-    earlier = [astuple(each) for each in exhibits.corrections if not is_absolute(each.path)]
+    earlier = [(discreet(each.path), each.action, each.label) for each in exhibits.corrections]
     return {
         "earlier": _csv(HEADER, earlier),
-        "kept": len(earlier),
-        "paths": [None if is_absolute(path) else _csv_cell(path) for path in paths],
+        "paths": [_csv_cell(discreet(path)) for path in paths],
         "classes": [[name, _csv_cell(name)] for name in exhibits.classes],
     }
 

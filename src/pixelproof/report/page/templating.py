@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from pathlib import PurePosixPath, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any
 
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
@@ -17,6 +17,7 @@ from pixelproof.report import advice
 from pixelproof.report.conclusion import NOTABLE_GAP
 from pixelproof.report.page import charts, methods
 from pixelproof.report.page.pictures import filter_picture, signed_map
+from pixelproof.run.corrections import is_absolute
 from pixelproof.stats import wording
 
 # How much of each list a page holds. `open` of its rows show before the rest is unfolded.
@@ -42,11 +43,6 @@ def spread(group: Sequence[str]) -> list[str]:
     """Members from all along a group, because copies stand side by side in it."""
     shown = min(len(group), MOST["members"])
     return [group[number * len(group) // shown] for number in range(shown)]
-
-
-def is_absolute(path: str) -> bool:
-    """A table may name its images so, and such paths are not for a page that is sent on."""
-    return PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute()
 
 
 def shown_path(path: str) -> str:
@@ -94,7 +90,6 @@ def _environment() -> Environment:
         "signed_map": signed_map,
         "filter_picture": filter_picture,
     }
-    environment.tests["absolute"] = is_absolute
     environment.globals |= {
         "style": _asset("page.css"),
         "script": _asset("page.js"),
