@@ -69,8 +69,12 @@ def test_the_first_step_follows_the_evidence(flawless, flaw, expected):
 
 def test_a_model_that_does_not_beat_dummy_is_warned_of_before_all_else(run):
     evidence = deepcopy(run.evidence)
-    evidence["models"]["dummy"]["chosen_ahead_by"]["test"]["interval"] = [-0.1, 0.3]
+    lead = evidence["models"]["dummy"]["chosen_ahead_by"]
+    lead["test"] = {"difference": 0.1, "interval": [-0.1, 0.3]}
     assert advise(evidence)[0].action == "Do not rely on this model yet"
+
+    lead["test"] = {"difference": lead["validation"]["difference"], "interval": [-0.1, 1]}
+    assert advise(evidence)[0].action != "Do not rely on this model yet"  # merely a small test
 
 
 def test_a_map_is_orange_towards_the_wrong_answer_blue_against_it_and_clear_at_zero():
