@@ -65,6 +65,8 @@ def show_predictions(predictions: Sequence["Prediction"], style: str, *, flags: 
     else:
         header = ["path", "label", "probability", *(["flagged"] if flags else [])]
         show_table(header, (_table_row(each)[: len(header)] for each in predictions), align="llr")
+        if any(each.known is False for each in predictions):
+            note("Unknown means unlike the training images; about 3% of ordinary ones are too.")
 
 
 def _cell(value: object) -> str | float:
