@@ -3,7 +3,6 @@
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from pixelproof.cli.output import note, say, show_json, show_table
@@ -55,7 +54,7 @@ def show_predictions(predictions: Sequence["Prediction"], style: str, *, flags: 
     columns = ["path", "label", "probability", "known"]
     columns += ["flagged"] if flags else []
     columns += ["error"] if any(each.error for each in predictions) else []
-    records = [{name: asdict(each)[name] for name in columns} for each in predictions]
+    records = [{name: getattr(each, name) for name in columns} for each in predictions]
     if style == "json":
         show_json(records)
     elif style == "csv":
