@@ -17,5 +17,5 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --no-compile --editable ".[dev]"
+	$(BIN)/pip install --no-compile --editable ".[cluster,dev]"
 	touch $@

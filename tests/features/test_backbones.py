@@ -52,7 +52,7 @@ def test_dinov2_features_are_timms():
 
 def test_openvino_gives_nearly_the_same_features():
     backbone = open_backbone("mobilenet")
-    features = runtimes.bf16_forward(backbone.graph_path)(pictures(224), "pooled")
+    features = runtimes.CpuForward(backbone.graph_path, "bf16")(pictures(224), "pooled")
     assert np.corrcoef(features.ravel(), backbone(pictures(224)).ravel())[0, 1] > 0.99
 
 

@@ -16,6 +16,7 @@ class MeanColour:
     size: int = 16
     key: str = "mean colour"
     row = np.dtype((np.float32, (3,)))
+    batch = 4
     batches: list = field(default_factory=list)
 
     def __call__(self, pixels):

@@ -42,7 +42,9 @@ def examples_and_context(images, labels, groups, *, epochs):
         images=pictures, labels=labels, groups=groups, folds=folds, classes=2, seed=0
     )
     user = {"size": None, "weights": None, "epochs": epochs, "device": "cpu"}
-    return examples, Context(images=pictures, image_side=len(images[0]), **user)
+    return examples, Context(
+        images=pictures, image_side=len(images[0]), embedding_device="cpu", **user
+    )
 
 
 @pytest.mark.parametrize("colour", [False, True], ids=["grey", "colour"])

@@ -7,11 +7,12 @@ import pytest
 import torch
 from scipy import ndimage
 
+from pixelproof.devices import training_device
 from pixelproof.errors import InputError
 from pixelproof.nets.augment import crop_and_mirror, shift
 from pixelproof.nets.build import Network, activations
 from pixelproof.nets.designs import design
-from pixelproof.nets.device import choose_device, training_dtype
+from pixelproof.nets.device import training_dtype
 from pixelproof.nets.history import Epoch, History
 from pixelproof.nets.recipes import Recipe
 from pixelproof.nets.storage import load_network, network_bytes
@@ -188,12 +189,12 @@ def test_a_full_size_crop_is_the_image_or_its_mirror():
 def test_the_best_present_device_is_chosen_unless_overridden(monkeypatch, cuda, mps, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device().type == "cpu"  # by the environment
+    assert training_device() == "cpu"  # by the environment
     monkeypatch.delenv("PIXELPROOF_DEVICE")
-    assert choose_device().type == expected
-    assert choose_device("cpu").type == "cpu"
+    assert training_device() == expected
+    assert training_device("cpu") == "cpu"
     with pytest.raises(InputError, match="no device"):
-        choose_device("tpu" if cuda else "cuda")
+        training_device("tpu" if cuda else "cuda")
 
 
 @pytest.mark.parametrize(("native", "expected"), [(True, torch.bfloat16), (False, torch.float16)])
@@ -201,3 +202,24 @@ def test_only_cuda_trains_in_half_precision(monkeypatch, native, expected):
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: native)
     assert training_dtype(torch.device("cuda")) == expected
     assert training_dtype(torch.device("mps")) == torch.float32
+
+
+def test_running_out_of_memory_splits_the_batch_and_changes_no_weight():
+    class Cramped(torch.nn.Linear):
+        fits = 100
+
+        def forward(self, inputs):
+            if len(inputs) > self.fits:
+                raise torch.OutOfMemoryError
+            return super().forward(inputs)
+
+    def trained(fits):
+        torch.manual_seed(0)
+        network, examples = Cramped(4, 2), Examples(torch.randn(32, 4), torch.arange(32) % 2)
+        network.fits = fits
+        fit(network, examples, Recipe(epochs=2, batch_size=16, learning_rate=0.1, optimiser="sgd"))
+        return network.weight.detach()
+
+    torch.testing.assert_close(trained(fits=5), trained(fits=100))
+    with pytest.raises(InputError, match="too little free memory"):
+        trained(fits=1)

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from pixelproof.checks.conditions import CONDITIONS
 from pixelproof.data import Reading, as_source, decode
-from pixelproof.features.image_set import ImageSet, decoding_size
+from pixelproof.features.embedding import decoding_size
+from pixelproof.features.image_set import ImageSet
 from pixelproof.models.base import Examples, Trial, held_out
 from pixelproof.models.novelty import spread_sample
 from pixelproof.stats.scores import Difference, Score, paired_difference, score

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-READING, MODELS, SCORE = "Reading DATA", "Models", "The score"
+READING, MODELS, SCORE, COMPUTING = "Reading DATA", "Models", "The score", "Computing"
 
 
 def option(text: str, panel: str | None = None, metavar: str | None = None, **more: Any) -> Any:
@@ -13,11 +13,15 @@ def option(text: str, panel: str | None = None, metavar: str | None = None, **mo
 
 
 Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="A folder, table or zip of labelled images, or mnist.")
+    str,
+    typer.Argument(
+        metavar="DATA",
+        help="A folder, table or zip of labelled images, here or at an address; or mnist.",
+    ),
 ]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that train wrote.")]
 Images = Annotated[
-    list[Path], typer.Argument(metavar="PATH...", help="Images, or folders to search to any depth.")
+    list[str], typer.Argument(metavar="PATH...", help="Images, or folders to search to any depth.")
 ]
 Out = Annotated[
     Path | None, option("A new folder for the run.", None, "RUN", show_default="runs/NAME")
@@ -40,6 +44,17 @@ Weights = Annotated[
         "DIR",
         envvar="PIXELPROOF_WEIGHTS",
     ),
+]
+Device = Annotated[
+    str | None,
+    option("Where to embed and train.", COMPUTING, "cpu|cuda|mps", show_default="the fastest"),
+]
+Ray = Annotated[
+    str | None,
+    option("Embed on Ray: start it here, or join a cluster.", COMPUTING, "local|ADDRESS"),
+]
+NoPictures = Annotated[
+    bool, typer.Option("--no-pictures", help="Keep your images out of the report.")
 ]
 Corrections = Annotated[Path | None, option("Images to relabel or drop.", READING, "CSV")]
 Channels = Annotated[str | None, option("Up to three channels to use, of more.", READING, "A,B,C")]

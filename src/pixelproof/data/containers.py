@@ -3,7 +3,6 @@
 import posixpath
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from pixelproof.data.catalogue import Catalogue, Layout
 from pixelproof.data.channel_sets import join_channels
@@ -11,7 +10,7 @@ from pixelproof.data.columns import names_labels
 from pixelproof.data.folders import read_folders
 from pixelproof.data.formats import KNOWN_FORMATS
 from pixelproof.data.idx import idx_catalogue, is_idx, read_idx
-from pixelproof.data.listing import Listing, list_files
+from pixelproof.data.listing import Listing, Root, list_files
 from pixelproof.data.locating import Locator
 from pixelproof.data.names import folded, left_out_note, part_within, some_of
 from pixelproof.data.sheets import TABLE_SUFFIXES, Row, read_rows
@@ -19,7 +18,7 @@ from pixelproof.data.tables import read_tables
 from pixelproof.errors import InputError
 
 
-def read_container(root: Path, layout: Layout) -> Catalogue:
+def read_container(root: Root, layout: Layout) -> Catalogue:
     listing = list_files(root)
     if any(map(is_idx, listing.others)) and layout.class_level is None:
         return idx_catalogue(read_idx(listing.others))
@@ -65,7 +64,7 @@ def _sheets(listing: Listing, tables: list[str]) -> dict[str, list[Row]]:
 
 
 def _by_folders_or_tables(
-    root: Path, listing: Listing, tables: list[str], layout: Layout
+    root: Root, listing: Listing, tables: list[str], layout: Layout
 ) -> Catalogue:
     images = join_channels(listing.images, layout.channel_pattern)
     if not tables:
@@ -115,7 +114,7 @@ def _table_wins(by_tables: Catalogue, by_folders: Catalogue, tables: list[str]) 
 
 
 def _by_tables(
-    root: Path, listing: Listing, sheets: dict[str, list[Row]], layout: Layout
+    root: Root, listing: Listing, sheets: dict[str, list[Row]], layout: Layout
 ) -> Catalogue:
     catalogue = read_tables(sheets, Locator(root, layout.channel_pattern, listing), layout)
     listed = {entry.path for entry in catalogue.entries}

@@ -1,7 +1,7 @@
 """The ways in: DATA to a catalogue, and paths to the images below them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -16,11 +16,12 @@ from pixelproof.data.classes import catalogue_of
 from pixelproof.data.containers import read_container
 from pixelproof.data.formats import IMAGE_SUFFIXES, KNOWN_FORMATS
 from pixelproof.data.idx import IdxPart, read_idx
-from pixelproof.data.listing import is_litter, list_files
+from pixelproof.data.listing import Root, is_litter, list_files
 from pixelproof.data.locating import Locator
 from pixelproof.data.named import fetch_mnist
+from pixelproof.data.remote import Address, is_address
 from pixelproof.data.sheets import TABLE_SUFFIXES, read_rows
-from pixelproof.data.sources import ChannelFiles, FileSource, ImageSource, as_source
+from pixelproof.data.sources import ChannelFiles, FileSource, ImageSource, StoredFile, as_source
 from pixelproof.data.tables import read_tables
 from pixelproof.data.zips import is_zip
 from pixelproof.errors import InputError
@@ -32,18 +33,18 @@ _WHAT_DATA_IS = "Give a folder with one folder a class, a CSV, TSV or xlsx table
 def read_catalogue(
     data: str | Path | tuple[Sequence[Any], Sequence[Any]], layout: Layout = _NO_OVERRIDES
 ) -> Catalogue:
-    """List the labelled images in a folder, table, zip, named set, or `(images, labels)`."""
+    """List the labelled images in a folder, table, zip or named set, or in `(images, labels)`."""
     if not isinstance(data, str | os.PathLike):
         return _from_memory(data)
-    path = _locate(data)
-    if path.is_file() and path.name.lower().endswith((*TABLE_SUFFIXES, ".txt")):
-        sheets = {path.name: read_rows(FileSource(str(path)))}
-        catalogue = read_tables(sheets, Locator(path.parent, layout.channel_pattern), layout)
+    place = _locate(data)
+    if place.name.lower().endswith((*TABLE_SUFFIXES, ".txt")) and (table := _file_at(place)):
+        sheets = {place.name: read_rows(table)}
+        catalogue = read_tables(sheets, Locator(place.parent, layout.channel_pattern), layout)
     else:
-        catalogue = read_container(_require_container(path), layout)
+        catalogue = read_container(_require_container(place), layout)
     if layout.channel_pattern is not None:
         _require_channel_sets(catalogue, layout.channel_pattern)
-    return replace(catalogue, location=str(path))
+    return replace(catalogue, location=str(place))
 
 
 def load_idx(data: str | Path) -> dict[str, IdxPart]:
@@ -63,22 +64,37 @@ def find_images(
     """The images in files, folders and zips, each with the path to show for it."""
     files_in = cache(_files_in)
     images: dict[str, ImageSource] = {}
-    for path in map(Path, paths):
-        if not os.path.lexists(path):
-            raise InputError(f"There is no file or folder {path}. Check the path.")
-        if path.is_dir() or (path.is_file() and is_zip(path)):
-            found = list_files(path).images
-            images |= {(path / inner).as_posix(): source for inner, source in found.items()}
-        elif channel_pattern is None:
-            images[path.as_posix()] = FileSource(str(path))
-        else:  # one channel's file stands for its set
-            shared, _ = split_channel(path.name, channel_pattern)
-            files = files_in(path.parent, channel_pattern).get(shared, [path])
-            images |= {file.as_posix(): FileSource(str(file)) for file in files}
+    for path in paths:
+        if is_address(path):
+            images |= _images_at(Address(str(path)))
+        else:
+            images |= _images_on_disk(Path(path), channel_pattern, files_in)
     if not images:
         listed = ", ".join(map(str, paths))
         raise InputError(f"There are no images in {listed}. Give {KNOWN_FORMATS} files.")
     return list(join_channels(images, channel_pattern).items())
+
+
+def _images_at(address: Address) -> dict[str, ImageSource]:
+    if (file := address.file()) and not _is_remote_zip(address):
+        return {address.url: file}
+    found = list_files(_require_container(address)).images
+    return {address / inner: source for inner, source in found.items()}
+
+
+def _images_on_disk(
+    path: Path, channel_pattern: str | None, files_in: Callable[[Path, str], dict[str, list[Path]]]
+) -> dict[str, ImageSource]:
+    if not os.path.lexists(path):
+        raise InputError(f"There is no file or folder {path}. Check the path.")
+    if path.is_dir() or (path.is_file() and is_zip(path)):
+        found = list_files(path).images
+        return {(path / inner).as_posix(): source for inner, source in found.items()}
+    files = [path]
+    if channel_pattern is not None:  # one channel's file stands for its set
+        shared, _ = split_channel(path.name, channel_pattern)
+        files = files_in(path.parent, channel_pattern).get(shared, files)
+    return {file.as_posix(): FileSource(str(file)) for file in files}
 
 
 def _files_in(folder: Path, channel_pattern: str) -> dict[str, list[Path]]:
@@ -90,7 +106,9 @@ def _files_in(folder: Path, channel_pattern: str) -> dict[str, list[Path]]:
     return files
 
 
-def _locate(data: str | Path) -> Path:
+def _locate(data: str | Path) -> Root:
+    if is_address(data):
+        return Address(str(data))
     path = Path(os.path.abspath(os.path.expanduser(data)))  # noqa: PTH100, PTH111 (keeps links)
     if str(data) and os.path.exists(path):  # noqa: PTH110 (never raises)
         return path
@@ -99,11 +117,27 @@ def _locate(data: str | Path) -> Path:
     raise InputError(f"There is no file or folder {data}. {_WHAT_DATA_IS}")
 
 
-def _require_container(path: Path) -> Path:
-    is_workbook = path.suffix.lower() in (".ods", ".numbers", ".xlsm")  # these are zips inside
-    if path.is_dir() or (path.is_file() and is_zip(path) and not is_workbook):
-        return path
-    raise InputError(f"Cannot read labelled images from the file {path}. {_WHAT_DATA_IS}")
+def _file_at(place: Root) -> StoredFile | None:
+    if isinstance(place, Address):
+        return place.file()
+    return FileSource(str(place)) if place.is_file() else None
+
+
+def _is_remote_zip(address: Address) -> bool:
+    return address.name.lower().endswith(".zip")
+
+
+def _require_container(place: Root) -> Root:
+    if isinstance(place, Address):
+        if place.file() is None:
+            return place
+        if _is_remote_zip(place):  # read in place, each image would take several requests
+            return _require_container(place.download())
+    else:
+        is_workbook = place.suffix.lower() in (".ods", ".numbers", ".xlsm")  # these are zips inside
+        if place.is_dir() or (place.is_file() and is_zip(place) and not is_workbook):
+            return place
+    raise InputError(f"Cannot read labelled images from the file {place}. {_WHAT_DATA_IS}")
 
 
 def _require_channel_sets(catalogue: Catalogue, pattern: str) -> None:

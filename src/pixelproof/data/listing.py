@@ -1,4 +1,4 @@
-"""What a folder or a zip holds, without the litter."""
+"""What a folder, a zip or an address holds, without the litter."""
 
 import os
 import stat
@@ -9,6 +9,7 @@ from pathlib import Path
 from pixelproof.data.formats import HEAD_BYTES, IMAGE_SUFFIXES, format_of
 from pixelproof.data.limits import MAX_FILES
 from pixelproof.data.names import natural_key
+from pixelproof.data.remote import Address
 from pixelproof.data.sources import (
     FileSource,
     ImageSource,
@@ -20,6 +21,7 @@ from pixelproof.data.sources import (
 from pixelproof.data.zips import open_zip
 from pixelproof.errors import InputError
 
+Root = Path | Address  # a folder or a zip here, or a folder elsewhere
 _Found = tuple[str, StoredFile | MissingSource]
 
 _LITTER = frozenset(
@@ -38,10 +40,12 @@ class Listing:
     empty: list[str] = field(default_factory=list)  # folders
 
 
-def list_files(root: Path, *, skip_locked: bool = False) -> Listing:
-    """List a folder or a zip."""
+def list_files(root: Root, *, skip_locked: bool = False) -> Listing:
     listing = Listing()
-    found = _walk(root, listing, skip_locked) if root.is_dir() else _members(root)
+    if isinstance(root, Address):
+        found = _objects(root)
+    else:
+        found = _walk(root, listing, skip_locked) if root.is_dir() else _members(root)
     for path, file in sorted(found, key=lambda pair: path_key(pair[0])):
         if isinstance(file, MissingSource) or _is_image(path, file):
             listing.images[path] = file
@@ -117,7 +121,15 @@ def _members(path: Path) -> Iterator[_Found]:
             yield inner, ZipSource(f"{path}/{inner}", archive, member)
 
 
-def _require_few(count: int, root: Path) -> None:
+def _objects(root: Address) -> Iterator[_Found]:
+    for count, (path, file) in enumerate(root.files(), start=1):
+        _require_few(count, root)
+        names = path.split("/")
+        if names[-1] and not any(map(is_litter, names)):  # some tools mark folders with objects
+            yield path, file
+
+
+def _require_few(count: int, root: Root) -> None:
     if count > MAX_FILES:
         raise InputError(
             f"{root} holds over {MAX_FILES:,} files and folders, which is the limit. "

@@ -9,21 +9,22 @@ from functools import cached_property
 from pathlib import Path
 
 from pixelproof.data.channel_sets import join_channels, split_channel
-from pixelproof.data.listing import Listing, list_files
+from pixelproof.data.listing import Listing, Root, list_files
 from pixelproof.data.names import folded, part_named
 from pixelproof.data.sources import FileSource, ImageSource
 
-_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+_ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+]*:/")  # from the root, a drive or a protocol
 
 
 class Locator:
     """Looks below `root`, a folder or a zip. A folder is listed only if a cell is no plain path."""
 
-    def __init__(self, root: Path, channel_pattern: str | None, listing: Listing | None = None):
+    def __init__(self, root: Root, channel_pattern: str | None, listing: Listing | None = None):
         self._root = root
         self._pattern = channel_pattern
         self._listing = listing
-        self._has_plain_files = channel_pattern is None and root.is_dir()
+        is_plain = channel_pattern is None and isinstance(root, Path) and root.is_dir()
+        self._folder = Path(str(root)) if is_plain else None
 
     def find(self, cell: str, base: str = "", hints: Collection[str] = ()) -> list[str]:
         """The files that `cell` may mean, for a table in the folder `base`.
@@ -33,9 +34,9 @@ class Locator:
         if not cell.strip():
             return []
         path = normalised(cell, base)
-        if self._is_plain_file(path):
-            inside = Path(path).is_relative_to(self._root)
-            return [Path(path).relative_to(self._root).as_posix() if inside else path]
+        if self._folder and self._is_plain_file(path):
+            inside = Path(path).is_relative_to(self._folder)
+            return [Path(path).relative_to(self._folder).as_posix() if inside else path]
         if path in self._images:
             return [path]
         found = self._by_ending(normalised(cell, ""))
@@ -54,7 +55,7 @@ class Locator:
 
     def _is_plain_file(self, path: str) -> bool:
         # Unlike Path.is_file, this does not raise on a cell that is too long to be a name.
-        return self._has_plain_files and os.path.isfile(self._root / path)  # noqa: PTH113
+        return self._folder is not None and os.path.isfile(self._folder / path)  # noqa: PTH113
 
     def _by_ending(self, path: str) -> list[str]:
         """Match in any case, with or without the suffix and the folders above."""

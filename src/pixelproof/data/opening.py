@@ -21,7 +21,13 @@ from pixelproof.data.planes import (
     split_opacity,
     upright,
 )
-from pixelproof.data.sources import Content, ImageSource, UnreadableImage, require_format
+from pixelproof.data.sources import (
+    Content,
+    ImageSource,
+    Unreachable,
+    UnreadableImage,
+    require_format,
+)
 
 # Naming the decoder keeps Pillow's other formats out, and our pixel limit in place of its own
 # without a change to its global settings.
@@ -69,7 +75,7 @@ def blaming(source: ImageSource) -> Iterator[None]:
         raise UnreadableImage(error.reason, source.name) from error.__cause__
     except (MemoryError, Image.DecompressionBombError) as error:
         raise UnreadableImage("too large for the memory at hand", source.name) from error
-    except ImportError:
+    except (ImportError, Unreachable):
         raise
     except Exception as error:  # on damaged bytes, decoders raise nearly every type there is
         raise UnreadableImage("truncated or damaged", source.name) from error

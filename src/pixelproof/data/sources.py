@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, Protocol
 
@@ -35,6 +36,10 @@ class UnreadableImage(InputError):
         return f"Cannot read {self.name}: {self.reason}."
 
 
+class Unreachable(InputError):
+    """The place of the images is at fault, not one of them, so no image is set aside for it."""
+
+
 class ImageSource(Protocol):
     """Gives an image's content, or raises UnreadableImage. Usable from several threads."""
 
@@ -45,7 +50,7 @@ class ImageSource(Protocol):
 
 
 class StoredFile:
-    """A file on disk or in a zip, which may or may not be an image."""
+    """A file on disk, in a zip or at an address, which may or may not be an image."""
 
     name: str
 
@@ -87,6 +92,9 @@ class FileSource(StoredFile):
     def size(self) -> int:
         return Path(self.name).stat().st_size
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _file_on_worker, (str(Path(self.name).absolute()), os.path.lexists(self.name))
+
 
 @dataclass(frozen=True)
 class ZipSource(StoredFile):
@@ -99,6 +107,27 @@ class ZipSource(StoredFile):
 
     def size(self) -> int:
         return self.member.file_size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _member_on_worker, (self.name, FileSource(str(self.archive.filename)), self.member)
+
+
+def _file_on_worker(path: str, exists: bool) -> FileSource:
+    if exists and not os.path.lexists(path):
+        raise Unreachable(
+            f"A worker cannot see {path}. Put the images at an address such as s3://, or on a "
+            "disk that every node mounts at the same path."
+        )
+    return FileSource(path)
+
+
+def _member_on_worker(name: str, archive: FileSource, member: zipfile.ZipInfo) -> ZipSource:
+    return ZipSource(name, _reopened(archive.name, Path(archive.name).stat().st_mtime_ns), member)
+
+
+@lru_cache(maxsize=4)
+def _reopened(path: str, changed: int) -> zipfile.ZipFile:
+    return zipfile.ZipFile(path, metadata_encoding="utf-8")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,10 @@
 """The cheap pass over a set of images: what each one is, and the value range that they share."""
 
 import hashlib
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +19,7 @@ from pixelproof.data.reading import Reading
 from pixelproof.data.sources import ChannelFiles, Content, ImageSource, UnreadableImage
 from pixelproof.errors import InputError
 from pixelproof.progress import track
+from pixelproof.workers import Threads, Workers, core_count
 
 _BATCH = 32
 _MAX_THREADS = 4  # each may hold a whole stack
@@ -49,7 +48,9 @@ class _Look:
     full_scale: float | None = None
 
 
-def survey(sources: Sequence[ImageSource], reading: Reading) -> Survey:
+def survey(
+    sources: Sequence[ImageSource], reading: Reading, workers: Workers | None = None
+) -> Survey:
     """Hash and measure every image, and settle how the set is read.
 
     An ordinary 8-bit file is decoded only if it seems cut short, so `decode` may still find one
@@ -58,21 +59,17 @@ def survey(sources: Sequence[ImageSource], reading: Reading) -> Survey:
     is_settled = reading.depth is not None or reading.value_range is not None
     if not is_settled:
         reading = _with_channel_names(reading, sources)
-    looks = _look_at_all(sources, reading, is_settled)
+    workers = workers or Threads(min(_MAX_THREADS, core_count()))
+    found = workers.map(partial(_look_at_each, reading, is_settled), sources, _BATCH)
+    looks = list(track(found, "Checking images", len(sources)))
     facts = tuple(look.facts for look in looks)
     return Survey(facts=facts, reading=reading if is_settled else _with_range(reading, looks))
 
 
-def _look_at_all(sources: Sequence[ImageSource], reading: Reading, is_settled: bool) -> list[_Look]:
-    def look_at_batch(start: int) -> list[_Look]:
-        return [_look_at(each, reading, is_settled) for each in sources[start : start + _BATCH]]
-
-    pool = ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1))
-    try:
-        batches = pool.map(look_at_batch, range(0, len(sources), _BATCH))
-        return list(track(chain.from_iterable(batches), "Checking images", len(sources)))
-    finally:
-        pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the rest
+def _look_at_each(
+    reading: Reading, is_settled: bool, sources: Sequence[ImageSource]
+) -> list[_Look]:
+    return [_look_at(source, reading, is_settled) for source in sources]
 
 
 def _look_at(source: ImageSource, reading: Reading, is_settled: bool) -> _Look:

@@ -1,20 +1,28 @@
 """Frozen pretrained networks as feature extractors."""
 
-import threading
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.errors import InputError
 from pixelproof.features import runtimes
-from pixelproof.features.conversion import FLOAT_GRAPH, INT8_GRAPH, Converted, convert
+from pixelproof.features.conversion import (
+    FLOAT_GRAPH,
+    INT8_GRAPH,
+    Converted,
+    convert,
+    pooled_module,
+)
+from pixelproof.features.extractor import cpu_batch
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.weights import DINOV2, MOBILENET
 
-Precision = Literal["fp32", "bf16", "int8"]
+Precision = Literal["fp32", "fp16", "bf16", "int8"]
 
 LAST_BLOCK, ALL_BLOCKS = ("last mean", "last token"), ("mean", "token", "spread")  # of the pieces
 
@@ -22,6 +30,10 @@ _DINOV2_PATCH, _DINOV2_SIZE = 14, 154
 _MOBILENET_STRIDE, _MOBILENET_SIZE = 32, 224
 _SAMPLE = 6  # images on which a quick precision is compared with fp32
 _TOLERATED_ERROR = 0.1  # its squared error, as a share of the variance between those images
+_CARD_BATCH = 64
+
+# Grouping and a model often want the same backbone, which then starts only once.
+_running: WeakValueDictionary[tuple[Path, str, str], runtimes.Forward] = WeakValueDictionary()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +41,13 @@ class Backbone:
     folder: Path
     about: Converted
     precision: Precision = "fp32"
-    _forwards: dict[str, runtimes.Forward] = field(default_factory=dict, compare=False)
-    _starting: threading.Lock = field(default_factory=threading.Lock, compare=False)
+    device: str = "cpu"
+    weights: Path | None = None  # the user's folder of them
+    _forward: runtimes.Forward = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        forward = _running.setdefault((self.folder, self.precision, self.device), self._runtime())
+        object.__setattr__(self, "_forward", forward)
 
     @property
     def key(self) -> str:
@@ -45,36 +62,42 @@ class Backbone:
         return np.dtype((np.float32, (sum(self.about.pieces.values()),)))
 
     @property
+    def batch(self) -> int:
+        return cpu_batch(self.size) if self.device == "cpu" else _CARD_BATCH
+
+    @property
     def graph_path(self) -> Path:
         """An ONNX model from `pixels` to `pooled` and `patches`."""
         return self.folder / (INT8_GRAPH if self.precision == "int8" else FLOAT_GRAPH)
 
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        return self._output("pooled", pixels)
+        return self._forward(pixels, "pooled")
 
     def patches(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
         """(N, h, w, C): their mean over h and w is the first C features."""
-        return self._output("patches", pixels)
+        return self._forward(pixels, "patches")
 
     def columns(self, *endings: str) -> NDArray[np.intp]:
         """Where the pieces whose names end in one of these ways lie among the features."""
         wanted = [piece.endswith(endings) for piece in self.about.pieces]
         return np.flatnonzero(np.repeat(wanted, list(self.about.pieces.values())))
 
-    def _output(self, name: str, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        with self._starting:
-            if self.precision not in self._forwards:
-                start = runtimes.bf16_forward if self.precision == "bf16" else runtimes.onnx_forward
-                self._forwards[self.precision] = start(self.graph_path)
-        forward = self._forwards[self.precision]
-        if self.precision != "int8":
-            return forward(pixels, name)
-        # int8 scales a batch as a whole, and an image's features must not depend on its company.
-        return np.concatenate([forward(image[np.newaxis], name) for image in pixels])
+    def _runtime(self) -> runtimes.Forward:
+        if self.device == "cpu":
+            return runtimes.CpuForward(self.graph_path, self.precision)
+        from pixelproof.features.gpu import CardForward
+
+        load = partial(pooled_module, self.about, self.weights)
+        return CardForward(load, self.device, half=self.precision == "fp16")
 
 
 def open_backbone(
-    model: str, *, size: int | None = None, image_side: int = 224, weights: Path | None = None
+    model: str,
+    *,
+    size: int | None = None,
+    image_side: int = 224,
+    weights: Path | None = None,
+    device: str = "cpu",
 ) -> Backbone:
     """The backbone of `mobilenet`, `dinov2` or `timm:NAME`, in fp32.
 
@@ -83,7 +106,7 @@ def open_backbone(
     """
     name, working_size = _name_and_size(model, size, image_side)
     folder, about = convert(name, working_size, weights, peaks=size is not None)
-    return Backbone(folder=folder, about=about)
+    return Backbone(folder=folder, about=about, device=device, weights=weights)
 
 
 def _name_and_size(model: str, size: int | None, image_side: int) -> tuple[str, int | None]:
@@ -103,11 +126,13 @@ def _multiple(size: float, step: int) -> int:
 
 
 def quickest_faithful(backbone: Backbone, images: ImageSet) -> Backbone:
-    """The backbone in int8 or bf16, unless rounding would blur what sets these images apart.
+    """The backbone in fp16, int8 or bf16, unless rounding would blur what sets these images apart.
 
     It does where all of them look nearly alike, as parts before a fixed camera do.
     """
-    if backbone.about.has_int8:
+    if backbone.device != "cpu":
+        quick = replace(backbone, precision="fp16")
+    elif backbone.about.has_int8:
         quick = replace(backbone, precision="int8")
     elif runtimes.has_bf16():
         quick = replace(backbone, precision="bf16")

@@ -15,7 +15,7 @@ from pixelproof.features.runtimes import onnx_runtime
 from pixelproof.features.weights import load_pretrained, own_weights
 from pixelproof.progress import track
 
-_CONVERSION_VERSION = 1  # raise it when the graphs change
+_CONVERSION_VERSION = 2  # raise it when the graphs change
 FLOAT_GRAPH, INT8_GRAPH = "float.onnx", "int8.onnx"
 
 
@@ -48,6 +48,14 @@ def convert(
     return folder, Converted(**json.loads((folder / "backbone.json").read_bytes()))
 
 
+def pooled_module(about: Converted, weights: Path | None) -> Any:
+    """The PyTorch module that a backbone's graphs were made from."""
+    from pixelproof.features.pooling import Pooled
+
+    network = load_pretrained(about.name, weights, about.size)
+    return Pooled(network, peaks="last peak" in about.pieces)
+
+
 def _convert_into(
     folder: Path, name: str, size: int | None, weights: Path | None, peaks: bool
 ) -> None:
@@ -68,6 +76,8 @@ def _write_graphs(folder: Path, network: Any, name: str, size: int, peaks: bool)
     from pixelproof.features.export import to_onnx
     from pixelproof.features.pooling import Pooled
 
+    network.reset_classifier(0)
+    parameters = sum(each.numel() for each in network.parameters())
     module = Pooled(network, peaks=peaks)
     with torch.no_grad():
         pieces, patches = module.pieces(torch.zeros((1, size, size, 3), dtype=torch.uint8))
@@ -75,13 +85,12 @@ def _write_graphs(folder: Path, network: Any, name: str, size: int, peaks: bool)
     (folder / FLOAT_GRAPH).write_bytes(graph.SerializeToString())
     if module.is_transformer:
         _quantise(folder / FLOAT_GRAPH, folder / INT8_GRAPH)
-    network.reset_classifier(0)
     return Converted(
         name=name,
         size=size,
         pieces={piece: values.shape[1] for piece, values in pieces.items()},
         grid=list(patches.shape[1:]),
-        parameters=sum(each.numel() for each in network.parameters()),
+        parameters=parameters,
         licence=network.pretrained_cfg.get("license") or "not stated",
         digest=_digest(folder / FLOAT_GRAPH),
         has_int8=module.is_transformer,

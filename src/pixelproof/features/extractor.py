@@ -20,6 +20,10 @@ class Extractor(Protocol):
     def row(self) -> np.dtype[Any]:
         """The type and shape of one image's features."""
 
+    @property
+    def batch(self) -> int:
+        """How many images it works best on at once."""
+
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[Any]:
         """uint8 (N, size, size, 3) to N rows. Called from several threads at once."""
 
@@ -38,8 +42,17 @@ class Thumbnail:
     def row(self) -> np.dtype[Any]:
         return np.dtype((np.uint8, (self.size, self.size, 3)))
 
+    @property
+    def batch(self) -> int:
+        return cpu_batch(self.size)
+
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
         return pixels
+
+
+def cpu_batch(size: int) -> int:
+    """Few enough images of `size` pixels that their activations stay in the processor's cache."""
+    return int(np.clip(4 * (224 / size) ** 2, 1, 128))
 
 
 THUMBNAIL = Thumbnail(32)  # kept for every image: it finds copies and shortcuts

@@ -6,6 +6,8 @@ import torch
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
+from pixelproof.features.lean import make_lean
+
 
 class Normalise(nn.Module):
     """uint8 (N, H, W, 3) to the float (N, 3, H, W) that the weights were trained on."""
@@ -33,6 +35,8 @@ class Pooled(nn.Module):
         self.network = network
         self.peaks = peaks
         self.is_transformer = isinstance(network, VisionTransformer) and network.has_class_token
+        if self.is_transformer:
+            make_lean(network)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         pieces, patches = self.pieces(pixels)
@@ -63,11 +67,13 @@ class Pooled(nn.Module):
             intermediates_only=True,
         )
         patches = torch.cat([each for each, _ in blocks], dim=2)  # (N, h * w, 4C)
-        mean = patches.mean(1, keepdim=True)
+        # A product averages several times faster than the runtime's mean over a middle axis.
+        averaging = torch.full((1, int(patches.shape[1])), 1 / int(patches.shape[1])).to(patches)
+        mean = averaging @ patches
         pooled = {
             "mean": mean[:, 0],
             "token": torch.cat([tokens[:, 0] for _, tokens in blocks], dim=1),
-            "spread": (patches - mean).square().mean(1).sqrt(),  # tells textures apart
+            "spread": (averaging @ (patches - mean).square())[:, 0].sqrt(),  # tells textures apart
         }
         if self.peaks:
             pooled["peak"] = patches.amax(1)

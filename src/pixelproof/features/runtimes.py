@@ -6,6 +6,7 @@ in the package imports either.
 
 import os
 import sys
+import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -34,9 +35,33 @@ def open_session(model: Path | bytes, *, threads: int = 0) -> Any:
     return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def onnx_forward(path: Path) -> Forward:
-    """Each calling thread uses one core."""
-    session = open_session(path, threads=1)
+class CpuForward:
+    """A graph that starts on first use and travels whole to a worker. A caller gets one core."""
+
+    def __init__(self, graph: Path | bytes, precision: str) -> None:
+        self._graph, self._precision = graph, precision
+        self._forward: Forward | None = None
+        self._starting = threading.Lock()
+
+    def __call__(self, pixels: NDArray[np.uint8], output: str) -> NDArray[np.float32]:
+        with self._starting:
+            start = _bf16_forward if self._precision == "bf16" else _onnx_forward
+            forward = self._forward = self._forward or start(self._graph)
+        if self._precision != "int8":
+            return forward(pixels, output)
+        # int8 scales a batch as a whole, and an image's features must not depend on its company.
+        return np.concatenate([forward(image[np.newaxis], output) for image in pixels])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CpuForward, (graph_bytes(self._graph), self._precision)
+
+
+def graph_bytes(graph: Path | bytes) -> bytes:
+    return graph if isinstance(graph, bytes) else graph.read_bytes()
+
+
+def _onnx_forward(graph: Path | bytes) -> Forward:
+    session = open_session(graph, threads=1)
     return lambda pixels, output: session.run([output], {"pixels": pixels})[0]
 
 
@@ -45,10 +70,10 @@ def has_bf16() -> bool:
     return "BF16" in _openvino().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
-def bf16_forward(path: Path) -> Forward:
+def _bf16_forward(graph: Path | bytes) -> Forward:
     """The same in OpenVINO, which computes in bf16 where the processor can."""
     settings = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": "bf16"}
-    compiled = _openvino().compile_model(path, "CPU", settings)
+    compiled = _openvino().compile_model(_openvino().read_model(graph), "CPU", settings)
     return lambda pixels, output: compiled.create_infer_request().infer([pixels])[output]
 
 

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pixelproof.data import Facts, Reading, as_source, survey
+from pixelproof.devices import embedding_device
 from pixelproof.errors import InputError
 from pixelproof.features.backbones import ALL_BLOCKS, LAST_BLOCK, Backbone, open_backbone
 from pixelproof.features.image_set import ImageSet
@@ -55,7 +56,7 @@ class FrozenFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             digests.append(facts.digest)
         backbone = self._open()
         images = ImageSet(sources=sources, digests=digests, reading=self.reading_)
-        return images.features(backbone)[:, self._columns(backbone)]
+        return images.features(backbone, self._columns(backbone))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         names = [f"{self.backbone}_{column}" for column in self._columns(self._open())]
@@ -63,7 +64,8 @@ class FrozenFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _open(self) -> Backbone:
         weights = None if self.weights is None else Path(self.weights)
-        return open_backbone(self.backbone, size=self.size, weights=weights)
+        device = embedding_device()
+        return open_backbone(self.backbone, size=self.size, weights=weights, device=device)
 
     def _columns(self, backbone: Backbone) -> NDArray[np.intp]:
         return backbone.columns(*(LAST_BLOCK if self.blocks == "last" else ALL_BLOCKS))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from pixelproof.features.backbones import Backbone, open_backbone, quickest_faithful
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.image_set import ImageSet
 from pixelproof.splits.folds import NEVER_HELD_OUT
@@ -29,6 +30,18 @@ class Context:
     weights: Path | None  # the user's folder of pretrained weights
     epochs: int | None  # the user's limit for trained networks
     device: str | None  # the user's choice of cpu, cuda or mps
+    embedding_device: str  # where frozen backbones run
+
+    def backbone(self, model: str) -> Backbone:
+        """A frozen backbone that suits these images, at the quickest precision that is faithful."""
+        exact = open_backbone(
+            model,
+            size=self.size,
+            image_side=self.image_side,
+            weights=self.weights,
+            device=self.embedding_device,
+        )
+        return quickest_faithful(exact, self.images)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,9 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from pixelproof.devices import training_device
 from pixelproof.errors import InputError
-from pixelproof.features.backbones import Backbone, open_backbone, quickest_faithful
+from pixelproof.features.backbones import Backbone
 from pixelproof.features.extractor import Extractor, Thumbnail
 from pixelproof.features.pooling import Normalise
 from pixelproof.features.weights import load_pretrained
@@ -17,7 +18,6 @@ from pixelproof.models.head import Head, fit_heads
 from pixelproof.models.trained import FittedNetwork, TrainedModel, pixels_of
 from pixelproof.nets import training
 from pixelproof.nets.augment import crop_and_mirror, relight
-from pixelproof.nets.device import choose_device
 from pixelproof.nets.recipes import Recipe
 from pixelproof.nets.storage import weights_bytes
 
@@ -31,10 +31,8 @@ _MOST_BYTES = 4 * 2**30
 
 
 def finetune_model(context: Context) -> TrainedModel:
-    choose_device(context.device)
-    backbone = open_backbone(
-        "mobilenet", size=context.size, image_side=context.image_side, weights=context.weights
-    )
+    training_device(context.device)
+    backbone = context.backbone("mobilenet")
     needed = len(context.images) * Thumbnail(backbone.size).row.itemsize
     if needed > _MOST_BYTES:
         fitting = int(backbone.size * (_MOST_BYTES / needed) ** 0.5)
@@ -42,7 +40,7 @@ def finetune_model(context: Context) -> TrainedModel:
             f"finetune keeps its images in memory, and at {backbone.size} pixels these need "
             f"{needed / 2**30:.1f} GB. Use --size {fitting} or less, or a frozen model."
         )
-    return TrainedModel("finetune", Tuner(quickest_faithful(backbone, context.images), context))
+    return TrainedModel("finetune", Tuner(backbone, context))
 
 
 class Tunable(nn.Module):
@@ -119,7 +117,7 @@ class Tuner:
 
     def starting_point(self, examples: Examples) -> Tunable:
         """A head that is already fitted sends back no wild gradients to wreck the features."""
-        features = examples.images.features(self.backbone)[:, self.backbone.columns("last mean")]
+        features = examples.images.features(self.backbone, self.backbone.columns("last mean"))
         (head,) = fit_heads(features, examples.labels, examples.classes, [_HEAD_C])
         return Tunable(load_pretrained(self.backbone.about.name, self.context.weights), head)
 

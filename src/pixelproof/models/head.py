@@ -12,10 +12,10 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 
-from pixelproof.features.image_set import worker_count
 from pixelproof.models.base import Examples, Logits
 from pixelproof.stats.calibration import log_softmax
 from pixelproof.stats.scores import Labels, class_weights
+from pixelproof.workers import core_count
 
 Features = NDArray[np.float32]  # (images, D)
 Item = TypeVar("Item")
@@ -134,7 +134,7 @@ def probe(features: Features, examples: Examples) -> Logits:
 
 def in_parallel(fit: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Fits side by side, one core each: these products are too thin to share out well."""
-    with _thread_pools().limit(limits=1), ThreadPoolExecutor(min(worker_count(), 5)) as pool:
+    with _thread_pools().limit(limits=1), ThreadPoolExecutor(min(core_count(), 5)) as pool:
         return list(pool.map(fit, items))
 
 

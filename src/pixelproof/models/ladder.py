@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from pixelproof.errors import InputError
-from pixelproof.features.backbones import open_backbone, quickest_faithful
 from pixelproof.models.base import Context, Model
 from pixelproof.models.baselines import BASELINES
 from pixelproof.models.linear import LinearModel
@@ -46,10 +45,7 @@ def _build(name: str, net: str | None, context: Context) -> Model:
         return LinearModel(name, [PixelView()])
     if name in (*DESIGN_NAMES, OWN_NETWORK, "finetune"):
         return _trained(name, net, context)
-    backbone = open_backbone(
-        name, size=context.size, image_side=context.image_side, weights=context.weights
-    )
-    return LinearModel(name, backbone_views(quickest_faithful(backbone, context.images)))
+    return LinearModel(name, backbone_views(context.backbone(name)))
 
 
 def _trained(name: str, net: str | None, context: Context) -> Model:

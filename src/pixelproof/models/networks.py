@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from pixelproof.devices import training_device
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import Extractor, Thumbnail
 from pixelproof.models.base import Context, Examples
@@ -14,7 +15,6 @@ from pixelproof.nets import training
 from pixelproof.nets.build import Network
 from pixelproof.nets.count import count
 from pixelproof.nets.designs import working_size
-from pixelproof.nets.device import choose_device
 from pixelproof.nets.recipes import default_epochs, from_scratch
 from pixelproof.nets.spec import shape_text, with_classes
 from pixelproof.nets.storage import network_bytes
@@ -29,7 +29,7 @@ def network_model(name: str, spec: str, context: Context) -> TrainedModel:
         raise InputError(
             f"{name} does not fit images of {size} pixels, which --size sets. {error}"
         ) from None
-    choose_device(context.device)
+    training_device(context.device)
     return TrainedModel(name, SpecTrainer(spec, size, context))
 
 

@@ -107,7 +107,7 @@ class BackboneView:
         return self.extractor.about.parameters
 
     def features(self, images: ImageSet) -> Features:
-        return images.features(self.extractor).take(self.columns, axis=1)
+        return images.features(self.extractor, self.columns)
 
     def patches(self, images: ImageSet) -> Grid:
         pixels = images.quietly().features(Thumbnail(self.extractor.size))

@@ -1,32 +1,9 @@
-"""Which processor trains a network, and at what precision."""
+"""How a processor trains: its precision, its memory and its random state."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-
-from pixelproof.errors import InputError
-
-
-def choose_device(name: str | None = None) -> torch.device:
-    """`name`, else $PIXELPROOF_DEVICE, else the first present of CUDA, Apple's MPS and the CPU."""
-    name = name or os.environ.get("PIXELPROOF_DEVICE") or "auto"
-    present = _present()
-    if name == "auto":
-        return torch.device(present[0])
-    if name not in present:
-        raise InputError(f'There is no device "{name}" here. Use auto, {", ".join(present)}.')
-    return torch.device(name)
-
-
-def _present() -> list[str]:
-    names = []
-    if torch.cuda.is_available():
-        names += ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
-    if torch.backends.mps.is_available():
-        names.append("mps")
-    return [*names, "cpu"]
 
 
 def training_dtype(device: torch.device) -> torch.dtype:

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from pixelproof.devices import training_device
 from pixelproof.errors import InputError
-from pixelproof.nets.device import choose_device, reuse_freed_memory, seeded, training_dtype
+from pixelproof.nets.device import reuse_freed_memory, seeded, training_dtype
 from pixelproof.nets.history import Ending, Epoch, History, Step, best_epoch, idle_epochs
 from pixelproof.nets.recipes import Recipe
 from pixelproof.progress import track
@@ -73,7 +74,7 @@ def fit(
     """
     if len(training) < 2:
         raise InputError(f"Training needs at least 2 images, not {len(training)}. Add more.")
-    place = choose_device(device)
+    place = torch.device(training_device(device))
     reuse_freed_memory()
     with seeded(seed, place):
         run = _Run(network, training, validation, recipe, place, seed)
@@ -123,6 +124,7 @@ class _Run:
         self.generator = torch.Generator().manual_seed(seed)
         # Batches of near-equal size, never of one image, which batch norm cannot take.
         self.batches = min(math.ceil(len(training) / recipe.batch_size), len(training) // 2)
+        self.pieces = 1  # of each batch
         self.total = recipe.epochs * self.batches
         self.optimiser = _optimiser(network, recipe)
         self.schedule = torch.optim.lr_scheduler.LambdaLR(self.optimiser, self._rate_factor)
@@ -167,17 +169,35 @@ class _Run:
         labels = self.training.labels[rows].to(self.device)
         if recipe.augment is not None and number <= recipe.augmented_share * self.total:
             inputs = recipe.augment(inputs, self.generator)
-        with torch.autocast("cuda", self.dtype, enabled=self.dtype != torch.float32):
-            scores = self.network(_as_floats(inputs))
-        losses = cross_entropy(
-            scores.float(), labels, reduction="none", label_smoothing=recipe.label_smoothing
-        )
-        loss = (losses * self.weights[labels]).mean()
-        self.optimiser.zero_grad()
-        self.scaler.scale(loss).backward()
+        loss = self._gradient_within_memory(inputs, labels)
         self.scaler.step(self.optimiser)
         self.scaler.update()
         self.schedule.step()
+        return loss
+
+    def _gradient_within_memory(self, inputs: Tensor, labels: Tensor) -> float:
+        """Each time that memory runs out, batches go through in pieces of half the size."""
+        while True:
+            self.optimiser.zero_grad()
+            count = min(self.pieces, len(labels) // 2)
+            pieces = zip(inputs.tensor_split(count), labels.tensor_split(count), strict=True)
+            try:
+                return sum(self._add_gradient(*piece, whole=len(labels)) for piece in pieces)
+            except torch.OutOfMemoryError as error:
+                if count == len(labels) // 2:
+                    raise InputError(
+                        f"{self.device} has too little free memory to train on two images. Close "
+                        "other programs that use it, lower --size, or use --device cpu."
+                    ) from error
+                self.pieces *= 2
+
+    def _add_gradient(self, inputs: Tensor, labels: Tensor, *, whole: int) -> float:
+        with torch.autocast("cuda", self.dtype, enabled=self.dtype != torch.float32):
+            scores = self.network(_as_floats(inputs))
+        smoothing = self.recipe.label_smoothing
+        losses = cross_entropy(scores.float(), labels, reduction="none", label_smoothing=smoothing)
+        loss = (losses * self.weights[labels]).sum() / whole
+        self.scaler.scale(loss).backward()
         return loss.item()
 
     def _rate_factor(self, done: int) -> float:

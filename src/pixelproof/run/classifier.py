@@ -2,20 +2,22 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.data import ImageSource, Reading, UnreadableImage
 from pixelproof.errors import InputError
-from pixelproof.features.image_set import prepare, worker_count
-from pixelproof.features.runtimes import open_session
+from pixelproof.features.embedding import prepare
+from pixelproof.features.runtimes import graph_bytes, open_session
 from pixelproof.progress import track
+from pixelproof.workers import Threads, Workers, batches
 
 _FEW = 8  # images that need no progress bar
+_BATCH, _FEATURE_BATCH = 4, 512
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,12 +33,14 @@ class Explanation(Answer):
 
 
 class Classifier:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, model: Path | bytes) -> None:
+        self._model = model
         try:
-            self._session = open_session(path, threads=1)
+            self._session = open_session(model, threads=1)
         except Exception as error:  # the runtime's errors share no base class
+            name = model if isinstance(model, Path) else "The model"
             raise InputError(
-                f"{path} is missing or damaged. Copy the run folder again, or train anew."
+                f"{name} is missing or damaged. Copy the run folder again, or train anew."
             ) from error
         stored = self._session.get_modelmeta().custom_metadata_map
         metadata = {key: json.loads(value) for key, value in stored.items()}
@@ -45,16 +49,31 @@ class Classifier:
         self.reading = Reading.from_json(metadata["reading"])
         self._catch: list[str | float] | None = metadata["catch"]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Classifier, (graph_bytes(self._model),)
+
     def answers(
-        self, sources: Sequence[ImageSource], description: str = "Predicting"
+        self,
+        sources: Sequence[ImageSource],
+        workers: Workers | None = None,
+        description: str = "Predicting",
     ) -> Iterator[Answer | UnreadableImage]:
         """Each image goes through alone, so that its answer never depends on the others."""
-        pool = ThreadPoolExecutor(worker_count())
-        try:
-            results = pool.map(self._answer, sources)
-            yield from track(results, description, len(sources)) if len(sources) > _FEW else results
-        finally:
-            pool.shutdown(cancel_futures=True)
+        results = (workers or Threads()).map(self._answer_each, sources, _BATCH)
+        return track(results, description, len(sources)) if len(sources) > _FEW else results
+
+    def answers_from(self, features: NDArray[np.float32]) -> list[Answer]:
+        """The rest of the same graph, for images whose `features` are already computed."""
+        from pixelproof.run.graph import after_features
+
+        session = open_session(after_features(graph_bytes(self._model), features.shape[1]))
+        return [
+            Answer(probabilities=probabilities, known=bool(known))
+            for rows in batches(range(len(features)), _FEATURE_BATCH)
+            for probabilities, known in zip(
+                *session.run(None, {"features": features[rows]}), strict=True
+            )
+        ]
 
     def explain(self, source: ImageSource) -> Explanation:
         names = [output.name for output in self._session.get_outputs()]
@@ -72,6 +91,9 @@ class Classifier:
             return None
         label, threshold = self._catch
         return bool(answer.probabilities[self.classes.index(str(label))] >= float(threshold))
+
+    def _answer_each(self, sources: Sequence[ImageSource]) -> list[Answer | UnreadableImage]:
+        return [self._answer(source) for source in sources]
 
     def _answer(self, source: ImageSource) -> Answer | UnreadableImage:
         try:

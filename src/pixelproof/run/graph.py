@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx import helper
+from onnx.utils import Extractor
 
 from pixelproof.data import Reading
 from pixelproof.features.graphs import BOOL, FLOAT, UINT8, GraphBuilder
@@ -42,6 +43,14 @@ def standalone(
     helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
     model.producer_name = "pixelproof"
     return model
+
+
+def after_features(saved: bytes, width: int) -> bytes:
+    """The part of a saved model that leads from `features` to `probabilities` and `known`."""
+    model = onnx.load_from_string(saved)
+    model.graph.value_info.append(helper.make_tensor_value_info("features", FLOAT, ["N", width]))
+    rest = Extractor(model).extract_model(["features"], ["probabilities", "known"])
+    return bytes(rest.SerializeToString())
 
 
 def _accept_any_size(model: onnx.ModelProto, size: int) -> None:

@@ -7,14 +7,16 @@ from functools import cached_property
 from html import escape
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from pixelproof.data import ImageSource, UnreadableImage, as_source, find_images
+from pixelproof.data.remote import remote_readers
 from pixelproof.errors import InputError
+from pixelproof.features.cluster import ray_workers
 from pixelproof.run import folder as names
 from pixelproof.run.classifier import Answer, Classifier
 from pixelproof.run.evidence import FORMAT, Evidence
@@ -72,11 +74,19 @@ class Run:
             if name in files and ("spec" in model["details"]) == from_spec
         }
 
-    def predict(self, images: AnyImage | Iterable[AnyImage]) -> list[Prediction]:
-        """One prediction for each image: files, folders to any depth, arrays or PIL images."""
-        found = self._find(images)
-        answers = self.classifier.answers([source for _, source in found])
-        return [self._prediction(*pair) for pair in zip(found, answers, strict=True)]
+    def predict(
+        self, images: AnyImage | Iterable[AnyImage], *, ray: str | None = None
+    ) -> list[Prediction]:
+        """One prediction for each image: files, folders to any depth, arrays or PIL images.
+
+        `ray` is "local", or the address of a Ray cluster to share the work out on.
+        """
+        given = list(cast(Iterable[AnyImage], [images] if _is_one_image(images) else images))
+        found = self._find(given)
+        with ray_workers(ray) as cluster:
+            workers = cluster or remote_readers(given)
+            answers = self.classifier.answers([source for _, source in found], workers)
+            return [self._prediction(*pair) for pair in zip(found, answers, strict=True)]
 
     def nearest(self, direction: NDArray[np.float32], count: int = 5) -> list[ImageRow]:
         """The training images closest to the `direction` of an explanation."""
@@ -101,11 +111,10 @@ class Run:
             f"<tbody>{rows}</tbody></table><p>Report: <code>{escape(str(self.report))}</code></p>"
         )
 
-    def _find(self, images: Any) -> list[tuple[str, ImageSource]]:
+    def _find(self, images: list[Any]) -> list[tuple[str, ImageSource]]:
         found: list[tuple[str, ImageSource]] = []
-        every = [images] if _is_one_image(images) else images
         # Paths go together, because several files may be the channels of one image.
-        for are_paths, some in groupby(every, lambda image: isinstance(image, str | Path)):
+        for are_paths, some in groupby(images, lambda image: isinstance(image, str | Path)):
             if are_paths:
                 found += find_images(list(some), self.classifier.reading.channel_pattern)
             else:

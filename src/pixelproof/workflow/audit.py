@@ -33,6 +33,7 @@ def audit(
     channels: str | Sequence[str | int] | None = None,
     corrections: str | Path | None = None,
     weights: str | Path | None = None,
+    device: str | None = None,
     layout: Layout | None = None,
     report: str | Path | None = None,
     pictures: bool = True,
@@ -47,6 +48,7 @@ def audit(
         channels=names(channels),
         corrections=None if corrections is None else Path(corrections),
         weights=None if weights is None else Path(weights),
+        device=device,
         layout=layout or Layout(),
     )
     dataset = read_dataset(data, settings)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from pixelproof.data import Reading, UnreadableImage, find_images
-from pixelproof.features.image_set import prepare
+from pixelproof.features.embedding import prepare
 from pixelproof.features.pooling import Normalise
 from pixelproof.features.weights import MOBILENET, imagenet_labels, load_pretrained
 from pixelproof.progress import track
@@ -23,7 +23,7 @@ class Guesses:
     error: str | None = None
 
 
-def classify(paths: Sequence[Path], weights: Path | None = None) -> Iterator[Guesses]:
+def classify(paths: Sequence[str | Path], weights: Path | None = None) -> Iterator[Guesses]:
     images = find_images(paths)
     network = load_pretrained(MOBILENET, weights)
     model = torch.nn.Sequential(Normalise(network.pretrained_cfg), network, torch.nn.Softmax(1))

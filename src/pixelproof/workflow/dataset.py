@@ -18,11 +18,13 @@ from pixelproof.data import (
     read_catalogue,
     survey,
 )
+from pixelproof.data.remote import remote_readers
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.image_set import ImageSet
 from pixelproof.run.corrections import Correction, discreet, read_corrections
 from pixelproof.stats.scores import Labels
+from pixelproof.workers import Workers
 from pixelproof.workflow.settings import Settings
 
 Data = str | Path | tuple[Sequence[Any], Sequence[Any]]  # a path, or (images, labels)
@@ -89,14 +91,16 @@ class Dataset:
         )
 
 
-def read_dataset(data: Data, settings: Settings, reading: Reading | None = None) -> Dataset:
+def read_dataset(
+    data: Data, settings: Settings, reading: Reading | None = None, cluster: Workers | None = None
+) -> Dataset:
     """List, hash and correct the images. A saved run passes the `reading` it was trained with."""
-    catalogue = read_catalogue(data, settings.layout)
+    catalogue, workers = read_catalogue(data, settings.layout), cluster or remote_readers([data])
     corrections = _corrections_for(catalogue, settings.corrections) if settings.corrections else {}
     entries, dropped = _corrected(catalogue, corrections)
     present = [entry for entry in entries if not entry.problem]
     wanted = Reading(channels=settings.channels, channel_pattern=settings.layout.channel_pattern)
-    found = survey([entry.source for entry in present], reading or wanted)
+    found = survey([entry.source for entry in present], reading or wanted, workers)
 
     usable, unreadable = [], [(entry, entry.problem) for entry in entries if entry.problem]
     for entry, facts in zip(present, found.facts, strict=True):
@@ -113,6 +117,7 @@ def read_dataset(data: Data, settings: Settings, reading: Reading | None = None)
         digests=[facts.digest for _, facts in usable],
         reading=found.reading,
         reuse_cache=settings.cache,
+        workers=workers,
     )
     return Dataset(
         catalogue=catalogue,

@@ -34,6 +34,7 @@ def evaluate(
     *,
     groups: str | None = None,
     weights: str | Path | None = None,
+    device: str | None = None,
     layout: Layout | None = None,
     report: str | Path | None = None,
     pictures: bool = True,
@@ -49,12 +50,14 @@ def evaluate(
         groups=groups,
         split="related" if groups else run.evidence["settings"]["split"],
         weights=None if weights is None else Path(weights),
+        device=device,
         layout=replace(layout or Layout(), channel_pattern=reading.channel_pattern),
     )
     dataset = _new_images(run, read_dataset(data, settings, reading).embedded([THUMBNAIL]))
     everything = np.ones(len(dataset.entries), dtype=bool)
     related = relate(dataset, settings, Descriptor(dataset, settings), everything).groups
-    answers = all_read(run.classifier.answers([entry.source for entry in dataset.entries]))
+    sources = [entry.source for entry in dataset.entries]
+    answers = all_read(run.classifier.answers(sources, dataset.images.workers))
     evaluation = _evaluation(run, dataset, related, answers)
     if report is not None:
         write_evaluation_report(Path(report), evaluation, dataset, pictures)

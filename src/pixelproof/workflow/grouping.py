@@ -30,23 +30,26 @@ class Descriptor:
     """The features that images are compared by. They depend on the data, never on the models."""
 
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        self._dataset, self._weights = dataset, settings.weights
+        self._dataset, self._settings = dataset, settings
         self.is_tiny = dataset.image_side <= TINY_SIDE
 
     @cached_property
     def extractor(self) -> Extractor:
         if self.is_tiny:
             return THUMBNAIL
-        side = self._dataset.image_side
-        backbone = open_backbone("dinov2", image_side=side, weights=self._weights)
+        backbone = open_backbone(
+            "dinov2",
+            image_side=self._dataset.image_side,
+            weights=self._settings.weights,
+            device=self._settings.embedding_device,
+        )
         return quickest_faithful(backbone, self._dataset.images)
 
     def of(self, images: ImageSet) -> NDArray[np.float32]:
         if not isinstance(self.extractor, Backbone):
             return PixelView().features(images)
         # The earlier blocks' class tokens are the features that int8 rounds worst.
-        columns = self.extractor.columns("mean", "last token")
-        return images.features(self.extractor).take(columns, axis=1)
+        return images.features(self.extractor, self.extractor.columns("mean", "last token"))
 
 
 @dataclass(frozen=True)

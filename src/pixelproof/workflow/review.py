@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.data import ImageSource, Layout, UnreadableImage, decode, read_catalogue, resize
+from pixelproof.data.remote import is_address
 from pixelproof.data.sources import MemorySource
 from pixelproof.errors import InputError
 from pixelproof.run import folder as names
@@ -41,13 +42,16 @@ class Review:
     @property
     def location(self) -> str:
         location = self.data or self.run.evidence["data"]["location"]
-        if location is None or not (self.data or Path(location).exists()):
+        if self.data or (location and Path(location).exists()):
+            return str(location)
+        if is_address(location):  # a run that someone sent must not make us connect anywhere
+            where = f"are at {location}, which is opened only if you name it"
+        else:
             where = f"are no longer at {location}" if location else "were never files"
-            raise InputError(
-                f"This run's images {where}. To see them, start again with "
-                "pixelproof explore RUN --data DATA."
-            )
-        return str(location)
+        raise InputError(
+            f"This run's images {where}. To see them, start again with "
+            "pixelproof explore RUN --data DATA."
+        )
 
     @cached_property
     def rows(self) -> dict[str, ImageRow]:

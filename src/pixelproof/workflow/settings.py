@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pixelproof.data import Layout
+from pixelproof.devices import embedding_device
 from pixelproof.errors import InputError
 
 SMALLEST_SIZE, LARGEST_SIZE = 8, 2048
@@ -30,6 +31,7 @@ class Settings:
     cache: bool = True
     weights: Path | None = None
     device: str | None = None
+    ray: str | None = None
 
     def __post_init__(self) -> None:
         if self.split not in ("related", "random"):
@@ -44,11 +46,17 @@ class Settings:
             raise InputError(f"--epochs is {self.epochs}. Use 1 or more.")
         if not 0 <= self.seed < 2**31:
             raise InputError(f"--seed is {self.seed}. Use a number from 0 to {2**31 - 1}.")
+        if self.device is not None:
+            embedding_device(self.device)
+
+    @property
+    def embedding_device(self) -> str:
+        return "cpu" if self.ray else embedding_device(self.device)  # Ray's workers use their CPUs
 
     def to_json(self) -> dict[str, Any]:
         paths = {"corrections": self.corrections, "weights": self.weights}
         flat = asdict(self) | {name: path and str(path.absolute()) for name, path in paths.items()}
-        del flat["layout"]
+        del flat["layout"], flat["ray"]
         return asdict(self.layout) | flat
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from time import perf_counter
 
 from pixelproof.data import Layout
+from pixelproof.features.cluster import ray_workers
 from pixelproof.features.extractor import THUMBNAIL
 from pixelproof.models.base import Context, Model
 from pixelproof.models.ladder import build_ladder, ladder_names
@@ -15,6 +16,7 @@ from pixelproof.run import folder as names
 from pixelproof.run.evidence import Evidence
 from pixelproof.run.folder import Destination
 from pixelproof.run.saved import Run, load
+from pixelproof.workers import Workers
 from pixelproof.workflow import settings as options
 from pixelproof.workflow.dataset import Data, Dataset, read_dataset
 from pixelproof.workflow.fitting import catch_threshold, fit_and_choose, require_catchable
@@ -51,6 +53,7 @@ def train(
     pictures: bool = True,
     weights: str | Path | None = None,
     device: str | None = None,
+    ray: str | None = None,
     layout: Layout | None = None,
     announce: Callable[[str], None] = lambda sentence: None,
 ) -> Run:
@@ -76,18 +79,25 @@ def train(
         pictures=pictures,
         weights=None if weights is None else Path(weights),
         device=device,
+        ray=ray,
         layout=layout or Layout(),
     )
     name = Path(data).absolute().stem if isinstance(data, str | Path) else "images"
-    return _train(data, settings, Destination(out, name), announce)
+    destination = Destination(out, name)
+    with ray_workers(ray) as cluster:
+        return _train(data, settings, cluster, destination, announce)
 
 
 def _train(
-    data: Data, settings: Settings, destination: Destination, announce: Callable[[str], None]
+    data: Data,
+    settings: Settings,
+    cluster: Workers | None,
+    destination: Destination,
+    announce: Callable[[str], None],
 ) -> Run:
     seconds: dict[str, float] = {}
     with _timed(seconds, "read"):
-        dataset = read_dataset(data, settings)
+        dataset = read_dataset(data, settings, cluster=cluster)
         for sentence in (dataset.catalogue.description, *dataset.notes):
             announce(sentence)
         require_classes(dataset)
@@ -139,6 +149,7 @@ def _embed(
         weights=settings.weights,
         epochs=settings.epochs,
         device=settings.device,
+        embedding_device=settings.embedding_device,
     )
     ladder = build_ladder(settings.models, settings.net, context)
     extractors = [THUMBNAIL, *(each for model in ladder for each in model.extractors)]

@@ -19,9 +19,6 @@ commands = typer.Typer()
 _MOST_ROWS = 10
 
 Report = Annotated[Path | None, options.option("A new HTML file to write as well.", None, "FILE")]
-NoPictures = Annotated[
-    bool, typer.Option("--no-pictures", help="Keep your images out of the report.")
-]
 
 
 @commands.command()
@@ -29,9 +26,10 @@ def audit(
     data: options.Data,
     output: FormatOption = Format.TABLE,
     report: Report = None,
-    no_pictures: NoPictures = False,
+    no_pictures: options.NoPictures = False,
     groups: options.Groups = None,
     weights: options.Weights = None,
+    device: options.Device = None,
     corrections: options.Corrections = None,
     channels: options.Channels = None,
     channel_pattern: options.ChannelPattern = None,
@@ -54,6 +52,7 @@ def audit(
         channels=channels,
         corrections=corrections,
         weights=weights,
+        device=device,
         layout=layout,
         report=report,
         pictures=not no_pictures,
@@ -69,9 +68,10 @@ def evaluate(
     data: options.Data,
     output: FormatOption = Format.TABLE,
     report: Report = None,
-    no_pictures: NoPictures = False,
+    no_pictures: options.NoPictures = False,
     groups: options.Groups = None,
     weights: options.Weights = None,
+    device: options.Device = None,
     class_level: options.ClassLevel = None,
     path_column: options.PathColumn = None,
     label_column: options.LabelColumn = None,
@@ -85,6 +85,7 @@ def evaluate(
         data,
         groups=groups,
         weights=weights,
+        device=device,
         layout=layout,
         report=report,
         pictures=not no_pictures,

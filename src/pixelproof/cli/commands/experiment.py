@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from pixelproof.cli import options
 from pixelproof.cli.output import Format, FormatOption, note, say, show_json, show_table
 from pixelproof.workflow.experiments import NAMES, Settings, run_experiment, save_result
 
@@ -19,7 +20,7 @@ def experiment(
     seeds: Annotated[int, typer.Option(help="How many times to train each network.")] = 3,
     epochs: Annotated[int | None, typer.Option(help="Instead of the experiment's own.")] = None,
     images: Annotated[int | None, typer.Option(help="Train on at most this many.")] = None,
-    device: Annotated[str | None, typer.Option(help="cpu, cuda or mps; else the best.")] = None,
+    device: options.Device = None,
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Answer one question about networks by training them side by side."""

@@ -26,10 +26,11 @@ def predict(
     style: Annotated[
         Style, typer.Option("--format", help="How to print the result.")
     ] = Style.TABLE,
+    ray: options.Ray = None,
 ) -> None:
     """Label new images with a saved run."""
     saved = pixelproof.load(run)
-    predictions = saved.predict(paths)
+    predictions = saved.predict(paths, ray=ray)
     show_predictions(predictions, style, flags=saved.evidence["catch"] is not None)
     _exit_if_unread([each.path for each in predictions if each.error])
 

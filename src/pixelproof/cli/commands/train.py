@@ -7,7 +7,7 @@ import typer
 
 import pixelproof
 from pixelproof.cli import options
-from pixelproof.cli.options import MODELS, SCORE, option
+from pixelproof.cli.options import COMPUTING, MODELS, SCORE, option
 from pixelproof.cli.output import note, say
 from pixelproof.cli.results import show_predictions, show_run, suggest_predict
 
@@ -52,10 +52,6 @@ def train(
         int | None, option("Working resolution; also tries max-pooled features.", MODELS, "N")
     ] = None,
     epochs: Annotated[int | None, option("The most that a network trains.", MODELS, "N")] = None,
-    device: Annotated[
-        str | None,
-        option("Where networks train.", MODELS, "cpu|cuda|mps", show_default="the fastest"),
-    ] = None,
     weights: options.Weights = None,
     groups: options.Groups = None,
     split: Annotated[
@@ -74,10 +70,12 @@ def train(
         bool, typer.Option("--no-test", help="Leave the test part unscored.", rich_help_panel=SCORE)
     ] = False,
     seed: Annotated[int, option("Changes folds and networks, not the test part.", SCORE, "N")] = 0,
-    no_cache: Annotated[bool, typer.Option("--no-cache", help="Recompute features.")] = False,
-    no_pictures: Annotated[
-        bool, typer.Option("--no-pictures", help="Keep your images out of the report.")
+    device: options.Device = None,
+    ray: options.Ray = None,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Recompute features.", rich_help_panel=COMPUTING)
     ] = False,
+    no_pictures: options.NoPictures = False,
     corrections: options.Corrections = None,
     channels: options.Channels = None,
     channel_pattern: options.ChannelPattern = None,
@@ -106,6 +104,7 @@ def train(
         pictures=not no_pictures,
         weights=weights,
         device=device,
+        ray=ray,
         layout=pixelproof.Layout(
             class_level=class_level,
             path_column=path_column,

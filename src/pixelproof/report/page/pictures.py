@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
 from pixelproof.data import UnreadableImage, decode
-from pixelproof.features.image_set import worker_count
 from pixelproof.report.page.content import Exhibits
+from pixelproof.workers import core_count
 
 MOST_PICTURES = 600
 _SMALL, _LARGE = 128, 256  # pixels along the longer side
@@ -53,7 +53,7 @@ def album(
         return Picture(f"p{number}", image.width, image.height, _address(image))
 
     pictures = {}
-    with ThreadPoolExecutor(worker_count()) as pool:
+    with ThreadPoolExecutor(core_count()) as pool:
         for path, picture in zip(paths, pool.map(shrink, range(len(paths)), paths), strict=True):
             if picture and len(picture.address) <= most_bytes:
                 most_bytes -= len(picture.address)

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
+from pixelproof.devices import training_device
 from pixelproof.nets.build import Network
 from pixelproof.nets.comparison import Arm, Gap, error_gap
-from pixelproof.nets.device import choose_device
 from pixelproof.nets.recipes import Recipe
 from pixelproof.nets.spec import shape_text, with_classes
 from pixelproof.nets.training import channel_statistics, fit, predict_scores
@@ -28,7 +28,7 @@ class Bench:
 
     @classmethod
     def set_up(cls, settings: Settings, recipe: Recipe) -> Self:
-        choose_device(settings.device)  # refuse a wrong name before any reading
+        training_device(settings.device)  # refuse a wrong name before any reading
         parts = load_parts(settings.data, settings.images)
         return cls(settings, parts, replace(recipe, epochs=settings.epochs or recipe.epochs))
 

@@ -13,7 +13,7 @@ from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.network.inside import Inside, Seen, see
 from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, choice, upload_button
-from pixelproof.features.image_set import prepare
+from pixelproof.features.embedding import prepare
 from pixelproof.nets.storage import load_network
 from pixelproof.pixels.arrays import Array
 from pixelproof.run.saved import load

@@ -1,0 +1,150 @@
+"""Workers on Ray Data, which schedules the batches and repeats those of a machine that dies."""
+
+import logging
+import os
+import pickle
+import socket
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from functools import lru_cache
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from pixelproof.errors import InputError
+from pixelproof.workers import Item, Result, Task, Workers, batches
+
+_IMAGES_A_TASK = (
+    64  # a few seconds of work, so that scheduling costs little and a death loses little
+)
+_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+@contextmanager
+def ray_workers(address: str | None) -> Iterator[Workers | None]:
+    """Start Ray for "local", or join the cluster at `address`. None leaves Ray alone."""
+    if address is None:
+        yield None
+        return
+    if find_spec("ray") is None:
+        raise InputError("--ray needs Ray. Install it with: pip install 'pixelproof[cluster]'")
+    with local_ray() if address == "local" else _joined(address):
+        yield RayWorkers()
+
+
+class RayWorkers:
+    def map(self, task: Task[Item, Result], items: Sequence[Item], batch: int) -> Iterator[Result]:
+        import ray.data
+
+        if not items:
+            return
+        rows = [{"work": pickle.dumps(each)} for each in batches(items, _IMAGES_A_TASK)]
+        work = ray.data.from_items(rows, override_num_blocks=len(rows))
+        work.context.execution_options.preserve_order = True
+        shared = ray.put(pickle.dumps(task))  # with its backbones, so that no worker downloads any
+        for row in work.map(_work_on, fn_args=([shared], batch), num_cpus=1).iter_rows():
+            results = pickle.loads(row["work"])
+            if isinstance(results, InputError):
+                raise results
+            yield from results
+
+
+def _work_on(row: dict[str, bytes], shared: list[Any], batch: int) -> dict[str, bytes]:
+    try:
+        task, items = _task(shared[0]), pickle.loads(row["work"])
+        results = [result for each in batches(items, batch) for result in task(each)]
+    except InputError as error:  # raised here, it would come back buried in Ray's traceback
+        return {"work": pickle.dumps(error)}
+    return {"work": pickle.dumps(results)}
+
+
+@lru_cache(maxsize=1)
+def _task(shared: Any) -> Any:
+    """Ray keeps a worker process for many batches, so each starts its runtimes once."""
+    import ray
+
+    return pickle.loads(ray.get(shared))
+
+
+@contextmanager
+def local_ray(**options: Any) -> Iterator[str]:
+    """A Ray of our own that listens on loopback and contacts nobody. Gives its address."""
+    private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, private))
+        from ray._private import node, ray_constants
+
+        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        # Even with the dashboard and usage statistics off, this server asks three clouds'
+        # metadata addresses where it is running. No setting stops that.
+        stack.enter_context(patch.object(node.Node, "start_api_server", autospec=True))
+        yield stack.enter_context(_connected("local", include_dashboard=False, **options))
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    remedy = "Run pixelproof on one of its nodes, and give the head's HOST:PORT, or auto."
+    if "://" in address:
+        raise InputError(f"Ray Data cannot work through a client address like {address}. {remedy}")
+    with ExitStack() as stack:
+        try:
+            if address != "auto":
+                _knock(address)
+            stack.enter_context(_connected(address))
+        except (OSError, RuntimeError, ValueError) as error:
+            cause = str(error).partition("\n")[0].rstrip(".")
+            raise InputError(
+                f"Cannot join a Ray cluster at {address}: {cause}. {remedy}"
+            ) from error
+        _require_same_release()
+        yield
+
+
+def _knock(address: str) -> None:
+    """Ray itself would try a wrong address for many minutes."""
+    import ray
+
+    head = urlsplit(f"//{address}")
+    # Ray takes these to mean this machine's own address, where its head listens.
+    is_here = head.hostname in ("localhost", "127.0.0.1", "::1")
+    host = ray.util.get_node_ip_address() if is_here else head.hostname
+    socket.create_connection((host, head.port or 0), timeout=10).close()
+
+
+@contextmanager
+def _connected(address: str, **options: Any) -> Iterator[str]:
+    import ray.data
+
+    if ray.is_initialized():
+        raise InputError("This process is already connected to Ray. Call ray.shutdown() first.")
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    settings = ray.data.DataContext.get_current().copy()
+    settings.enable_progress_bars = settings.print_on_execution_start = False
+    with (
+        redirect_stdout(sys.stderr),  # where Ray tells of a lost node, in the middle of our CSV
+        ray.init(address, **_QUIET, **options) as started,
+        ray.data.DataContext.current(settings),
+    ):
+        yield started.address_info["gcs_address"]
+
+
+def _require_same_release() -> None:
+    """Another release could preprocess differently, and so give other features in silence."""
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    def installed() -> str | None:  # sent whole, so that it runs where pixelproof is missing
+        return version("pixelproof") if find_spec("pixelproof") else None
+
+    nodes = [each for each in ray.nodes() if each["Alive"] and each["Resources"].get("CPU")]
+    places = (NodeAffinitySchedulingStrategy(each["NodeID"], soft=True) for each in nodes)
+    asked = [ray.remote(num_cpus=0, scheduling_strategy=on)(installed).remote() for on in places]
+    for node, theirs in zip(nodes, ray.get(asked), strict=True):
+        if theirs != installed():
+            raise InputError(
+                f"The node {node['NodeManagerAddress']} has {theirs or 'no'} pixelproof, and this "
+                f"machine {installed()}. Install the same release on every node."
+            )

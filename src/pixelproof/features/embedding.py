@@ -1,0 +1,62 @@
+"""From image sources to features: the work that threads or a cluster share out."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixelproof.data import ImageSource, Reading, UnreadableImage, decode, resize
+from pixelproof.features.extractor import Extractor
+
+PREPROCESSING_VERSION = 1  # raise it when decoding or resizing changes what a backbone sees
+
+Request = tuple[ImageSource, Collection[str]]  # an image, and the keys of the extractors it lacks
+Found = dict[str, NDArray[Any]] | UnreadableImage  # its features, by those keys
+
+
+def decoding_size(size: int) -> int:
+    """How far a photo may shrink while decoding, on its way to `size` pixels.
+
+    One floor for all small sizes lets one decoding serve every model alike.
+    """
+    return max(size, 224)
+
+
+def prepare(source: ImageSource, reading: Reading, size: int) -> NDArray[np.uint8]:
+    """An image as a model sees it: uint8 (size, size, 3)."""
+    return resize(decode(source, reading, decoding_size(size)), size)
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Decodes a batch once for all extractors, and embeds it, so that no core waits for another."""
+
+    extractors: Sequence[Extractor]
+    reading: Reading
+
+    @property
+    def batch(self) -> int:
+        return max((each.size, each.batch) for each in self.extractors)[1]
+
+    def __call__(self, requests: Sequence[Request]) -> list[Found]:
+        pixels, failures = {}, {}
+        for at, (source, _) in enumerate(requests):
+            try:
+                pixels[at] = self._at_each_size(source)
+            except UnreadableImage as failure:
+                failures[at] = failure
+        found: list[dict[str, NDArray[Any]]] = [{} for _ in requests]
+        for each in self.extractors:
+            if wanted := [at for at in pixels if each.key in requests[at][1]]:
+                rows = each(np.stack([pixels[at][each.size] for at in wanted]))
+                for at, row in zip(wanted, rows, strict=True):
+                    found[at][each.key] = row
+        return [failures.get(at, features) for at, features in enumerate(found)]
+
+    def _at_each_size(self, source: ImageSource) -> dict[int, NDArray[np.uint8]]:
+        sizes = {each.size for each in self.extractors}
+        floors = {decoding_size(size) for size in sizes}
+        images = {floor: decode(source, self.reading, floor) for floor in floors}
+        return {size: resize(images[decoding_size(size)], size) for size in sizes}

@@ -1,0 +1,53 @@
+"""A frozen backbone on a CUDA card, in PyTorch."""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from pixelproof.errors import InputError
+
+_OUTPUTS = ("pooled", "patches")
+
+
+class CardForward:
+    """Threads decode side by side, and take turns on the card."""
+
+    def __init__(self, load: Callable[[], torch.nn.Module], device: str, *, half: bool) -> None:
+        self._load, self._device, self._half = load, torch.device(device), half
+        self._module: torch.nn.Module | None = None
+        self._most: int | None = None  # images at once, since memory ran out
+        self._turn = threading.Lock()
+
+    def __call__(self, pixels: NDArray[np.uint8], output: str) -> NDArray[np.float32]:
+        with self._turn:
+            while True:
+                size = min(len(pixels), self._most or len(pixels))
+                try:
+                    parts = torch.from_numpy(pixels).split(size)
+                    return np.concatenate([self._finite(part, output) for part in parts])
+                except torch.OutOfMemoryError as error:
+                    if size == 1:
+                        raise InputError(
+                            f"{self._device} has too little free memory for one image. Close other "
+                            "programs that use it, lower --size, or use --device cpu."
+                        ) from error
+                    self._most = size // 2
+
+    def _finite(self, pixels: torch.Tensor, output: str) -> NDArray[np.float32]:
+        values = self._run(pixels, output, half=self._half)
+        overflowed = self._half and not np.isfinite(values).all()
+        return self._run(pixels, output, half=False) if overflowed else values
+
+    def _run(self, pixels: torch.Tensor, output: str, *, half: bool) -> NDArray[np.float32]:
+        if self._module is None:
+            self._module = self._load().eval().to(self._device)
+        with (
+            torch.inference_mode(),
+            torch.autocast(self._device.type, torch.float16, enabled=half),
+            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),  # TF32 rounds as fp16 does
+        ):
+            values = self._module(pixels.to(self._device))[_OUTPUTS.index(output)]
+        return np.asarray(values.float().cpu().numpy())

@@ -1,0 +1,42 @@
+"""Who works through a list of images: threads here, or the processes of a cluster."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Task = Callable[[Sequence[Item]], Sequence[Result]]  # one result an item
+
+_BATCHES_A_THREAD = 8  # at least, so that the threads end together
+
+
+class Workers(Protocol):
+    def map(self, task: Task[Item, Result], items: Sequence[Item], batch: int) -> Iterator[Result]:
+        """The results in the order of `items`, of which `task` gets at most `batch` at a time."""
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Decoders and runtimes release Python's lock, so no process and no main guard is needed."""
+
+    count: int = field(default_factory=core_count)
+
+    def map(self, task: Task[Item, Result], items: Sequence[Item], batch: int) -> Iterator[Result]:
+        batch = min(batch, 1 + len(items) // (_BATCHES_A_THREAD * self.count))
+        pool = ThreadPoolExecutor(self.count)
+        try:
+            for results in pool.map(task, batches(items, batch)):
+                yield from results
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the rest
+
+
+def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
