@@ -44,6 +44,7 @@ class Finished:
     seconds: float
     megabytes: float  # peak resident memory
     output: str
+    errors: str
 
 
 def run_process(*command, environment=None):
@@ -56,7 +57,7 @@ def run_process(*command, environment=None):
         errors.seek(0)
         if status:
             sys.exit(f"{command} failed:\n{errors.read()}")
-        return Finished(seconds, usage.ru_maxrss / 1024, output.read())
+        return Finished(seconds, usage.ru_maxrss / 1024, output.read(), errors.read())
 
 
 class Verdicts:
