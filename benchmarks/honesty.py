@@ -70,6 +70,21 @@ def clips(data, folder, report):
         report(case, measured, "at most 10 above", claim <= true + 10)
 
 
+def crowd(data, folder, report):
+    """Enough images that their neighbours come from the index, not from all pairs."""
+    dishes, target = photos(data, "food"), folder / "set"
+    shutil.copytree(data / "photos/trashnet", target)
+    lengths = np.random.default_rng(0).integers(3, 9, 135)
+    shots = simulated.scenes(target, dishes, simulated.burst, lengths, seed=0)
+    simulated.scenes(target, dishes, simulated.wander, [250] * 12, seed=1)
+    run = train(target, folder, test=False, **QUICK)
+    scored = [row for row in run.images if row.path in shots and row.part == "train"]
+    claim = np.mean([row.predicted == row.label for row in scored])
+    parts = {(shots[row.path], row.part) for row in run.images if row.path in shots}
+    measured = f"{claim:.0%}; {len(parts) - len(lengths)} of {len(lengths)} in both parts"
+    report(f"Bursts among {len(run.images):,} images", measured, "45%", claim <= 0.45)
+
+
 def turned(data, folder, report):
     truth = simulated.turned_copies(folder / "set", photos(data, "food")[::2], seed=0)
     groups = pixelproof.audit(folder / "set")["groups"]
@@ -174,7 +189,7 @@ def planted(data, folder, report):
 
 
 if __name__ == "__main__":
-    every = (bursts, supplied_bursts, clips, turned, apples, food, small_food, four_sets)
+    every = (bursts, supplied_bursts, clips, crowd, turned, apples, food, small_food, four_sets)
     cases = {case.__name__: case for case in (*every, fixed_camera, brain_mri, trashnet, planted)}
     options = parser(__doc__)
     options.add_argument("--only", nargs="+", choices=cases, default=cases)

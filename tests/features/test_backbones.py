@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import huggingface_hub
 import numpy as np
@@ -110,3 +111,9 @@ def test_frozen_features_work_in_a_grid_search(tmp_path):
     assert search.best_score_ > 0.85
     assert search.score(images, labels) == 1
     assert len(search.best_estimator_[0].get_feature_names_out()) == 576
+
+
+def test_int8_features_do_not_depend_on_the_rest_of_the_batch():
+    backbone = replace(open_backbone("dinov2"), precision="int8")
+    alone = np.concatenate([backbone(image[np.newaxis]) for image in pictures(154)])
+    np.testing.assert_array_equal(backbone(pictures(154)), alone)

@@ -99,7 +99,10 @@ def _write_graphs(folder: Path, network: Any, name: str, size: int, peaks: bool)
 
 def _quantise(source: Path, target: Path) -> None:
     onnx_runtime()
+    import onnx
     from onnxruntime.quantization import quantize_dynamic
+
+    from pixelproof.features.graphs import image_by_image
 
     logging.disable(logging.WARNING)  # it advises its caller through the root logger
     try:
@@ -109,6 +112,8 @@ def _quantise(source: Path, target: Path) -> None:
         )
     finally:
         logging.disable(logging.NOTSET)
+    # int8 scales a batch as a whole, and an image's features must not depend on its company.
+    onnx.save(image_by_image(onnx.load(target)), target)
 
 
 def _digest(path: Path) -> str:

@@ -21,6 +21,25 @@ def empty_model(size: int) -> onnx.ModelProto:
     )
 
 
+def image_by_image(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The same model, with each image of a batch going through on its own."""
+    size = model.graph.input[0].type.tensor_type.shape.dim[1].dim_value
+    outer, outputs = empty_model(size), list(model.graph.output)
+    body = GraphBuilder(onnx.compose.add_prefix(model, "one/"), "scan", at_start=True)
+    body.add("Unsqueeze", "image", [0], name="one/pixels")
+    del body.model.graph.input[:], body.model.graph.output[:]
+    body.model.graph.input.append(helper.make_tensor_value_info("image", UINT8, [size, size, 3]))
+    ending = GraphBuilder(body.model, "row")
+    for each in outputs:
+        row = ending.add("Squeeze", f"one/{each.name}", [0])
+        body.model.graph.output.append(helper.make_tensor_value_info(row, FLOAT, None))
+    names = [each.name for each in outputs]
+    scan = helper.make_node("Scan", ["pixels"], names, body=body.model.graph, num_scan_inputs=1)
+    outer.graph.node.append(scan)
+    outer.graph.output.extend(outputs)
+    return outer
+
+
 class GraphBuilder:
     """Adds nodes to `model` in place, under names that start with `scope`."""
 

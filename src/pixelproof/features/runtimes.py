@@ -47,10 +47,7 @@ class CpuForward:
         with self._starting:
             start = _bf16_forward if self._precision == "bf16" else _onnx_forward
             forward = self._forward = self._forward or start(self._graph)
-        if self._precision != "int8":
-            return forward(pixels, output)
-        # int8 scales a batch as a whole, and an image's features must not depend on its company.
-        return np.concatenate([forward(image[np.newaxis], output) for image in pixels])
+        return forward(pixels, output)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CpuForward, (graph_bytes(self._graph), self._precision)

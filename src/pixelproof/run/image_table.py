@@ -1,7 +1,8 @@
 """`images.csv`: what became of each image file."""
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal, cast
 
@@ -24,7 +25,8 @@ class ImageRow:
 
 def write_rows(path: Path, rows: Iterable[ImageRow]) -> None:
     with path.open("w", encoding="utf-8", newline="") as stream:
-        write_csv(stream, [each.name for each in fields(ImageRow)], map(astuple, rows))
+        header = [each.name for each in fields(ImageRow)]
+        write_csv(stream, header, map(attrgetter(*header), rows))
 
 
 def read_rows(path: Path) -> list[ImageRow]:

@@ -10,7 +10,7 @@ Vectors = NDArray[np.float32]  # (N, D)
 
 _MOST_FOR_ALL_PAIRS = 6000
 _INDEX_WIDTH = 128
-_BLOCK = 1024
+_BLOCK = 128
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,21 @@ class Neighbours:
 
 
 def unit_rows(vectors: NDArray[Any]) -> Vectors:
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
+    return np.asarray(vectors / _lengths(vectors), dtype=np.float32)
 
 
 def standardised(vectors: NDArray[Any]) -> Vectors:
     """Unit vectors in which every column counts alike, measured from the set's own mean."""
-    deviation = vectors.std(axis=0, dtype=np.float32)
-    floor = 1e-2 * deviation.mean() + 1e-12  # a column that never varies holds only rounding
-    return unit_rows((vectors - vectors.mean(axis=0, dtype=np.float32)) / (deviation + floor))
+    # One copy, changed in place: at 100,000 images each further one is most of a gigabyte.
+    result: Vectors = np.subtract(vectors, vectors.mean(axis=0, dtype=np.float64), dtype=np.float32)
+    deviation = np.sqrt(np.einsum("nd,nd->d", result, result) / len(result))
+    result /= deviation + 1e-2 * deviation.mean() + 1e-12  # a flat column holds only rounding
+    result /= _lengths(result)
+    return result
+
+
+def _lengths(vectors: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(np.sqrt(np.einsum("nd,nd->n", vectors, vectors)).clip(min=1e-12)[:, None])
 
 
 def nearest(vectors: Vectors, count: int) -> Neighbours:

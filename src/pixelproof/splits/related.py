@@ -19,15 +19,17 @@ _FRAME_RANK, _FRAME_DISTANCE, _FRAME_LINK = 4, 0.25, 0.3
 _TINY_REPEAT, _TINY_SURE, _TINY_APART = 0.02, 0.005, 0.4
 
 
-def related_levels(descriptors: Vectors, copies: Copies) -> list[Labels]:
-    vectors = standardised(descriptors)
+def related_levels(vectors: Vectors, copies: Copies) -> list[Labels]:
+    vectors = standardised(vectors)  # each step lets go of the last: they are large
     near = nearest(vectors, _NEIGHBOURS)
     repeats = joined(
         copies.likely,
         linked(len(vectors), near.pairs(near.distances < _REPEAT_LINK)),
         average_linkage(vectors, near.pairs(near.distances < _REPEAT_MEAN), _REPEAT_MEAN),
     )
-    related = _related(vectors, repeats)
+    vectors = _sums(vectors, repeats)
+    vectors = unit_rows(vectors)
+    related = _related(vectors)[repeats]
     return [joined(related, _clips(near)), related, repeats]
 
 
@@ -41,17 +43,20 @@ def repeat_levels(pixels: Vectors, copies: Copies) -> list[Labels]:
     return [joined(copies.certain, repeats)]
 
 
-def _related(vectors: Vectors, repeats: Labels) -> Labels:
+def _sums(vectors: Vectors, clusters: Labels) -> Vectors:
+    places = (clusters, np.arange(len(clusters)))
+    return np.asarray(coo_array((np.ones(len(clusters), np.float32), places)).tocsr() @ vectors)
+
+
+def _related(units: Vectors) -> Labels:
     """Repeats that are nearer to each other than is usual in their part of the set.
 
     No fixed distance works: in one set it would miss bursts, in another it would merge classes.
     """
-    membership = coo_array((np.ones(len(repeats), np.float32), (repeats, np.arange(len(repeats)))))
-    units = unit_rows(membership.tocsr() @ vectors)
     near = nearest(units, _NEIGHBOURS)
     scale = np.clip(near.distance_to(_SCALE_RANK), 1e-6, _LARGEST_SCALE)
     pairs = near.pairs(near.distances < _LARGEST_SCALE)
-    return average_linkage(units, pairs, _RELATED, weights=1 / np.sqrt(scale))[repeats]
+    return average_linkage(units, pairs, _RELATED, weights=1 / np.sqrt(scale))
 
 
 def _clips(near: Neighbours) -> Labels:
