@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from pixelproof import pixels
     from pixelproof.data import Layout, read_image
     from pixelproof.features.transformer import FrozenFeatures
-    from pixelproof.run.saved import Prediction, Run, load
+    from pixelproof.run.predictions import Prediction
+    from pixelproof.run.saved import Run, load
     from pixelproof.workflow.audit import audit
     from pixelproof.workflow.evaluate import evaluate
+    from pixelproof.workflow.reporting import methods
     from pixelproof.workflow.summary import summary
     from pixelproof.workflow.train import train
 
@@ -24,6 +26,7 @@ __all__ = [
     "audit",
     "evaluate",
     "load",
+    "methods",
     "pixels",
     "read_image",
     "summary",
@@ -34,11 +37,12 @@ __all__ = [
 _HOMES = {
     "FrozenFeatures": "features.transformer",
     "Layout": "data",
-    "Prediction": "run.saved",
+    "Prediction": "run.predictions",
     "Run": "run.saved",
     "audit": "workflow.audit",
     "evaluate": "workflow.evaluate",
     "load": "run.saved",
+    "methods": "workflow.reporting",
     "read_image": "data",
     "summary": "workflow.summary",
     "train": "workflow.train",

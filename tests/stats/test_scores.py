@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from scipy.stats import binomtest
-from sklearn.metrics import accuracy_score, balanced_accuracy_score, confusion_matrix
+from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
-from pixelproof.stats.scores import confusion, paired_difference, score
+from pixelproof.stats.scores import paired_difference, score
 
 
 def test_scores_agree_with_scikit_learn():
@@ -15,7 +15,6 @@ def test_scores_agree_with_scikit_learn():
 
     assert result["accuracy"] == pytest.approx(accuracy_score(labels, predicted))
     assert result["balanced_accuracy"] == pytest.approx(balanced_accuracy_score(labels, predicted))
-    assert (confusion(labels, predicted, 4) == confusion_matrix(labels, predicted)).all()
 
 
 @pytest.mark.parametrize(("right", "total"), [(3, 3), (0, 5), (64, 67), (500, 1000)])

@@ -1,5 +1,6 @@
 """The `pixelproof` command, and the one place where bad input becomes a message."""
 
+import io
 import sys
 
 import typer
@@ -39,6 +40,8 @@ for section, modules in _SECTIONS.items():
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a file or pipe would get a code page
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app()
     except InputError as error:

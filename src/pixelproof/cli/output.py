@@ -1,8 +1,8 @@
 """Printing. Results go to standard output, the rest to standard error; users' text stays text."""
 
 import json
+import re
 import sys
-import unicodedata
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Annotated
@@ -13,7 +13,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-_REORDERING_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+from pixelproof.characters import UNPRINTABLE
+
+_OBEYED = re.compile(rf"[\t{UNPRINTABLE}]")
 
 
 class Format(StrEnum):
@@ -30,13 +32,7 @@ def printable(text: str) -> str:
     >>> print(printable("\x1b[2Jcat"))
     \x1b[2Jcat
     """
-    return "".join(ascii(char)[1:-1] if _is_control(char) else char for char in text)
-
-
-def _is_control(char: str) -> bool:
-    return char in _REORDERING_MARKS or (
-        char != "\n" and unicodedata.category(char) in ("Cc", "Cs")
-    )
+    return _OBEYED.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(text: str = "", style: str = "") -> None:

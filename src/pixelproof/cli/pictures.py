@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pixelproof.cli.options import option
 from pixelproof.cli.output import note, say
 from pixelproof.errors import InputError
 
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
 _IMAGE_HELP = "An image file, or a built-in one: example:coffee, example:astronaut, example:rings"
 ImageArgument = Annotated[str, typer.Argument(help=f"{_IMAGE_HELP}.")]
 MatrixArgument = Annotated[str, typer.Argument(help=f"{_IMAGE_HELP}; or rows: '6 7 5 / 4 5 7'.")]
-OutOption = Annotated[Path | None, typer.Option(help="Write the resulting image here.")]
-FigureOption = Annotated[Path | None, typer.Option(help="Write a labelled figure here.")]
+OutOption = Annotated[Path | None, option("Write the resulting image here.", None, "FILE")]
+FigureOption = Annotated[Path | None, option("Write a labelled figure here.", None, "FILE")]
+FigurePath = Annotated[Path, option("Write the figure here.", None, "FILE")]
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
 _FIGURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".svg", ".pdf")

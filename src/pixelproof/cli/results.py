@@ -2,13 +2,13 @@
 
 import shlex
 import sys
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pixelproof.cli.output import note, say, show_json, show_table
 
 if TYPE_CHECKING:
-    from pixelproof.run.saved import Prediction, Run
+    from pixelproof.run.predictions import Predictions
+    from pixelproof.run.saved import Run
     from pixelproof.stats.scores import Score
 
 
@@ -50,7 +50,7 @@ def _score_cells(score: "Score | None") -> list[str]:
     return [percent(score["balanced_accuracy"]), errors(score)] if score else ["-", "-"]
 
 
-def show_predictions(predictions: Sequence["Prediction"], style: str, *, flags: bool) -> None:
+def show_predictions(predictions: "Predictions", style: str, *, flags: bool) -> None:
     columns = ["path", "label", "probability", "known"]
     columns += ["flagged"] if flags else []
     columns += ["error"] if any(each.error for each in predictions) else []
@@ -62,8 +62,7 @@ def show_predictions(predictions: Sequence["Prediction"], style: str, *, flags: 
 
         write_csv(sys.stdout, columns, ([_cell(value) for value in r.values()] for r in records))
     else:
-        header = ["path", "label", "probability", *(["flagged"] if flags else [])]
-        show_table(header, (_table_row(each)[: len(header)] for each in predictions), align="llr")
+        show_table(*predictions.table(), align="llr")
         if any(each.known is False for each in predictions):
             note("Unknown means unlike the training images; about 3% of ordinary ones are too.")
 
@@ -72,13 +71,3 @@ def _cell(value: object) -> str | float:
     if isinstance(value, bool):
         return str(value).lower()
     return round(value, 4) if isinstance(value, float) else str(value or "")
-
-
-def _table_row(prediction: "Prediction") -> list[str]:
-    from pixelproof.stats.wording import percent
-
-    if prediction.probability is None:
-        return [prediction.path, f"unreadable: {prediction.error}", "", ""]
-    label = f"{prediction.label}" if prediction.known else f"unknown (nearest: {prediction.label})"
-    flag = "yes" if prediction.flagged else "no"
-    return [prediction.path, label, percent(prediction.probability), flag]

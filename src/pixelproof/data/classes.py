@@ -68,4 +68,4 @@ def _parts_phrase(entries: Sequence[Entry]) -> str:
     counts = Counter(entry.part for entry in entries)
     parts: tuple[Part, ...] = ("train", "val", "test")
     sizes = [f"{counts[part]:,} {part}" for part in parts if counts[part]]
-    return f"supplied as {', '.join(sizes)}" if sizes else "no split is supplied"
+    return f"supplied as {', '.join(sizes)}" if len(sizes) > 1 else "no split is supplied"

@@ -6,14 +6,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TextIO
 
+from pixelproof.characters import UNPRINTABLE
 from pixelproof.data.sheets import read_rows
 from pixelproof.data.sources import FileSource
 
-# Control characters, the marks that reorder text, and the stand-ins for a name's invalid bytes.
-_UNPRINTABLE = r"\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
-_NEEDS_GUARD = re.compile(rf"^'|^\s*[=+\-@＝＋－＠]|[{_UNPRINTABLE}]")
+_NEEDS_GUARD = re.compile(rf"^'|^\s*[=+\-@＝＋－＠]|[\t\n{UNPRINTABLE}]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
-_TO_ESCAPE = re.compile(rf"[\\{_UNPRINTABLE}]")
+_TO_ESCAPE = re.compile(rf"[\\\t\n{UNPRINTABLE}]")
 _ESCAPED = re.compile(r"\\u([0-9a-f]{4})")
 
 

@@ -48,6 +48,6 @@ def _is_plain(block: Any) -> bool:
 
 @torch.no_grad()
 def _scale_outputs(layer: nn.Linear, scale: Tensor) -> None:
-    layer.weight *= scale[:, None]
+    layer.weight.mul_(scale[:, None])
     if layer.bias is not None:
-        layer.bias *= scale
+        layer.bias.mul_(scale)

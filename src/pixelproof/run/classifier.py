@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -67,13 +68,12 @@ class Classifier:
         from pixelproof.run.graph import after_features
 
         session = open_session(after_features(graph_bytes(self._model), features.shape[1]))
-        return [
-            Answer(probabilities=probabilities, known=bool(known))
+        outputs = (
+            zip(*session.run(None, {"features": features[rows]}), strict=True)
             for rows in batches(range(len(features)), _FEATURE_BATCH)
-            for probabilities, known in zip(
-                *session.run(None, {"features": features[rows]}), strict=True
-            )
-        ]
+        )
+        pairs = track(chain.from_iterable(outputs), "Testing", len(features))
+        return [Answer(probabilities=each, known=bool(known)) for each, known in pairs]
 
     def explain(self, source: ImageSource) -> Explanation:
         names = [output.name for output in self._session.get_outputs()]

@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from html import escape
-from itertools import groupby
+from itertools import groupby, starmap
 from pathlib import Path
 from typing import Any, cast
 
@@ -21,23 +20,10 @@ from pixelproof.run import folder as names
 from pixelproof.run.classifier import Answer, Classifier
 from pixelproof.run.evidence import FORMAT, Evidence
 from pixelproof.run.image_table import ImageRow, read_rows
-from pixelproof.stats.scores import Score
-from pixelproof.stats.wording import percent, span
+from pixelproof.run.notebook import run_html
+from pixelproof.run.predictions import Prediction, Predictions
 
 AnyImage = str | Path | bytes | NDArray[Any] | Image.Image
-
-
-@dataclass(frozen=True, kw_only=True)
-class Prediction:
-    """The answer for one image. One that cannot be read has only its `path` and an `error`."""
-
-    path: str
-    label: str | None = None  # the likeliest class, known or not
-    probability: float | None = None
-    known: bool | None = None  # False where the image resembles no training image
-    flagged: bool | None = None  # for a run that was trained with a class to catch
-    probabilities: dict[str, float] = field(default_factory=dict, repr=False)
-    error: str | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,7 +62,7 @@ class Run:
 
     def predict(
         self, images: AnyImage | Iterable[AnyImage], *, ray: str | None = None
-    ) -> list[Prediction]:
+    ) -> Predictions:
         """One prediction for each image: files, folders to any depth, arrays or PIL images.
 
         `ray` is "local", or the address of a Ray cluster to share the work out on.
@@ -86,7 +72,7 @@ class Run:
         with ray_workers(ray) as cluster:
             workers = cluster or remote_readers(given)
             answers = self.classifier.answers([source for _, source in found], workers)
-            return [self._prediction(*pair) for pair in zip(found, answers, strict=True)]
+            return Predictions(starmap(self._prediction, zip(found, answers, strict=True)))
 
     def nearest(self, direction: NDArray[np.float32], count: int = 5) -> list[ImageRow]:
         """The training images closest to the `direction` of an explanation."""
@@ -98,18 +84,7 @@ class Run:
         return f"<Run {self.folder}: {self.evidence['chosen']}, {len(self.classes)} classes>"
 
     def _repr_html_(self) -> str:  # what a notebook shows
-        rows = "".join(
-            f"<tr><th>{escape(name)}{' (chosen)' * (name == self.evidence['chosen'])}</th>"
-            f"<td>{_score_text(model['common_validation'])}</td>"
-            f"<td>{_score_text(model['test'])}</td><td>{model['parameters']:,}</td></tr>"
-            for name, model in self.evidence["models"].items()
-        )
-        return (
-            f"<p>{escape(self.conclusion)}</p><table>"
-            "<caption>Balanced accuracy, with its 95% interval</caption><thead><tr><th>Model</th>"
-            "<th>Validation</th><th>Test</th><th>Parameters</th></tr></thead>"
-            f"<tbody>{rows}</tbody></table><p>Report: <code>{escape(str(self.report))}</code></p>"
-        )
+        return run_html(self.evidence, str(self.report))
 
     def _find(self, images: list[Any]) -> list[tuple[str, ImageSource]]:
         found: list[tuple[str, ImageSource]] = []
@@ -141,12 +116,6 @@ def _is_one_image(images: object) -> bool:
     if isinstance(images, np.ndarray):
         return images.dtype.kind in "buif" and images.ndim < 4
     return isinstance(images, str | Path | bytes | Image.Image)
-
-
-def _score_text(score: Score | None) -> str:
-    if score is None:
-        return "not scored"
-    return f"{percent(score['balanced_accuracy'])} ({span(score['balanced_accuracy_interval'])})"
 
 
 def load(run: str | Path) -> Run:

@@ -56,11 +56,6 @@ def balanced_accuracy(labels: Labels, predicted: Labels) -> float:
     return float(np.mean(found[counts > 0] / counts[counts > 0]))
 
 
-def confusion(labels: Labels, predicted: Labels, classes: int) -> NDArray[np.intp]:
-    """Counts, with a row for each true class and a column for each predicted one."""
-    return np.bincount(labels * classes + predicted, minlength=classes**2).reshape(classes, -1)
-
-
 def paired_difference(labels: Labels, first: Labels, second: Labels, groups: Labels) -> Difference:
     """How far the `first` predictions are ahead of the `second`."""
     from scipy.special import stdtrit

@@ -14,6 +14,21 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share in (0, 1) else f"{min(share, 0.999):.1%}"
 
 
+def chance_text(probability: float) -> str:
+    """A probability, never rounded to certainty.
+
+    >>> chance_text(0.5517), chance_text(0.99999)
+    ('55.2%', '>99.9%')
+    """
+    return (
+        ">99.9%"
+        if probability > 0.999
+        else "<0.1%"
+        if probability < 0.001
+        else f"{probability:.1%}"
+    )
+
+
 def span(interval: Sequence[float]) -> str:
     return f"{percent(interval[0]).removesuffix('%')} to {percent(interval[1])}"
 

@@ -15,10 +15,12 @@ from pixelproof.models.linear import LinearTrial
 from pixelproof.nets.count import Summary, count
 from pixelproof.nets.spec import parse_shape
 from pixelproof.report.page.content import Answer, Exhibits, Mistake, Network
+from pixelproof.report.page.methods import methods as methods_paragraph
 from pixelproof.report.page.render import audit_page, evaluation_page, run_page
 from pixelproof.run import folder as names
 from pixelproof.run.evidence import Evidence
 from pixelproof.run.findings import Evaluation, Findings, Leak, Unreadable
+from pixelproof.run.saved import Run
 from pixelproof.splits.linkage import members
 from pixelproof.workflow.dataset import Dataset
 from pixelproof.workflow.leaks import supplied_leaks
@@ -28,6 +30,11 @@ from pixelproof.workflow.splitting import Split, supplied_test_part
 _EXPLAINED = 6  # mistakes; each costs a pass through the backbone
 _NEIGHBOURS = 3
 _NEW_MISTAKES = 24
+
+
+def methods(run: Run) -> str:
+    """The report's paragraph for a paper: the data, the split, the choice and the score."""
+    return methods_paragraph(run.evidence)
 
 
 def require_new_file(path: str | Path | None) -> None:

@@ -16,8 +16,9 @@ def backprop(
     spec: Annotated[
         str | None,
         typer.Argument(
+            metavar="[SPEC]",
             help='A small dense SPEC, such as "dense(2) relu dense(1)". '
-            "Left out: y = max(w1 x1 + w2 x2 + b1, w3 x3 + w4 x4 + b2)."
+            "Left out: y = max(w1 x1 + w2 x2 + b1, w3 x3 + w4 x4 + b2).",
         ),
     ] = None,
     inputs: Annotated[str | None, typer.Option(help="Such as 2,-1,3,1.")] = None,

@@ -8,6 +8,7 @@ import typer
 from pixelproof.cli.output import say, show_table
 from pixelproof.cli.pictures import (
     FigureOption,
+    FigurePath,
     ImageArgument,
     OutOption,
     check_outputs,
@@ -28,13 +29,14 @@ colour = typer.Typer(help="Spectra, colour spaces, differences and edits.", no_a
 commands.add_typer(colour, name="colour")
 
 ColourArgument = Annotated[str, typer.Argument(help="An sRGB colour: 200,120,40 or '#c87828'.")]
-FigurePath = Annotated[Path, typer.Option(help="Write the figure here.")]
 
 
 @colour.command()
 def pixel(
     source: Annotated[str, typer.Argument(help="A colour (200,120,40), or an image with --at.")],
-    at: Annotated[str | None, typer.Option(help="ROW,COLUMN in the image, from 0.")] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="ROW,COLUMN", help="In the image, from 0.")
+    ] = None,
 ) -> None:
     """Read one colour in every space, and as OpenCV's bytes."""
     from pixelproof import pixels
@@ -93,7 +95,8 @@ def difference(first: ColourArgument, second: ColourArgument) -> None:
 @colour.command()
 def gamut(
     lightness: Annotated[
-        list[float] | None, typer.Argument(help="L* of each slice; 25 50 75 90 if none.")
+        list[float] | None,
+        typer.Argument(metavar="[LIGHTNESS]...", help="L* of each slice; 25 50 75 90 if none."),
     ] = None,
     figure: FigurePath = Path("gamut.png"),
 ) -> None:

@@ -16,7 +16,9 @@ commands = typer.Typer()
 def experiment(
     name: Annotated[str, typer.Argument(help=f"One of {', '.join(NAMES)}.")],
     data: Annotated[str, typer.Option(help="Labelled images, as for train.")] = "mnist",
-    out: Annotated[Path, typer.Option(help="Folder for the plots and JSON.")] = Path("experiments"),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the plots and JSON.")] = Path(
+        "experiments"
+    ),
     seeds: Annotated[int, typer.Option(help="How many times to train each network.")] = 3,
     epochs: Annotated[int | None, typer.Option(help="Instead of the experiment's own.")] = None,
     images: Annotated[int | None, typer.Option(help="Train on at most this many.")] = None,

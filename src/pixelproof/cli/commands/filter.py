@@ -50,7 +50,9 @@ def filter_image(
     max_pool: Annotated[int | None, typer.Option(help="Then keep each block's largest.")] = None,
     average_pool: Annotated[int | None, typer.Option(help="Then keep each block's mean.")] = None,
     grey: Annotated[bool, typer.Option("--grey", help="Filter luma, not R, G and B.")] = False,
-    at: Annotated[str | None, typer.Option(help="Show the products at output ROW,COLUMN.")] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="ROW,COLUMN", help="Show the products at this output.")
+    ] = None,
     out: OutOption = None,
     figure: FigureOption = None,
 ) -> None:

@@ -8,6 +8,7 @@ import typer
 from pixelproof.cli.output import say
 from pixelproof.cli.pictures import (
     FigureOption,
+    FigurePath,
     OutOption,
     check_outputs,
     parse_numbers,
@@ -52,7 +53,7 @@ def sphere(
 
 @light.command()
 def lookalikes(
-    figure: Annotated[Path, typer.Option(help="Write the figure here.")] = Path("lookalikes.png"),
+    figure: FigurePath = Path("lookalikes.png"),
 ) -> None:
     """Draw three different scenes that give one image."""
     from pixelproof import pixels
@@ -64,8 +65,10 @@ def lookalikes(
 
 @light.command()
 def checker(
-    a: Annotated[str | None, typer.Option(help="ROW,COLUMN of point A, in 480 × 640.")] = None,
-    b: Annotated[str | None, typer.Option(help="ROW,COLUMN of point B.")] = None,
+    a: Annotated[
+        str | None, typer.Option(metavar="ROW,COLUMN", help="Point A, in 480 × 640.")
+    ] = None,
+    b: Annotated[str | None, typer.Option(metavar="ROW,COLUMN", help="Point B.")] = None,
     out: OutOption = None,
     figure: FigureOption = None,
 ) -> None:

@@ -38,13 +38,13 @@ def predict(
 @commands.command()
 def classify(paths: options.Images, weights: options.Weights = None) -> None:
     """Give a pretrained network's own top five labels, with nothing trained."""
-    from pixelproof.stats.wording import percent
+    from pixelproof.stats.wording import chance_text
     from pixelproof.workflow.classify import classify
 
     results = list(classify(paths, weights))
     rows = []
     for each in results:
-        cells = [[label, percent(probability)] for label, probability in each.top]
+        cells = [[label, chance_text(probability)] for label, probability in each.top]
         first, *others = cells or [[f"unreadable: {each.error}", ""]]
         rows += [[each.path, *first], *(["", *cell] for cell in others)]
     show_table(["path", "label", "probability"], rows, align="llr")

@@ -4,18 +4,10 @@ from collections.abc import Mapping
 
 from pixelproof.explorer.frame import BLUE
 from pixelproof.explorer.widgets.chart import Chart
+from pixelproof.stats.wording import chance_text
 
 _MOST_BARS = 10
 _PALE = "#A9CFE5"
-
-
-def percent(share: float) -> str:
-    """Never rounded to certainty.
-
-    >>> percent(0.5517), percent(0.99999)
-    ('55.2%', '>99.9%')
-    """
-    return ">99.9%" if share > 0.999 else "<0.1%" if share < 0.001 else f"{share:.1%}"
 
 
 class Chances(Chart):
@@ -40,7 +32,7 @@ class Chances(Chart):
         bars = [
             {
                 "value": float(chances[name]),
-                "label": {"formatter": percent(chances[name])},
+                "label": {"formatter": chance_text(chances[name])},
                 "itemStyle": {"color": BLUE if answered and name == likeliest[0] else _PALE},
             }
             for name in names

@@ -12,6 +12,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from pixelproof.characters import UNPRINTABLE
 from pixelproof.checks.conditions import AMOUNTS
 from pixelproof.report import advice
 from pixelproof.report.conclusion import NOTABLE_GAP
@@ -30,8 +31,7 @@ MOST = {
     "conflicts": 24,
     "filters": 16,
 }
-# Control characters, the marks that reorder text, and the stand-ins for a name's invalid bytes.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile(f"[{UNPRINTABLE}]")
 
 
 def fill(template: str, **values: Any) -> str:

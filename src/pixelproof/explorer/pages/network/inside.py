@@ -9,12 +9,13 @@ from nicegui import ui
 from pixelproof.explorer import frame
 from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
 from pixelproof.explorer.widgets import Picture, ValueMap, box
-from pixelproof.explorer.widgets.chances import Chances, percent
+from pixelproof.explorer.widgets.chances import Chances
 from pixelproof.explorer.widgets.heat import reach, tiled
 from pixelproof.nets.build import Network
 from pixelproof.nets.spec import shape_text
 from pixelproof.nets.tracing import Trace, as_input
 from pixelproof.pixels.arrays import Array
+from pixelproof.stats.wording import chance_text
 
 
 @dataclass(frozen=True)
@@ -98,8 +99,8 @@ def _answer(seen: Seen) -> str:
     if np.ptp(seen.trace.pixels) == 0:
         return f"The input is blank, yet the probabilities must add up to 1: it leans to {best}."
     return (
-        f"The network answers {best} ({percent(seen.chances[best])}), "
-        f"ahead of {second} ({percent(seen.chances[second])})."
+        f"The network answers {best} ({chance_text(seen.chances[best])}), "
+        f"ahead of {second} ({chance_text(seen.chances[second])})."
     )
 
 

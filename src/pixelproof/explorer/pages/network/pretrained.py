@@ -13,11 +13,12 @@ from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
 from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, Picture, PictureChoice, ValueMap, choice
-from pixelproof.explorer.widgets.chances import Chances, percent
+from pixelproof.explorer.widgets.chances import Chances
 from pixelproof.explorer.widgets.heat import spotlight
 from pixelproof.nets.spec import shape_text
 from pixelproof.pixels.arrays import Array
 from pixelproof.run.saved import load
+from pixelproof.stats.wording import chance_text
 
 if TYPE_CHECKING:
     from pixelproof.features.layers import Insides, Published, Tuned
@@ -137,6 +138,6 @@ def _remark(insides: "Insides") -> str:
         )
     label, chance = next(iter(insides.labels.items()))
     return (
-        f"It answers {label} ({percent(chance)}). On the way, {first[0]} maps of {first[1]} × "
+        f"It answers {label} ({chance_text(chance)}). On the way, {first[0]} maps of {first[1]} × "
         f"{first[2]} become {last[0]} of {last[1]} × {last[2]}: less about where, more about what."
     )

@@ -10,8 +10,8 @@ from pixelproof.data.names import counted
 from pixelproof.explorer import frame
 from pixelproof.explorer.pages.your_run.gallery import Gallery, Thumb, thumb
 from pixelproof.explorer.widgets import Live, Table, choice
-from pixelproof.explorer.widgets.chances import percent
 from pixelproof.run.image_table import ImageRow
+from pixelproof.stats.wording import chance_text
 from pixelproof.workflow.review import Review
 
 _MISTAKES, _GROUPS, _MEMBERS = 6, 3, 8
@@ -113,7 +113,7 @@ def _confusions(review: Review) -> Counter[tuple[str, str]]:
 
 def _about_mistake(row: ImageRow) -> str:
     return (
-        f"{row.path} was taken for {row.predicted} ({percent(row.probability or 0)}). "
+        f"{row.path} was taken for {row.predicted} ({chance_text(row.probability or 0)}). "
         "Its nearest training images:"
     )
 

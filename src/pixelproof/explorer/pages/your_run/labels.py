@@ -11,8 +11,8 @@ from pixelproof.explorer import frame
 from pixelproof.explorer.pages.your_run.gallery import Gallery, Thumb, thumb
 from pixelproof.explorer.pages.your_run.training import Trainer
 from pixelproof.explorer.widgets import Live, Picture, Table
-from pixelproof.explorer.widgets.chances import percent
 from pixelproof.run.corrections import Action, Correction
+from pixelproof.stats.wording import chance_text
 from pixelproof.workflow.review import Review
 
 _TITLE = "Review suspect labels"
@@ -122,8 +122,8 @@ class _Reviewing:
         decided = sum(each["path"] in decisions for each in self._suspects)
         self._card.notice.say(
             f"Suspect {at + 1} of {total} is labelled {suspect['label']}, but a model that never "
-            f"saw it says {suspect['suggested']} ({percent(suspect['probability'])}). Either may "
-            f"be the wrong one. {counted(decided, 'decision')} saved."
+            f"saw it says {suspect['suggested']} ({chance_text(suspect['probability'])}). "
+            f"Either may be the wrong one. {counted(decided, 'decision')} saved."
         )
 
 

@@ -14,10 +14,11 @@ from pixelproof.explorer import frame
 from pixelproof.explorer.pages.your_run.camera import Camera
 from pixelproof.explorer.pages.your_run.gallery import Gallery, Thumb, thumb
 from pixelproof.explorer.widgets import Live, Picture, choice, upload_button
-from pixelproof.explorer.widgets.chances import Chances, percent
+from pixelproof.explorer.widgets.chances import Chances
 from pixelproof.explorer.widgets.heat import spotlight
 from pixelproof.pixels.arrays import Array
 from pixelproof.run.classifier import Explanation
+from pixelproof.stats.wording import chance_text
 from pixelproof.workflow.review import Review, support
 
 _SIDE, _NEIGHBOURS = 320, 6
@@ -124,9 +125,9 @@ def _remark(tried: _Tried, label: str, chance: float) -> str:
     if not tried.explanation.known:
         return (
             f"This is unlike every training image, so the answer is unknown. Forced to choose, it "
-            f"would say {label} ({percent(chance)}): probabilities only compare the classes. "
+            f"would say {label} ({chance_text(chance)}): probabilities only compare the classes. "
             f"{tried.trouble}"
         )
     agreeing = sum(each.row.label == label for each in tried.nearest)
     neighbours = f"Of the {len(tried.nearest)} nearest training images, {agreeing} have that label."
-    return f"The model says {label} ({percent(chance)}). {tried.trouble or neighbours}"
+    return f"The model says {label} ({chance_text(chance)}). {tried.trouble or neighbours}"
