@@ -1,0 +1,67 @@
+"""Prints docs/commands.md, from the commands themselves. `make docs` renews that page."""
+
+from enum import EnumType
+from typing import get_args, get_type_hints
+
+import typer.main
+
+from pixelproof.cli.app import app
+
+OPENING = """# Commands
+
+`make docs` writes this page from the commands' own help. Results go to standard output, and
+progress and remarks to standard error. Bad input gets one message, and exit status 2.
+"""
+
+
+def commands(group=None, words=("pixelproof",)):
+    """Each command that does something, with the words that call it."""
+    for name, command in (group or typer.main.get_command(app)).commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, (*words, name))
+        else:
+            yield " ".join((*words, name)), command
+
+
+def reference():
+    return "\n".join([OPENING, *(_section(name, command) for name, command in commands())])
+
+
+def _section(name, command):
+    arguments = [each for each in command.params if each.param_type_name == "argument"]
+    call = " ".join([name, *(_spelling(each, command) for each in arguments)])
+    lines = [f"## {name.removeprefix('pixelproof ')}", "", f"`{call}`", ""]
+    lines += [" ".join(command.help.split()), ""]
+    if command.params:
+        lines += ["| Argument | Meaning | Default |", "|---|---|---|"]
+        for each in command.params:
+            cells = (f"`{_spelling(each, command)}`", each.help or "", _default(each))
+            lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _spelling(parameter, command):
+    if parameter.param_type_name == "argument":
+        return parameter.metavar or parameter.name.upper()
+    flags = " / ".join([*parameter.opts, *parameter.secondary_opts])
+    if parameter.is_flag:
+        return flags
+    kind = get_type_hints(command.callback)[parameter.name]
+    if isinstance(kind, EnumType):
+        return f"{flags} {'|'.join(kind)}"
+    is_number = {kind, *get_args(kind)} & {int, float}
+    return f"{flags} {parameter.metavar or ('N' if is_number else parameter.name.upper())}"
+
+
+def _default(parameter):
+    if isinstance(parameter.show_default, str):
+        return parameter.show_default
+    if getattr(parameter, "secondary_opts", None):
+        return f"`{(parameter.opts if parameter.default else parameter.secondary_opts)[0]}`"
+    unset = parameter.required or parameter.default is None or parameter.default is False
+    return "" if unset else f"`{parameter.default}`"
+
+
+if __name__ == "__main__":
+    print(reference(), end="")
