@@ -41,7 +41,7 @@ def run_train(photos, run, *options):
 if __name__ == "__main__":
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--images", type=int, default=10_000, help="the smaller number")
-    options.add_argument("--side", type=int, default=64, help="above 40, grouping needs DINOv2")
+    options.add_argument("--side", type=int, default=32, help="above 40, grouping needs DINOv2")
     arguments, verdicts = options.parse_args(), Verdicts()
     few, side = arguments.images, arguments.side
     with scratch() as folder:

@@ -113,3 +113,16 @@ def test_equalisation_sampling_and_quantisation(visit):
     expect_shape(page, "Quantised", "2x3")
     _, quantised = saved(page, "Quantised")
     np.testing.assert_array_equal(quantised[::187, ::187, 0], [[255, 255, 255], [255, 255, 0]])
+
+
+def test_an_upload_follows_its_tab_to_the_next_page_and_no_other_tab(visit):
+    page = visit("colour", "Spaces")
+    upload(page, encoded(np.eye(64, dtype=np.uint8) * 255))
+    expect(page.get_by_text("yours: mine.png").first).to_be_visible()
+
+    page.get_by_role("link", name="Filters").click()
+    expect_shape(page, "Input", "64x64")
+
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect_shape(other, "Input", "192x192")

@@ -144,6 +144,14 @@ def test_a_huge_run_stays_under_ten_megabytes_and_says_what_it_left_out(run):
 def test_a_notebook_shows_the_scores_with_names_as_text(run):
     shown = run._repr_html_()
     score = run.evidence["models"]["pixels"]["common_validation"]["balanced_accuracy"]
-    assert f"<th>pixels (chosen)</th><td>{score:.1%}" in shown
+    assert f"pixels (chosen)</td><td style='text-align: left'>{score:.1%}" in shown
     assert MARKUP in run.conclusion
     assert "<img" not in shown
+
+
+def test_a_notebook_shows_the_first_predictions_with_names_as_text():
+    rows = [Prediction(path=f"<b>{n}", label="cat", probability=1.0, known=n > 0) for n in range(30)]
+    html = Predictions(rows)._repr_html_()
+
+    assert "30 predictions; the first 20" in html
+    assert (html.count("&lt;b&gt;"), html.count("&gt;99.9%"), html.count("unknown")) == (20, 20, 1)

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 
 def show_run(run: "Run") -> None:
-    from pixelproof.stats.wording import counted, percent, span
+    from pixelproof.models.baselines import BASELINES
+    from pixelproof.stats.wording import counted, listed, percent, span
 
     evidence, split = run.evidence, run.evidence["split"]
     for reason, count in split["set_aside"].items():
@@ -33,6 +34,8 @@ def show_run(run: "Run") -> None:
     show_table(header, rows, align="lrrrrr", bold_row=list(models).index(evidence["chosen"]))
     claim = percent(evidence["random_split"]["balanced_accuracy"])
     say(f"Balanced accuracy. * Chosen on validation; a random split gives it {claim}.", "dim")
+    if unsaved := [name for name in models if name in BASELINES and name != "dummy"]:
+        say(f"For comparison only, and never chosen: {listed(unsaved)}.", "dim")
     say()
     say(run.conclusion)
     say()

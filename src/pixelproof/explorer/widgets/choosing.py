@@ -58,17 +58,24 @@ def upload_button(
 class PictureChoice(ValueElement[Source]):
     """A menu and an upload button.
 
-    An upload goes to every choice on the page, in this browser tab only.
+    An upload goes to every choice on every page, in this browser tab only.
     """
 
     def __init__(self, example: str, *, longest: int = LIVE_SIDE) -> None:
         super().__init__(value=partial(_example, example, longest))
         self._longest = longest
-        self._uploads: dict[str, Array] = app.storage.client.setdefault("uploads", {})
+        self._uploads: dict[str, Array] = {}
         with self.classes("stack"):
             self._menu = choice("Picture", list(pixels.EXAMPLES), example)
             upload_button(_read, self._add)
         self._menu.on_value_change(self._choose)
+        if self.client.has_socket_connection:
+            self._recall()
+        else:  # a page learns which tab it is in only once it has connected
+            ui.timer(0, self._recall, once=True)
+
+    def _recall(self) -> None:
+        self._uploads = _uploads_of_tab()
         if self._uploads:
             self._offer(list(self._uploads)[-1])
 
@@ -76,11 +83,12 @@ class PictureChoice(ValueElement[Source]):
         """The browser needs only the menu's state."""
 
     def _add(self, image: Array, name: str) -> None:
-        name = f"yours: {name}"
-        self._uploads[name] = image
+        name, uploads = f"yours: {name}", _uploads_of_tab()
+        uploads.pop(name, None)  # so that it becomes the latest
+        uploads[name] = image
         for element in list(self.client.elements.values()):
             if isinstance(element, PictureChoice):
-                element._offer(name)
+                element._recall()
 
     def _offer(self, name: str) -> None:
         self._menu.set_options([*pixels.EXAMPLES, *self._uploads], value=name)
@@ -92,6 +100,13 @@ class PictureChoice(ValueElement[Source]):
             self.value = cache(partial(pixels.shrink, self._uploads[name], self._longest))
         else:
             self.value = partial(_example, name, self._longest)
+
+
+def _uploads_of_tab() -> dict[str, Array]:
+    """Kept in memory only."""
+    app.storage.tab.setdefault("uploads", {})
+    uploads: dict[str, Array] = app.storage.tab["uploads"]  # NiceGUI's own copy of that dict
+    return uploads
 
 
 def _read(content: bytes, name: str) -> Array:
