@@ -29,9 +29,9 @@ def listen(listener: Listener) -> Iterator[None]:
 
 def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     """Yield `items`, showing how many of `total` are done."""
-    console = Console(stderr=True, force_jupyter=False)
-    listener = _listener.get() or (None if console.is_terminal else _lines())
-    view = _calls(listener, description, total) if listener else _bar(description, total, console)
+    # Rich would take a notebook for a terminal, since its kernel sets FORCE_COLOR.
+    listener = _listener.get() or (None if sys.stderr.isatty() else _lines())
+    view = _calls(listener, description, total) if listener else _bar(description, total)
     with view as show:
         for done, item in enumerate(items, start=1):
             yield item
@@ -58,7 +58,8 @@ def _calls(listener: Listener, description: str, total: int) -> Iterator[Callabl
 
 
 @contextmanager
-def _bar(description: str, total: int, console: Console) -> Iterator[Callable[[int], None]]:
+def _bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    console = Console(stderr=True, force_jupyter=False)
     columns = (
         TextColumn("{task.description:<28}", markup=False),
         BarColumn(bar_width=28),

@@ -121,8 +121,8 @@ def test_an_upload_follows_its_tab_to_the_next_page_and_no_other_tab(visit):
     expect(page.get_by_text("yours: mine.png").first).to_be_visible()
 
     page.get_by_role("link", name="Filters").click()
-    expect_shape(page, "Input", "64x64")
+    expect_shape(page, "Output", "64x64")
 
     other = page.context.new_page()
     other.goto(page.url)
-    expect_shape(other, "Input", "192x192")
+    expect_shape(other, "Output", "192x192")

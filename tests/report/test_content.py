@@ -17,6 +17,7 @@ from pixelproof.report.page.content import Answer, Exhibits
 from pixelproof.report.page.matrix import confusion_matrix
 from pixelproof.report.page.pictures import signed_map
 from pixelproof.report.page.render import run_page
+from pixelproof.run.predictions import Prediction, Predictions
 
 
 @pytest.fixture
@@ -150,7 +151,9 @@ def test_a_notebook_shows_the_scores_with_names_as_text(run):
 
 
 def test_a_notebook_shows_the_first_predictions_with_names_as_text():
-    rows = [Prediction(path=f"<b>{n}", label="cat", probability=1.0, known=n > 0) for n in range(30)]
+    rows = [
+        Prediction(path=f"<b>{n}", label="cat", probability=1.0, known=n > 0) for n in range(30)
+    ]
     html = Predictions(rows)._repr_html_()
 
     assert "30 predictions; the first 20" in html

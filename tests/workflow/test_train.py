@@ -127,6 +127,7 @@ def test_corrections_relabel_and_drop_without_touching_images(marks, marks_run, 
     assert (rows[first].label, rows[second].part) == ("10", "excluded")
     assert run.evidence["corrections"]["test_relabelled"] == (rows[first].part == "test")
     assert "Corrections changed 1 label and dropped 1 image" in run.conclusion
+    assert "Any dropped image could have been tested" in run.conclusion
     assert (run.folder / "corrections.csv").read_text() == file.read_text()
 
 
@@ -238,3 +239,21 @@ def test_the_demo_trains_and_predicts(tmp_path, monkeypatch, cli):
     assert run.evidence["models"][run.evidence["chosen"]]["test"]["accuracy"] > 0.9
     assert str(tmp_path / "run") in result.stdout
     assert "a-7.png" in result.stdout
+
+
+def test_a_test_part_unlike_the_training_images_is_named(tmp_path, train, marks_run):
+    write_classes(tmp_path / "data/train", {"a": 25, "b": 25})
+    write_classes(tmp_path / "data/test", {"b": 12, "a": 12}, seed=1)  # labelled the other way
+
+    run = train(tmp_path / "data")
+
+    assert "the test images differ from the training images" in run.conclusion
+    assert "Find out how the test images differ" in run.report.read_text(encoding="utf-8")
+    assert "Validation had given" in pixelproof.methods(run)
+    assert "differ from the training images" not in marks_run.conclusion
+
+
+def test_an_audit_shows_in_a_notebook_by_counts_and_stays_a_dict(marks):
+    findings = pixelproof.audit(marks)
+    assert f"{len(findings['classes'])} entries" in findings._repr_html_()
+    assert json.loads(json.dumps(findings))["images"] == findings["images"]

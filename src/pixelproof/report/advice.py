@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from pixelproof.report.conclusion import FEW_GROUPS, NOTABLE_GAP
+from pixelproof.report.conclusion import FEW_GROUPS, NOTABLE_GAP, falls_on_test
 from pixelproof.run.evidence import ClassRecord, Coverage, Measurements, ModelRecord
 from pixelproof.stats.wording import counted, listed, percent, points, span
 
@@ -27,6 +27,7 @@ def advise(evidence: Measurements) -> list[Advice]:
     rules = (
         _nothing_learned,
         _too_few_groups,
+        _unlike_test,
         _leaks,
         _shortcut,
         _related_images,
@@ -97,6 +98,17 @@ def _too_few_groups(evidence: Measurements) -> Advice | None:
         f"Collect separate examples of {listed([repr(name) for name in names], most=2)}",
         "The test has none that are unrelated to the training images, so the score says little "
         "here. Photograph at least five different objects, scenes or days.",
+        "classes",
+    )
+
+
+def _unlike_test(evidence: Measurements) -> Advice | None:
+    if not falls_on_test(evidence):
+        return None
+    return Advice(
+        "Find out how the test images differ",
+        "The model did far worse on them than in validation. Look for another source, device or "
+        "way of labelling, and add training images of that kind.",
         "classes",
     )
 

@@ -13,6 +13,7 @@ def conclude(evidence: Measurements) -> str:
         _score,
         _swallowed,
         _baseline,
+        _unlike_test,
         _random_split,
         _subfolders,
         _supplied_split,
@@ -92,6 +93,23 @@ def _against(rival: str, lead: Difference) -> str:
     if high < 0:
         return f"{rival}, which was not chosen, did better by {points(lead['difference'])}"
     return f"there is no clear difference from {rival}"
+
+
+def falls_on_test(evidence: Measurements) -> bool:
+    """Whether the test's whole interval lies below that of validation."""
+    model = evidence["models"][evidence["chosen"]]
+    lowest = model["validation"]["balanced_accuracy_interval"][0]
+    return model["test"] is not None and model["test"]["balanced_accuracy_interval"][1] < lowest
+
+
+def _unlike_test(evidence: Measurements) -> str | None:
+    if not falls_on_test(evidence):
+        return None
+    validation = evidence["models"][evidence["chosen"]]["validation"]["balanced_accuracy"]
+    return (
+        f"Validation gave {percent(validation)}, too far above the test for chance: the test "
+        "images differ from the training images, and the test score is the one to quote."
+    )
 
 
 def _random_split(evidence: Measurements) -> str | None:
@@ -216,11 +234,16 @@ def _corrections(evidence: Measurements) -> str | None:
     dropped = (
         f" and {counted(counts['test_dropped'], 'test image')}" if counts["test_dropped"] else ""
     )
-    return (
+    sentence = (
         f"Corrections changed {counted(counts['relabelled'], 'label')} and dropped "
         f"{counted(counts['dropped'], 'image')}, including "
         f"{counted(counts['test_relabelled'], 'test label')}{dropped}."
     )
+    if counts["dropped"] and evidence["split"]["kind"] != "supplied":  # they went before the split
+        sentence += (
+            " Any dropped image could have been tested: dropping hard ones flatters the score."
+        )
+    return sentence
 
 
 def _looks(evidence: Measurements) -> str | None:

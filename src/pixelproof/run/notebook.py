@@ -1,11 +1,12 @@
-"""What a notebook shows for a run and for its predictions."""
+"""What a notebook shows for a run, its predictions, an audit and an evaluation."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
+from typing import Any
 
 from pixelproof.run.evidence import Evidence
 from pixelproof.stats.scores import Score
-from pixelproof.stats.wording import counted, errors, percent, span
+from pixelproof.stats.wording import counted, errors, listed, percent, span
 
 MOST_ROWS = 20
 
@@ -27,6 +28,22 @@ def run_html(evidence: Evidence, report: str) -> str:
         + f"<p style='max-width: 48em'>{escape(evidence['conclusion'])}</p>"
         + f"<p>Report: <code>{escape(report)}</code></p>"
     )
+
+
+class Summarised(dict[str, Any]):
+    """A dict whose lists, which may run to thousands of paths, show by their length."""
+
+    def _repr_html_(self) -> str:
+        rows = ([key, _brief(value)] for key, value in self.items())
+        return table_html("A dict: look up a key for all that it holds", ["Key", "Value"], rows)
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, list) and value and all(isinstance(each, str | float) for each in value):
+        return listed([_brief(each) for each in value], most=8)
+    if isinstance(value, list | dict):
+        return counted(len(value), "entry", "entries") if value else "none"
+    return f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
 def rows_caption(count: int, noun: str) -> str:

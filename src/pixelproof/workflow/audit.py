@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from pixelproof.models.choice import temperature
 from pixelproof.models.head import probe
 from pixelproof.run.evidence import Shortcut, Suspect
 from pixelproof.run.findings import ClassCount, Findings, Unreadable
+from pixelproof.run.notebook import Summarised
 from pixelproof.splits.groups import Relations
 from pixelproof.splits.linkage import members
 from pixelproof.splits.parts import Mask, Parts
@@ -55,7 +57,7 @@ def audit(
     findings = examine(dataset, settings)
     if report is not None:
         write_audit_report(Path(report), findings, dataset, pictures)
-    return findings
+    return cast(Findings, Summarised(findings))
 
 
 def examine(dataset: Dataset, settings: Settings) -> Findings:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from pixelproof.report.conclusion import catch_outcome, headline
 from pixelproof.run import folder as names
 from pixelproof.run.classifier import Answer
 from pixelproof.run.findings import Evaluation, Outcome, Unreadable
+from pixelproof.run.notebook import Summarised
 from pixelproof.run.saved import Run, load
 from pixelproof.splits.copies import find_copies, signatures
 from pixelproof.splits.linkage import numbered
@@ -61,7 +63,7 @@ def evaluate(
     evaluation = _evaluation(run, dataset, related, answers)
     if report is not None:
         write_evaluation_report(Path(report), evaluation, dataset, pictures)
-    return evaluation
+    return cast(Evaluation, Summarised(evaluation))
 
 
 def _new_images(run: Run, dataset: Dataset) -> Dataset:

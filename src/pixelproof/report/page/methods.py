@@ -115,6 +115,8 @@ def _result(evidence: Measurements) -> str:
         f"{span(score['balanced_accuracy_interval'])}), with {errors(score)} images wrong. "
         "Intervals are Wilson intervals at the effective number of independent groups."
     )
+    if model["test"]:
+        text += f" Validation had given {percent(model['validation']['balanced_accuracy'])}."
     if looks and looks["settings"] > 1:
         text += f" The test images have been scored under {looks['settings']} different settings."
     return text

@@ -44,7 +44,10 @@ class TrainingTopic:
     def __init__(self) -> None:
         self._attempts: list[_Attempt] = []
         self._colours = cycle(frame.PALETTE[: _MOST_ATTEMPTS + 1])
-        intro = "Change one setting and train again: the last few curves stay, to compare."
+        intro = (
+            "Change one setting and train again. One run can be luck: for a verdict over several, "
+            "use pixelproof experiment mlp-vs-cnn."
+        )
         with frame.section("Watch a network learn digits", intro) as card:
             self._notice = card.notice
             with card.controls:
