@@ -94,6 +94,7 @@ def cluster(s3, tmp_path_factory, monkeypatch):
             join = [sys.executable, "-c", NODE, address]
             processes.append(subprocess.Popen(join, env=bare, **pipes))
             assert processes[-1].stdout.readline() == "joined\n"
+        monkeypatch.delenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")  # pixelproof must find that out
         yield address, processes[1:]
     finally:
         for process in processes:
@@ -180,8 +181,7 @@ def test_images_in_a_zip_reach_a_worker(photos, tmp_path):
 
 
 @pytest.mark.parametrize("address", ["ray://127.0.0.1:10001", "127.0.0.1:{free}", "127.0.0.1:x"])
-def test_an_address_with_no_cluster_is_refused(local_run, photos, monkeypatch, address):
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+def test_an_address_with_no_cluster_is_refused(local_run, photos, address):
     done = start("predict", local_run.folder, photos, "--ray", address.format(free=free_port()))
     _, errors = done.communicate(timeout=60)
     assert (done.returncode, errors.count("\n"), "HOST:PORT" in errors) == (2, 1, True)

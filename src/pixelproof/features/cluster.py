@@ -11,15 +11,12 @@ from functools import lru_cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from pixelproof.errors import InputError
 from pixelproof.workers import Item, Result, Task, Workers, batches
 
-_IMAGES_A_TASK = (
-    64  # a few seconds of work, so that scheduling costs little and a death loses little
-)
+_IMAGES_A_TASK = 64  # seconds of work: scheduling costs little, and a death loses little
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
@@ -72,16 +69,33 @@ def _task(shared: Any) -> Any:
 @contextmanager
 def local_ray(**options: Any) -> Iterator[str]:
     """A Ray of our own that listens on loopback and contacts nobody. Gives its address."""
-    private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-    with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, private))
-        from ray._private import node, ray_constants
+    from unittest.mock import patch
 
-        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        stack.enter_context(_on_loopback())
+        from ray._private import node
+
         # Even with the dashboard and usage statistics off, this server asks three clouds'
         # metadata addresses where it is running. No setting stops that.
         stack.enter_context(patch.object(node.Node, "start_api_server", autospec=True))
         yield stack.enter_context(_connected("local", include_dashboard=False, **options))
+
+
+@contextmanager
+def _on_loopback() -> Iterator[None]:
+    """On Linux, Ray would swap 127.0.0.1 for this machine's outer address, and listen on all."""
+    from unittest.mock import patch
+
+    from ray._private import ray_constants
+
+    with (
+        patch.dict(
+            os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}
+        ),  # for its children
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    ):
+        yield
 
 
 @contextmanager
@@ -91,8 +105,8 @@ def _joined(address: str) -> Iterator[None]:
         raise InputError(f"Ray Data cannot work through a client address like {address}. {remedy}")
     with ExitStack() as stack:
         try:
-            if address != "auto":
-                _knock(address)
+            if address != "auto" and _knock(address):
+                stack.enter_context(_on_loopback())
             stack.enter_context(_connected(address))
         except (OSError, RuntimeError, ValueError) as error:
             cause = str(error).partition("\n")[0].rstrip(".")
@@ -103,15 +117,19 @@ def _joined(address: str) -> Iterator[None]:
         yield
 
 
-def _knock(address: str) -> None:
-    """Ray itself would try a wrong address for many minutes."""
+def _knock(address: str) -> bool:
+    """Whether the head listens on loopback alone. Ray would try a wrong address for minutes."""
     import ray
 
     head = urlsplit(f"//{address}")
-    # Ray takes these to mean this machine's own address, where its head listens.
-    is_here = head.hostname in ("localhost", "127.0.0.1", "::1")
-    host = ray.util.get_node_ip_address() if is_here else head.hostname
-    socket.create_connection((host, head.port or 0), timeout=10).close()
+    socket.create_connection((head.hostname, head.port or 0), timeout=10).close()
+    if head.hostname not in ("localhost", "127.0.0.1", "::1"):
+        return False
+    try:
+        socket.create_connection((ray.util.get_node_ip_address(), head.port), timeout=10).close()
+    except OSError:
+        return True
+    return False
 
 
 @contextmanager

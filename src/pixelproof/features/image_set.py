@@ -126,10 +126,8 @@ class ImageSet:
                 values, done = self._computed[key]
                 values[row], done[row] = value, True
             unsaved[row] = lacking[row]
-            if (
-                len(unsaved) >= _MOST_UNSAVED
-                or monotonic() - saved_at > cache.seconds_between_saves
-            ):
+            is_due = monotonic() - saved_at > cache.seconds_between_saves
+            if is_due or len(unsaved) >= _MOST_UNSAVED:
                 self._save(unsaved, extractors, cache)
                 unsaved, saved_at = {}, monotonic()
         self._save(unsaved, extractors, cache)
