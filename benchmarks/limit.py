@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from pixelproof.features.backbones import open_backbone
 from pixelproof.features.graphs import IR_VERSION, OPSET
-from pixelproof.features.runtimes import open_session
+from pixelproof.features.runtime import open_session
 from pixelproof.workers import core_count
 
 WIDTH, BLOCKS, PATCH = 384, 12, 14  # of DINOv2-S

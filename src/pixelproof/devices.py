@@ -17,7 +17,7 @@ def training_device(name: str | None = None) -> str:
 
 
 def embedding_device(name: str | None = None) -> str:
-    """The same for frozen backbones, which use CUDA or else the CPU's own runtimes."""
+    """The same for frozen backbones, which use CUDA or else the CPU."""
     name = _asked(name)
     if name == "cpu" or (name == "auto" and not has_nvidia_driver()):
         return "cpu"  # without the seconds that torch takes to import

@@ -15,7 +15,6 @@ from sklearn.preprocessing import StandardScaler
 
 import pixelproof
 from pixelproof.data import Reading, as_source, find_images
-from pixelproof.features import runtimes
 from pixelproof.features.backbones import open_backbone, quickest_faithful
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.weights import DINOV2, MOBILENET, load_pretrained
@@ -49,12 +48,6 @@ def test_dinov2_features_are_timms():
     np.testing.assert_allclose(features[:, backbone.columns("last token")], tokens[:, 0], atol=5e-3)
     mean = features[:, backbone.columns("last mean")]
     np.testing.assert_allclose(mean, tokens[:, 1:].mean(axis=1), atol=5e-3)
-
-
-def test_openvino_gives_nearly_the_same_features():
-    backbone = open_backbone("mobilenet")
-    features = runtimes.CpuForward(backbone.graph_path, "bf16")(pictures(224), "pooled")
-    assert np.corrcoef(features.ravel(), backbone(pictures(224)).ravel())[0, 1] > 0.99
 
 
 def test_int8_serves_varied_photos_but_not_a_fixed_scene(shared_data):

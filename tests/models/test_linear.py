@@ -9,7 +9,7 @@ from pixelproof.data import Reading, as_source
 from pixelproof.features.backbones import open_backbone
 from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.image_set import ImageSet
-from pixelproof.features.runtimes import open_session
+from pixelproof.features.runtime import open_session
 from pixelproof.models.base import Examples
 from pixelproof.models.head import fit_heads
 from pixelproof.models.linear import LinearModel

@@ -8,7 +8,7 @@ import pytest
 from pixelproof.data import Reading, as_source
 from pixelproof.errors import InputError
 from pixelproof.features.image_set import ImageSet
-from pixelproof.features.runtimes import onnx_runtime
+from pixelproof.features.runtime import onnx_runtime
 from pixelproof.models.base import Context, Examples, held_out
 from pixelproof.models.finetune import finetune_model
 from pixelproof.models.head import fit_heads

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import pixelproof
-from pixelproof.features.runtimes import open_session
+from pixelproof.features.runtime import open_session
 
 
 @pytest.fixture(scope="module")

@@ -48,17 +48,7 @@ def test_help_and_predict_start_no_heavy_library(marks, marks_run):
         atexit.register(lambda: print(*{{name.split(".")[0] for name in sys.modules}}))
         {COMMAND}
     """
-    heavy = {
-        "torch",
-        "timm",
-        "sklearn",
-        "scipy",
-        "matplotlib",
-        "cv2",
-        "openvino",
-        "onnx",
-        "nicegui",
-    }
+    heavy = {"torch", "timm", "sklearn", "scipy", "matplotlib", "cv2", "onnx", "nicegui"}
     for arguments in (["--help"], ["predict", marks_run.folder, marks / "2"]):
         result = finish(start(script, *arguments))
         assert result.returncode == 0, result.stderr
@@ -75,7 +65,7 @@ def test_a_script_without_a_main_guard_opens_no_connection(tmp_path, monkeypatch
             imports = details[0] if event == "import" else ""
             noisy_runtime = imports == "onnxruntime" and "ORT_DISABLE_TELEMETRY" not in os.environ
             connects = event in ("socket.connect", "socket.getaddrinfo", "socket.sendto")
-            if connects or noisy_runtime or imports == "openvino_telemetry":
+            if connects or noisy_runtime:
                 print(event, details[:2], file=sys.stderr, flush=True)
                 os._exit(9)
 

@@ -8,7 +8,7 @@ import pytest
 from drawings import marked, save, write_classes
 
 import pixelproof
-from pixelproof.features.runtimes import open_session
+from pixelproof.features.runtime import open_session
 
 
 def parts(run):

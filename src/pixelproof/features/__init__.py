@@ -1,1 +1,1 @@
-"""Frozen backbones, their runtimes and the feature cache."""
+"""Frozen backbones, their runtime and the feature cache."""

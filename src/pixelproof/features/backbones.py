@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.errors import InputError
-from pixelproof.features import runtimes
 from pixelproof.features.conversion import (
     FLOAT_GRAPH,
     INT8_GRAPH,
@@ -20,9 +19,10 @@ from pixelproof.features.conversion import (
 )
 from pixelproof.features.extractor import cpu_batch
 from pixelproof.features.image_set import ImageSet
+from pixelproof.features.runtime import CpuForward, Forward
 from pixelproof.features.weights import DINOV2, MOBILENET
 
-Precision = Literal["fp32", "fp16", "bf16", "int8"]
+Precision = Literal["fp32", "fp16", "int8"]
 
 LAST_BLOCK, ALL_BLOCKS = ("last mean", "last token"), ("mean", "token", "spread")  # of the pieces
 
@@ -33,7 +33,7 @@ _TOLERATED_ERROR = 0.1  # its squared error, as a share of the variance between 
 _CARD_BATCH = 64
 
 # Grouping and a model often want the same backbone, which then starts only once.
-_running: WeakValueDictionary[tuple[Path, str, str], runtimes.Forward] = WeakValueDictionary()
+_running: WeakValueDictionary[tuple[Path, str, str], Forward] = WeakValueDictionary()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class Backbone:
     precision: Precision = "fp32"
     device: str = "cpu"
     weights: Path | None = None  # the user's folder of them
-    _forward: runtimes.Forward = field(init=False, compare=False)
+    _forward: Forward = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         forward = _running.setdefault((self.folder, self.precision, self.device), self._runtime())
@@ -82,9 +82,9 @@ class Backbone:
         wanted = [piece.endswith(endings) for piece in self.about.pieces]
         return np.flatnonzero(np.repeat(wanted, list(self.about.pieces.values())))
 
-    def _runtime(self) -> runtimes.Forward:
+    def _runtime(self) -> Forward:
         if self.device == "cpu":
-            return runtimes.CpuForward(self.graph_path, self.precision)
+            return CpuForward(self.graph_path)
         from pixelproof.features.gpu import CardForward
 
         load = partial(pooled_module, self.about, self.weights)
@@ -126,7 +126,7 @@ def _multiple(size: float, step: int) -> int:
 
 
 def quickest_faithful(backbone: Backbone, images: ImageSet) -> Backbone:
-    """The backbone in fp16, int8 or bf16, unless rounding would blur what sets these images apart.
+    """The backbone in fp16 or int8, unless rounding would blur what sets these images apart.
 
     It does where all of them look nearly alike, as parts before a fixed camera do.
     """
@@ -134,8 +134,6 @@ def quickest_faithful(backbone: Backbone, images: ImageSet) -> Backbone:
         quick = replace(backbone, precision="fp16")
     elif backbone.about.has_int8:
         quick = replace(backbone, precision="int8")
-    elif runtimes.has_bf16():
-        quick = replace(backbone, precision="bf16")
     else:
         return backbone
     sample = images.take(np.arange(min(_SAMPLE, len(images)))).quietly()

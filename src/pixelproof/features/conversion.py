@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from pixelproof.features.folders import backbone_folder
-from pixelproof.features.runtimes import onnx_runtime
+from pixelproof.features.runtime import onnx_runtime
 from pixelproof.features.weights import load_pretrained, own_weights
 from pixelproof.progress import track
 

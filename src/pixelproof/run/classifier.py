@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pixelproof.data import ImageSource, Reading, UnreadableImage
 from pixelproof.errors import InputError
 from pixelproof.features.embedding import prepare
-from pixelproof.features.runtimes import graph_bytes, open_session
+from pixelproof.features.runtime import graph_bytes, open_session
 from pixelproof.progress import track
 from pixelproof.workers import Threads, Workers, batches
 
