@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,22 +41,18 @@ def chosen(run):
 @dataclass(frozen=True)
 class Finished:
     seconds: float
-    megabytes: float  # peak resident memory
+    megabytes: float  # peak resident memory of its largest process
     output: str
     errors: str
 
 
 def run_process(*command, environment=None):
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=errors, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        output.seek(0)
-        errors.seek(0)
-        if status:
-            sys.exit(f"{command} failed:\n{errors.read()}")
-        return Finished(seconds, usage.ru_maxrss / 1024, output.read(), errors.read())
+    timed = (sys.executable, HERE / "stopwatch.py", *command)
+    done = subprocess.run(timed, capture_output=True, text=True, env=environment, check=False)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr}")
+    output, _, figures = done.stdout.rpartition("\n")
+    return Finished(*map(float, figures.split()), output, done.stderr)
 
 
 class Verdicts:

@@ -1,6 +1,6 @@
 """pixelproof and its peers as whole processes, in turn, on the same training and test images.
 
-It takes over two hours on two cores, most of them fastai's. Every finished run is kept in --out, so
+It takes an hour or more on two cores, most of it fastai's. Every finished run is kept in --out, so
 the same command goes on where it stopped.
 """
 
