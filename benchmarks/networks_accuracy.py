@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from pixelproof.workflow.train import train
+from pixelproof.pipeline.train import train
 
 LEAST_ACCURACY = {"mlp": 0.95, "cnn": 0.985, "tiny": 0.993}
 MOST_SET_ASIDE, LEAST_GAIN = 0.01, 0.03

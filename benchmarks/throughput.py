@@ -9,8 +9,8 @@ from harness import PIXELPROOF, Verdicts, parser, run_process, scratch
 from limit import describe_limit
 from PIL import Image
 
-from pixelproof.data import Reading, as_source, read_image, resize
-from pixelproof.features.backbones import open_backbone, quickest_faithful
+from pixelproof.data import DecodeOptions, as_source, read_image, resize
+from pixelproof.features.backbones import open_backbone, select_precision
 from pixelproof.features.image_set import ImageSet
 from pixelproof.workers import Threads
 
@@ -19,10 +19,10 @@ FOLDER, ENLARGED, LARGE = 600, 120, (4000, 3000)
 
 def embedding_rates(paths):
     """Images a second: from their files, and from pixels that are already decoded and resized."""
-    images = ImageSet(sources=list(map(as_source, paths)), digests=None, reading=Reading())
-    backbone = quickest_faithful(open_backbone("dinov2"), images.take(np.arange(6)))
+    images = ImageSet(sources=list(map(as_source, paths)), digests=None, decoding=DecodeOptions())
+    backbone = select_precision(open_backbone("dinov2"), images.take(np.arange(6)))
     ready = np.stack([resize(read_image(path), backbone.size) for path in paths])
-    fresh = ImageSet(sources=images.sources, digests=None, reading=Reading())
+    fresh = ImageSet(sources=images.sources, digests=None, decoding=DecodeOptions())
     jobs = lambda: fresh.features(backbone), lambda: list(Threads().map(backbone, ready, 1))
     return [len(paths) / seconds_of(job) for job in jobs]
 

@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from pixelproof import pixels
     from pixelproof.data import Layout, read_image
     from pixelproof.features.transformer import FrozenFeatures
+    from pixelproof.lessons.summary import summary
+    from pixelproof.pipeline.audit import audit
+    from pixelproof.pipeline.evaluate import evaluate
+    from pixelproof.pipeline.reporting import methods
+    from pixelproof.pipeline.train import train
     from pixelproof.run.predictions import Prediction
     from pixelproof.run.saved import Run, load
-    from pixelproof.workflow.audit import audit
-    from pixelproof.workflow.evaluate import evaluate
-    from pixelproof.workflow.reporting import methods
-    from pixelproof.workflow.summary import summary
-    from pixelproof.workflow.train import train
 
 __all__ = [
     "FrozenFeatures",
@@ -39,13 +39,13 @@ _HOMES = {
     "Layout": "data",
     "Prediction": "run.predictions",
     "Run": "run.saved",
-    "audit": "workflow.audit",
-    "evaluate": "workflow.evaluate",
+    "audit": "pipeline.audit",
+    "evaluate": "pipeline.evaluate",
     "load": "run.saved",
-    "methods": "workflow.reporting",
+    "methods": "pipeline.reporting",
     "read_image": "data",
-    "summary": "workflow.summary",
-    "train": "workflow.train",
+    "summary": "lessons.summary",
+    "train": "pipeline.train",
 }
 
 

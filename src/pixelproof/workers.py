@@ -8,13 +8,15 @@ from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Task = Callable[[Sequence[Item]], Sequence[Result]]  # one result an item
+BatchFunction = Callable[[Sequence[Item]], Sequence[Result]]  # one result an item
 
 _BATCHES_A_THREAD = 8  # at least, so that the threads end together
 
 
 class Workers(Protocol):
-    def map(self, task: Task[Item, Result], items: Sequence[Item], batch: int) -> Iterator[Result]:
+    def map(
+        self, task: BatchFunction[Item, Result], items: Sequence[Item], batch: int
+    ) -> Iterator[Result]:
         """The results in the order of `items`, of which `task` gets at most `batch` at a time."""
 
 
@@ -28,7 +30,9 @@ class Threads:
 
     count: int = field(default_factory=core_count)
 
-    def map(self, task: Task[Item, Result], items: Sequence[Item], batch: int) -> Iterator[Result]:
+    def map(
+        self, task: BatchFunction[Item, Result], items: Sequence[Item], batch: int
+    ) -> Iterator[Result]:
         batch = min(batch, 1 + len(items) // (_BATCHES_A_THREAD * self.count))
         pool = ThreadPoolExecutor(self.count)
         try:

@@ -19,7 +19,7 @@ from playwright.sync_api import expect
 
 import pixelproof
 from pixelproof.explorer.pages.network.sheet import Band, Sheet
-from pixelproof.nets import digits
+from pixelproof.lessons import digits
 
 ONE = [(0.5, 0.15), (0.5, 0.85)]
 SEVEN = [(0.25, 0.2), (0.75, 0.2), (0.42, 0.85)]
@@ -109,7 +109,7 @@ def test_a_spec_shows_the_worked_shapes_and_costs(visit):
 
 
 def test_a_backbone_opens(visit):
-    from pixelproof.features.layers import Published, open_layers
+    from pixelproof.lessons.layers import Published, open_layers
 
     open_layers(Published("mobilenet"))  # downloads it, where this is its first use
     page = visit("network", "Pretrained")

@@ -13,9 +13,9 @@ from playwright.sync_api import expect
 import pixelproof
 from pixelproof.data import as_source
 from pixelproof.errors import InputError
+from pixelproof.explorer.backend.recordings import Recordings
+from pixelproof.explorer.backend.review import Review, support
 from pixelproof.run.corrections import read_corrections
-from pixelproof.workflow.recordings import Recordings
-from pixelproof.workflow.review import Review, support
 
 DROP = """([content, name]) => {
     const dataTransfer = new DataTransfer();

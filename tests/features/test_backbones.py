@@ -14,8 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import pixelproof
-from pixelproof.data import Reading, as_source, find_images
-from pixelproof.features.backbones import open_backbone, quickest_faithful
+from pixelproof.data import DecodeOptions, as_source, find_images
+from pixelproof.features.backbones import open_backbone, select_precision
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.weights import DINOV2, MOBILENET, load_pretrained
 
@@ -57,8 +57,8 @@ def test_int8_serves_varied_photos_but_not_a_fixed_scene(shared_data):
     varied = [source for _, source in find_images([shared_data / "photos/food/valid"])][::11]
 
     def precision(sources):
-        images = ImageSet(sources=sources, digests=None, reading=Reading())
-        return quickest_faithful(open_backbone("dinov2"), images).precision
+        images = ImageSet(sources=sources, digests=None, decoding=DecodeOptions())
+        return select_precision(open_backbone("dinov2"), images).precision
 
     assert (precision(varied), precision(alike)) == ("int8", "fp32")
 

@@ -5,7 +5,7 @@ import pytest
 from drawings import save, texture
 
 from pixelproof import InputError
-from pixelproof.data import Reading, as_source, survey
+from pixelproof.data import DecodeOptions, as_source, survey
 from pixelproof.features.image_set import ImageSet
 
 
@@ -33,8 +33,8 @@ def paths(tmp_path, monkeypatch):
 
 def embed(paths, extractor, **options):
     sources = [as_source(path) for path in paths]
-    digests = [facts.digest for facts in survey(sources, Reading()).facts]
-    options.setdefault("reading", Reading())
+    digests = [facts.digest for facts in survey(sources, DecodeOptions()).facts]
+    options.setdefault("reading", DecodeOptions())
     features = ImageSet(sources=sources, digests=digests, **options).features(extractor)
     return features, sum(extractor.batches)
 
@@ -54,7 +54,7 @@ def test_any_change_of_recipe_recomputes_all(paths):
 
     assert embed(paths, MeanColour(size=20))[1] == 6
     assert embed(paths, MeanColour(key="other weights"))[1] == 6
-    assert embed(paths, MeanColour(), reading=Reading(value_range=(0, 4095)))[1] == 6
+    assert embed(paths, MeanColour(), decoding=DecodeOptions(value_range=(0, 4095)))[1] == 6
     assert embed(paths, MeanColour(), reuse_cache=False)[1] == 6
 
 

@@ -11,7 +11,7 @@ import pixelproof
 from pixelproof import devices
 from pixelproof.features.backbones import open_backbone
 from pixelproof.features.conversion import pooled_module
-from pixelproof.features.gpu import CardForward
+from pixelproof.features.gpu import CudaForward
 
 needs_a_card = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA card")
 PIXELS = np.stack([marked(np.random.default_rng(n), n % 4, 224) for n in range(9)])
@@ -56,14 +56,14 @@ def test_a_missing_device_is_refused_before_any_work(cli, tmp_path):
 
 def test_running_out_of_memory_halves_the_batch_for_good():
     card = SmallCard(fits=3)
-    forward = CardForward(lambda: card, "cpu", half=False)
+    forward = CudaForward(lambda: card, "cpu", half=False)
 
     np.testing.assert_allclose(forward(PIXELS, "pooled"), PIXELS.mean((1, 2)), rtol=1e-5)
     forward(PIXELS[:4], "pooled")
 
     assert card.batches == [9, 4, 2, 2, 2, 2, 1, 2, 2]
     with pytest.raises(pixelproof.InputError, match="--device cpu"):
-        CardForward(lambda: SmallCard(fits=0), "cpu", half=False)(PIXELS, "pooled")
+        CudaForward(lambda: SmallCard(fits=0), "cpu", half=False)(PIXELS, "pooled")
 
 
 def test_a_batch_that_overflows_half_precision_is_repeated_in_full():
@@ -71,14 +71,14 @@ def test_a_batch_that_overflows_half_precision_is_repeated_in_full():
         def forward(self, pixels):
             return (pixels.float().flatten(1)[:, :1000] @ torch.full((1000, 1), 100.0),)
 
-    values = CardForward(Large, "cpu", half=True)(PIXELS, "pooled")
+    values = CudaForward(Large, "cpu", half=True)(PIXELS, "pooled")
     np.testing.assert_allclose(values[:, 0], 100 * PIXELS.reshape(9, -1)[:, :1000].sum(1), 1e-5)
 
 
 @pytest.mark.parametrize("output", ["pooled", "patches"])
 def test_the_cards_module_is_the_saved_graph(output):
     backbone = open_backbone("mobilenet")
-    forward = CardForward(lambda: pooled_module(backbone.about, None), "cpu", half=False)
+    forward = CudaForward(lambda: pooled_module(backbone.about, None), "cpu", half=False)
     expected = backbone(PIXELS[:2]) if output == "pooled" else backbone.patches(PIXELS[:2])
     np.testing.assert_allclose(forward(PIXELS[:2], output), expected, atol=5e-3)
 

@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pixelproof.data import Reading, as_source
+from pixelproof.data import DecodeOptions, as_source
 from pixelproof.features.backbones import open_backbone
 from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.image_set import ImageSet
@@ -45,7 +45,7 @@ def test_the_graph_gives_the_same_logits_and_its_regions_sum_to_them(name):
     rng = np.random.default_rng(0)
     labels, groups = np.arange(18) % 3, np.arange(18)
     sources = [as_source(marked(rng, label)) for label in labels]
-    images = ImageSet(sources=sources, digests=None, reading=Reading())
+    images = ImageSet(sources=sources, digests=None, decoding=DecodeOptions())
     folds = make_folds(labels, groups, 0)
     examples = Examples(images=images, labels=labels, groups=groups, folds=folds, classes=3, seed=0)
     views = [PixelView()] if name == "pixels" else backbone_views(open_backbone(name))

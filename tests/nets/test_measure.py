@@ -5,11 +5,11 @@ import torch
 from torch import nn
 
 from pixelproof.errors import InputError
+from pixelproof.lessons.summary import summary
 from pixelproof.nets.build import Network
 from pixelproof.nets.count import count
 from pixelproof.nets.designs import design
 from pixelproof.nets.storage import network_bytes
-from pixelproof.workflow.summary import summary
 
 
 def figures(result):

@@ -24,9 +24,9 @@ def lab_of(*rgb):
 
 
 def test_xyz_undoes_gamma_and_opencvs_bytes_do_not():
-    reading = pixels.read_pixel(pixels.parse_colour("128,0,0"))["xyz"]
-    assert_allclose(255 * np.array(reading.values), [22.7, 11.7, 1.1], atol=0.05)
-    assert reading.opencv == [53, 27, 2]
+    decoding = pixels.read_pixel(pixels.parse_colour("128,0,0"))["xyz"]
+    assert_allclose(255 * np.array(decoding.values), [22.7, 11.7, 1.1], atol=0.05)
+    assert decoding.opencv == [53, 27, 2]
 
 
 def test_one_pixel_in_every_space():

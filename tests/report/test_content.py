@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 from report.conftest import MARKUP
 
-from pixelproof.data import Reading, as_source
+from pixelproof.data import DecodeOptions, as_source
 from pixelproof.report.advice import advise
 from pixelproof.report.page.content import Answer, Exhibits
 from pixelproof.report.page.matrix import confusion_matrix
@@ -127,7 +127,7 @@ def test_a_huge_run_stays_under_ten_megabytes_and_says_what_it_left_out(run):
         title="huge",
         labels={each.path: each.label for each in answers},
         sources=dict.fromkeys(paths, noise),
-        reading=Reading(),
+        decoding=DecodeOptions(),
         classes=classes,
         answers=answers,
         set_aside=[{"path": path, "reason": "empty file"} for path in paths[:5000]],

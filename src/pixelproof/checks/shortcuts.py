@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from pixelproof.data import Facts
+from pixelproof.data import ImageInfo
 from pixelproof.features.extractor import THUMBNAIL
 from pixelproof.models.base import Examples
 from pixelproof.models.novelty import spread_sample
@@ -21,7 +21,9 @@ _VOTERS = 7
 _BORDER = 2  # pixels of the thumbnail's 32
 
 
-def find_shortcuts(examples: Examples, facts: Sequence[Facts]) -> dict[str, tuple[Score, float]]:
+def find_shortcuts(
+    examples: Examples, facts: Sequence[ImageInfo]
+) -> dict[str, tuple[Score, float]]:
     """The clues that predict the label far better than chance: each one's score, and chance."""
     rows = spread_sample(examples.labels, examples.groups, _MOST_IMAGES)
     sample = examples.take(rows)
@@ -38,7 +40,7 @@ def find_shortcuts(examples: Examples, facts: Sequence[Facts]) -> dict[str, tupl
     return found
 
 
-def _clues(examples: Examples, facts: Sequence[Facts]) -> dict[str, NDArray[np.float64]]:
+def _clues(examples: Examples, facts: Sequence[ImageInfo]) -> dict[str, NDArray[np.float64]]:
     pixels = examples.images.features(THUMBNAIL)  # (N, 32, 32, 3)
     edges = (slice(_BORDER), slice(-_BORDER, None))
     sides = [pixels[:, edge] for edge in edges] + [pixels[:, :, edge] for edge in edges]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.checks.conditions import CONDITIONS
-from pixelproof.data import Reading, as_source, decode
+from pixelproof.data import DecodeOptions, as_source, decode
 from pixelproof.features.embedding import decoding_size
 from pixelproof.features.image_set import ImageSet
 from pixelproof.models.base import Examples, Trial, held_out
@@ -32,13 +32,13 @@ def stress(trial: Trial, examples: Examples, size: int) -> list[Outcome]:
     rows = held[spread_sample(examples.labels[held], examples.groups[held], _SAMPLE)]
     sample = examples.take(rows)
     sources = [sample.images.source(at) for at in range(len(rows))]
-    pictures = [decode(source, sample.images.reading, decoding_size(size)) for source in sources]
+    pictures = [decode(source, sample.images.decoding, decoding_size(size)) for source in sources]
     before = trial.logits[rows].argmax(axis=1)
 
     def outcome(condition: str, alter: Callable[[Picture], Picture]) -> Outcome:
         altered = [as_source(alter(picture)) for picture in pictures]
         images = ImageSet(
-            sources=altered, digests=None, reading=Reading(), task=f"Stress: {condition}"
+            sources=altered, digests=None, decoding=DecodeOptions(), task=f"Stress: {condition}"
         )
         after = trial.rescore(rows, images).argmax(axis=1)
         change = paired_difference(sample.labels, after, before, sample.groups)

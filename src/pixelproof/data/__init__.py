@@ -1,21 +1,21 @@
 """Files to upright sRGB arrays; folders and tables to a catalogue; named data sets."""
 
-from pixelproof.data.catalogue import Catalogue, Entry, Layout
-from pixelproof.data.csv_files import read_csv, write_csv
-from pixelproof.data.datasets import find_images, load_idx, read_catalogue
-from pixelproof.data.decoding import decode, read_image, resize
+from pixelproof.data.images.decoding import decode, read_image, resize
+from pixelproof.data.images.options import DecodeOptions
+from pixelproof.data.images.surveying import ImageInfo, Survey, survey
+from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
+from pixelproof.data.labels.csv_files import read_csv, write_csv
+from pixelproof.data.labels.datasets import find_images, load_idx, read_catalogue
 from pixelproof.data.names import natural_key
-from pixelproof.data.reading import Reading
-from pixelproof.data.sources import ImageSource, UnreadableImage, as_source
-from pixelproof.data.surveying import Facts, Survey, survey
+from pixelproof.data.storage.sources import ImageSource, UnreadableImage, as_source
 
 __all__ = [
     "Catalogue",
+    "DecodeOptions",
     "Entry",
-    "Facts",
+    "ImageInfo",
     "ImageSource",
     "Layout",
-    "Reading",
     "Survey",
     "UnreadableImage",
     "as_source",

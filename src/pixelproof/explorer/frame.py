@@ -21,7 +21,7 @@ from urllib.parse import urlencode
 from nicegui import ui
 
 from pixelproof.explorer.pages import PAGES, Page
-from pixelproof.report.figures import style
+from pixelproof.lessons.figures import style
 
 STATIC = Path(__file__).parent / "static"
 BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = PALETTE = style.PALETTE

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from nicegui import app, background_tasks
 
 from pixelproof.errors import InputError
+from pixelproof.explorer.backend.job import TrainingJob
 from pixelproof.explorer.launch import Launch
-from pixelproof.workflow.job import TrainingJob
 
 if TYPE_CHECKING:
-    from pixelproof.workflow.recordings import Recordings
+    from pixelproof.explorer.backend.recordings import Recordings
 
 
 @dataclass(frozen=True)

@@ -85,10 +85,10 @@ class Backbone:
     def _runtime(self) -> Forward:
         if self.device == "cpu":
             return CpuForward(self.graph_path)
-        from pixelproof.features.gpu import CardForward
+        from pixelproof.features.gpu import CudaForward
 
         load = partial(pooled_module, self.about, self.weights)
-        return CardForward(load, self.device, half=self.precision == "fp16")
+        return CudaForward(load, self.device, half=self.precision == "fp16")
 
 
 def open_backbone(
@@ -125,7 +125,7 @@ def _multiple(size: float, step: int) -> int:
     return step * max(1, round(size / step))
 
 
-def quickest_faithful(backbone: Backbone, images: ImageSet) -> Backbone:
+def select_precision(backbone: Backbone, images: ImageSet) -> Backbone:
     """The backbone in fp16 or int8, unless rounding would blur what sets these images apart.
 
     It does where all of them look nearly alike, as parts before a fixed camera do.

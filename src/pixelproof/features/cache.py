@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Protocol
 
-from pixelproof.data.remote import Address, is_address
+from pixelproof.data.storage.remote import Address, is_address
 from pixelproof.errors import InputError
 from pixelproof.features.folders import feature_folder
 from pixelproof.workers import batches

@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pixelproof.errors import InputError
-from pixelproof.workers import Item, Result, Task, Workers, batches
+from pixelproof.workers import BatchFunction, Item, Result, Workers, batches
 
 _IMAGES_A_TASK = 64  # seconds of work: scheduling costs little, and a death loses little
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -33,7 +33,9 @@ def ray_workers(address: str | None) -> Iterator[Workers | None]:
 
 
 class RayWorkers:
-    def map(self, task: Task[Item, Result], items: Sequence[Item], batch: int) -> Iterator[Result]:
+    def map(
+        self, task: BatchFunction[Item, Result], items: Sequence[Item], batch: int
+    ) -> Iterator[Result]:
         import ray.data
 
         if not items:

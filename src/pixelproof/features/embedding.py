@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import ImageSource, Reading, UnreadableImage, decode, resize
+from pixelproof.data import DecodeOptions, ImageSource, UnreadableImage, decode, resize
 from pixelproof.features.extractor import Extractor
 
 PREPROCESSING_VERSION = 1  # raise it when decoding or resizing changes what a backbone sees
@@ -24,9 +24,9 @@ def decoding_size(size: int) -> int:
     return max(size, 224)
 
 
-def prepare(source: ImageSource, reading: Reading, size: int) -> NDArray[np.uint8]:
+def prepare(source: ImageSource, decoding: DecodeOptions, size: int) -> NDArray[np.uint8]:
     """An image as a model sees it: uint8 (size, size, 3)."""
-    return resize(decode(source, reading, decoding_size(size)), size)
+    return resize(decode(source, decoding, decoding_size(size)), size)
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Embedding:
     """Decodes a batch once for all extractors, and embeds it, so that no core waits for another."""
 
     extractors: Sequence[Extractor]
-    reading: Reading
+    decoding: DecodeOptions
 
     @property
     def batch(self) -> int:
@@ -58,5 +58,5 @@ class Embedding:
     def _at_each_size(self, source: ImageSource) -> dict[int, NDArray[np.uint8]]:
         sizes = {each.size for each in self.extractors}
         floors = {decoding_size(size) for size in sizes}
-        images = {floor: decode(source, self.reading, floor) for floor in floors}
+        images = {floor: decode(source, self.decoding, floor) for floor in floors}
         return {size: resize(images[decoding_size(size)], size) for size in sizes}

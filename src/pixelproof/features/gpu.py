@@ -12,7 +12,7 @@ from pixelproof.errors import InputError
 _OUTPUTS = ("pooled", "patches")
 
 
-class CardForward:
+class CudaForward:
     """Threads decode side by side, and take turns on the card."""
 
     def __init__(self, load: Callable[[], torch.nn.Module], device: str, *, half: bool) -> None:

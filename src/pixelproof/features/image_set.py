@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import ImageSource, Reading, UnreadableImage
+from pixelproof.data import DecodeOptions, ImageSource, UnreadableImage
 from pixelproof.features.cache import FeatureCache, open_cache
 from pixelproof.features.embedding import PREPROCESSING_VERSION, Embedding
 from pixelproof.features.extractor import Extractor
@@ -29,7 +29,7 @@ class ImageSet:
 
     sources: Sequence[ImageSource]
     digests: Sequence[str] | None  # of their content; None keeps them out of the cache
-    reading: Reading
+    decoding: DecodeOptions
     reuse_cache: bool = True
     workers: Workers | None = None  # None for this machine's cores
     task: str | None = "Computing features"  # the progress bar's title; None for no bar
@@ -90,7 +90,7 @@ class ImageSet:
     def _recipe(self, extractor: Extractor) -> str | None:
         if self.digests is None or extractor.row.itemsize > _LARGEST_CACHED_ROW:
             return None
-        steps = [PREPROCESSING_VERSION, self.reading.to_json(), extractor.size, extractor.key]
+        steps = [PREPROCESSING_VERSION, self.decoding.to_json(), extractor.size, extractor.key]
         return hashlib.sha256(json.dumps(steps, sort_keys=True).encode()).hexdigest()[:24]
 
     def _load(self, extractor: Extractor, cache: FeatureCache) -> None:
@@ -113,7 +113,7 @@ class ImageSet:
             for row in self.rows.tolist()
             if (keys := [each.key for each in extractors if not self._computed[each.key][1][row]])
         }
-        embedding = Embedding(extractors, self.reading)
+        embedding = Embedding(extractors, self.decoding)
         requests = [(self.sources[row], keys) for row, keys in lacking.items()]
         results = (self.workers or Threads()).map(embedding, requests, embedding.batch)
         shown = track(results, self.task, len(requests)) if self.task else results

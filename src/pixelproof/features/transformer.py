@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from pixelproof.data import Facts, Reading, as_source, survey
+from pixelproof.data import DecodeOptions, ImageInfo, as_source, survey
 from pixelproof.devices import embedding_device
 from pixelproof.errors import InputError
 from pixelproof.features.backbones import ALL_BLOCKS, LAST_BLOCK, Backbone, open_backbone
@@ -43,19 +43,19 @@ class FrozenFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Fix the value range that images deeper than 8 bits share. Nothing else is learned."""
         if self.blocks not in ("last", "all"):
             raise InputError(f"blocks is {self.blocks!r}. Use 'last' or 'all'.")
-        self.reading_ = survey([as_source(image) for image in X], Reading()).reading
+        self.decoding_ = survey([as_source(image) for image in X], DecodeOptions()).decoding
         return self
 
     def transform(self, X: Any) -> NDArray[np.float32]:
         check_is_fitted(self)
         sources = [as_source(image) for image in X]
         digests = []
-        for facts in survey(sources, self.reading_).facts:
-            if not isinstance(facts, Facts):
+        for facts in survey(sources, self.decoding_).facts:
+            if not isinstance(facts, ImageInfo):
                 raise facts
             digests.append(facts.digest)
         backbone = self._open()
-        images = ImageSet(sources=sources, digests=digests, reading=self.reading_)
+        images = ImageSet(sources=sources, digests=digests, decoding=self.decoding_)
         return images.features(backbone, self._columns(backbone))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.features.backbones import Backbone, open_backbone, quickest_faithful
+from pixelproof.features.backbones import Backbone, open_backbone, select_precision
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.image_set import ImageSet
 from pixelproof.splits.folds import NEVER_HELD_OUT
@@ -41,7 +41,7 @@ class Context:
             weights=self.weights,
             device=self.embedding_device,
         )
-        return quickest_faithful(exact, self.images)
+        return select_precision(exact, self.images)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from pixelproof.pixels.difference import Change, delta_e, measure_change, rgb_di
 from pixelproof.pixels.edits import invert_opponent, keep_hue, select_hue, swap_channels, turn_hue
 from pixelproof.pixels.encodings import (
     ENCODINGS,
-    Reading,
+    DecodeOptions,
     byte_round_trip,
     from_opencv,
     parse_colour,
@@ -95,11 +95,11 @@ __all__ = [
     "WAVELENGTHS",
     "Change",
     "CheckerShadow",
+    "DecodeOptions",
     "Equalisation",
     "LabSlice",
     "Metamer",
     "Products",
-    "Reading",
     "Scene",
     "SurfacePair",
     "adjust",

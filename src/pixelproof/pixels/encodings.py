@@ -97,14 +97,14 @@ def subsample(image: ArrayLike, factor: int = 2, *, luma: bool = False) -> Array
 
 
 @dataclass(frozen=True)
-class Reading:
+class DecodeOptions:
     """One colour in one space: its real values, and OpenCV's bytes where it has any."""
 
     values: list[float]
     opencv: list[int] | None
 
 
-def read_pixel(rgb: ArrayLike) -> dict[str, Reading]:
+def read_pixel(rgb: ArrayLike) -> dict[str, DecodeOptions]:
     """One (3,) sRGB colour, uint8 or floats in [0, 1], in each of `SPACES`."""
     if np.shape(rgb) != (3,):
         raise InputError(f"The colour has shape {np.shape(rgb)}. Give one red, green and blue.")
@@ -114,7 +114,7 @@ def read_pixel(rgb: ArrayLike) -> dict[str, Reading]:
         for space, encoding in ENCODINGS.items()
     }
     return {
-        space: Reading(convert(colour, "rgb", space).tolist(), stored.get(space))
+        space: DecodeOptions(convert(colour, "rgb", space).tolist(), stored.get(space))
         for space in SPACES
     }
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import ImageSource, Reading, UnreadableImage
+from pixelproof.data import DecodeOptions, ImageSource, UnreadableImage
 from pixelproof.errors import InputError
 from pixelproof.features.embedding import prepare
 from pixelproof.features.runtime import graph_bytes, open_session
@@ -47,7 +47,7 @@ class Classifier:
         metadata = {key: json.loads(value) for key, value in stored.items()}
         self.classes: list[str] = metadata["classes"]
         self.size: int = metadata["size"]
-        self.reading = Reading.from_json(metadata["reading"])
+        self.decoding = DecodeOptions.from_json(metadata["reading"])
         self._catch: list[str | float] | None = metadata["catch"]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -103,5 +103,5 @@ class Classifier:
         return Answer(probabilities=probabilities, known=bool(known))
 
     def _run(self, source: ImageSource, outputs: list[str]) -> list[NDArray[np.float32]]:
-        pixels = prepare(source, self.reading, self.size)[np.newaxis]
+        pixels = prepare(source, self.decoding, self.size)[np.newaxis]
         return [batch[0] for batch in self._session.run(outputs, {"images": pixels})]

@@ -27,10 +27,10 @@ def is_absolute(path: str) -> bool:
     return PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute()
 
 
-def discreet(path: str) -> str:
+def redact_path(path: str) -> str:
     """A name for the image that corrections accept, and that gives no folder away.
 
-    >>> discreet("cat/1.jpg"), discreet("/scans/1.jpg")[:6]
+    >>> redact_path("cat/1.jpg"), redact_path("/scans/1.jpg")[:6]
     ('cat/1.jpg', '1.jpg#')
     """
     if not is_absolute(path):

@@ -8,7 +8,7 @@ import onnx
 from onnx import helper
 from onnx.utils import Extractor
 
-from pixelproof.data import Reading
+from pixelproof.data import DecodeOptions
 from pixelproof.features.graphs import BOOL, FLOAT, UINT8, GraphBuilder
 from pixelproof.models.novelty import Novelty
 
@@ -17,7 +17,7 @@ def standalone(
     model: onnx.ModelProto,
     *,
     classes: list[str],
-    reading: Reading,
+    decoding: DecodeOptions,
     temperature: float,
     novelty: Novelty,
     catch: tuple[str, float] | None,
@@ -39,7 +39,7 @@ def standalone(
     )
     model.graph.output.extend(regions)
     metadata = {"classes": classes, "size": size, "catch": catch}
-    metadata |= {"reading": (stored := reading.to_json()), "value_range": stored["value_range"]}
+    metadata |= {"reading": (stored := decoding.to_json()), "value_range": stored["value_range"]}
     helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
     model.producer_name = "pixelproof"
     return model

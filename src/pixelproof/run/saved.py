@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pixelproof.data import ImageSource, UnreadableImage, as_source, find_images
-from pixelproof.data.remote import remote_readers
+from pixelproof.data.storage.remote import remote_readers
 from pixelproof.errors import InputError
 from pixelproof.features.cluster import ray_workers
 from pixelproof.run import folder as names
@@ -91,7 +91,7 @@ class Run:
         # Paths go together, because several files may be the channels of one image.
         for are_paths, some in groupby(images, lambda image: isinstance(image, str | Path)):
             if are_paths:
-                found += find_images(list(some), self.classifier.reading.channel_pattern)
+                found += find_images(list(some), self.classifier.decoding.channel_pattern)
             else:
                 numbered = enumerate(some, start=len(found))
                 found += [(f"image {number}", as_source(image)) for number, image in numbered]

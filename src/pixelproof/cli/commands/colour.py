@@ -74,7 +74,7 @@ def channels(
     figure: FigurePath = Path("channels.png"),
 ) -> None:
     """Draw an image's channels in one or more spaces."""
-    from pixelproof.report.figures.colour import channels_figure
+    from pixelproof.lessons.figures.colour import channels_figure
 
     check_outputs(image, None, figure)
     write_figure(channels_figure(read_picture(image), space.lower().split(",")), figure)
@@ -101,7 +101,7 @@ def gamut(
     figure: FigurePath = Path("gamut.png"),
 ) -> None:
     """Draw the colours that sRGB can show, in slices of Lab."""
-    from pixelproof.report.figures.colour import gamut_figure
+    from pixelproof.lessons.figures.colour import gamut_figure
 
     check_outputs(None, None, figure)
     write_figure(gamut_figure(lightness or [25, 50, 75, 90]), figure)
@@ -184,7 +184,7 @@ def _compare(
     header = ["", "pixels changed", "largest error", "mean ΔE2000", "mean |ΔL*|", "largest |ΔL*|"]
     show_table(header, ([name, *_cells(one)] for name, one in changes.items()), align="lrrrrr")
     if figure:
-        from pixelproof.report.figures.colour import changes_figure
+        from pixelproof.lessons.figures.colour import changes_figure
 
         write_figure(changes_figure(picture, changes, lightness=lightness), figure)
 
@@ -217,7 +217,7 @@ def spectrum(
     for nm in metamer.negative:
         say(f"No real match: the {nm} nm primary would need negative power.")
     if figure:
-        from pixelproof.report.figures.spectra import spectrum_figure
+        from pixelproof.lessons.figures.spectra import spectrum_figure
 
         write_figure(spectrum_figure(power, metamer), figure)
 
@@ -238,6 +238,6 @@ def surfaces(
         left, right = (",".join(map(str, rgb)) for rgb in pixels.to_bytes(pair.rgb))
         say(f"Under {name}: sRGB {left} and {right}; ΔE2000 {pair.delta_e:.2f}")
     if figure:
-        from pixelproof.report.figures.spectra import surfaces_figure
+        from pixelproof.lessons.figures.spectra import surfaces_figure
 
         write_figure(surfaces_figure(first, second, [match, part]), figure)

@@ -7,7 +7,7 @@ import typer
 
 from pixelproof.cli import options
 from pixelproof.cli.output import Format, FormatOption, note, say, show_json, show_table
-from pixelproof.workflow.experiments import NAMES, Settings, run_experiment, save_result
+from pixelproof.lessons.experiments import NAMES, Settings, run_experiment, save_result
 
 commands = typer.Typer()
 

@@ -89,7 +89,7 @@ def filter_image(
         )
         _show_products(products, figure)
     elif figure:
-        from pixelproof.report.figures.filters import stages_figure
+        from pixelproof.lessons.figures.filters import stages_figure
 
         write_figure(stages_figure(source, weights, stages, signed=signed), figure)
 
@@ -137,6 +137,6 @@ def _show_products(products: "Products", figure: Path | None) -> None:
     show_matrix("Products", products.terms)
     say(f"Sum: {round(float(products.total), 6):zg}")
     if figure:
-        from pixelproof.report.figures.filters import products_figure
+        from pixelproof.lessons.figures.filters import products_figure
 
         write_figure(products_figure(products), figure)

@@ -46,7 +46,7 @@ def sphere(
     )
     write_image(pixels.from_linear(scene.render()), out)
     if figure:
-        from pixelproof.report.figures.light import sphere_figure
+        from pixelproof.lessons.figures.light import sphere_figure
 
         write_figure(sphere_figure(scene), figure)
 
@@ -57,7 +57,7 @@ def lookalikes(
 ) -> None:
     """Draw three different scenes that give one image."""
     from pixelproof import pixels
-    from pixelproof.report.figures.light import scenes_figure
+    from pixelproof.lessons.figures.light import scenes_figure
 
     check_outputs(None, None, figure)
     write_figure(scenes_figure(pixels.lookalike_scenes(384)), figure)
@@ -85,6 +85,6 @@ def checker(
     say(f"What changes: {', '.join(changes) or 'nothing'}.")
     write_image(picture, out)
     if figure:
-        from pixelproof.report.figures.light import checker_figure
+        from pixelproof.lessons.figures.light import checker_figure
 
         write_figure(checker_figure(scene, points), figure)

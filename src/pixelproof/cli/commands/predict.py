@@ -38,8 +38,8 @@ def predict(
 @commands.command()
 def classify(paths: options.Images, weights: options.Weights = None) -> None:
     """Give a pretrained network's own top five labels, with nothing trained."""
+    from pixelproof.pipeline.classify import classify
     from pixelproof.stats.wording import chance_text
-    from pixelproof.workflow.classify import classify
 
     results = list(classify(paths, weights))
     rows = []

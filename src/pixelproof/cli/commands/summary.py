@@ -33,7 +33,7 @@ def summary(
     output: FormatOption = Format.TABLE,
 ) -> None:
     """Count a network's shapes, parameters, receptive fields and work."""
-    from pixelproof.workflow.summary import summary as summarise
+    from pixelproof.lessons.summary import summary as summarise
 
     result = summarise(network, shape, classes=classes)
     if output is Format.JSON:

@@ -108,7 +108,7 @@ def _apply(
     picture = read_picture(image)
     write_image(curve(picture), out)
     if figure:
-        from pixelproof.report.figures.tone import curve_figure
+        from pixelproof.lessons.figures.tone import curve_figure
 
         write_figure(curve_figure(picture, curve, name), figure)
 
@@ -123,7 +123,7 @@ def histogram(
     check_outputs(image, None, figure)
     values = _read_levels(image, levels)
     if figure:
-        from pixelproof.report.figures.tone import histogram_figure
+        from pixelproof.lessons.figures.tone import histogram_figure
 
         write_figure(histogram_figure(values, levels), figure)
     else:
@@ -151,7 +151,7 @@ def equalise(
         show_matrix("Equalised", steps.result)
     write_image(steps.result / (levels - 1), out)
     if figure:
-        from pixelproof.report.figures.tone import equalisation_figure
+        from pixelproof.lessons.figures.tone import equalisation_figure
 
         write_figure(equalisation_figure(values, steps), figure)
 
@@ -191,6 +191,6 @@ def sample(
 
 def _write_row(pictures: dict[str, "Array"], figure: Path | None) -> None:
     if figure:
-        from pixelproof.report.figures.panels import pictures_figure
+        from pixelproof.lessons.figures.panels import pictures_figure
 
         write_figure(pictures_figure(pictures), figure)

@@ -28,7 +28,7 @@ def demo(out: options.Out = None) -> None:
     """Train and predict on handwritten digits. Needs no data and no download."""
     import platformdirs
 
-    from pixelproof.workflow.demo import write_digits
+    from pixelproof.pipeline.demo import write_digits
 
     labelled, new = write_digits(platformdirs.user_cache_path("pixelproof") / "demo")
     note(f"Wrote handwritten digits as class folders in {labelled}")

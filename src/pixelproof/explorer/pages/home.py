@@ -11,8 +11,8 @@ from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages import PAGES
+from pixelproof.lessons.figures.style import SIGNED
 from pixelproof.pixels.arrays import Array
-from pixelproof.report.figures.style import SIGNED
 
 
 def show(launch: Launch) -> None:

@@ -111,7 +111,7 @@ def _uploads_of_tab() -> dict[str, Array]:
 
 def _read(content: bytes, name: str) -> Array:
     try:
-        image = data.decode(data.as_source(content), data.Reading(), at_least=_KEPT_SIDE)
+        image = data.decode(data.as_source(content), data.DecodeOptions(), at_least=_KEPT_SIDE)
     except InputError:
         image = _read_slowly(content, name)
     return pixels.shrink(image, _KEPT_SIDE)

@@ -8,8 +8,8 @@ from matplotlib import colormaps
 from numpy.typing import NDArray
 from skimage.util import montage
 
+from pixelproof.lessons.figures.style import SIGNED
 from pixelproof.pixels.arrays import Array
-from pixelproof.report.figures.style import SIGNED
 
 Bytes = NDArray[np.uint8]
 _COLOURS: Bytes = colormaps[SIGNED](np.linspace(0, 1, 255), bytes=True)[:, :3]

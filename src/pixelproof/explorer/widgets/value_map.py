@@ -9,9 +9,9 @@ from nicegui import ui
 
 from pixelproof import pixels
 from pixelproof.explorer.widgets.picture import Mark, Picture, png_url, words
+from pixelproof.lessons.figures.panels import MOST_NUMBERS, short_number
+from pixelproof.lessons.figures.style import SIGNED
 from pixelproof.pixels.arrays import Array
-from pixelproof.report.figures.panels import MOST_NUMBERS, short_number
-from pixelproof.report.figures.style import SIGNED
 
 
 class ValueMap(Picture):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import ImageSource, Reading
+from pixelproof.data import DecodeOptions, ImageSource
 from pixelproof.nets.count import Summary
 from pixelproof.run.corrections import Correction
 from pixelproof.run.findings import Leak, Unreadable
@@ -43,7 +43,7 @@ class Exhibits:
     title: str
     labels: Mapping[str, str]  # by path
     sources: Mapping[str, ImageSource] | None  # None leaves every picture out
-    reading: Reading
+    decoding: DecodeOptions
     classes: Sequence[str]  # that a correction may name
     corrections: Sequence[Correction] = ()  # made before this page
     set_aside: Sequence[Unreadable] = ()

@@ -46,7 +46,7 @@ def album(
     def shrink(number: int, path: str) -> Picture | None:
         try:
             # Three quarters: the shorter side of an ordinary photo.
-            image = Image.fromarray(decode(sources[path], exhibits.reading, sides[path] * 3 // 4))
+            image = Image.fromarray(decode(sources[path], exhibits.decoding, sides[path] * 3 // 4))
         except UnreadableImage:  # gone since it was read, which should not cost the run
             return None
         image.thumbnail((sides[path], sides[path]))

@@ -9,7 +9,7 @@ from pixelproof.report.page.content import Exhibits
 from pixelproof.report.page.matrix import Matrix, confusion_matrix
 from pixelproof.report.page.pictures import Picture, album
 from pixelproof.report.page.templating import MOST, fill, shown_path, spread
-from pixelproof.run.corrections import HEADER, discreet
+from pixelproof.run.corrections import HEADER, redact_path
 from pixelproof.run.evidence import ClassPart, Evidence, Suspect
 from pixelproof.run.findings import Evaluation, Findings
 from pixelproof.stats import wording
@@ -117,10 +117,10 @@ def _cell_data(matrix: Matrix, pictures: Mapping[str, Picture]) -> dict[str, Any
 
 def _corrections_data(exhibits: Exhibits, paths: Iterable[str]) -> dict[str, Any]:
     """Every cell of `corrections.csv` ready written, so that the script only joins them."""
-    earlier = [(discreet(each.path), each.action, each.label) for each in exhibits.corrections]
+    earlier = [(redact_path(each.path), each.action, each.label) for each in exhibits.corrections]
     return {
         "earlier": _csv(HEADER, earlier),
-        "paths": [_csv_cell(discreet(path)) for path in paths],
+        "paths": [_csv_cell(redact_path(path)) for path in paths],
         "classes": [[name, _csv_cell(name)] for name in exhibits.classes],
     }
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
+from pixelproof.lessons.figures.colour import channel_colours
 from pixelproof.pixels.arrays import Array
-from pixelproof.report.figures.colour import channel_colours
 
 _LESSONS = {
     "rgb": "Each channel holds the shading too, which is why the three look alike.",
@@ -80,7 +80,7 @@ def _split(picture: widgets.Source, space: str) -> tuple[Array, str, Array]:
     return image, space, np.moveaxis(pixels.convert(image, "rgb", space), -1, 0)
 
 
-def _row(name: str, reading: pixels.Reading) -> list[str]:
+def _row(name: str, reading: pixels.DecodeOptions) -> list[str]:
     space = pixels.SPACES[name]
     cells = [
         f"{value:z.1f}°"

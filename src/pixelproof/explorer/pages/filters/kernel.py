@@ -10,9 +10,9 @@ from nicegui.elements.mixins.value_element import ValueElement
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
 from pixelproof.explorer.pages.filters import parts
+from pixelproof.lessons.figures.panels import short_number
 from pixelproof.pixels.arrays import Array
 from pixelproof.pixels.window import pad
-from pixelproof.report.figures.panels import short_number
 
 _FIRST_MATRIX = "6 7 5 4 6\n4 5 7 0 7\n7 1 6 6 3"
 _BORDERS = {

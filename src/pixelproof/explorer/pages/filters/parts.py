@@ -6,9 +6,9 @@ from nicegui import ui
 from pixelproof import pixels
 from pixelproof.errors import InputError
 from pixelproof.explorer import widgets
+from pixelproof.lessons.figures.panels import MOST_NUMBERS
+from pixelproof.lessons.figures.style import SIGNED
 from pixelproof.pixels.arrays import Array
-from pixelproof.report.figures.panels import MOST_NUMBERS
-from pixelproof.report.figures.style import SIGNED
 
 _LARGEST_NUMBER = 1e6
 _KERNELS = {

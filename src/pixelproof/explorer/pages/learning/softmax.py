@@ -2,7 +2,7 @@
 
 from pixelproof.explorer import frame
 from pixelproof.explorer.widgets import Chart, Live, Table, slider, toggle
-from pixelproof.nets.toys import Softmax, scaled_softmax
+from pixelproof.lessons.toys import Softmax, scaled_softmax
 
 _CLASSES = ("A", "B", "C", "D")
 _SCORES = (1.2, -0.4, 2.0, 0.7)

@@ -10,7 +10,7 @@ from nicegui import background_tasks, run, ui
 from pixelproof.explorer import frame
 from pixelproof.explorer.widgets import Chart, ValueMap, choice, line, switch, toggle
 from pixelproof.explorer.widgets.heat import reach, tiled
-from pixelproof.nets.lesson import (
+from pixelproof.lessons.slow_training import (
     GUESSING_LOSS,
     INPUT_SCALES,
     NETWORKS,

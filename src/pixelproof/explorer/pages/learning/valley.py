@@ -4,7 +4,7 @@ import numpy as np
 
 from pixelproof.explorer import frame
 from pixelproof.explorer.widgets import Chart, Live, line, slider
-from pixelproof.nets.toys import Valley
+from pixelproof.lessons.toys import Valley
 
 _STEPS = 40
 _FAR = 50  # well outside the picture

@@ -4,8 +4,8 @@ import numpy as np
 
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
+from pixelproof.lessons.figures.style import SIGNED
 from pixelproof.pixels.arrays import Array
-from pixelproof.report.figures.style import SIGNED
 
 SIZE = 257  # odd, so that one pixel faces the viewer exactly
 _NORMALS = pixels.sphere_normals(SIZE)

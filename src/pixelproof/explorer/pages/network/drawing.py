@@ -5,12 +5,12 @@ from functools import cache, partial
 
 from nicegui import ui
 
-from pixelproof.data import Reading, decode
-from pixelproof.data.sources import MemorySource
+from pixelproof.data import DecodeOptions, decode
+from pixelproof.data.storage.sources import MemorySource
 from pixelproof.explorer import frame
 from pixelproof.explorer.pages.network.inside import Inside, Seen, see
 from pixelproof.explorer.widgets import Figure, Live, upload_button
-from pixelproof.nets import digits
+from pixelproof.lessons import digits
 from pixelproof.nets.storage import load_network
 from pixelproof.pixels.arrays import Array
 
@@ -51,4 +51,4 @@ def drawing_topic() -> None:
 
 
 def _read_ink(content: bytes, name: str) -> Array:
-    return digits.ink_of(decode(MemorySource(content, name), Reading(), at_least=224))
+    return digits.ink_of(decode(MemorySource(content, name), DecodeOptions(), at_least=224))

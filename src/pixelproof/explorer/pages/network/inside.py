@@ -11,9 +11,9 @@ from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
 from pixelproof.explorer.widgets import Picture, ValueMap, box
 from pixelproof.explorer.widgets.chances import Chances
 from pixelproof.explorer.widgets.heat import reach, tiled
+from pixelproof.lessons.tracing import Trace, as_input
 from pixelproof.nets.build import Network
 from pixelproof.nets.spec import shape_text
-from pixelproof.nets.tracing import Trace, as_input
 from pixelproof.pixels.arrays import Array
 from pixelproof.stats.wording import chance_text
 

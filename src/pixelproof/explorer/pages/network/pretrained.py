@@ -21,7 +21,7 @@ from pixelproof.run.saved import load
 from pixelproof.stats.wording import chance_text
 
 if TYPE_CHECKING:
-    from pixelproof.features.layers import Insides, Published, Tuned
+    from pixelproof.lessons.layers import Insides, Published, Tuned
 
 _BACKBONES = {"mobilenet": "MobileNetV3: convolutions", "dinov2": "DINOv2: a transformer"}
 _MAPS = 8
@@ -118,7 +118,7 @@ class PretrainedTopic:
 
 
 def _overview(source: "Published | Tuned", picture: Callable[[], Array]) -> _Overview:
-    from pixelproof.features.layers import liveliest, open_layers, standardised
+    from pixelproof.lessons.layers import liveliest, open_layers, standardised
 
     insides = open_layers(source).look(picture())
     channels = [liveliest(maps, _MAPS) for maps in insides.maps.values()]

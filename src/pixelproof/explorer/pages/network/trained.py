@@ -9,6 +9,7 @@ from pixelproof import pixels
 from pixelproof.data import ImageSource, as_source
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
+from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.network.inside import Inside, Seen, see
 from pixelproof.explorer.runs import RUNS
@@ -17,7 +18,6 @@ from pixelproof.features.embedding import prepare
 from pixelproof.nets.storage import load_network
 from pixelproof.pixels.arrays import Array
 from pixelproof.run.saved import load
-from pixelproof.workflow.review import Review
 
 _TITLE = "Your own network, layer by layer"
 _UPLOAD_SIDE = 256
@@ -50,9 +50,9 @@ def _show_networks(networks: list[tuple[Review, Path]]) -> None:
     def compute(number: int) -> Seen:
         review, file = networks[number]
         network = opened(file)
-        reading, side = review.run.classifier.reading, network.input_shape[-1]
+        decoding, side = review.run.classifier.decoding, network.input_shape[-1]
         source = _sample(review, turn) if upload is None else as_source(upload)
-        return see(network, prepare(source, reading, side), review.run.classes)
+        return see(network, prepare(source, decoding, side), review.run.classes)
 
     def read(content: bytes, name: str) -> Array:
         return networks[int(menu.value)][0].upload(content, name, _UPLOAD_SIDE)

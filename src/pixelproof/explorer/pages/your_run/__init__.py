@@ -8,6 +8,8 @@ from nicegui import ui
 
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
+from pixelproof.explorer.backend.recordings import Recordings
+from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.your_run.browsing import groups_topic, mistakes_topic
 from pixelproof.explorer.pages.your_run.folder import folder_topic
@@ -18,8 +20,6 @@ from pixelproof.explorer.pages.your_run.trying import TryingTopic
 from pixelproof.explorer.runs import RUNS, KnownRun
 from pixelproof.run.saved import Run, load
 from pixelproof.stats.wording import percent, span
-from pixelproof.workflow.recordings import Recordings
-from pixelproof.workflow.review import Review
 
 
 def show(launch: Launch) -> None:

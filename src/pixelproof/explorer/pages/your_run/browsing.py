@@ -8,11 +8,11 @@ from nicegui import ui
 
 from pixelproof.data.names import counted
 from pixelproof.explorer import frame
+from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.pages.your_run.gallery import Gallery, Thumb, thumb
 from pixelproof.explorer.widgets import Live, Table, choice
 from pixelproof.run.image_table import ImageRow
 from pixelproof.stats.wording import chance_text
-from pixelproof.workflow.review import Review
 
 _MISTAKES, _GROUPS, _MEMBERS = 6, 3, 8
 _GROUPS_FROM = {

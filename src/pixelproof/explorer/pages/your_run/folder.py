@@ -52,7 +52,7 @@ def folder_topic(data: str | None, trainer: Trainer) -> None:
 
 
 def _demo_digits() -> Path:
-    from pixelproof.workflow.demo import write_digits
+    from pixelproof.pipeline.demo import write_digits
 
     return write_digits(platformdirs.user_cache_path("pixelproof") / "demo")[0]
 

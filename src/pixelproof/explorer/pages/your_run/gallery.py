@@ -9,10 +9,10 @@ from nicegui import ui
 from pixelproof import pixels
 from pixelproof.data import UnreadableImage
 from pixelproof.explorer import frame
+from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.widgets import Picture
 from pixelproof.pixels.arrays import Array
 from pixelproof.run.image_table import ImageRow
-from pixelproof.workflow.review import Review
 
 _SIDE = 176
 

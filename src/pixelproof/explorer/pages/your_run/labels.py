@@ -8,12 +8,12 @@ from nicegui import events, ui
 from pixelproof.data.names import counted
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
+from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.pages.your_run.gallery import Gallery, Thumb, thumb
 from pixelproof.explorer.pages.your_run.training import Trainer
 from pixelproof.explorer.widgets import Live, Picture, Table
 from pixelproof.run.corrections import Action, Correction
 from pixelproof.stats.wording import chance_text
-from pixelproof.workflow.review import Review
 
 _TITLE = "Review suspect labels"
 _LOOKALIKES, _LISTED, _SIDE = 4, 6, 480

@@ -6,11 +6,11 @@ from typing import Any
 from nicegui import ui
 
 from pixelproof.errors import InputError
+from pixelproof.explorer.backend.job import TrainingJob
+from pixelproof.explorer.backend.recordings import Recordings
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import choice
-from pixelproof.workflow.job import TrainingJob
-from pixelproof.workflow.recordings import Recordings
 
 OFFLINE_MODELS = "pixels,cnn"
 _MODELS = {

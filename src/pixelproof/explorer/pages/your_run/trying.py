@@ -8,9 +8,10 @@ from nicegui import ui
 
 from pixelproof import pixels
 from pixelproof.data import ImageSource, as_source
-from pixelproof.data.sources import MemorySource
+from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
+from pixelproof.explorer.backend.review import Review, support
 from pixelproof.explorer.pages.your_run.camera import Camera
 from pixelproof.explorer.pages.your_run.gallery import Gallery, Thumb, thumb
 from pixelproof.explorer.widgets import Live, Picture, choice, upload_button
@@ -19,7 +20,6 @@ from pixelproof.explorer.widgets.heat import spotlight
 from pixelproof.pixels.arrays import Array
 from pixelproof.run.classifier import Explanation
 from pixelproof.stats.wording import chance_text
-from pixelproof.workflow.review import Review, support
 
 _SIDE, _NEIGHBOURS = 320, 6
 _HELD_OUT = "a test image of the run"

@@ -1,0 +1,144 @@
+"""The cheap pass over a set of images: what each one is, and the value range that they share."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pixelproof.data.images import depth
+from pixelproof.data.images.decoding import decode, read_image, require_fitting_depth
+from pixelproof.data.images.opening import Picture, blaming, open_content
+from pixelproof.data.images.options import DecodeOptions
+from pixelproof.data.images.planes import Planes, channel_place
+from pixelproof.data.storage.formats import ends_properly
+from pixelproof.data.storage.sources import ChannelFiles, Content, ImageSource, UnreadableImage
+from pixelproof.errors import InputError
+from pixelproof.progress import track
+from pixelproof.workers import Threads, Workers, core_count
+
+_BATCH = 32
+_MAX_THREADS = 4  # each may hold a whole stack
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageInfo:
+    digest: str  # hex SHA-256 of the content alone
+    width: int  # once upright
+    height: int
+    format: str
+    deep: bool  # more than 8 bits a channel
+    note: str | None = None  # which part of the file was used, if not simply all of it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    facts: tuple[ImageInfo | UnreadableImage, ...]  # one per source
+    decoding: DecodeOptions
+
+
+@dataclass(frozen=True)
+class _Look:
+    facts: ImageInfo | UnreadableImage
+    extent: NDArray[np.float64] | None = None  # of a deep image
+    full_scale: float | None = None
+
+
+def survey(
+    sources: Sequence[ImageSource], decoding: DecodeOptions, workers: Workers | None = None
+) -> Survey:
+    """Hash and measure every image, and settle how the set is read.
+
+    An ordinary 8-bit file is decoded only if it seems cut short, so `decode` may still find one
+    damaged. A reading that an earlier survey settled, such as a run's, comes back unchanged.
+    """
+    is_settled = decoding.depth is not None or decoding.value_range is not None
+    if not is_settled:
+        decoding = _with_channel_names(decoding, sources)
+    workers = workers or Threads(min(_MAX_THREADS, core_count()))
+    found = workers.map(partial(_look_at_each, decoding, is_settled), sources, _BATCH)
+    looks = list(track(found, "Checking images", len(sources)))
+    facts = tuple(look.facts for look in looks)
+    return Survey(facts=facts, decoding=decoding if is_settled else _with_range(decoding, looks))
+
+
+def _look_at_each(
+    decoding: DecodeOptions, is_settled: bool, sources: Sequence[ImageSource]
+) -> list[_Look]:
+    return [_look_at(source, decoding, is_settled) for source in sources]
+
+
+def _look_at(source: ImageSource, decoding: DecodeOptions, is_settled: bool) -> _Look:
+    try:
+        with blaming(source):
+            content = source.content()
+            opened = open_content(content, decoding.channels)
+            require_fitting_depth(content, opened, decoding)
+            facts = _facts(content, opened)
+            if isinstance(opened, Picture):
+                if isinstance(content, bytes) and not ends_properly(content):
+                    decode(source, decoding, at_least=1)
+            elif opened.deep and is_settled:
+                depth.require_fit(opened, decoding)
+            elif opened.deep:
+                return _Look(facts, depth.extent(opened), opened.full_scale)
+            return _Look(facts)
+    except UnreadableImage as error:
+        return _Look(UnreadableImage(error.reason, error.name))  # a traceback would hold the file
+
+
+def _facts(content: Content, opened: Picture | Planes) -> ImageInfo:
+    width, height = opened.size
+    return ImageInfo(
+        digest=_digest(content, opened),
+        width=width,
+        height=height,
+        format=opened.format,
+        deep=isinstance(opened, Planes) and opened.deep,
+        note=opened.note,
+    )
+
+
+def _digest(content: Content, opened: Picture | Planes) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    if isinstance(opened, Picture):  # its palette, profile and orientation count as well
+        values = read_image(opened.image)
+    else:
+        values = opened.values if isinstance(content, Mapping | Image.Image) else content
+    digest = hashlib.sha256(f"{np.atleast_3d(values).shape} {values.dtype.str}".encode())
+    digest.update(np.ascontiguousarray(values).data)
+    return digest.hexdigest()
+
+
+def _with_channel_names(decoding: DecodeOptions, sources: Sequence[ImageSource]) -> DecodeOptions:
+    """Pin the channels of joined files by name, so that a missing file shifts no other."""
+    sets = Counter(tuple(each.channels) for each in sources if isinstance(each, ChannelFiles))
+    if not sets:
+        return decoding
+    names = max(sets, key=lambda names: (sets[names], len(names)))
+    if decoding.channels is None and len(names) > 3:
+        raise InputError(
+            f"The images have {len(names)} channels ({', '.join(names)}). "
+            "Pick up to three with --channels."
+        )
+    places = [channel_place(each, names, len(names)) for each in decoding.channels or names]
+    return replace(decoding, channels=tuple(names[place] for place in places))
+
+
+def _with_range(decoding: DecodeOptions, looks: Sequence[_Look]) -> DecodeOptions:
+    extents = [look.extent for look in looks if look.extent is not None]
+    if not extents:
+        return replace(decoding, depth="8-bit")
+    value_range = depth.shared_range(extents)
+    if not any(isinstance(look.facts, ImageInfo) and not look.facts.deep for look in looks):
+        return replace(decoding, value_range=value_range, depth="deep")
+    # A 16-bit export among 8-bit photos is on their scale already: stretching would set it apart.
+    white = max(look.full_scale or 0 for look in looks)
+    if depth.fills_its_type(float(np.min(value_range)), float(np.max(value_range)), white):
+        value_range = ((0, white),)
+    return replace(decoding, value_range=value_range, depth="mixed")

@@ -1,0 +1,1 @@
+"""Records from folders and tables."""

@@ -1,0 +1,1 @@
+"""Bytes from disks, archives and object stores."""

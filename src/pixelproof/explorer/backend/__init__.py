@@ -1,0 +1,1 @@
+"""The explorer's state and jobs, free of any view."""

@@ -1,0 +1,170 @@
+"""Going through a saved run: its pictures, mistakes and groups, and decisions on its labels."""
+
+import itertools
+import threading
+from collections import defaultdict
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixelproof.data import ImageSource, Layout, UnreadableImage, decode, read_catalogue, resize
+from pixelproof.data.storage.remote import is_address
+from pixelproof.data.storage.sources import MemorySource
+from pixelproof.errors import InputError
+from pixelproof.run import folder as names
+from pixelproof.run.classifier import Classifier, Explanation
+from pixelproof.run.corrections import Correction, read_corrections, write_corrections
+from pixelproof.run.image_table import ImageRow
+from pixelproof.run.saved import Run
+
+_REPEATED_SETTINGS = (
+    *("models", "net", "groups", "split", "size", "channels", "stress", "epochs", "seed"),
+    *("test", "pictures", "weights"),
+)
+_SQUARES = 6  # along each side, when regions are hidden in turn
+_deciding = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Review:
+    run: Run
+    data: str | None = None  # where the images are now, if they have moved
+
+    @cached_property
+    def _layout(self) -> Layout:
+        settings = self.run.evidence["settings"]
+        return Layout(**{each.name: settings.get(each.name) for each in fields(Layout)})
+
+    @property
+    def location(self) -> str:
+        location = self.data or self.run.evidence["data"]["location"]
+        if self.data or (location and Path(location).exists()):
+            return str(location)
+        if is_address(location):  # a run that someone sent must not make us connect anywhere
+            where = f"are at {location}, which is opened only if you name it"
+        else:
+            where = f"are no longer at {location}" if location else "were never files"
+        raise InputError(
+            f"This run's images {where}. To see them, start again with "
+            "pixelproof explore RUN --data DATA."
+        )
+
+    @cached_property
+    def rows(self) -> dict[str, ImageRow]:
+        return {row.path: row for row in self.run.images}
+
+    @cached_property
+    def sources(self) -> dict[str, ImageSource]:
+        """The images that the run lists, and nothing else that DATA may hold."""
+        entries = read_catalogue(self.location, self._layout).entries
+        return {entry.path: entry.source for entry in entries if entry.path in self.rows}
+
+    def source(self, path: str) -> ImageSource:
+        if path not in self.sources:
+            raise UnreadableImage("not among this run's images", path)
+        return self.sources[path]
+
+    def picture(self, source: ImageSource, at_least: int) -> NDArray[np.uint8]:
+        """Read with the channels and the value range that training used."""
+        return decode(source, self.run.classifier.decoding, at_least)
+
+    def upload(self, content: bytes, name: str, at_least: int) -> NDArray[np.uint8]:
+        return self.picture(MemorySource(content, name), at_least)
+
+    def lookalikes(self, row: ImageRow, count: int) -> list[ImageRow]:
+        """The nearest training images outside its own group; none for a file that is lost."""
+        try:
+            direction = self.run.classifier.explain(self.source(row.path)).direction
+        except UnreadableImage:
+            return []
+        relatives = sum(other.group == row.group for other in self.run.images)
+        nearest = self.run.nearest(direction, count + relatives)
+        return [other for other in nearest if other.group != row.group][:count]
+
+    @cached_property
+    def mistakes(self) -> list[ImageRow]:
+        """The surest first. The test part is left out: choices made on it would spoil its score."""
+        training = (row for row in self.run.images if row.part == "train")
+        wrong = (row for row in training if row.predicted not in ("", row.label))
+        return sorted(wrong, key=lambda row: -(row.probability or 0))
+
+    @cached_property
+    def groups(self) -> list[list[ImageRow]]:
+        """Those of two images or more, the largest first."""
+        members = defaultdict(list)
+        for row in self.run.images:
+            members[row.group].append(row)
+        return sorted((rows for rows in members.values() if len(rows) > 1), key=len, reverse=True)
+
+    def decisions(self) -> dict[str, Correction]:
+        path = self.run.folder / names.CORRECTIONS
+        return read_corrections(path) if path.exists() else {}
+
+    def decide(self, path: str, correction: Correction | None) -> None:
+        """Save one decision beside those already on disk; None takes it back."""
+        if path not in self.rows:
+            raise InputError(f"{path} is not among this run's images. Pick one from images.csv.")
+        with _deciding:
+            decisions = self.decisions() | {path: correction}
+            try:
+                kept = filter(None, decisions.values())
+                write_corrections(self.run.folder / names.CORRECTIONS, kept)
+            except OSError as error:
+                raise InputError(
+                    f"Cannot save the decision in {self.run.folder}: {error.strerror}. Copy the "
+                    "run to a folder that you may write to, and open the copy."
+                ) from error
+
+    def training_options(self) -> dict[str, Any]:
+        """Arguments for `train` that repeat this run, with its decisions, in a new folder."""
+        settings, corrections = self.run.evidence["settings"], self.run.folder / names.CORRECTIONS
+        catch = settings.get("catch")
+        return {name: settings[name] for name in _REPEATED_SETTINGS if name in settings} | {
+            "data": self.location,
+            "out": _next_to(self.run.folder.resolve()),
+            "layout": self._layout,
+            "catch": catch and "{}={}".format(*catch),
+            "corrections": corrections if corrections.exists() else None,
+        }
+
+
+def support(
+    classifier: Classifier, explanation: Explanation, picture: NDArray[np.uint8]
+) -> NDArray[np.float32]:
+    """(h, w): what each region adds to the likeliest class, beyond what it adds to the average.
+
+    A trained network's scores are not sums over regions, so each region is hidden in turn.
+    """
+    best = explanation.probabilities.argmax()
+    if (regions := explanation.regions) is None:
+        regions = _lost_when_hidden(classifier, resize(picture, classifier.size))
+    return np.asarray(regions[..., best] - regions.mean(axis=-1))
+
+
+def _lost_when_hidden(classifier: Classifier, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """(h, w, classes): the fall in log probability with one square in the picture's mean colour."""
+
+    def logarithms(image: NDArray[np.uint8]) -> NDArray[np.float32]:
+        chances = classifier.explain(MemorySource(image)).probabilities
+        return np.asarray(np.log(chances.clip(1e-37)))
+
+    edges = np.linspace(0, len(pixels), _SQUARES + 1).round().astype(int)
+    spans = [slice(start, stop) for start, stop in itertools.pairwise(edges)]
+    whole, colour, falls = logarithms(pixels), pixels.mean(axis=(0, 1)), []
+    for square in itertools.product(spans, spans):
+        hidden = pixels.copy()
+        hidden[square] = colour
+        falls.append(whole - logarithms(hidden))
+    return np.reshape(falls, (_SQUARES, _SQUARES, -1))
+
+
+def _next_to(run: Path) -> Path:
+    stem, _, ending = run.name.rpartition("-")
+    numbered = bool(stem) and ending.isdecimal()
+    name, first = (stem, int(ending) + 1) if numbered else (run.name, 2)
+    candidates = (run.with_name(f"{name}-{number}") for number in itertools.count(first))
+    return next(path for path in candidates if not path.exists())

@@ -1,0 +1,1 @@
+"""Experiments, teaching figures and toys. The main job never imports them."""

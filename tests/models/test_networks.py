@@ -1,0 +1,122 @@
+"""The trained networks as rungs of `pixelproof train`."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from pixelproof.data import DecodeOptions, as_source
+from pixelproof.errors import InputError
+from pixelproof.features.image_set import ImageSet
+from pixelproof.features.runtime import onnx_runtime
+from pixelproof.lessons.summary import summary
+from pixelproof.models.base import Context, Examples, held_out
+from pixelproof.models.finetune import finetune_model
+from pixelproof.models.head import fit_heads
+from pixelproof.models.ladder import ladder_names
+from pixelproof.models.networks import network_model
+from pixelproof.models.trained import TrainedModel
+from pixelproof.nets.build import activations
+from pixelproof.nets.designs import design
+from pixelproof.nets.storage import load_network
+from pixelproof.pipeline.train import train
+from pixelproof.splits.folds import make_folds
+
+
+def strokes(count, *, side=28, colour=False, seed=0):
+    """Noise with a bright band: across for class 0, down for class 1."""
+    rng = np.random.default_rng(seed)
+    images = rng.integers(0, 120, (count, side, side, 3 if colour else 1), dtype=np.uint8)
+    labels = np.arange(count) % 2
+    for image, label in zip(images, labels, strict=True):
+        start = rng.integers(side // 4, side // 2)
+        (image.swapaxes(0, 1) if label else image)[start : start + 3] += 120
+    return list(images if colour else images[..., 0]), labels
+
+
+def examples_and_context(images, labels, groups, *, epochs):
+    sources = [as_source(image) for image in images]
+    pictures = ImageSet(sources=sources, digests=None, decoding=DecodeOptions())
+    folds = make_folds(labels, groups, seed=0)
+    examples = Examples(
+        images=pictures, labels=labels, groups=groups, folds=folds, classes=2, seed=0
+    )
+    user = {"size": None, "weights": None, "epochs": epochs, "device": "cpu"}
+    return examples, Context(
+        images=pictures, image_side=len(images[0]), embedding_device="cpu", **user
+    )
+
+
+@pytest.mark.parametrize("colour", [False, True], ids=["grey", "colour"])
+def test_networks_share_a_run_and_reopen_from_it(tmp_path, colour):
+    models = {"models": "mlp,cnn,tiny", "net": "conv(4,5) relu blurpool(4) dense(99) softmax"}
+    run = train(strokes(120, colour=colour), tmp_path / "run", **models, epochs=8, split="random")
+
+    records = {name: run.evidence["models"][name] for name in ("mlp", "cnn", "tiny", "net")}
+    for name, record in records.items():
+        counted = summary(run.folder / "networks" / f"{name}.safetensors")
+        assert (counted.input, counted.layers[-1].shape) == ((3 if colour else 1, 28, 28), (2,))
+        assert counted.parameters == record["parameters"]
+        assert len(record["details"]["history"]["epochs"]) == 8
+        assert record["test"]["accuracy"] > 0.8
+    assert summary(run.folder).parameters == records[run.evidence["chosen"]]["parameters"]
+
+    images, labels = strokes(20, colour=colour, seed=1)
+    network = load_network(run.folder / "networks" / f"{run.evidence['chosen']}.safetensors")
+    inputs = np.reshape(images, (20, 28, 28, -1)).transpose(0, 3, 1, 2)
+    reopened = activations(network, inputs)[-1].argmax(1)
+    assert [int(answer.label) for answer in run.predict(images)] == reopened.tolist()
+    assert np.mean(reopened == labels) > 0.8
+
+
+def test_learning_stopping_and_scoring_use_separate_groups():
+    examples, context = examples_and_context(*strokes(600), np.arange(600) // 3, epochs=1)
+    inner, calls = network_model("mlp", design("mlp"), context).trainer, []
+
+    class Spy:
+        epochs = inner.epochs
+
+        def train(self, learning, stopping, *rest):
+            calls.append((set(learning.groups), stopping and set(stopping.groups)))
+            return inner.train(learning, stopping, *rest)
+
+    trial = TrainedModel("mlp", Spy()).validate(examples)
+    trial.winner()
+
+    (learned, stopped), refit = calls
+    scored = set(examples.groups[held_out(trial.logits)])
+    assert min(map(len, (learned, stopped, scored))) > 0
+    assert len(learned) + len(stopped) + len(scored) == len(learned | stopped | scored) == 200
+    assert refit == (set(examples.groups), None)
+
+
+def test_a_handful_of_images_trains(tmp_path):
+    run = train(strokes(6), tmp_path / "run", models="tiny", epochs=2, split="random")
+    assert run.evidence["chosen"] == "tiny"
+
+
+def test_finetune_starts_from_the_linear_head_and_exports_what_it_learned():
+    images, labels = strokes(24, side=96, colour=True)
+    examples, context = examples_and_context(images, labels, np.arange(24), epochs=2)
+    tuner = finetune_model(context).trainer
+    features = examples.images.features(tuner.backbone)
+    frozen = fit_heads(features, labels, 2, [0.01])[0].logits(features)
+
+    tuned = tuner.train(examples, None, 2, "Tuning")
+
+    start = replace(tuned, network=tuner.starting_point(examples))
+    assert np.abs(start.logits(examples.images) - frozen).mean() < 0.15 * np.abs(frozen).mean()
+    assert not np.allclose(start.features(examples.images), tuned.features(examples.images))
+    assert (tuned.logits(examples.images).argmax(1) == labels).mean() > 0.9
+    session = onnx_runtime().InferenceSession(tuned.graph().SerializeToString())
+    (exported,) = session.run(["logits"], {"pixels": examples.images.features(tuner.extractors[1])})
+    np.testing.assert_allclose(exported, tuned.logits(examples.images), atol=1e-3)
+
+
+def test_a_network_that_cannot_work_is_refused_before_training(tmp_path):
+    with pytest.raises(InputError, match="Did you mean"):
+        ladder_names(None, "covn(3,3)")
+    with pytest.raises(InputError, match="--net"):
+        ladder_names(["net"], None)
+    with pytest.raises(InputError, match="cnn does not fit images of 8 pixels"):
+        train(strokes(10), tmp_path / "run", models="cnn", size=8, split="random")
