@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from pixelproof.pipeline.evaluate import evaluate
     from pixelproof.pipeline.reporting import methods
     from pixelproof.pipeline.train import train
-    from pixelproof.run.predictions import Prediction
     from pixelproof.run.saved import Run, load
+    from pixelproof.tasks.base import Prediction
 
 __all__ = [
     "FrozenFeatures",
@@ -37,7 +37,7 @@ __all__ = [
 _HOMES = {
     "FrozenFeatures": "features.transformer",
     "Layout": "data",
-    "Prediction": "run.predictions",
+    "Prediction": "tasks.base",
     "Run": "run.saved",
     "audit": "pipeline.audit",
     "evaluate": "pipeline.evaluate",

@@ -1,5 +1,6 @@
 """Progress of long work: a bar on standard error, or calls to whoever listens."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,14 @@ Listener = Callable[[str, int, int], None]  # description, steps done, steps in 
 
 _SECONDS_BETWEEN_LINES = 10
 _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
+
+
+class Terminal(Console):
+    """A console that goes quiet when its reader leaves, as `head` does. The work goes on."""
+
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
 
 @contextmanager
@@ -45,7 +54,8 @@ def _lines() -> Listener:
     def show(description: str, done: int, total: int) -> None:
         nonlocal shown_at
         if done == total > 0 or monotonic() - shown_at > _SECONDS_BETWEEN_LINES:
-            print(f"{description}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+            line = f"{description}: {done:,} of {total:,}"
+            Terminal(stderr=True, force_jupyter=False).out(line, highlight=False)
             shown_at = monotonic()
 
     return show
@@ -59,7 +69,7 @@ def _calls(listener: Listener, description: str, total: int) -> Iterator[Callabl
 
 @contextmanager
 def _bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    console = Console(stderr=True, force_jupyter=False)
+    console = Terminal(stderr=True, force_jupyter=False)
     columns = (
         TextColumn("{task.description:<28}", markup=False),
         BarColumn(bar_width=28),

@@ -42,7 +42,7 @@ def captions(page, gallery):
 
 def test_a_run_answers_and_shows_its_mistakes_and_groups(visit, start_explorer, run):
     page = visit("your-run", server=start_explorer(run.folder))
-    expect(named(page, "Score")).to_contain_text("100% balanced accuracy on 12 test images")
+    expect(named(page, "Score")).to_contain_text("pixels scores 100% balanced accuracy")
     upload(page, encoded(patch(COLOURS["blue"], seed=999)))
     expect(named(page, "Verdict")).to_have_text("blue")
     green = encoded(patch(COLOURS["<b>green"], seed=998))
@@ -50,7 +50,7 @@ def test_a_run_answers_and_shows_its_mistakes_and_groups(visit, start_explorer, 
     expect(named(page, "Verdict")).to_have_text("<b>green")
     expect(captions(page, "Nearest")).to_have_count(6)
     expect(notice(page)).to_contain_text(re.compile("[56] have that label"))
-    expect(named(page, "Where the evidence lies")).to_contain_text("speaks for <b>green")
+    expect(named(page, "Where the evidence lies")).to_contain_text("evidence for '<b>green'")
     stripes = np.tile(np.repeat(np.uint8([0, 255]), 4), (32, 4))
     upload(page, encoded(stripes))
     expect(named(page, "Verdict")).to_have_text("unknown")
@@ -121,7 +121,7 @@ def test_a_folder_is_picked_and_trained_on_while_other_pages_work(visit, start_e
     expect(named(page, "Training")).to_contain_text("Training")
     other = page.context.new_page()
     other.goto(server.url("your-run"))
-    expect(named(page, "Score")).to_contain_text("pixels, 3 classes")
+    expect(named(page, "Score")).to_contain_text("pixels scores")
     expect(notice(other)).not_to_be_empty()
     assert "run=" not in other.url
     assert [each.name for each in (tmp_path / "runs").iterdir()] == ["patches"]
@@ -194,9 +194,9 @@ def test_only_the_images_that_a_run_lists_are_read(run, tmp_path):
 def test_the_map_finds_the_evidence_with_or_without_the_models_own_regions(run):
     picture = np.full((32, 32, 3), 93, np.uint8)
     picture[:11, 16:] = COLOURS["blue"]
-    explanation = run.classifier.explain(as_source(picture))
+    explanation = run.model.explain(as_source(picture))
     for each in (explanation, replace(explanation, regions=None)):
-        regions = support(run.classifier, each, picture)
+        regions = support(run, each, picture)
         row, column = np.divide(np.unravel_index(regions.argmax(), regions.shape), regions.shape)
         assert row < 1 / 3
         assert column >= 1 / 2

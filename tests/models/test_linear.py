@@ -10,13 +10,17 @@ from pixelproof.features.backbones import open_backbone
 from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.runtime import open_session
-from pixelproof.models.base import Examples
+from pixelproof.models.base import TrainingSet
 from pixelproof.models.head import fit_heads
-from pixelproof.models.linear import LinearModel
-from pixelproof.models.novelty import spread_sample
+from pixelproof.models.linear import LinearCandidate
 from pixelproof.models.views import PixelView, backbone_views
-from pixelproof.splits.folds import make_folds
-from pixelproof.stats.calibration import softmax
+from pixelproof.splits.folds import make_folds, spread_sample
+from pixelproof.tasks.classification.calibration import softmax
+from pixelproof.tasks.classification.task import Classification
+
+
+def task(classes):
+    return Classification(tuple("abcd"[:classes]))
 
 
 @pytest.mark.parametrize(("classes", "width"), [(2, 12), (4, 12), (3, 400)])
@@ -28,16 +32,16 @@ def test_the_head_agrees_with_a_scikit_learn_pipeline(classes, width):
     regression = LogisticRegression(C=0.1, class_weight="balanced", tol=1e-9, max_iter=5000)
     oracle = make_pipeline(StandardScaler(), regression).fit(features[:100], labels[:100])
 
-    head = fit_heads(features[:100], labels[:100], classes, [0.01, 0.1])[-1]
+    head = fit_heads(features[:100], labels[:100], task(classes), [0.01, 0.1])[-1]
 
     expected = oracle.predict_proba(features[100:])
-    np.testing.assert_allclose(softmax(head.logits(features[100:])), expected, atol=0.02)
+    np.testing.assert_allclose(softmax(head(features[100:])), expected, atol=0.02)
 
 
 def test_a_class_without_training_images_is_never_predicted():
     features = np.random.default_rng(0).normal(size=(20, 3)).astype(np.float32)
-    (head,) = fit_heads(features, np.array([0, 2] * 10), 3, [1.0])
-    assert softmax(head.logits(features))[:, 1].max() == 0
+    (head,) = fit_heads(features, np.array([0, 2] * 10), task(3), [1.0])
+    assert softmax(head(features))[:, 1].max() == 0
 
 
 @pytest.mark.parametrize("name", ["pixels", "mobilenet"])
@@ -47,18 +51,28 @@ def test_the_graph_gives_the_same_logits_and_its_regions_sum_to_them(name):
     sources = [as_source(marked(rng, label)) for label in labels]
     images = ImageSet(sources=sources, digests=None, decoding=DecodeOptions())
     folds = make_folds(labels, groups, 0)
-    examples = Examples(images=images, labels=labels, groups=groups, folds=folds, classes=3, seed=0)
+    examples = TrainingSet(
+        images=images,
+        targets=labels,
+        strata=labels,
+        groups=groups,
+        folds=folds,
+        objective=task(3),
+        seed=0,
+    )
     views = [PixelView()] if name == "pixels" else backbone_views(open_backbone(name))
-    trial = LinearModel(name, views).validate(examples)
-    fitted, pixels = trial.winner(), images.features(Thumbnail(views[0].extractor.size))
+    validation = LinearCandidate(views).cross_validate(examples)
+    fitted, pixels = validation.refit(), images.features(Thumbnail(views[0].extractor.size))
 
     session = open_session(fitted.graph().SerializeToString())
-    logits, regions = session.run(["logits", "regions"], {"pixels": pixels})
+    logits, regions = session.run(["outputs", "regions"], {"pixels": pixels})
 
-    np.testing.assert_allclose(logits, fitted.logits(images), atol=1e-3)
+    np.testing.assert_allclose(logits, fitted.outputs(images), atol=1e-3)
     np.testing.assert_allclose(regions.sum(axis=(1, 2)) + fitted.head.bias, logits, atol=1e-3)
-    held_out = trial.regions(np.array([0]))[0].sum(axis=(0, 1)) + trial.fold_heads[folds[0]].bias
-    np.testing.assert_allclose(held_out, trial.logits[0], atol=1e-3)
+    held_out = (
+        validation.regions(np.array([0]))[0].sum(axis=(0, 1)) + validation.fold_heads[folds[0]].bias
+    )
+    np.testing.assert_allclose(held_out, validation.outputs[0], atol=1e-3)
 
 
 def test_a_sample_keeps_rare_classes_and_small_groups():

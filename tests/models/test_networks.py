@@ -1,4 +1,4 @@
-"""The trained networks as rungs of `pixelproof train`."""
+"""The trained networks as candidates of `pixelproof train`."""
 
 from dataclasses import replace
 
@@ -10,17 +10,20 @@ from pixelproof.errors import InputError
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.runtime import onnx_runtime
 from pixelproof.lessons.summary import summary
-from pixelproof.models.base import Context, Examples, held_out
-from pixelproof.models.finetune import finetune_model
+from pixelproof.models.base import Context, TrainingSet, held_out
+from pixelproof.models.finetune import finetune_candidate
 from pixelproof.models.head import fit_heads
-from pixelproof.models.ladder import ladder_names
-from pixelproof.models.networks import network_model
-from pixelproof.models.trained import TrainedModel
+from pixelproof.models.networks import network_candidate
+from pixelproof.models.trained import NetworkCandidate
 from pixelproof.nets.build import activations
 from pixelproof.nets.designs import design
 from pixelproof.nets.storage import load_network
+from pixelproof.options import Options
 from pixelproof.pipeline.train import train
 from pixelproof.splits.folds import make_folds
+from pixelproof.tasks.classification.task import Classification
+
+TASK = Classification(("0", "1"))
 
 
 def strokes(count, *, side=28, colour=False, seed=0):
@@ -38,17 +41,23 @@ def examples_and_context(images, labels, groups, *, epochs):
     sources = [as_source(image) for image in images]
     pictures = ImageSet(sources=sources, digests=None, decoding=DecodeOptions())
     folds = make_folds(labels, groups, seed=0)
-    examples = Examples(
-        images=pictures, labels=labels, groups=groups, folds=folds, classes=2, seed=0
+    examples = TrainingSet(
+        images=pictures,
+        targets=labels,
+        strata=labels,
+        groups=groups,
+        folds=folds,
+        objective=TASK,
+        seed=0,
     )
-    user = {"size": None, "weights": None, "epochs": epochs, "device": "cpu"}
+    options = Options(epochs=epochs, device="cpu")
     return examples, Context(
-        images=pictures, image_side=len(images[0]), embedding_device="cpu", **user
+        images=pictures, image_side=len(images[0]), embedding_device="cpu", options=options
     )
 
 
 @pytest.mark.parametrize("colour", [False, True], ids=["grey", "colour"])
-def test_networks_share_a_run_and_reopen_from_it(tmp_path, colour):
+def test_networks_share_a_run_and_reopen_from_it(tmp_path, colour, cli):
     models = {"models": "mlp,cnn,tiny", "net": "conv(4,5) relu blurpool(4) dense(99) softmax"}
     run = train(strokes(120, colour=colour), tmp_path / "run", **models, epochs=8, split="random")
 
@@ -61,6 +70,11 @@ def test_networks_share_a_run_and_reopen_from_it(tmp_path, colour):
         assert record["test"]["accuracy"] > 0.8
     assert summary(run.folder).parameters == records[run.evidence["chosen"]]["parameters"]
 
+    shown = cli("summary", run.folder).stdout
+    assert all(f"{name}.safetensors" in shown for name in records if name != run.evidence["chosen"])
+    assert cli("summary", run.folder / "networks").returncode == 2
+    assert cli("summary", run.folder / "evidence.json").returncode == 2
+
     images, labels = strokes(20, colour=colour, seed=1)
     network = load_network(run.folder / "networks" / f"{run.evidence['chosen']}.safetensors")
     inputs = np.reshape(images, (20, 28, 28, -1)).transpose(0, 3, 1, 2)
@@ -71,7 +85,7 @@ def test_networks_share_a_run_and_reopen_from_it(tmp_path, colour):
 
 def test_learning_stopping_and_scoring_use_separate_groups():
     examples, context = examples_and_context(*strokes(600), np.arange(600) // 3, epochs=1)
-    inner, calls = network_model("mlp", design("mlp"), context).trainer, []
+    inner, calls = network_candidate("mlp", design("mlp"), context).trainer, []
 
     class Spy:
         epochs = inner.epochs
@@ -80,11 +94,11 @@ def test_learning_stopping_and_scoring_use_separate_groups():
             calls.append((set(learning.groups), stopping and set(stopping.groups)))
             return inner.train(learning, stopping, *rest)
 
-    trial = TrainedModel("mlp", Spy()).validate(examples)
-    trial.winner()
+    validation = NetworkCandidate("mlp", Spy()).cross_validate(examples)
+    validation.refit()
 
     (learned, stopped), refit = calls
-    scored = set(examples.groups[held_out(trial.logits)])
+    scored = set(examples.groups[held_out(validation.outputs)])
     assert min(map(len, (learned, stopped, scored))) > 0
     assert len(learned) + len(stopped) + len(scored) == len(learned | stopped | scored) == 200
     assert refit == (set(examples.groups), None)
@@ -98,25 +112,55 @@ def test_a_handful_of_images_trains(tmp_path):
 def test_finetune_starts_from_the_linear_head_and_exports_what_it_learned():
     images, labels = strokes(24, side=96, colour=True)
     examples, context = examples_and_context(images, labels, np.arange(24), epochs=2)
-    tuner = finetune_model(context).trainer
+    tuner = finetune_candidate(context).trainer
     features = examples.images.features(tuner.backbone)
-    frozen = fit_heads(features, labels, 2, [0.01])[0].logits(features)
+    frozen = fit_heads(features, labels, TASK, [0.01])[0](features)
 
     tuned = tuner.train(examples, None, 2, "Tuning")
 
     start = replace(tuned, network=tuner.starting_point(examples))
-    assert np.abs(start.logits(examples.images) - frozen).mean() < 0.15 * np.abs(frozen).mean()
+    assert np.abs(start.outputs(examples.images) - frozen).mean() < 0.15 * np.abs(frozen).mean()
     assert not np.allclose(start.features(examples.images), tuned.features(examples.images))
-    assert (tuned.logits(examples.images).argmax(1) == labels).mean() > 0.9
+    assert (tuned.outputs(examples.images).argmax(1) == labels).mean() > 0.9
     session = onnx_runtime().InferenceSession(tuned.graph().SerializeToString())
-    (exported,) = session.run(["logits"], {"pixels": examples.images.features(tuner.extractors[1])})
-    np.testing.assert_allclose(exported, tuned.logits(examples.images), atol=1e-3)
+    (exported,) = session.run(
+        ["outputs"], {"pixels": examples.images.features(tuner.extractors[1])}
+    )
+    np.testing.assert_allclose(exported, tuned.outputs(examples.images), atol=1e-3)
 
 
 def test_a_network_that_cannot_work_is_refused_before_training(tmp_path):
     with pytest.raises(InputError, match="Did you mean"):
-        ladder_names(None, "covn(3,3)")
+        TASK.models.names(Options(net="covn(3,3)"))
     with pytest.raises(InputError, match="--net"):
-        ladder_names(["net"], None)
+        TASK.models.names(Options(models=("net",)))
     with pytest.raises(InputError, match="cnn does not fit images of 8 pixels"):
         train(strokes(10), tmp_path / "run", models="cnn", size=8, split="random")
+
+
+def test_a_network_that_diverges_is_refused_whatever_its_kind():
+    examples, context = examples_and_context(*strokes(20), np.arange(20), epochs=1)
+    inner = network_candidate("mlp", design("mlp"), context).trainer
+
+    class Diverging:
+        epochs = inner.epochs
+
+        def train(self, *arguments):
+            fitted = inner.train(*arguments)
+            return replace(fitted, history=replace(fitted.history, ending="diverged"))
+
+    with pytest.raises(InputError, match="loss of finetune overflowed"):
+        NetworkCandidate("finetune", Diverging()).cross_validate(examples)
+
+
+def test_adding_a_network_leaves_the_other_comparisons_as_they_were(tmp_path):
+    options = {"split": "random", "test": False, "epochs": 1}
+    alone = train(strokes(40), tmp_path / "a", models="pixels", **options)
+    joined = train(
+        strokes(40), tmp_path / "b", models="pixels", net="globalavg dense(2)", **options
+    )
+
+    assert joined.evidence["chosen"] == "pixels"
+    lead, later = (run.evidence["models"]["dummy"]["chosen_ahead_by"] for run in (alone, joined))
+    assert lead == later
+    assert "It beats dummy" in joined.conclusion

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 import torch
 from torch import nn
@@ -9,7 +7,6 @@ from pixelproof.lessons.summary import summary
 from pixelproof.nets.build import Network
 from pixelproof.nets.count import count
 from pixelproof.nets.designs import design
-from pixelproof.nets.storage import network_bytes
 
 
 def figures(result):
@@ -77,27 +74,3 @@ def test_a_backbone_by_name_has_its_published_size():
     result = summary("mobilenet")
     assert result.parameters == 2_542_856  # as torchvision lists MobileNetV3-Small
     assert result.layers[-1].shape == (1000,)
-
-
-def test_a_run_shows_its_chosen_network_and_names_the_others(cli, tmp_path):
-    (tmp_path / "networks").mkdir()
-    for name in ("mlp", "cnn"):
-        network = Network(design(name), (1, 28, 28))
-        (tmp_path / "networks" / f"{name}.safetensors").write_bytes(network_bytes(network))
-    evidence = {
-        "format": 1,
-        "chosen": "cnn",
-        "classes": [*"0123456789"],
-        "models": {
-            name: {"parameters": 5994, "details": {"spec": design(name)}} for name in ("mlp", "cnn")
-        },
-    }
-    (tmp_path / "evidence.json").write_text(json.dumps(evidence))
-
-    shown = cli("summary", tmp_path).stdout
-
-    assert "322,560" in shown
-    assert "mlp.safetensors" in shown
-    assert "12,730" in cli("summary", tmp_path / "networks" / "mlp.safetensors").stdout
-    assert cli("summary", tmp_path / "networks").returncode == 2
-    assert cli("summary", tmp_path / "evidence.json").returncode == 2

@@ -136,7 +136,7 @@ def test_evaluate_leaves_out_training_images_and_their_copies(marks, marks_run, 
 
     assert (result["images"], result["errors"], result["interval_held"]) == (30, 0, True)
     assert len(result["left_out"]) == 4
-    assert "Left out: 2 images that the run was trained on" in result["conclusion"]
+    assert "the run was trained on this image, or on a copy of it: 2" in result["conclusion"]
 
 
 def test_evaluate_says_when_the_interval_did_not_hold(marks_run, tmp_path, cli):

@@ -18,7 +18,7 @@ def parts(run):
 def test_a_run_folder_holds_its_evidence(marks_run):
     evidence = json.loads((marks_run.folder / "evidence.json").read_text())
 
-    assert (evidence["format"], evidence["chosen"]) == (1, "pixels")
+    assert (evidence["format"], evidence["chosen"]) == (2, "pixels")
     assert evidence["classes"] == ["2", "10", "left"]
     assert list(evidence["models"]) == ["dummy", "pixels", "knn"]
     assert evidence["models"]["pixels"]["test"]["images"] == 16

@@ -6,7 +6,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
 from pixelproof.splits.linkage import average_linkage, joined
-from pixelproof.splits.neighbours import nearest, unit_rows
+from pixelproof.splits.neighbours import nearest
+from pixelproof.stats.vectors import unit_rows
 
 
 def blobs(rng, count, centres, width):

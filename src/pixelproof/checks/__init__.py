@@ -1,1 +1,1 @@
-"""Checks on the data and the model: suspect labels, shortcuts, changed light."""
+"""Checks on the data and the chosen model. Each sees the training part alone."""

@@ -1,49 +1,53 @@
 """Would more images help? The validation score with fewer groups to learn from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pixelproof.models.base import Examples, held_out
-from pixelproof.models.head import fit_heads, in_parallel
-from pixelproof.models.linear import LinearTrial
+from pixelproof.checks.scoring import Scorer
+from pixelproof.models.base import CrossValidation
 from pixelproof.splits.folds import make_folds
-from pixelproof.stats.scores import Score, score
+from pixelproof.stats.estimates import Difference
+from pixelproof.stats.ids import Mask
+from pixelproof.stats.scores import Score
+from pixelproof.tasks.base import Predicted
 
 _EIGHTHS = (1, 2, 4)
+_ABOUT_HALF = 0.7  # with few groups, half of the slices may hold nearly all of them
 
 
-@dataclass(frozen=True)
-class Point:
+@dataclass(frozen=True, kw_only=True)
+class CurvePoint:
     groups: int  # learned from, in the mean fold
     images: int
     score: Score
+    gain: Difference | None = None  # of the last point over the one with about half of its groups
 
 
-def learning_curve(trial: LinearTrial, examples: Examples) -> list[Point]:
-    """Each point is scored on the same held-out images; the last is the validation score."""
-    features = trial.view.features(examples.images)
-    slices = make_folds(examples.labels, examples.groups, examples.seed + 1, most=8)
-    folds, scored = examples.fold_masks(), held_out(trial.logits)
+def learning_curve(
+    validation: CrossValidation, scorer: Scorer
+) -> tuple[list[CurvePoint], Predicted | None]:
+    """The points, all scored on the same held-out images, and the answers with half the groups."""
+    examples, folds = scorer.examples, scorer.examples.fold_masks()
+    slices = make_folds(examples.strata, examples.groups, examples.seed + 1, most=8)
 
-    def point(eighths: int) -> Point:
-        used = [~held & (slices < eighths) for held in folds]
-        logits = trial.logits.copy()
-        if eighths < 8:
-            for held, rows in zip(folds, used, strict=True):
-                head = fit_heads(features[rows], examples.labels[rows], examples.classes, [trial.c])
-                logits[held] = head[0].logits(features[held])
-        return Point(
-            round(np.mean([len(np.unique(examples.groups[rows])) for rows in used])),
-            round(np.mean([rows.sum() for rows in used])),
-            score(examples.labels[scored], logits[scored].argmax(1), examples.groups[scored]),
-        )
+    def has_every_stratum(usable: Mask) -> bool:
+        strata = examples.strata
+        return all(set(strata[~held & usable]) == set(strata[~held]) for held in folds)
 
-    def has_every_class(eighths: int) -> bool:
-        return all(
-            set(examples.labels[~held & (slices < eighths)]) == set(examples.labels[~held])
-            for held in folds
-        )
-
-    points = in_parallel(point, [*filter(has_every_class, _EIGHTHS), 8])
-    return list({each.groups: each for each in points}.values())  # few groups make equal slices
+    subsets = [*filter(has_every_stratum, (slices < eighths for eighths in _EIGHTHS)), slices < 8]
+    by_groups = {  # few groups make equal slices
+        round(np.mean([len(np.unique(examples.groups[~held & usable])) for held in folds])): usable
+        for usable in subsets
+    }
+    points, with_half = [], None
+    for groups, usable in by_groups.items():
+        outputs = validation.outputs if usable.all() else validation.repeat(examples, usable)
+        predicted = scorer.predicted(outputs)
+        images = round(np.mean([(~held & usable).sum() for held in folds]))
+        points.append(CurvePoint(groups=groups, images=images, score=scorer.task.score(predicted)))
+        if groups <= _ABOUT_HALF * max(by_groups):
+            with_half = predicted
+    if with_half:
+        points[-1] = replace(points[-1], gain=scorer.task.compare(predicted, with_half))
+    return points, with_half

@@ -1,17 +1,18 @@
 """Clues that should not give the label away, and whether they do."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from pixelproof.data import ImageInfo
 from pixelproof.features.extractor import THUMBNAIL
-from pixelproof.models.base import Examples
-from pixelproof.models.novelty import spread_sample
-from pixelproof.splits.folds import NEVER_HELD_OUT
-from pixelproof.stats.scores import Score, class_weights, score
+from pixelproof.models.base import TrainingSet
+from pixelproof.splits.folds import spread_sample
+from pixelproof.stats.scores import Metric, Score
+from pixelproof.tasks.base import Decoded, Predicted, Task
 
 # How far from chance towards a perfect score a clue must get. Size and type are never evidence;
 # colour and the edge of the frame often are a part of it.
@@ -21,32 +22,49 @@ _VOTERS = 7
 _BORDER = 2  # pixels of the thumbnail's 32
 
 
-def find_shortcuts(
-    examples: Examples, facts: Sequence[ImageInfo]
-) -> dict[str, tuple[Score, float]]:
-    """The clues that predict the label far better than chance: each one's score, and chance."""
-    rows = spread_sample(examples.labels, examples.groups, _MOST_IMAGES)
+@dataclass(frozen=True, kw_only=True)
+class Clue:
+    clue: str  # such as "image size"
+    score: Score  # from the clue alone
+    chance: float
+
+    def is_shortcut(self, metric: Metric) -> bool:
+        """Whether it predicts the label far better than chance."""
+        estimate, by_chance = metric.of(self.score), metric.shortfall(self.chance)
+        is_far = metric.shortfall(estimate.value) <= (1 - _FAR[self.clue]) * by_chance
+        return is_far and max(map(metric.shortfall, estimate.interval)) < by_chance
+
+
+def measure_clues(task: Task[Any], examples: TrainingSet, infos: Sequence[ImageInfo]) -> list[Clue]:
+    """The score of each clue that varies among the images."""
+    rows = spread_sample(examples.strata, examples.groups, _MOST_IMAGES)
     sample = examples.take(rows)
-    held = sample.folds != NEVER_HELD_OUT
-    if (classes := len(np.unique(sample.labels[held]))) < 2:
-        return {}
-    chance, found = 1 / classes, {}
-    for clue, values in _clues(sample, [facts[row] for row in rows]).items():
-        if np.ptp(values, axis=0).any():
-            result = score(sample.labels[held], _guess(values, sample)[held], sample.groups[held])
-            gain = (result["balanced_accuracy"] - chance) / (1 - chance)
-            if gain >= _FAR[clue] and result["balanced_accuracy_interval"][0] > chance:
-                found[clue] = result, chance
-    return found
+    held = np.concatenate([np.flatnonzero(fold) for fold in sample.fold_masks()])
+    if len(np.unique(sample.strata[held])) < 2:
+        return []
+
+    def score(decoded: Decoded) -> Score:
+        truth = {"targets": sample.targets[held], "groups": sample.groups[held]}
+        return task.score(Predicted(paths=(), decoded=decoded, **truth))
+
+    one_answer = task.vote(np.ones((1, len(sample)), bool), sample.targets)
+    chance = score({name: each.repeat(len(held), axis=0) for name, each in one_answer.items()})
+    return [
+        Clue(
+            clue=clue, score=score(_vote(task, values, sample)), chance=task.metric.of(chance).value
+        )
+        for clue, values in _clues(sample, [infos[row] for row in rows]).items()
+        if np.ptp(values, axis=0).any()
+    ]
 
 
-def _clues(examples: Examples, facts: Sequence[ImageInfo]) -> dict[str, NDArray[np.float64]]:
+def _clues(examples: TrainingSet, infos: Sequence[ImageInfo]) -> dict[str, NDArray[np.float64]]:
     pixels = examples.images.features(THUMBNAIL)  # (N, 32, 32, 3)
     edges = (slice(_BORDER), slice(-_BORDER, None))
     sides = [pixels[:, edge] for edge in edges] + [pixels[:, :, edge] for edge in edges]
-    kinds = np.unique([f"{each.format} {each.deep}" for each in facts], return_inverse=True)[1]
+    kinds = np.unique([f"{each.format} {each.deep}" for each in infos], return_inverse=True)[1]
     return {
-        "image size": np.array([(f.width, f.height, f.width / f.height) for f in facts]),
+        "image size": np.array([(f.width, f.height, f.width / f.height) for f in infos]),
         "file type": kinds[:, np.newaxis].astype(float),
         "mean colour": _colour(pixels),
         "the border": np.hstack([_colour(side) for side in sides]),
@@ -59,14 +77,14 @@ def _colour(pixels: NDArray[np.uint8]) -> NDArray[np.float64]:
     return np.column_stack([red + green + blue, red - green, red + green - 2 * blue])
 
 
-def _guess(values: NDArray[np.float64], examples: Examples) -> NDArray[np.intp]:
-    """A vote among the nearest images of other folds. Equally near ones all take part."""
-    values = values / (values.std(axis=0) + 1e-9)
-    guesses = np.zeros_like(examples.labels)
+def _vote(task: Task[Any], values: NDArray[np.float64], examples: TrainingSet) -> Decoded:
+    """Fold by fold, among the nearest images of the other folds. Equally near ones all vote."""
+    from scipy.spatial.distance import cdist
+
+    values, folds = values / (values.std(axis=0) + 1e-9), []
     for held in examples.fold_masks():
-        labels, distances = examples.labels[~held], cdist(values[held], values[~held])
-        rank = min(_VOTERS, len(labels)) - 1
+        distances = cdist(values[held], values[~held])
+        rank = min(_VOTERS, distances.shape[1]) - 1
         voters = distances <= np.partition(distances, rank, axis=1)[:, [rank]]
-        ballots = np.eye(examples.classes)[labels] * class_weights(labels)[:, np.newaxis]
-        guesses[held] = (voters @ ballots).argmax(axis=1)
-    return guesses
+        folds.append(task.vote(voters, examples.targets[~held]))
+    return {name: np.concatenate([fold[name] for fold in folds]) for name in folds[0]}

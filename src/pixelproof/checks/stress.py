@@ -1,47 +1,60 @@
 """Does the model survive a different day? Held-out training images under changed conditions."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.checks.conditions import CONDITIONS
-from pixelproof.data import DecodeOptions, as_source, decode
+from pixelproof.checks.scoring import Scorer
+from pixelproof.data import DecodeOptions, UnreadableImage, as_source, decode
+from pixelproof.errors import InputError
 from pixelproof.features.embedding import decoding_size
 from pixelproof.features.image_set import ImageSet
-from pixelproof.models.base import Examples, Trial, held_out
-from pixelproof.models.novelty import spread_sample
-from pixelproof.stats.scores import Difference, Score, paired_difference, score
+from pixelproof.models.base import CrossValidation, held_out
+from pixelproof.splits.folds import spread_sample
+from pixelproof.stats.estimates import Difference
+from pixelproof.stats.scores import Score
+from pixelproof.tasks.base import Predicted
 
 _SAMPLE = 120
 
-Picture = NDArray[np.uint8]
+Alteration = Callable[[NDArray[np.uint8]], NDArray[np.uint8]]
 
 
-@dataclass(frozen=True)
-class Outcome:
+@dataclass(frozen=True, kw_only=True)
+class Stress:
     condition: str
     score: Score
-    change: Difference
+    change: Difference  # against the same images unaltered
 
 
-def stress(trial: Trial, examples: Examples, size: int) -> list[Outcome]:
-    """Score one sample under each condition. `size` is the model's working resolution."""
-    held = np.flatnonzero(held_out(trial.logits))
-    rows = held[spread_sample(examples.labels[held], examples.groups[held], _SAMPLE)]
-    sample = examples.take(rows)
-    sources = [sample.images.source(at) for at in range(len(rows))]
-    pictures = [decode(source, sample.images.decoding, decoding_size(size)) for source in sources]
-    before = trial.logits[rows].argmax(axis=1)
+def stress(validation: CrossValidation, scorer: Scorer) -> list[Stress]:
+    """Score one sample under each condition, in as much detail as the model was trained on."""
+    from pixelproof.checks.conditions import CONDITIONS  # colour science is slow to import
 
-    def outcome(condition: str, alter: Callable[[Picture], Picture]) -> Outcome:
-        altered = [as_source(alter(picture)) for picture in pictures]
-        images = ImageSet(
-            sources=altered, digests=None, decoding=DecodeOptions(), task=f"Stress: {condition}"
+    examples, size = scorer.examples, decoding_size(validation.description.size or 0)
+    held, pictures = np.flatnonzero(held_out(validation.outputs)), {}
+    for row in held[spread_sample(examples.strata[held], examples.groups[held], _SAMPLE)].tolist():
+        with suppress(UnreadableImage):  # gone since it was embedded
+            pictures[row] = decode(examples.images.source(row), examples.images.decoding, size)
+    if not pictures:
+        raise InputError("None of the held-out images can still be read.")
+    rows = np.array(list(pictures))
+    before = scorer.at(rows, validation.outputs[rows])
+
+    def under(condition: str, alter: Alteration) -> Predicted:
+        sources = [as_source(alter(picture)) for picture in pictures.values()]
+        title = f"Stress: {condition}"
+        images = ImageSet(sources=sources, digests=None, decoding=DecodeOptions(), task=title)
+        return scorer.at(rows, validation.rescore(rows, images))
+
+    return [
+        Stress(
+            condition=condition,
+            score=scorer.task.score(after := under(condition, alter)),
+            change=scorer.task.compare(after, before),
         )
-        after = trial.rescore(rows, images).argmax(axis=1)
-        change = paired_difference(sample.labels, after, before, sample.groups)
-        return Outcome(condition, score(sample.labels, after, sample.groups), change)
-
-    return [outcome(condition, alter) for condition, alter in CONDITIONS.items()]
+        for condition, alter in CONDITIONS.items()
+    ]

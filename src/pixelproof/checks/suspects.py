@@ -1,14 +1,38 @@
 """Labels that held-out predictions disagree with."""
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from pixelproof.models.base import Logits
-from pixelproof.stats.scores import Labels
+from pixelproof.tasks.base import Predicted, Task
 
 
-def suspect_rows(logits: Logits, labels: Labels) -> NDArray[np.intp]:
-    """The rows predicted as another class, the widest margin over their own label first."""
-    margins = logits.max(axis=1) - logits[np.arange(len(labels)), labels]
-    wrong = np.flatnonzero(margins > 0)  # false for NaN: images that were never held out
-    return wrong[np.argsort(-margins[wrong], kind="stable")]
+@dataclass(frozen=True, kw_only=True)
+class Suspect:
+    path: str
+    label: str
+    suggested: str
+    probability: float | None  # of `suggested`
+    part: str
+
+
+def find_suspects(
+    task: Task[Any],
+    predicted: Predicted,
+    labels: Mapping[str, str],
+    *,
+    decided: Container[str],
+    in_test: Container[str] = (),
+) -> list[Suspect]:
+    """The most suspect first, less those that the user has `decided` on. All go by path."""
+    return [
+        Suspect(
+            path=path,
+            label=labels[path],
+            suggested=each.suggested,
+            probability=each.probability,
+            part="test" if path in in_test else "train",
+        )
+        for each in task.disagreements(predicted)
+        if (path := predicted.paths[each.row]) not in decided
+    ]

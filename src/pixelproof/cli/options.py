@@ -1,11 +1,19 @@
 """Arguments and options that several commands share, so that they agree in name and help."""
 
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
-READING, MODELS, SCORE, COMPUTING = "Reading DATA", "Models", "The score", "Computing"
+from pixelproof.options import INFO, READING, Options
+
+Command = Callable[..., None]
+
+READING_OPTIONS = [name for name, info in INFO.items() if info.panel == READING]
 
 
 def option(text: str, panel: str | None = None, metavar: str | None = None, **more: Any) -> Any:
@@ -26,43 +34,37 @@ Images = Annotated[
 Out = Annotated[
     Path | None, option("A new folder for the run.", None, "RUN", show_default="runs/NAME")
 ]
-Groups = Annotated[
-    str | None,
-    option(
-        "What keeps related images together: folder, a table's column, or a regular expression "
-        "on the path.",
-        SCORE,
-        "folder|COLUMN|REGEX",
-        show_default="found from the pixels",
-    ),
-]
-Weights = Annotated[
-    Path | None,
-    option(
-        "A folder of pretrained weights, instead of a download.",
-        MODELS,
-        "DIR",
-        envvar="PIXELPROOF_WEIGHTS",
-    ),
-]
-Device = Annotated[
-    str | None,
-    option("Where to embed and train.", COMPUTING, "cpu|cuda|mps", show_default="the fastest"),
-]
-Ray = Annotated[
-    str | None,
-    option("Embed on Ray: start it here, or join a cluster.", COMPUTING, "local|ADDRESS"),
-]
-NoPictures = Annotated[
-    bool, typer.Option("--no-pictures", help="Keep your images out of the report.")
-]
-Corrections = Annotated[Path | None, option("Images to relabel or drop.", READING, "CSV")]
-Channels = Annotated[str | None, option("Up to three channels to use, of more.", READING, "A,B,C")]
-ChannelPattern = Annotated[
-    str | None,
-    option("Joins one file a channel into one image, as in '_w(\\d)'.", READING, "REGEX"),
-]
-ClassLevel = Annotated[int | None, option("Which folder level names the classes.", READING, "N")]
-PathColumn = Annotated[str | None, option("A table's column of file names.", READING, "COLUMN")]
-LabelColumn = Annotated[str | None, option("A table's column of labels.", READING, "COLUMN")]
-SplitColumn = Annotated[str | None, option("A table's train/val/test column.", READING, "COLUMN")]
+
+
+def with_options(*names: str) -> Callable[[Command], Command]:
+    """Give a command these fields of `Options`, which it receives as `**options`."""
+    parameters = [_parameter(name) for name in INFO if name in names]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            switches = {name: not given.pop(f"no_{name}") for name in names if name not in given}
+            command(**given, **switches)
+
+        *own, _ = signature(command).parameters.values()
+        vars(run)["__signature__"] = signature(command).replace(parameters=[*own, *parameters])
+        run.__annotations__ = {each.name: each.annotation for each in (*own, *parameters)}
+        return run
+
+    return decorate
+
+
+def _parameter(name: str) -> Parameter:
+    info, field = INFO[name], next(each for each in fields(Options) if each.name == name)
+    default, kind = field.default, int if int in (field.type, *get_args(field.type)) else str
+    if isinstance(default, bool):
+        name, default = f"no_{name}" if default else name, False
+        flag = f"--{name.replace('_', '-')}"
+        annotation: Any = Annotated[
+            bool, typer.Option(flag, help=info.help, rich_help_panel=info.panel)
+        ]
+    else:
+        metavar, shown = info.metavar or "|".join(info.choices), info.shown_default or True
+        about = option(info.help, info.panel, metavar, show_default=shown, envvar=info.envvar)
+        annotation = Annotated[kind | None, about]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pixelproof.characters import UNPRINTABLE
+from pixelproof.progress import Terminal
 
 _OBEYED = re.compile(rf"[\t{UNPRINTABLE}]")
 
@@ -80,4 +81,4 @@ def _print(console: Console, text: str, style: str) -> None:
 def _console(*, stderr: bool = False) -> Console:
     # In a pipe or a file there is no margin to fold a table at.
     stream = sys.stderr if stderr else sys.stdout
-    return Console(stderr=stderr, width=None if stream.isatty() else 10_000)
+    return Terminal(stderr=stderr, width=None if stream.isatty() else 10_000)

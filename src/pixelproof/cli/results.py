@@ -2,9 +2,11 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pixelproof.cli.output import note, say, show_json, show_table
+from pixelproof.findings import BRIEF_LINES, Finding, concluding
 
 if TYPE_CHECKING:
     from pixelproof.run.predictions import Predictions
@@ -13,59 +15,74 @@ if TYPE_CHECKING:
 
 
 def show_run(run: "Run") -> None:
-    from pixelproof.models.baselines import BASELINES
-    from pixelproof.stats.wording import counted, listed, percent, span
+    from pixelproof.stats.wording import counted
 
-    evidence, split = run.evidence, run.evidence["split"]
-    for reason, count in split["set_aside"].items():
+    for reason, count in run.record.split.set_aside.items():
         note(f"Set aside {counted(count, 'file')}: {reason}.")
-    models = evidence["models"]
-    rows = [
-        [
-            f"{name} *" if name == evidence["chosen"] else name,
-            *_score_cells(model["common_validation"]),
-            *_score_cells(model["test"]),
-            span(model["test"]["balanced_accuracy_interval"]) if model["test"] else "-",
-        ]
-        for name, model in models.items()
-    ]
     say()
-    header = ["model", "validation", "errors", "test", "errors", "95% interval"]
-    show_table(header, rows, align="lrrrrr", bold_row=list(models).index(evidence["chosen"]))
-    claim = percent(evidence["random_split"]["balanced_accuracy"])
-    say(f"Balanced accuracy. * Chosen on validation; a random split gives it {claim}.", "dim")
-    if unsaved := [name for name in models if name in BASELINES and name != "dummy"]:
-        say(f"For comparison only, and never chosen: {listed(unsaved)}.", "dim")
+    _show_models(run)
     say()
-    say(run.conclusion)
+    show_findings(run.findings)
     say()
     say(f"Saved in {run.folder}")
-    say(f"Report: {run.report}")
+    if run.report.exists():
+        say(f"Report: {run.report}")
+        if run.record.settings.pictures:
+            say("The report holds small pictures of your images; --no-pictures omits them.", "dim")
+
+
+def _show_models(run: "Run") -> None:
+    from pixelproof.models.baselines import DUMMY
+    from pixelproof.stats.wording import listed
+
+    evidence, metric = run.record, run.record.metric
+
+    def cells(score: "Score | None") -> list[str]:
+        return [metric.text(score), score.errors_text] if score else ["-", "-"]
+
+    rows = [
+        [
+            f"{name} *" if name == evidence.chosen else name,
+            *cells(model.validation),
+            *cells(model.test),
+            metric.span(model.test) if model.test else "-",
+        ]
+        for name, model in evidence.models.items()
+    ]
+    header = ["model", "validation", "errors", "test", "errors", "95% interval"]
+    show_table(header, rows, align="lrrrrr", bold_row=list(evidence.models).index(evidence.chosen))
+    claim = (
+        evidence.random_split and f"; a random split gives it {metric.text(evidence.random_split)}"
+    )
+    say(f"{metric.title}. * Chosen on validation{claim or ''}.", "dim")
+    baselines = [name for name, model in evidence.models.items() if model.kind == "baseline"]
+    if unsaved := [name for name in baselines if name != DUMMY]:
+        say(f"For comparison only, and never chosen: {listed(unsaved)}.", "dim")
+
+
+def show_findings(findings: Sequence[Finding]) -> None:
+    """The verdict, and the few statements that matter most. The report has the rest."""
+    verdict, *others = concluding(findings)
+    say(verdict.statement, "bold")
+    for each in others[:BRIEF_LINES]:
+        say(f"- {each.statement}")
 
 
 def suggest_predict(run: "Run") -> None:
     say(f"Next: pixelproof predict {shlex.quote(str(run.folder))} PATH")
 
 
-def _score_cells(score: "Score | None") -> list[str]:
-    from pixelproof.stats.wording import errors, percent
-
-    return [percent(score["balanced_accuracy"]), errors(score)] if score else ["-", "-"]
-
-
-def show_predictions(predictions: "Predictions", style: str, *, flags: bool) -> None:
-    columns = ["path", "label", "probability", "known"]
-    columns += ["flagged"] if flags else []
-    columns += ["error"] if any(each.error for each in predictions) else []
-    records = [{name: getattr(each, name) for name in columns} for each in predictions]
+def show_predictions(predictions: "Predictions", style: str) -> None:
     if style == "json":
-        show_json(records)
+        show_json(predictions.records())
     elif style == "csv":
         from pixelproof.data import write_csv
 
-        write_csv(sys.stdout, columns, ([_cell(value) for value in r.values()] for r in records))
+        rows = ([_cell(value) for value in each.values()] for each in predictions.records())
+        write_csv(sys.stdout, predictions.columns, rows)
     else:
-        show_table(*predictions.table(), align="llr")
+        header, table = predictions.table()
+        show_table(header, table, align="llr"[: len(header)])
         if any(each.known is False for each in predictions):
             note("Unknown means unlike the training images; about 3% of ordinary ones are too.")
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Literal
 
+from pixelproof.stats.wording import counted
+
 Part = Literal["train", "val", "test"]
 
 _PARTS: dict[str, Part] = {
@@ -62,14 +64,6 @@ def some_of(names: Iterable[str], at_most: int = 3) -> str:
     listed = list(names)
     more = f" and {len(listed) - at_most:,} more" if len(listed) > at_most else ""
     return ", ".join(listed[:at_most]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    """
-    >>> counted(1, "image"), counted(1200, "class")
-    ('1 image', '1,200 classes')
-    """
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 
 def left_out_note(paths: Sequence[str], noun: str, why: str = "") -> str:

@@ -9,7 +9,9 @@ from onnx import helper, numpy_helper
 
 OPSET = 18  # the first whose Resize can filter before it shrinks
 IR_VERSION = 9
-FLOAT, UINT8, BOOL = onnx.TensorProto.FLOAT, onnx.TensorProto.UINT8, onnx.TensorProto.BOOL
+FLOAT, UINT8 = onnx.TensorProto.FLOAT, onnx.TensorProto.UINT8
+
+TensorType = tuple[type[np.generic], Sequence[int | str]]  # of its elements, and its shape
 
 
 def empty_model(size: int) -> onnx.ModelProto:
@@ -58,11 +60,12 @@ class GraphBuilder:
         self._position += 1
         return output
 
-    def set_outputs(self, outputs: Mapping[str, tuple[int, Sequence[int | str]]]) -> None:
-        """Replace the outputs; each has an element type and a shape."""
+    def set_outputs(self, outputs: Mapping[str, TensorType]) -> None:
+        """Replace the outputs."""
         del self.model.graph.output[:]
         for name, (kind, shape) in outputs.items():
-            self.model.graph.output.append(helper.make_tensor_value_info(name, kind, shape))
+            element = helper.np_dtype_to_tensor_dtype(np.dtype(kind))
+            self.model.graph.output.append(helper.make_tensor_value_info(name, element, shape))
 
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)

@@ -128,15 +128,15 @@ def _of_run(run: Path, shape: Shape | None) -> Summary:
     from pixelproof.run.saved import load
 
     opened = load(run)
-    chosen, classes = opened.evidence["chosen"], len(opened.classes)
-    record, saved = opened.evidence["models"][chosen], opened.networks(from_spec=True)
-    notes = [f"The run chose {chosen}, with {record['parameters']:,} parameters."]
+    chosen, classes = opened.record.chosen, len(opened.classes)
+    record, saved = opened.record.model, opened.networks("network")
+    notes = [f"The run chose {chosen}, with {record.parameters:,} parameters."]
     if chosen in saved:
         result = _of_saved(saved.pop(chosen), shape)
     else:
-        side = record["details"].get("size")
-        is_frozen = chosen != "pixels"
-        shape = shape or (side and (3, side, side))
+        side = record.size
+        is_frozen = bool(record.pretrained)
+        shape = shape or ((3, side, side) if side else None)
         result = _of_model(chosen, shape, 0 if is_frozen else classes)
         notes += ["This is its backbone, without the head for your classes."] * is_frozen
     notes += [f"For {name}, run: pixelproof summary {path}" for name, path in saved.items()]

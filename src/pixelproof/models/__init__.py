@@ -1,1 +1,1 @@
-"""The ladder of models, behind one interface."""
+"""The candidate models, behind one interface. They learn whatever objective a task gives them."""

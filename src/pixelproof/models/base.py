@@ -1,9 +1,8 @@
-"""The one interface of the ladder: a `Model` is validated to a `Trial`, which gives a `Fitted`."""
+"""The interface of every model: a `Candidate` gives a `CrossValidation`, which is refitted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,129 +10,191 @@ from numpy.typing import NDArray
 from pixelproof.features.backbones import Backbone, open_backbone, select_precision
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.image_set import ImageSet
-from pixelproof.splits.folds import NEVER_HELD_OUT
-from pixelproof.stats.scores import Labels
+from pixelproof.models.description import Description
+from pixelproof.options import Options
+from pixelproof.splits.folds import NEVER_HELD_OUT, make_folds
+from pixelproof.stats.estimates import Floats
+from pixelproof.stats.ids import FoldIds, GroupIds, Mask, Rows, Strata
 
 if TYPE_CHECKING:
     import onnx
 
-Logits = NDArray[np.float32]  # (images, classes)
+Targets = NDArray[Any]  # one row an image, as the task encodes its label
+Outputs = NDArray[np.float32]  # (images, width): before calibration, such as logits
+Precomputed = Mapping[str, Callable[[ImageSet], NDArray[Any]]]  # by the name of a graph's tensor
+
+
+class Objective(Protocol):
+    """What a model is to learn. It is all that a model knows of the task."""
+
+    @property
+    def width(self) -> int:
+        """How many outputs a model gives for an image."""
+
+    @property
+    def penalty(self) -> float:
+        """A factor on the L2 penalty, which makes `C` mean what it does in scikit-learn."""
+
+    @property
+    def linear_model(self) -> str:
+        """The usual name of a linear model with this loss."""
+
+    def sample_weights(self, targets: Targets) -> Floats:
+        """(images,), with a mean of 1."""
+
+    def offset(self, targets: Targets) -> Outputs:
+        """(width,): the outputs from which learning starts."""
+
+    def constant(self, targets: Targets) -> Outputs:
+        """(width,): the best outputs of a model that ignores the image."""
+
+    def loss(self, outputs: Outputs, targets: Targets) -> tuple[Floats, Outputs]:
+        """Each image's loss, and a new array of its gradient with respect to the outputs."""
+
+    def selection_score(
+        self, outputs: Outputs, targets: Targets, groups: GroupIds
+    ) -> tuple[float, ...]:
+        """What the choice among settings and among candidates minimises."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
-    """What a model may know before it sees any label."""
+    """What a candidate may know before it sees any label."""
 
     images: ImageSet  # all of them, in the order of their digests
     image_side: int  # the median of their longer sides, in pixels
-    size: int | None  # the user's working resolution
-    weights: Path | None  # the user's folder of pretrained weights
-    epochs: int | None  # the user's limit for trained networks
-    device: str | None  # the user's choice of cpu, cuda or mps
+    options: Options
     embedding_device: str  # where frozen backbones run
 
     def backbone(self, model: str) -> Backbone:
         """A frozen backbone that suits these images, at the quickest precision that is faithful."""
         exact = open_backbone(
             model,
-            size=self.size,
+            size=self.options.size,
             image_side=self.image_side,
-            weights=self.weights,
+            weights=self.options.weights_folder,
             device=self.embedding_device,
         )
         return select_precision(exact, self.images)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Examples:
+class TrainingSet:
     """The training part. No model ever receives a test label."""
 
     images: ImageSet
-    labels: Labels
-    groups: Labels
-    folds: Labels  # from 0, or NEVER_HELD_OUT for a class's only group
-    classes: int  # how many; a fold's training images may lack one
+    targets: Targets
+    strata: Strata
+    groups: GroupIds
+    folds: FoldIds  # from 0, or NEVER_HELD_OUT for a stratum's only group
+    objective: Objective
     seed: int
 
-    def fold_masks(self) -> list[NDArray[np.bool_]]:
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def fold_masks(self) -> list[Mask]:
         """For each fold, the images that it holds out."""
         return [self.folds == fold for fold in np.unique(self.folds) if fold != NEVER_HELD_OUT]
 
-    def take(self, rows: NDArray[Any]) -> "Examples":
+    def take(self, rows: NDArray[Any]) -> "TrainingSet":
         return replace(
             self,
             images=self.images.take(rows),
-            labels=self.labels[rows],
+            targets=self.targets[rows],
+            strata=self.strata[rows],
             groups=self.groups[rows],
             folds=self.folds[rows],
         )
 
-    def blank_logits(self) -> Logits:
-        return np.full((len(self.labels), self.classes), np.nan, dtype=np.float32)
+    def regrouped(self, groups: GroupIds) -> "TrainingSet":
+        """The same examples, with folds that keep only these `groups` whole."""
+        return replace(self, groups=groups, folds=make_folds(self.strata, groups, self.seed))
+
+    def blank_outputs(self) -> Outputs:
+        return np.full((len(self), self.objective.width), np.nan, dtype=np.float32)
+
+    def selection_score(self, outputs: Outputs, rows: Mask | None = None) -> tuple[float, ...]:
+        """Of these `rows`, or else of all that were held out. Lower is better."""
+        rows = held_out(outputs) if rows is None else rows
+        return self.objective.selection_score(outputs[rows], self.targets[rows], self.groups[rows])
 
 
 class Predictor(Protocol):
     @property
     def parameters(self) -> int: ...
 
-    def logits(self, images: ImageSet) -> Logits: ...
+    @property
+    def files(self) -> Mapping[str, bytes]:
+        """What the run folder keeps of it, by relative path."""
+
+    def outputs(self, images: ImageSet) -> Outputs: ...
 
 
-class Fitted(Predictor, Protocol):
+class FittedModel(Predictor, Protocol):
     """A model that a run can save."""
+
+    @property
+    def shows_pixels(self) -> bool:
+        """Whether its `features` could be looked at as a picture, and so must not be saved."""
+
+    @property
+    def precomputed(self) -> Precomputed:
+        """Tensors of its graph that the embedding pass gave, and from which the rest follows."""
 
     def features(self, images: ImageSet) -> NDArray[np.float32]:
         """(N, D): what the last layer sees. Distances here say whether an image is known."""
 
     def graph(self) -> "onnx.ModelProto":
-        """From `pixels`, uint8 (N, S, S, 3) with S fixed, to `logits` and `features`.
+        """From `pixels`, uint8 (N, S, S, 3) with S fixed, to `outputs` and `features`.
 
-        It may also give `regions`, (N, h, w, classes): each region's share of the logits.
+        It may also give `regions`, (N, h, w, width): each region's share of the outputs.
         """
 
 
-class Comparable(Protocol):
-    """A model with its own settings chosen, and its held-out answers."""
+class HeldOutResult(Protocol):
+    """A model with its own settings chosen, and its held-out outputs."""
 
     @property
-    def logits(self) -> Logits:
+    def description(self) -> Description: ...
+
+    @property
+    def outputs(self) -> Outputs:
         """From a model that never saw the image's group. NaN for images that were not held out."""
 
-    @property
-    def details(self) -> dict[str, Any]:
-        """The chosen settings, curves and the like, as JSON, for `evidence.json`."""
-
-    def runner_up(self) -> Predictor:
-        """The model to test, if another was chosen."""
+    def predictor(self) -> Predictor:
+        """The model to test, if another is chosen."""
 
 
-@runtime_checkable
-class Trial(Comparable, Protocol):
+class CrossValidation(HeldOutResult, Protocol):
     """The same, for a model that may be chosen."""
 
-    def repeat(self, examples: Examples) -> Logits:
-        """Held-out logits with the same settings, for other folds or fewer examples."""
+    def repeat(self, examples: TrainingSet, usable: Mask | None = None) -> Outputs:
+        """Held-out outputs with the same settings, learned only from the `usable` examples."""
 
-    def rescore(self, rows: NDArray[np.intp], altered: ImageSet) -> Logits:
-        """Logits of altered copies of the held-out examples at `rows`, from the same models."""
+    def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
+        """Outputs for altered copies of the held-out examples at `rows`, from the same models."""
 
-    def winner(self) -> Fitted:
-        """The model refitted on every example."""
+    def regions(self, rows: Rows) -> Sequence[NDArray[np.float32]] | None:
+        """(h, w, width) for each of those examples: what each region added to its outputs."""
 
-    def files(self) -> dict[str, bytes]:
-        """What the run folder should keep of it, by relative path. Asked for last."""
+    def refit(self) -> FittedModel:
+        """The model fitted on every example."""
 
 
-class Model(Protocol):
-    @property
-    def name(self) -> str: ...
+class Baseline(Protocol):
+    """A model that is there for comparison, and is never saved."""
 
+    def cross_validate(self, examples: TrainingSet) -> HeldOutResult: ...
+
+
+class Candidate(Protocol):
     @property
     def extractors(self) -> Sequence[Extractor]:
         """What it will ask of the images, so that one pass over the files serves all models."""
 
-    def validate(self, examples: Examples) -> Comparable: ...
+    def cross_validate(self, examples: TrainingSet) -> CrossValidation: ...
 
 
-def held_out(logits: Logits) -> NDArray[np.bool_]:
-    return ~np.isnan(logits[:, 0])
+def held_out(outputs: Outputs) -> Mask:
+    return ~np.isnan(outputs[:, 0])

@@ -1,96 +1,52 @@
-"""Models that are there for comparison and never chosen: `dummy`, `knn` and `forest`."""
+"""Models that are there for comparison and never chosen. They may use only the thumbnails."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pixelproof.features.extractor import THUMBNAIL, Extractor
 from pixelproof.features.image_set import ImageSet
-from pixelproof.models.base import Examples, Logits
-from pixelproof.models.views import PixelView
+from pixelproof.models.base import Outputs, TrainingSet
+from pixelproof.models.description import Description
 
-Answer = Callable[[ImageSet], NDArray[np.floating[Any]]]  # gives (images, classes) of votes
-
-_NEIGHBOURS = 5
-_TREES = 200
+DUMMY = "dummy"  # every run has it, and says whether the chosen model beats it
 
 
 @dataclass(frozen=True)
-class Baseline:
+class FittedBaseline:
     parameters: int
-    votes: Answer
-
-    def logits(self, images: ImageSet) -> Logits:
-        return np.asarray(np.log(self.votes(images) + 1e-6), dtype=np.float32)
+    outputs: Callable[[ImageSet], Outputs]
+    files: Mapping[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class BaselineModel:
-    name: str
-    fit: Callable[[Examples], Baseline]
-    details: dict[str, Any]
-    extractors: Sequence[Extractor] = (THUMBNAIL,)
+class BaselineResult:
+    description: Description
+    outputs: Outputs
+    predictor: Callable[[], FittedBaseline]
+
+
+@dataclass(frozen=True)
+class SimpleBaseline:
+    description: Description
+    fit: Callable[[TrainingSet], FittedBaseline]
     refit_each_fold: bool = True
 
-    def validate(self, examples: Examples) -> "BaselineTrial":
-        logits = examples.blank_logits()
+    def cross_validate(self, examples: TrainingSet) -> BaselineResult:
+        outputs = examples.blank_outputs()
         for held in examples.fold_masks():
             learning = examples.take(~held) if self.refit_each_fold else examples
-            logits[held] = self.fit(learning).logits(examples.images.take(held))
-        return BaselineTrial(logits, self.details, lambda: self.fit(examples))
+            outputs[held] = self.fit(learning).outputs(examples.images.take(held))
+        return BaselineResult(self.description, outputs, lambda: self.fit(examples))
 
 
-@dataclass(frozen=True)
-class BaselineTrial:
-    logits: Logits
-    details: dict[str, Any]
-    runner_up: Callable[[], Baseline]
+def dummy(answer: str) -> SimpleBaseline:
+    """The model that ignores the image. `answer` says what it gives, such as "median"."""
 
+    def fit(examples: TrainingSet) -> FittedBaseline:
+        constant = examples.objective.constant(examples.targets)
+        return FittedBaseline(0, lambda images: np.tile(constant, (len(images), 1)))
 
-def dummy(examples: Examples) -> Baseline:
-    shares = np.bincount(examples.labels, minlength=examples.classes) / len(examples.labels)
-    return Baseline(0, lambda images: np.tile(shares, (len(images), 1)))
-
-
-def nearest_neighbours(examples: Examples) -> Baseline:
-    from sklearn.neighbors import NearestNeighbors
-
-    stored = PixelView().features(examples.images)
-    index = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(stored))).fit(stored)
-    class_sizes = np.bincount(examples.labels, minlength=examples.classes)
-
-    def votes(images: ImageSet) -> NDArray[np.float64]:
-        distances, nearest = index.kneighbors(PixelView().features(images))
-        tally = np.zeros((len(images), examples.classes))
-        rows = np.arange(len(images))[:, np.newaxis]
-        np.add.at(tally, (rows, examples.labels[nearest]), 1 / (distances + 1e-3))
-        tally /= np.maximum(class_sizes, 1)
-        return np.asarray(tally / tally.sum(axis=1, keepdims=True))
-
-    return Baseline(stored.size, votes)
-
-
-def forest(examples: Examples) -> Baseline:
-    from sklearn.ensemble import RandomForestClassifier
-
-    trees = RandomForestClassifier(
-        _TREES, class_weight="balanced", n_jobs=-1, random_state=examples.seed
-    ).fit(PixelView().features(examples.images), examples.labels)
-
-    def votes(images: ImageSet) -> NDArray[np.float64]:
-        tally = np.zeros((len(images), examples.classes))
-        tally[:, trees.classes_] = trees.predict_proba(PixelView().features(images))
-        return tally
-
-    return Baseline(sum(tree.tree_.node_count for tree in trees.estimators_), votes)
-
-
-BASELINES = {
+    about = Description(kind="baseline", summary=f"always the {answer}", details={"answer": answer})
     # What a fold leaves commonest is rarest in that fold, so refitting would score below chance.
-    "dummy": BaselineModel("dummy", dummy, {"answer": "commonest class"}, refit_each_fold=False),
-    "knn": BaselineModel("knn", nearest_neighbours, {"neighbours": _NEIGHBOURS}),
-    "forest": BaselineModel("forest", forest, {"trees": _TREES}),
-}
+    return SimpleBaseline(about, fit, refit_each_fold=False)

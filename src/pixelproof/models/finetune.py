@@ -13,9 +13,10 @@ from pixelproof.features.backbones import Backbone
 from pixelproof.features.extractor import Extractor, Thumbnail
 from pixelproof.features.pooling import Normalise
 from pixelproof.features.weights import load_pretrained
-from pixelproof.models.base import Context, Examples
+from pixelproof.models.base import Context, TrainingSet
+from pixelproof.models.description import Description, Pretrained, resized
 from pixelproof.models.head import Head, fit_heads
-from pixelproof.models.trained import FittedNetwork, TrainedModel, pixels_of
+from pixelproof.models.trained import FittedNetwork, NetworkCandidate, pixels_of
 from pixelproof.nets import training
 from pixelproof.nets.augment import crop_and_mirror, relight
 from pixelproof.nets.recipes import Recipe
@@ -30,8 +31,8 @@ _CROP_SIZE = 5 / 7  # of the working size: things keep about their scale, at hal
 _MOST_BYTES = 4 * 2**30
 
 
-def finetune_model(context: Context) -> TrainedModel:
-    training_device(context.device)
+def finetune_candidate(context: Context) -> NetworkCandidate:
+    training_device(context.options.device)
     backbone = context.backbone("mobilenet")
     needed = len(context.images) * Thumbnail(backbone.size).row.itemsize
     if needed > _MOST_BYTES:
@@ -40,7 +41,7 @@ def finetune_model(context: Context) -> TrainedModel:
             f"finetune keeps its images in memory, and at {backbone.size} pixels these need "
             f"{needed / 2**30:.1f} GB. Use --size {fitting} or less, or a frozen model."
         )
-    return TrainedModel("finetune", Tuner(backbone, context))
+    return NetworkCandidate("finetune", Tuner(backbone, context))
 
 
 class Tunable(nn.Module):
@@ -88,11 +89,11 @@ class Tuner:
     def extractors(self) -> Sequence[Extractor]:
         return [self.backbone, Thumbnail(self.backbone.size)]
 
-    def epochs(self, examples: Examples) -> int:
-        return self.context.epochs or _EPOCHS
+    def epochs(self, examples: TrainingSet) -> int:
+        return self.context.options.epochs or _EPOCHS
 
     def train(
-        self, examples: Examples, stopping: Examples | None, epochs: int, task: str
+        self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int, title: str
     ) -> FittedNetwork:
         about, network = self.backbone.about, self.starting_point(examples)
         recipe = self._recipe(epochs)
@@ -102,8 +103,8 @@ class Tuner:
             recipe,
             validation=self._tensors(stopping) if stopping else None,
             seed=examples.seed,
-            device=self.context.device,
-            description=task,
+            device=self.context.options.device,
+            description=title,
         )
         details = {"backbone": about.name, "licence": about.licence} | recipe.as_json()
         return FittedNetwork(
@@ -111,15 +112,25 @@ class Tuner:
             size=about.size,
             grey=False,
             history=history,
-            details=details,
-            file=weights_bytes(network, backbone=about.name, size=str(about.size)),
+            description=Description(
+                kind="fine-tuned",
+                summary="a pretrained network, trained further",
+                method=f"{about.name}, fine-tuned on {resized(about.size)}",
+                size=about.size,
+                pretrained=(Pretrained(about.name, about.licence),),
+                details=details,
+            ),
+            weights=weights_bytes(network, backbone=about.name, size=str(about.size)),
+            shows_pixels=False,
         )
 
-    def starting_point(self, examples: Examples) -> Tunable:
+    def starting_point(self, examples: TrainingSet) -> Tunable:
         """A head that is already fitted sends back no wild gradients to wreck the features."""
         features = examples.images.features(self.backbone, self.backbone.columns("last mean"))
-        (head,) = fit_heads(features, examples.labels, examples.classes, [_HEAD_C])
-        return Tunable(load_pretrained(self.backbone.about.name, self.context.weights), head)
+        (head,) = fit_heads(features, examples.targets, examples.objective, [_HEAD_C])
+        return Tunable(
+            load_pretrained(self.backbone.about.name, self.context.options.weights_folder), head
+        )
 
     def _recipe(self, epochs: int) -> Recipe:
         return Recipe(
@@ -139,6 +150,6 @@ class Tuner:
         crops = crop_and_mirror(images, generator, smallest=_SMALLEST_CROP, side=side)
         return relight(crops, generator, reach=0.15)
 
-    def _tensors(self, examples: Examples) -> training.Examples:
+    def _tensors(self, examples: TrainingSet) -> training.Examples:
         pixels = pixels_of(examples.images, self.backbone.size)
-        return training.Examples(pixels, torch.tensor(examples.labels))
+        return training.Examples(pixels, torch.tensor(examples.targets))

@@ -1,4 +1,4 @@
-"""The linear head: a scaler and logistic regression, with every class weighted equally."""
+"""The linear head: a scaler, and weights that minimise the task's loss under an L2 penalty."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,16 +12,15 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 
-from pixelproof.models.base import Examples, Logits
-from pixelproof.stats.calibration import log_softmax
-from pixelproof.stats.scores import Labels, class_weights
+from pixelproof.models.base import Objective, Outputs, Targets, TrainingSet
+from pixelproof.stats.ids import Mask
+from pixelproof.stats.vectors import scaling
 from pixelproof.workers import core_count
 
 Features = NDArray[np.float32]  # (images, D)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_ABSENT_LOGIT = -1e4  # for a class that the training images lack
 _PROBE_C = 0.03
 _STOPPING = {"ftol": 1e-4, "maxiter": 150}
 _JITTER = 1e-4  # keeps the factorisation going where images repeat
@@ -29,62 +28,50 @@ _JITTER = 1e-4  # keeps the factorisation going where images repeat
 
 @dataclass(frozen=True, kw_only=True)
 class Head:
-    """logits = (features - mean) @ weights + bias. The scaler's division is in the weights."""
+    """outputs = (features - mean) @ weights + bias. The scaler's division is in the weights."""
 
     mean: NDArray[np.float32]  # (D,)
-    weights: NDArray[np.float32]  # (D, classes)
-    bias: NDArray[np.float32]  # (classes,)
+    weights: NDArray[np.float32]  # (D, outputs)
+    bias: NDArray[np.float32]  # (outputs,)
 
-    def logits(self, features: Features) -> Logits:
+    def __call__(self, features: Features) -> Outputs:
         return (features - self.mean) @ self.weights + self.bias
 
 
 def fit_heads(
-    features: Features, labels: Labels, classes: int, path: Sequence[float]
+    features: Features, targets: Targets, objective: Objective, path: Sequence[float]
 ) -> list[Head]:
     """One head for each `C` on a rising `path`; each fit starts from the one before."""
     mean, scale = scaling(features)
     compact, expand = _compact((features - mean) / scale)
-    present, targets = np.unique(labels, return_inverse=True)
-    solution = np.zeros((compact.shape[1] + 1, len(present)), dtype=np.float32)
+    solution = np.zeros((compact.shape[1] + 1, objective.width), dtype=np.float32)
     heads = []
     for c in path:
-        solution = _regress(compact, targets, c, start=solution)
-        weights = np.zeros((features.shape[1], classes), dtype=np.float32)
-        bias = np.full(classes, _ABSENT_LOGIT, dtype=np.float32)
-        weights[:, present], bias[present] = expand(solution[:-1]) / scale[:, None], solution[-1]
-        heads.append(Head(mean=mean, weights=weights, bias=bias))
+        solution = _minimise(compact, targets, objective, c, start=solution)
+        weights, bias = expand(solution[:-1]) / scale[:, None], solution[-1]
+        heads.append(Head(mean=mean, weights=weights, bias=bias + objective.offset(targets)))
     return heads
 
 
-def scaling(features: Features) -> tuple[Features, Features]:
-    """Each column's mean, and its deviation, or 1 where it varies by no more than rounding."""
-    mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
-    centred = features - mean
-    deviation = np.sqrt(np.einsum("nd,nd->d", centred, centred) / len(features))
-    return mean, np.where(deviation > 1e-6 * (1 + np.abs(mean)), deviation, 1).astype(np.float32)
+def _minimise(
+    points: Features, targets: Targets, objective: Objective, c: float, start: Features
+) -> Features:
+    """(D + 1, outputs): the weights, then the bias. `c` is scikit-learn's `C`.
 
-
-def _regress(points: Features, targets: Labels, c: float, start: Features) -> Features:
-    """(D + 1, classes): the weights, then the bias, of scikit-learn's LogisticRegression.
-
-    Its objective is written out here because importing it takes longer than a small set's fits.
+    SciPy solves it, because importing scikit-learn takes longer than a small set's fits.
     """
-    rows = np.arange(len(targets))
-    share = (len(targets) * class_weights(targets)).astype(np.float32)
-    penalty = (2 if start.shape[1] == 2 else 1) / c  # of two classes, each has half the one score
+    share = objective.sample_weights(targets).astype(np.float32)
+    penalty, offset = objective.penalty / c, objective.offset(targets)
     # The bias is solved for in units that make its curvature like that of the weights.
     unit = np.float32(np.sqrt(np.einsum("nd,nd->", points, points) / points.size) + 1)
 
     def loss_and_gradient(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         solution = flat.reshape(start.shape).astype(np.float32)
         weights = solution[:-1]
-        logs = log_softmax(points @ weights + unit * solution[-1])
-        loss = penalty * np.vdot(weights, weights) / 2 - share @ logs[rows, targets]
-        error = np.exp(logs)
-        error[rows, targets] -= 1
+        losses, error = objective.loss(points @ weights + (unit * solution[-1] + offset), targets)
         error *= share[:, np.newaxis]
         gradient = [(error.T @ points).T + penalty * weights, unit * error.sum(axis=0)]
+        loss = penalty * np.vdot(weights, weights) / 2 + share @ losses
         return float(loss), np.vstack(gradient, dtype=np.float64).ravel()
 
     units = np.append(np.ones(len(start) - 1, np.float32), unit)[:, np.newaxis]
@@ -111,25 +98,28 @@ def _compact(features: Features) -> tuple[Features, Callable[[Features], Feature
     return factor.astype(np.float32), expand
 
 
-def fit_folds(features: Features, examples: Examples, path: Sequence[float]) -> list[list[Head]]:
+def fit_folds(
+    features: Features, examples: TrainingSet, path: Sequence[float], usable: Mask | None = None
+) -> list[list[Head]]:
     """For each `C` on the path, one head for each fold, fitted without that fold."""
 
-    def fit(held: NDArray[np.bool_]) -> list[Head]:
-        return fit_heads(features[~held], examples.labels[~held], examples.classes, path)
+    def fit(held: Mask) -> list[Head]:
+        rows = ~held if usable is None else ~held & usable
+        return fit_heads(features[rows], examples.targets[rows], examples.objective, path)
 
     return [list(heads) for heads in zip(*in_parallel(fit, examples.fold_masks()), strict=True)]
 
 
-def held_out_logits(heads: Sequence[Head], features: Features, examples: Examples) -> Logits:
-    logits = examples.blank_logits()
+def held_out_outputs(heads: Sequence[Head], features: Features, examples: TrainingSet) -> Outputs:
+    outputs = examples.blank_outputs()
     for head, held in zip(heads, examples.fold_masks(), strict=True):
-        logits[held] = head.logits(features[held])
-    return logits
+        outputs[held] = head(features[held])
+    return outputs
 
 
-def probe(features: Features, examples: Examples) -> Logits:
-    """Held-out logits of one plain head, for questions about the data rather than a model."""
-    return held_out_logits(fit_folds(features, examples, [_PROBE_C])[0], features, examples)
+def probe(features: Features, examples: TrainingSet) -> Outputs:
+    """Held-out outputs of one plain head, for questions about the data rather than a model."""
+    return held_out_outputs(fit_folds(features, examples, [_PROBE_C])[0], features, examples)
 
 
 def in_parallel(fit: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

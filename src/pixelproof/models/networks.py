@@ -9,8 +9,9 @@ import torch
 from pixelproof.devices import training_device
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import Extractor, Thumbnail
-from pixelproof.models.base import Context, Examples
-from pixelproof.models.trained import FittedNetwork, TrainedModel, pixels_of
+from pixelproof.models.base import Context, TrainingSet
+from pixelproof.models.description import Description, resized
+from pixelproof.models.trained import FittedNetwork, NetworkCandidate, pixels_of
 from pixelproof.nets import training
 from pixelproof.nets.build import Network
 from pixelproof.nets.count import count
@@ -20,17 +21,17 @@ from pixelproof.nets.spec import shape_text, with_classes
 from pixelproof.nets.storage import network_bytes
 
 
-def network_model(name: str, spec: str, context: Context) -> TrainedModel:
+def network_candidate(name: str, spec: str, context: Context) -> NetworkCandidate:
     """Refuses a SPEC or a device that cannot work, before anything is trained."""
-    size = context.size or working_size(context.image_side)
+    size = context.options.size or working_size(context.image_side)
     try:
         count(with_classes(spec, 2), (3, size, size))
     except InputError as error:
         raise InputError(
             f"{name} does not fit images of {size} pixels, which --size sets. {error}"
         ) from None
-    training_device(context.device)
-    return TrainedModel(name, SpecTrainer(spec, size, context))
+    training_device(context.options.device)
+    return NetworkCandidate(name, SpecTrainer(spec, size, context))
 
 
 @dataclass(frozen=True)
@@ -43,22 +44,25 @@ class SpecTrainer:
     def extractors(self) -> Sequence[Extractor]:
         return [Thumbnail(self.size)]
 
-    def epochs(self, examples: Examples) -> int:
-        return self.context.epochs or default_epochs(len(examples.labels))
+    def epochs(self, examples: TrainingSet) -> int:
+        return self.context.options.epochs or default_epochs(len(examples))
 
     def train(
-        self, examples: Examples, stopping: Examples | None, epochs: int, task: str
+        self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int, title: str
     ) -> FittedNetwork:
         pixels = pixels_of(examples.images, self.size)
         channels = 1 if training.is_grey(pixels) else 3
 
-        def tensors(inputs: torch.Tensor, part: Examples) -> training.Examples:
-            return training.Examples(inputs[:, :channels].clone(), torch.tensor(part.labels))
+        def tensors(inputs: torch.Tensor, part: TrainingSet) -> training.Examples:
+            return training.Examples(inputs[:, :channels].clone(), torch.tensor(part.targets))
 
         learning = tensors(pixels, examples)
         watched = tensors(pixels_of(stopping.images, self.size), stopping) if stopping else None
         mean, std = training.channel_statistics(learning.inputs)
-        spec, shape = with_classes(self.spec, examples.classes), (channels, self.size, self.size)
+        spec, shape = (
+            with_classes(self.spec, examples.objective.width),
+            (channels, self.size, self.size),
+        )
         network = Network(spec, shape, mean=mean, std=std, seed=examples.seed)
         recipe = from_scratch(network, len(learning), epochs)
         history = training.fit(
@@ -67,17 +71,22 @@ class SpecTrainer:
             recipe,
             validation=watched,
             seed=examples.seed,
-            device=self.context.device,
-            description=task,
+            device=self.context.options.device,
+            description=title,
         )
-        if history.ending == "diverged":
-            raise InputError(f"The loss of {spec} overflowed. Add batchnorm, or use fewer layers.")
         details: dict[str, Any] = {"spec": network.spec, "input": shape_text(shape)}
         return FittedNetwork(
             network=network,
             size=self.size,
             grey=channels == 1,
             history=history,
-            details=details | {"macs": network.summary.macs} | recipe.as_json(),
-            file=network_bytes(network),
+            description=Description(
+                kind="network",
+                summary="a network trained from scratch",
+                method=f"the network {network.spec}, trained from scratch on {resized(self.size)}",
+                size=self.size,
+                details=details | {"macs": network.summary.macs} | recipe.as_json(),
+            ),
+            weights=network_bytes(network),
+            shows_pixels=True,  # a SPEC may do no more than flatten the image
         )

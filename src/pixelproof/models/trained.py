@@ -1,7 +1,7 @@
 """What every trained network shares: one grouped fold, an inner split for stopping, a refit."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,13 +10,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from pixelproof.errors import InputError
 from pixelproof.features.export import to_onnx
 from pixelproof.features.extractor import Extractor, Thumbnail
 from pixelproof.features.image_set import ImageSet
-from pixelproof.models.base import Examples, Logits
+from pixelproof.models.base import Outputs, Precomputed, TrainingSet
+from pixelproof.models.description import Description
 from pixelproof.nets.history import History
 from pixelproof.nets.training import channels_first, predict_scores
 from pixelproof.splits.folds import make_folds
+from pixelproof.stats.ids import Mask, Rows
 
 _INNER_FOLDS = 10
 _FEWEST_FOR_STOPPING = 40  # a smaller inner split would stop on noise, and waste scarce images
@@ -28,10 +31,10 @@ class Trainer(Protocol):
     @property
     def extractors(self) -> Sequence[Extractor]: ...
 
-    def epochs(self, examples: Examples) -> int: ...
+    def epochs(self, examples: TrainingSet) -> int: ...
 
     def train(
-        self, examples: Examples, stopping: Examples | None, epochs: int, task: str
+        self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int, title: str
     ) -> "FittedNetwork": ...
 
 
@@ -68,14 +71,24 @@ class FittedNetwork:
     size: int
     grey: bool
     history: History
-    details: dict[str, Any]
-    file: bytes  # what the run folder keeps of it
+    description: Description
+    weights: bytes  # as a safetensors file
+    shows_pixels: bool
+    name: str = ""
+
+    @property
+    def files(self) -> Mapping[str, bytes]:
+        return {f"networks/{self.name}.safetensors": self.weights}
+
+    @property
+    def precomputed(self) -> Precomputed:
+        return {"pixels": lambda images: images.features(Thumbnail(self.size))}
 
     @property
     def parameters(self) -> int:
         return sum(part.numel() for part in self.network.parameters())
 
-    def logits(self, images: ImageSet) -> Logits:
+    def outputs(self, images: ImageSet) -> Outputs:
         return self._run(images, with_head=True)
 
     def features(self, images: ImageSet) -> NDArray[np.float32]:
@@ -83,7 +96,7 @@ class FittedNetwork:
 
     def graph(self) -> onnx.ModelProto:
         part = _Part(self.network, grey=self.grey, with_head=True)
-        return to_onnx(_Graph(part), self.size, ["logits", "features"])
+        return to_onnx(_Graph(part), self.size, ["outputs", "features"])
 
     def _run(self, images: ImageSet, *, with_head: bool) -> NDArray[np.float32]:
         part = _Part(self.network, grey=self.grey, with_head=with_head)
@@ -96,7 +109,7 @@ def pixels_of(images: ImageSet, size: int) -> torch.Tensor:
 
 
 @dataclass(frozen=True)
-class TrainedModel:
+class NetworkCandidate:
     name: str
     trainer: Trainer
 
@@ -104,58 +117,68 @@ class TrainedModel:
     def extractors(self) -> Sequence[Extractor]:
         return self.trainer.extractors
 
-    def validate(self, examples: Examples) -> "TrainedTrial":
-        return TrainedTrial(self.name, self.trainer, examples)
+    def cross_validate(self, examples: TrainingSet) -> "NetworkValidation":
+        return NetworkValidation(self, examples, *self.hold_out(examples, "Training"))
+
+    def hold_out(
+        self, examples: TrainingSet, verb: str, usable: Mask | None = None
+    ) -> tuple[FittedNetwork, Outputs]:
+        """A network trained without the first fold, and its outputs on that fold."""
+        held = examples.fold_masks()[0]
+        learning = examples.take(~held if usable is None else ~held & usable)
+        fitted = self.train(*_inner_split(learning), self.trainer.epochs(examples), verb)
+        outputs = examples.blank_outputs()
+        outputs[held] = fitted.outputs(examples.images.take(held))
+        return fitted, outputs
+
+    def train(
+        self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int, verb: str
+    ) -> FittedNetwork:
+        fitted = self.trainer.train(examples, stopping, epochs, f"{verb} {self.name}")
+        if fitted.history.ending == "diverged":
+            raise InputError(
+                f"The loss of {self.name} overflowed. Leave it out of --models or, in a network "
+                "of your own, add batchnorm or use fewer layers."
+            )
+        return replace(fitted, name=self.name)
 
 
-class TrainedTrial:
-    """One network, trained without the first fold and scored on it."""
-
-    def __init__(self, name: str, trainer: Trainer, examples: Examples) -> None:
-        self._name, self._trainer, self._examples = name, trainer, examples
-        self._epochs = trainer.epochs(examples)
-        self._on_fold, self.logits = self._hold_out(examples, f"Training {name}")
-        self._refitted: FittedNetwork | None = None
+@dataclass(frozen=True)
+class NetworkValidation:
+    candidate: NetworkCandidate
+    examples: TrainingSet
+    on_fold: FittedNetwork
+    outputs: Outputs
 
     @property
-    def details(self) -> dict[str, Any]:
-        history = self._on_fold.history.as_json()
-        return self._on_fold.details | {"size": self._on_fold.size, "history": history}
+    def description(self) -> Description:
+        fitted = self.on_fold
+        more = {"size": fitted.size, "history": fitted.history.as_json()}
+        return replace(fitted.description, details=fitted.description.details | more)
 
-    def repeat(self, examples: Examples) -> Logits:
-        return self._hold_out(examples, f"Training {self._name} again")[1]
+    def repeat(self, examples: TrainingSet, usable: Mask | None = None) -> Outputs:
+        return self.candidate.hold_out(examples, "Retraining", usable)[1]
 
-    def rescore(self, rows: NDArray[np.intp], altered: ImageSet) -> Logits:
-        return self._on_fold.logits(altered)
+    def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
+        return self.on_fold.outputs(altered)
 
-    def runner_up(self) -> FittedNetwork:
-        return self._on_fold
+    def regions(self, rows: Rows) -> None:
+        return None
 
-    def winner(self) -> FittedNetwork:
-        if self._refitted is None:
-            history = self._on_fold.history
-            # A cycle that ran to its end is repeated whole: its last epochs differ only by noise.
-            whole = history.ending == "finished" and 2 * history.kept_epoch > self._epochs
-            epochs = self._epochs if whole else history.kept_epoch
-            task = f"Refitting {self._name}"
-            self._refitted = self._trainer.train(self._examples, None, epochs, task)
-        return self._refitted
+    def predictor(self) -> FittedNetwork:
+        return self.on_fold
 
-    def files(self) -> dict[str, bytes]:
-        file = (self._refitted or self._on_fold).file
-        return {f"networks/{self._name}.safetensors": file}
-
-    def _hold_out(self, examples: Examples, task: str) -> tuple[FittedNetwork, Logits]:
-        held = examples.fold_masks()[0]
-        fitted = self._trainer.train(*_inner_split(examples.take(~held)), self._epochs, task)
-        logits = examples.blank_logits()
-        logits[held] = fitted.logits(examples.images.take(held))
-        return fitted, logits
+    def refit(self) -> FittedNetwork:
+        history, epochs = self.on_fold.history, self.candidate.trainer.epochs(self.examples)
+        # A cycle that ran to its end is repeated whole: its last epochs differ only by noise.
+        if history.ending != "finished" or 2 * history.kept_epoch <= epochs:
+            epochs = history.kept_epoch
+        return self.candidate.train(self.examples, None, epochs, "Refitting")
 
 
-def _inner_split(examples: Examples) -> tuple[Examples, Examples | None]:
+def _inner_split(examples: TrainingSet) -> tuple[TrainingSet, TrainingSet | None]:
     """Images to learn from, and whole groups that say when to stop."""
-    inner = make_folds(examples.labels, examples.groups, examples.seed, most=_INNER_FOLDS) == 0
+    inner = make_folds(examples.strata, examples.groups, examples.seed, most=_INNER_FOLDS) == 0
     if inner.sum() < _FEWEST_FOR_STOPPING or inner.mean() > 1 / 3:
         return examples, None
     return examples.take(~inner), examples.take(inner)

@@ -1,7 +1,7 @@
 """What a linear head looks at, in NumPy for training and in ONNX for the saved model."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import onnx
@@ -11,6 +11,7 @@ from pixelproof.features.backbones import ALL_BLOCKS, LAST_BLOCK, Backbone
 from pixelproof.features.extractor import THUMBNAIL, Extractor, Thumbnail
 from pixelproof.features.graphs import FLOAT, GraphBuilder, empty_model
 from pixelproof.features.image_set import ImageSet
+from pixelproof.models.description import Description, Pretrained, resized
 from pixelproof.models.head import Features, Head, in_parallel
 
 Grid = NDArray[np.float32]  # (..., h, w, channels)
@@ -21,10 +22,18 @@ class View(Protocol):
     def extractor(self) -> Extractor: ...
 
     @property
-    def details(self) -> dict[str, Any]: ...
+    def frozen_parameters(self) -> int: ...
 
     @property
-    def frozen_parameters(self) -> int: ...
+    def description(self) -> Description:
+        """Its `method` says what the features are."""
+
+    @property
+    def has_regions(self) -> bool:
+        """Whether a head's outputs split into one term for each region."""
+
+    @property
+    def shows_pixels(self) -> bool: ...
 
     def features(self, images: ImageSet) -> Features: ...
 
@@ -35,7 +44,7 @@ class View(Protocol):
         """The features before they lose their place in the image."""
 
     def regions(self, patches: Grid, head: Head) -> Grid:
-        """What each patch of one image adds to each logit, against an average training image."""
+        """What each patch of one image adds to each output, against an average training image."""
 
     def add_regions(self, graph: GraphBuilder, head: Head) -> None:
         """The same, as the tensor `regions`."""
@@ -47,10 +56,14 @@ class PixelView:
     SIDE = THUMBNAIL.size // 2
     extractor = THUMBNAIL
     frozen_parameters = 0
-
-    @property
-    def details(self) -> dict[str, Any]:
-        return {"features": "pixels", "size": self.SIDE}
+    has_regions = shows_pixels = True
+    description = Description(
+        kind="head",
+        summary="a linear model on pixels",
+        method=resized(SIDE),
+        size=SIDE,
+        details={"features": "pixels", "size": SIDE},
+    )
 
     def patches(self, images: ImageSet) -> Grid:
         pixels = images.features(THUMBNAIL)
@@ -89,18 +102,27 @@ class BackboneView:
     name: str
     extractor: Backbone
     columns: NDArray[np.intp]
+    shows_pixels = False
 
     @property
-    def details(self) -> dict[str, Any]:
-        about = self.extractor.about
-        return {
-            "backbone": about.name,
-            "licence": about.licence,
-            "size": about.size,
-            "precision": self.extractor.precision,
-            "features": self.name,
-            "width": len(self.columns),
-        }
+    def description(self) -> Description:
+        about, precision = self.extractor.about, self.extractor.precision
+        details = {"backbone": about.name, "licence": about.licence, "size": about.size}
+        details |= {"precision": precision, "features": self.name, "width": len(self.columns)}
+        features = f"frozen {about.name} features ({self.name}, {precision})"
+        return Description(
+            kind="head",
+            summary="a pretrained network, frozen",
+            method=f"{features} of {resized(about.size)}",
+            size=about.size,
+            pretrained=(Pretrained(about.name, about.licence),),
+            details=details,
+        )
+
+    @property
+    def has_regions(self) -> bool:
+        # A maximum is no sum over regions, and a map without it would miss what the head relies on.
+        return not np.isin(self.columns, self.extractor.columns("peak")).any()
 
     @property
     def frozen_parameters(self) -> int:

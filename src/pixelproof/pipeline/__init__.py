@@ -1,1 +1,1 @@
-"""Whole jobs, as short functions that read like the flow of the data."""
+"""Whole jobs, as stages with typed inputs and outputs."""

@@ -1,36 +1,35 @@
 """`audit`: what is wrong with a set of labelled images, before any model is trained."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import numpy as np
 
+from pixelproof.checks.scoring import Scorer
+from pixelproof.checks.shortcuts import Clue, measure_clues
+from pixelproof.checks.suspects import Suspect, find_suspects
 from pixelproof.data import Layout
-from pixelproof.features.extractor import THUMBNAIL
-from pixelproof.models.base import held_out
-from pixelproof.models.choice import temperature
 from pixelproof.models.head import probe
-from pixelproof.pipeline import diagnosis
+from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Data, Dataset, read_dataset
-from pixelproof.pipeline.grouping import Descriptor, group_names, relate
+from pixelproof.pipeline.grouping import Descriptor, conflicting_paths, find_groups, plan_grouping
+from pixelproof.pipeline.labelling import LabelledSet, label
 from pixelproof.pipeline.leaks import supplied_leaks
-from pixelproof.pipeline.reporting import require_new_file, write_audit_report
-from pixelproof.pipeline.settings import Settings, names
-from pixelproof.pipeline.splitting import choose_parts, make_examples, supplied_test_part
-from pixelproof.run.evidence import Shortcut, Suspect
-from pixelproof.run.findings import ClassCount, Findings, Unreadable
+from pixelproof.pipeline.reporting import audit_report, left_out, require_new_file, write_page
+from pixelproof.pipeline.splitting import choose_parts
+from pixelproof.run.audit import Audit, StratumCount
 from pixelproof.run.notebook import Summarised
-from pixelproof.splits.groups import Relations
+from pixelproof.run.serialisation import to_json
 from pixelproof.splits.linkage import members
-from pixelproof.splits.parts import Mask, Parts
-from pixelproof.stats.calibration import softmax
-from pixelproof.stats.scores import Labels
+from pixelproof.stats.ids import GroupIds, Mask
 
 
 def audit(
     data: Data,
     *,
+    task: str | None = None,
     groups: str | None = None,
     channels: str | Sequence[str | int] | None = None,
     corrections: str | Path | None = None,
@@ -39,79 +38,99 @@ def audit(
     layout: Layout | None = None,
     report: str | Path | None = None,
     pictures: bool = True,
-) -> Findings:
+) -> dict[str, Any]:
     """Find unreadable files, duplicates, groups, conflicts, leaks and suspect labels.
 
-    `report` names a new HTML file to write them to, with or without `pictures`.
+    Gives a dict, as `pixelproof audit --format json` prints it.
+
+    >>> audit("photos")["leaks"]  # doctest: +SKIP
+
+    data: labelled images, in any form that `train` takes.
+    task: what the labels mean, if that is not to be inferred.
+    groups: "folder", a table's column, or a regular expression on the path.
+    channels: up to three channels to use, of more.
+    corrections: a CSV file of images to relabel or drop.
+    weights: a folder of pretrained weights, instead of a download.
+    device: where to embed: "cpu" or "cuda".
+    layout: overrides how `data` is read.
+    report: a new HTML file to write the findings to.
+    pictures: if False, that file holds none of your images.
     """
-    require_new_file(report)
-    settings = Settings(
+    options = Options.parse(
+        layout,
+        task=task,
         groups=groups,
-        channels=names(channels),
-        corrections=None if corrections is None else Path(corrections),
-        weights=None if weights is None else Path(weights),
+        channels=channels,
+        corrections=corrections,
+        weights=weights,
         device=device,
-        layout=layout or Layout(),
+        pictures=pictures,
     )
-    dataset = read_dataset(data, settings)
-    findings = examine(dataset, settings)
-    if report is not None:
-        write_audit_report(Path(report), findings, dataset, pictures)
-    return cast(Findings, Summarised(findings))
+    return Summarised(to_json(run_audit(data, options, report)))
 
 
-def examine(dataset: Dataset, settings: Settings) -> Findings:
-    source = group_names(dataset, settings).source
-    descriptor = Descriptor(dataset, settings)
-    dataset = dataset.embedded([THUMBNAIL, descriptor.extractor])
-    supplied = supplied_test_part(dataset)
-    relations = relate(dataset, settings, descriptor, ~supplied)
-    parts = choose_parts(dataset, relations, descriptor)
-    suspects, shortcuts = _label_checks(dataset, relations, parts, descriptor)
-    return Findings(
+def run_audit(data: Data, options: Options, report: str | Path | None) -> Audit:
+    require_new_file(report)
+    dataset = read_dataset(data, options)
+    plan = plan_grouping(dataset, options)
+    dataset = dataset.embedded([*plan.extractors, plan.descriptor.extractor])
+    labelled = label(dataset, task := dataset.task_type.from_labels(dataset.labels, options))
+    dataset = labelled.dataset
+    relations = find_groups(labelled, plan, visible=~dataset.supplied_test).relations
+    test = choose_parts(labelled, relations, plan.descriptor).test
+    suspects, clues = _label_checks(labelled, relations.fold_groups, test, plan.descriptor)
+    found = Audit(
+        task=task.name,
         description=dataset.catalogue.description,
         notes=dataset.notes,
         images=len(dataset.catalogue.entries),
-        classes=_class_counts(dataset, relations.groups, parts.test),
-        unreadable=[Unreadable(path=e.path, reason=reason) for e, reason in dataset.unreadable],
+        classes=_stratum_counts(labelled, relations.groups, test),
+        unreadable=left_out(dataset.unreadable),
         duplicates=_as_paths(dataset, relations.copies),
         groups=_as_paths(dataset, relations.groups),
-        groups_from=source,
-        swallowed=[dataset.classes[number] for number in relations.swallowed],
-        conflicts=diagnosis.conflict_paths(dataset, relations.copies),
-        leaks=supplied_leaks(dataset, relations, supplied),
+        groups_from=plan.source,
+        swallowed=[task.stratum_names[number] for number in relations.swallowed],
+        conflicts=conflicting_paths(dataset, relations),
+        leaks=supplied_leaks(dataset, relations),
         suspect_labels=suspects,
-        shortcuts=shortcuts,
+        clues=clues,
+        shortcuts=[each for each in clues if each.is_shortcut(task.metric)],
     )
+    if report is not None:
+        write_page(Path(report), audit_report(found, dataset, task, options.pictures))
+    return found
 
 
 def _label_checks(
-    dataset: Dataset, relations: Relations, parts: Parts, descriptor: Descriptor
-) -> tuple[list[Suspect], list[Shortcut]]:
-    everything = np.ones(len(dataset.entries), dtype=bool)
-    examples = make_examples(dataset, everything, relations.fold_groups, seed=0)
-    if len(dataset.classes) < 2 or not examples.fold_masks():
+    labelled: LabelledSet, groups: GroupIds, test: Mask, descriptor: Descriptor
+) -> tuple[list[Suspect], list[Clue]]:
+    dataset, task = labelled.dataset, labelled.task
+    examples = labelled.examples(np.ones_like(test), groups, seed=0)
+    if len(np.unique(examples.strata)) < 2 or not examples.fold_masks():
         return [], []
-    logits = probe(descriptor.of(examples.images), examples)
-    probabilities = softmax(logits / temperature(logits, examples, held_out(logits)))
-    rows = np.flatnonzero(everything)
-    return (
-        diagnosis.suspect_records(dataset, rows, logits, probabilities, parts.test),
-        diagnosis.shortcut_records(dataset, everything, examples),
+    outputs = probe(descriptor.of(examples.images), examples)
+    scorer = Scorer.calibrated(task, examples, dataset.paths, outputs, Options())
+    suspects = find_suspects(
+        task,
+        scorer.predicted(outputs),
+        dict(zip(dataset.paths, dataset.labels, strict=True)),
+        decided=dataset.corrections,
+        in_test=set(compress(dataset.paths, test)),
     )
+    return suspects, measure_clues(task, examples, dataset.infos)
 
 
-def _as_paths(dataset: Dataset, clusters: Labels) -> list[list[str]]:
-    return [sorted(dataset.paths(rows)) for rows in members(clusters)]
+def _as_paths(dataset: Dataset, clusters: GroupIds) -> list[list[str]]:
+    return [sorted(dataset.paths_at(rows)) for rows in members(clusters)]
 
 
-def _class_counts(dataset: Dataset, groups: Labels, test: Mask) -> list[ClassCount]:
+def _stratum_counts(labelled: LabelledSet, groups: GroupIds, test: Mask) -> list[StratumCount]:
     return [
-        ClassCount(
+        StratumCount(
             name=name,
-            images=int((rows := dataset.labels == number).sum()),
+            images=int((rows := labelled.strata == number).sum()),
             groups=len(np.unique(groups[rows])),
             test_images=int((rows & test).sum()),
         )
-        for number, name in enumerate(dataset.classes)
+        for number, name in enumerate(labelled.task.stratum_names)
     ]

@@ -14,17 +14,23 @@ from pixelproof.data import (
     DecodeOptions,
     Entry,
     ImageInfo,
-    natural_key,
+    Layout,
     read_catalogue,
     survey,
 )
 from pixelproof.data.storage.remote import remote_readers
+from pixelproof.devices import embedding_device
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.image_set import ImageSet
-from pixelproof.pipeline.settings import Settings
+from pixelproof.models.base import Context
+from pixelproof.options import Options
 from pixelproof.run.corrections import Correction, read_corrections, redact_path
-from pixelproof.stats.scores import Labels
+from pixelproof.splits.parts import supplied_test
+from pixelproof.stats.ids import Mask, Rows
+from pixelproof.stats.wording import listed
+from pixelproof.tasks import task_for
+from pixelproof.tasks.base import Task
 from pixelproof.workers import Workers
 
 Data = str | Path | tuple[Sequence[Any], Sequence[Any]]  # a path, or (images, labels)
@@ -35,39 +41,51 @@ class Dataset:
     """The usable images in the order of their digests, so that no result depends on a name."""
 
     catalogue: Catalogue
+    task_type: type[Task[Any]]
     entries: Sequence[Entry]  # with corrections applied
-    facts: Sequence[ImageInfo]
+    infos: Sequence[ImageInfo]
     images: ImageSet
     unreadable: Sequence[tuple[Entry, str]]
     left_out: Sequence[tuple[Entry, str]]  # readable, but not to be used
     corrections: Mapping[str, Correction]
 
     @cached_property
-    def classes(self) -> list[str]:
-        return sorted({entry.label for entry in self.entries}, key=natural_key)
+    def labels(self) -> list[str]:
+        """As raw text, which only a task can interpret."""
+        return [entry.label or "" for entry in self.entries]
 
     @cached_property
-    def labels(self) -> Labels:
-        numbers = {name: number for number, name in enumerate(self.classes)}
-        return np.array([numbers[entry.label] for entry in self.entries], dtype=np.intp)
+    def paths(self) -> list[str]:
+        return [entry.path for entry in self.entries]
+
+    @cached_property
+    def supplied_test(self) -> Mask:
+        return supplied_test([entry.part for entry in self.entries])
 
     @cached_property
     def digests(self) -> list[str]:
-        return [facts.digest for facts in self.facts]
+        return [info.digest for info in self.infos]
 
     @cached_property
     def image_side(self) -> int:
-        return int(np.median([max(facts.width, facts.height) for facts in self.facts]))
+        return int(np.median([max(info.width, info.height) for info in self.infos]))
 
     @property
     def notes(self) -> list[str]:
         """What the user should know of how the files were read."""
-        remarks = Counter(facts.note for facts in self.facts if facts.note)
+        remarks = Counter(info.note for info in self.infos if info.note)
         counted = [f"{count} read as: {note}." for note, count in remarks.items()]
         return [*self.catalogue.notes, *counted]
 
-    def paths(self, rows: Sequence[int] | Labels) -> list[str]:
-        return [self.entries[row].path for row in rows]
+    def paths_at(self, rows: Rows) -> list[str]:
+        return [self.paths[row] for row in rows.tolist()]
+
+    def context(self, options: Options) -> Context:
+        # Ray's workers embed on their CPUs.
+        device = "cpu" if options.ray else embedding_device(options.device)
+        return Context(
+            images=self.images, image_side=self.image_side, options=options, embedding_device=device
+        )
 
     def embedded(self, extractors: Sequence[Extractor]) -> "Dataset":
         """With these features computed, and without the files that turned out to be damaged."""
@@ -86,51 +104,58 @@ class Dataset:
         return replace(
             self,
             entries=[entry for row, entry in enumerate(self.entries) if row not in rows],
-            facts=[facts for row, facts in enumerate(self.facts) if row not in rows],
+            infos=[info for row, info in enumerate(self.infos) if row not in rows],
             images=self.images.without(rows),
         )
 
 
 def read_dataset(
     data: Data,
-    settings: Settings,
-    decoding: DecodeOptions | None = None,
+    options: Options,
+    *,
     cluster: Workers | None = None,
+    decoding: DecodeOptions | None = None,
+    task_type: type[Task[Any]] | None = None,
 ) -> Dataset:
-    """List, hash and correct the images. A saved run passes the `reading` it was trained with."""
-    catalogue, workers = read_catalogue(data, settings.layout), cluster or remote_readers([data])
-    corrections = _corrections_for(catalogue, settings.corrections) if settings.corrections else {}
-    entries, dropped = _corrected(catalogue, corrections)
+    """List, hash and correct the images. A saved run passes its `decoding` and `task_type`."""
+    if options.device is not None:
+        embedding_device(options.device)  # refuses one that is not here, before any work
+    catalogue, workers = read_catalogue(data, Layout.of(options)), cluster or remote_readers([data])
+    task_type, corrections = task_type or task_for(catalogue, options), {}
+    if options.corrections:
+        corrections = _corrections_for(catalogue, Path(options.corrections))
+        labels = [entry.label for entry in catalogue.entries if entry.label and not entry.problem]
+        _refuse_stray_corrections(catalogue, corrections, task_type.from_labels(labels, options))
+    entries, left_out = _corrected(catalogue, corrections)
     present = [entry for entry in entries if not entry.problem]
-    wanted = DecodeOptions(
-        channels=settings.channels, channel_pattern=settings.layout.channel_pattern
-    )
+    wanted = DecodeOptions(channels=options.channels, channel_pattern=options.channel_pattern)
     found = survey([entry.source for entry in present], decoding or wanted, workers)
 
     usable, unreadable = [], [(entry, entry.problem) for entry in entries if entry.problem]
-    for entry, facts in zip(present, found.facts, strict=True):
-        if isinstance(facts, ImageInfo):
-            usable.append((entry, facts))
+    for entry, info in zip(present, found.facts, strict=True):
+        if isinstance(info, ImageInfo):
+            usable.append((entry, info))
         else:
-            unreadable.append((entry, facts.reason))
+            unreadable.append((entry, info.reason))
     _refuse_mostly_unreadable(unreadable, catalogue)
     if not usable:
-        raise InputError("The corrections drop every image. Keep some of them.")
+        raise InputError("No image is left that has a label. Label some, or drop fewer.")
     usable.sort(key=lambda pair: pair[1].digest)
     images = ImageSet(
         sources=[entry.source for entry, _ in usable],
-        digests=[facts.digest for _, facts in usable],
+        digests=[info.digest for _, info in usable],
         decoding=found.decoding,
-        reuse_cache=settings.cache,
+        reuse_cache=options.cache,
         workers=workers,
     )
     return Dataset(
         catalogue=catalogue,
+        task_type=task_type,
         entries=[entry for entry, _ in usable],
-        facts=[facts for _, facts in usable],
+        infos=[info for _, info in usable],
         images=images,
         unreadable=unreadable,
-        left_out=[(entry, "dropped by a correction") for entry in dropped],
+        left_out=left_out,
         corrections=corrections,
     )
 
@@ -145,30 +170,37 @@ def _corrections_for(catalogue: Catalogue, file: Path) -> dict[str, Correction]:
 
 def _corrected(
     catalogue: Catalogue, corrections: Mapping[str, Correction]
-) -> tuple[list[Entry], list[Entry]]:
-    _refuse_stray_corrections(catalogue, corrections)
-    kept, dropped = [], []
+) -> tuple[list[Entry], list[tuple[Entry, str]]]:
+    """The entries to use, and those that are left out, with the reason."""
+    kept, left_out = [], []
     for entry in catalogue.entries:
         correction = corrections.get(entry.path, Correction(entry.path, "keep"))
         if correction.action == "drop":
-            dropped.append(entry)
+            left_out.append((entry, "dropped by a correction"))
+        elif correction.label:
+            kept.append(replace(entry, label=correction.label))
+        elif entry.label is None:
+            left_out.append((entry, "no label"))
         else:
-            kept.append(replace(entry, label=correction.label) if correction.label else entry)
-    return kept, dropped
+            kept.append(entry)
+    return kept, left_out
 
 
-def _refuse_stray_corrections(catalogue: Catalogue, corrections: Mapping[str, Correction]) -> None:
+def _refuse_stray_corrections(
+    catalogue: Catalogue, corrections: Mapping[str, Correction], task: Task[Any]
+) -> None:
     paths = {entry.path for entry in catalogue.entries}
+    labels = (entry.label for entry in catalogue.entries if entry.label)
     for each in corrections.values():
         if each.path not in paths:
             raise InputError(
                 f"The corrections name {each.path}, which is not among the images. Paths are "
-                f"relative to DATA, like {catalogue.entries[0].path}. Mend or delete that row."
+                f"relative to DATA, like {catalogue.entries[0].path}. Fix or delete that row."
             )
-        if each.label and each.label not in catalogue.classes:
+        if each.label and (problem := task.rejection(each.label)):
             raise InputError(
-                f"The corrections give {each.path} the label {each.label!r}, which is not a class. "
-                f"Use one of: {', '.join(catalogue.classes)}."
+                f"The corrections give {each.path} a label that cannot be used: {problem}. "
+                f"Use one like the others, such as {listed(list(dict.fromkeys(labels)), most=8)}."
             )
 
 
@@ -178,5 +210,5 @@ def _refuse_mostly_unreadable(unreadable: Sequence[tuple[Entry, str]], whole: Ca
         entry = next(entry for entry, its_reason in unreadable if its_reason == reason)
         raise InputError(
             f"{len(unreadable)} of {len(whole.entries)} files cannot be read, such as "
-            f"{entry.path}: {reason}. Mend that, or take these files out of DATA."
+            f"{entry.path}: {reason}. Fix that, or take these files out of DATA."
         )

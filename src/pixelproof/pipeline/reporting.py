@@ -1,31 +1,34 @@
 """Report: choosing the images that a page shows, and writing it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from pixelproof.data import Entry
+from pixelproof.data import Entry, UnreadableImage
 from pixelproof.errors import InputError
-from pixelproof.models.base import Trial, held_out
-from pixelproof.models.linear import LinearTrial
+from pixelproof.models.base import held_out
 from pixelproof.nets.count import Summary, count
 from pixelproof.nets.spec import parse_shape
 from pixelproof.pipeline.dataset import Dataset
+from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.leaks import supplied_leaks
-from pixelproof.pipeline.measuring import Results
-from pixelproof.pipeline.splitting import Split, supplied_test_part
-from pixelproof.report.page.content import Answer, Exhibits, Mistake, Network
+from pixelproof.report.page.content import Exhibits, Mistake, NetworkExhibit
 from pixelproof.report.page.methods import methods as methods_paragraph
 from pixelproof.report.page.render import audit_page, evaluation_page, run_page
-from pixelproof.run import folder as names
+from pixelproof.run.audit import Audit, Leak, LeftOut
+from pixelproof.run.evaluation import Evaluation
 from pixelproof.run.evidence import Evidence
-from pixelproof.run.findings import Evaluation, Findings, Leak, Unreadable
 from pixelproof.run.saved import Run
+from pixelproof.splits.groups import Relations
 from pixelproof.splits.linkage import members
+from pixelproof.splits.parts import Parts
+from pixelproof.tasks.base import Disagreement, Predicted, Task
 
 _EXPLAINED = 6  # mistakes; each costs a pass through the backbone
 _NEIGHBOURS = 3
@@ -33,8 +36,11 @@ _NEW_MISTAKES = 24
 
 
 def methods(run: Run) -> str:
-    """The report's paragraph for a paper: the data, the split, the choice and the score."""
-    return methods_paragraph(run.evidence)
+    """Give the report's paragraph for a paper: the data, the split, the choice and the score.
+
+    run: what `train` or `load` gave.
+    """
+    return methods_paragraph(run.record)
 
 
 def require_new_file(path: str | Path | None) -> None:
@@ -50,142 +56,110 @@ def require_new_file(path: str | Path | None) -> None:
         raise InputError(f"There is no folder {Path(path).parent} for the report. Make it first.")
 
 
-def write_run_report(folder: Path, evidence: Evidence, results: Results) -> None:
-    split = results.split
-    dataset, parts = split.dataset, split.parts
-    answers = _held_out_answers(results)
-    excluded = [(dataset.entries[row], reason) for row, reason in parts.reasons.items()]
-    exhibits = _exhibits(dataset, results.settings.pictures)
-    exhibits = replace(
-        exhibits,
-        set_aside=[*exhibits.set_aside, *_reasons(excluded)],
-        answers=list(answers.values()),
-        mistakes=_explained_mistakes(results, answers),
-        groups=[dataset.paths(rows) for rows in members(split.relations.groups)],
-        leaks=_leaks(split),
-        networks=list(_networks(folder, evidence)),
-    )
-    _write(folder / names.REPORT, run_page(evidence, exhibits))
-
-
-def write_audit_report(path: Path, findings: Findings, dataset: Dataset, pictures: bool) -> None:
-    exhibits = replace(
-        _exhibits(dataset, pictures),
-        set_aside=[*findings["unreadable"], *_reasons(dataset.left_out)],
-        groups=findings["groups"],
-        leaks=findings["leaks"],
-    )
-    _write(path, audit_page(findings, exhibits))
-
-
-def write_evaluation_report(
-    path: Path, evaluation: Evaluation, dataset: Dataset, pictures: bool
-) -> None:
-    answers = [
-        Answer(each["path"], each["label"], each["predicted"], each["probability"])
-        for each in evaluation["predictions"]
-    ]
-    wrong = sorted((a for a in answers if a.predicted != a.label), key=lambda a: -a.probability)
-    mistakes = [Mistake(answer=answer) for answer in wrong[:_NEW_MISTAKES]]
-    exhibits = replace(_exhibits(dataset, pictures), answers=answers, mistakes=mistakes)
-    _write(path, evaluation_page(evaluation, exhibits))
-
-
-def _write(path: Path, page: str) -> None:
+def write_page(path: Path, page: str) -> None:
     with path.open("xb") as stream:
         stream.write(page.encode())
 
 
-def _exhibits(dataset: Dataset, pictures: bool) -> Exhibits:
+def run_report(
+    folder: Path, evidence: Evidence, dataset: Dataset, relations: Relations, parts: Parts, fit: Fit
+) -> str:
+    excluded = [(dataset.entries[row], reason) for row, reason in parts.reasons.items()]
+    pictures = evidence.settings.pictures
+    exhibits = _exhibits(dataset, evidence.task, pictures)
+    exhibits = replace(
+        exhibits,
+        set_aside=[*exhibits.set_aside, *left_out(excluded)],
+        mistakes=_explained_mistakes(fit, with_maps=pictures),
+        groups=[dataset.paths_at(rows) for rows in members(relations.groups)],
+        leaks=_leaks(dataset, relations, parts),
+        networks=list(_networks(folder, evidence)),
+    )
+    return run_page(evidence, evidence.result.page(fit.predicted), exhibits)
+
+
+def audit_report(audit: Audit, dataset: Dataset, task: Task[Any], pictures: bool) -> str:
+    exhibits = replace(_exhibits(dataset, task, pictures), groups=audit.groups, leaks=audit.leaks)
+    return audit_page(audit, exhibits)
+
+
+def evaluation_report(
+    evaluation: Evaluation, dataset: Dataset, task: Task[Any], predicted: Predicted, pictures: bool
+) -> str:
+    mistakes = [
+        Mistake(path=predicted.paths[each.row], answer=each)
+        for each in _most_confident_first(task, predicted)[:_NEW_MISTAKES]
+    ]
+    exhibits = replace(_exhibits(dataset, task, pictures), mistakes=mistakes)
+    return evaluation_page(evaluation, evaluation.breakdown.page(predicted), exhibits)
+
+
+def left_out(unused: Sequence[tuple[Entry, str]]) -> list[LeftOut]:
+    return [LeftOut(entry.path, reason) for entry, reason in unused]
+
+
+def _exhibits(dataset: Dataset, task: Task[Any], pictures: bool) -> Exhibits:
     location = dataset.catalogue.location
     return Exhibits(
         title=Path(location).name if location else "Images in memory",
-        labels={entry.path: entry.label for entry in dataset.entries},
+        labels=dict(zip(dataset.paths, dataset.labels, strict=True)),
         sources={entry.path: entry.source for entry in dataset.entries} if pictures else None,
         decoding=dataset.images.decoding,
-        classes=dataset.catalogue.classes,
+        choices=task.choices,
         corrections=list(dataset.corrections.values()),
-        set_aside=_reasons([*dataset.unreadable, *dataset.left_out]),
+        set_aside=left_out([*dataset.unreadable, *dataset.left_out]),
     )
 
 
-def _reasons(unused: Sequence[tuple[Entry, str]]) -> list[Unreadable]:
-    return [Unreadable(path=entry.path, reason=reason) for entry, reason in unused]
-
-
-def _leaks(split: Split) -> list[Leak]:
-    dataset, parts = split.dataset, split.parts
+def _leaks(dataset: Dataset, relations: Relations, parts: Parts) -> list[Leak]:
     if parts.kind == "anew":  # nothing was set aside, so show what made the supplied split unfit
-        return supplied_leaks(dataset, split.relations, supplied_test_part(dataset))
+        return supplied_leaks(dataset, relations)
     return [
-        Leak(train=dataset.entries[a].path, test=dataset.entries[b].path, kind=parts.reasons[a])
-        for a, b in parts.leaks.items()
+        Leak(train=dataset.paths[train], test=dataset.paths[test], kind=parts.reasons[train])
+        for train, test in parts.leaks.items()
     ]
 
 
-def _held_out_answers(results: Results) -> dict[int, Answer]:
-    """By row of the training part. No test image is among them."""
-    dataset, probabilities = results.split.dataset, results.choice.probabilities
-    entries = [dataset.entries[row] for row in np.flatnonzero(results.split.parts.train).tolist()]
-    logits = results.choice.trial.logits
-    guesses, sureness = logits.argmax(axis=1).tolist(), probabilities.max(axis=1).tolist()
-    held = held_out(logits)
-    return {
-        row: Answer(entry.path, entry.label, dataset.classes[guesses[row]], sureness[row])
-        for row, entry in enumerate(entries)
-        if held[row]
-    }
+def _most_confident_first(task: Task[Any], predicted: Predicted) -> list[Disagreement]:
+    return sorted(task.disagreements(predicted), key=lambda each: -(each.probability or 0))
 
 
-def _explained_mistakes(results: Results, answers: dict[int, Answer]) -> list[Mistake]:
-    split, choice = results.split, results.choice
-    examples, logits = split.examples, choice.trial.logits
-    paths = split.dataset.paths(np.flatnonzero(split.parts.train))
-    rows = _surest_mistakes(answers, examples.groups)
-    maps = _regions(choice.trial, rows) if results.settings.pictures else {}
+def _explained_mistakes(fit: Fit, *, with_maps: bool) -> list[Mistake]:
+    """One from a group, or six shots of one thing could fill the list."""
+    scorer, validation = fit.scorer, fit.selection.validation
+    examples, held = scorer.examples, np.flatnonzero(held_out(validation.outputs))
+    by_group: dict[int, Disagreement] = {}
+    for each in _most_confident_first(scorer.task, fit.predicted):
+        by_group.setdefault(fit.predicted.groups[each.row], each)
+    shown = list(by_group.values())[:_EXPLAINED]
+    maps = None
+    with suppress(UnreadableImage):  # gone since it was embedded
+        maps = validation.regions(held[[e.row for e in shown]]) if shown and with_maps else None
 
-    def explain(row: int) -> Mistake:
-        wrong, right = logits[row].argmax(), examples.labels[row]
+    def explain(number: int, answer: Disagreement) -> Mistake:
+        row = held[answer.row]
+        contrast = scorer.decoder.contrast(validation.outputs[row], examples.targets[row])
         learned = np.flatnonzero(examples.folds != examples.folds[row])
-        cosines = (choice.directions @ choice.directions[row])[learned]
-        regions = None
-        if maps:
-            regions = (maps[row][..., wrong] - maps[row][..., right]) / choice.temperature
+        cosines = (fit.embeddings @ fit.embeddings[row])[learned]
         return Mistake(
-            answer=answers[row],
-            neighbours=[paths[at] for at in learned[np.argsort(-cosines)[:_NEIGHBOURS]]],
-            lead=float(logits[row, wrong] - logits[row, right]) / choice.temperature,
-            # A head on max-pooled features alone has no part that splits by region.
-            regions=regions if regions is not None and regions.any() else None,
+            path=scorer.paths[row],
+            answer=answer,
+            neighbours=[scorer.paths[at] for at in learned[np.argsort(-cosines)[:_NEIGHBOURS]]],
+            lead=float(validation.outputs[row] @ contrast),
+            regions=maps[number] @ contrast if maps else None,
         )
 
-    return [explain(row) for row in rows]
+    return [explain(number, answer) for number, answer in enumerate(shown)]
 
 
-def _surest_mistakes(answers: dict[int, Answer], groups: NDArray[np.intp]) -> list[int]:
-    """One from a group, or six shots of one thing could fill the list."""
-    wrong = [row for row, answer in answers.items() if answer.predicted != answer.label]
-    surest: dict[int, int] = {}
-    for row in sorted(wrong, key=lambda row: -answers[row].probability):
-        surest.setdefault(groups[row], row)
-    return list(surest.values())[:_EXPLAINED]
-
-
-def _regions(trial: Trial, rows: Sequence[int]) -> dict[int, NDArray[np.float32]]:
-    if not rows or not isinstance(trial, LinearTrial):
-        return {}
-    return dict(zip(rows, trial.regions(np.array(rows)), strict=True))
-
-
-def _networks(folder: Path, evidence: Evidence) -> Iterator[Network]:
-    for name, model in evidence["models"].items():
-        details = model["details"]
-        if "spec" in details:
-            layers = count(details["spec"], parse_shape(details["input"]))
+def _networks(folder: Path, evidence: Evidence) -> Iterator[NetworkExhibit]:
+    for name, model in evidence.models.items():
+        if model.kind == "network":
+            layers = count(model.details["spec"], parse_shape(model.details["input"]))
             weights = folder / "networks" / f"{name}.safetensors"
-            yield Network(name=name, layers=layers, filters=_first_filters(weights, layers))
-        elif "history" in details:
-            yield Network(name=name, layers=None, filters=None)
+            yield NetworkExhibit(name=name, layers=layers, filters=_first_filters(weights, layers))
+        elif model.kind == "fine-tuned":
+            yield NetworkExhibit(name=name, layers=None, filters=None)
 
 
 def _first_filters(path: Path, layers: Summary) -> NDArray[np.float32] | None:

@@ -1,79 +1,106 @@
 """Save: the files of a run folder."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pixelproof.features.extractor import THUMBNAIL
-from pixelproof.models.base import Trial
-from pixelproof.pipeline.fitting import Choice
-from pixelproof.pipeline.grouping import group_titles
-from pixelproof.pipeline.settings import Settings
+from pixelproof.pipeline.dataset import Dataset
+from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.splitting import Split
-from pixelproof.pipeline.testing import TestResult
 from pixelproof.run import folder as names
 from pixelproof.run.corrections import write_corrections
+from pixelproof.run.evidence import Evidence
+from pixelproof.run.folder import file_digest
 from pixelproof.run.graph import standalone
-from pixelproof.run.image_table import ImageRow, Part, write_rows
+from pixelproof.run.image_table import ImageRow, Part, rows_digest, write_rows
+from pixelproof.run.model import SavedModel
+from pixelproof.run.serialisation import evidence_to_json
 from pixelproof.splits.copies import signatures
+from pixelproof.splits.parts import Parts
+from pixelproof.tasks.base import Predicted, Task
+
+_DECIMALS = 4
 
 
-def save_model(folder: Path, split: Split, choice: Choice, catch: tuple[str, float] | None) -> None:
+def save_model(folder: Path, dataset: Dataset, split: Split, fit: Fit) -> SavedModel:
+    """`model.onnx`, the networks, and the arrays that have a row for each training image."""
     model = standalone(
-        choice.fitted.graph(),
-        classes=split.dataset.classes,
-        decoding=split.dataset.images.decoding,
-        temperature=choice.temperature,
-        novelty=choice.novelty,
-        catch=catch,
+        fit.selection.fitted.graph(),
+        task=fit.scorer.task.name,
+        decoder=fit.scorer.decoder,
+        decoding=dataset.images.decoding,
+        novelty=fit.novelty,
     )
     (folder / names.MODEL).write_bytes(model.SerializeToString())
-
-
-def save_records(
-    folder: Path, split: Split, choice: Choice, tested: TestResult | None, settings: Settings
-) -> None:
-    """`images.csv`, and the arrays that have one row for each of its training images."""
-    rows = sorted(_image_rows(split, choice, tested, settings), key=lambda row: row.path)
-    write_rows(folder / names.IMAGES, rows)
-    order = np.argsort(split.dataset.paths(np.flatnonzero(split.parts.train)), kind="stable")
-    np.save(folder / names.FEATURES, choice.directions[order].astype(np.float16))
+    order = sorted(range(len(split.paths)), key=split.paths.__getitem__)
+    np.save(folder / names.FEATURES, fit.embeddings[order].astype(np.float16))
     np.save(folder / names.SIGNATURES, signatures(split.examples.images.features(THUMBNAIL))[order])
-    if split.dataset.corrections:
-        write_corrections(folder / names.CORRECTIONS, split.dataset.corrections.values())
-    for trial in (each for each in choice.trials.values() if isinstance(each, Trial)):
-        for name, content in trial.files().items():
+    for compared in fit.selection.models.values():
+        for name, content in compared.predictor.files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(content)
+    return SavedModel(folder / names.MODEL)
 
 
-def _image_rows(
-    split: Split, choice: Choice, tested: TestResult | None, settings: Settings
-) -> Iterator[ImageRow]:
-    dataset, parts = split.dataset, split.parts
-    probabilities = np.full((len(dataset.entries), len(dataset.classes)), np.nan)
-    probabilities[parts.train] = choice.probabilities
-    if tested:
-        probabilities[parts.test] = tested.probabilities
-    titles = group_titles(dataset, settings, split.relations.groups)
+def save_tables(folder: Path, dataset: Dataset, rows: Sequence[ImageRow]) -> dict[str, str]:
+    """Gives the digests of all files so far, but for the corrections, which the user may extend."""
+    written = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    digests = {path.relative_to(folder).as_posix(): file_digest(path) for path in written}
+    write_rows(folder / names.IMAGES, rows)
+    if dataset.corrections:
+        write_corrections(folder / names.CORRECTIONS, dataset.corrections.values())
+    return digests | {names.IMAGES: rows_digest(rows)}
 
-    for row, entry in enumerate(dataset.entries):
+
+def save_evidence(folder: Path, evidence: Evidence) -> None:
+    (folder / names.EVIDENCE).write_text(json.dumps(evidence_to_json(evidence), indent=1))
+
+
+def image_rows(
+    dataset: Dataset,
+    parts: Parts,
+    titles: Sequence[str],
+    answers: Mapping[str, Mapping[str, Any]],
+) -> list[ImageRow]:
+    """By path. `titles` name each image's group; `answers` hold the task's columns."""
+    rows = []
+    for row, path in enumerate(dataset.paths):
         part: Part = "train" if parts.train[row] else "test" if parts.test[row] else "excluded"
-        answered = not np.isnan(probabilities[row, 0])
-        yield ImageRow(
-            path=entry.path,
-            label=entry.label,
-            group=titles[row],
-            part=part,
-            reason=parts.reasons.get(row, ""),
-            predicted=dataset.classes[probabilities[row].argmax()] if answered else "",
-            probability=round(float(probabilities[row].max()), 4) if answered else None,
-            sha256=dataset.digests[row],
+        more: dict[str, Any] = {
+            name: round(value, _DECIMALS) if isinstance(value, float) else value
+            for name, value in answers.get(path, {}).items()
+        }
+        rows.append(
+            ImageRow(
+                path=path,
+                label=dataset.labels[row],
+                group=titles[row],
+                part=part,
+                reason=parts.reasons.get(row, ""),
+                predicted=more.pop("predicted", ""),
+                probability=more.pop("probability", None),
+                sha256=dataset.digests[row],
+                more=more,
+            )
         )
-    unused = [*dataset.unreadable, *dataset.left_out]
-    for number, (entry, reason) in enumerate(unused, start=len(titles) + 1):
-        group = f"#{number}"
-        yield ImageRow(
-            path=entry.path, label=entry.label, group=group, part="excluded", reason=reason
-        )
+    unused = enumerate([*dataset.unreadable, *dataset.left_out], start=len(titles) + 1)
+    rows += [
+        ImageRow(path=e.path, label=e.label or "", group=f"#{number}", part="excluded", reason=why)
+        for number, (e, why) in unused
+    ]
+    return sorted(rows, key=lambda each: each.path)
+
+
+def answer_columns(task: Task[Any], *parts: Predicted | None) -> dict[str, dict[str, Any]]:
+    """Each image's answer as the task's columns, by path."""
+
+    def by_path(predicted: Predicted) -> Iterator[tuple[str, dict[str, Any]]]:
+        columns = task.columns(predicted.decoded)
+        for path, *values in zip(predicted.paths, *columns.values(), strict=True):
+            yield path, dict(zip(columns, values, strict=True))
+
+    return dict(pair for part in parts if part for pair in by_path(part))

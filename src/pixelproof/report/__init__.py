@@ -1,1 +1,1 @@
-"""Figures and the HTML report."""
+"""The HTML report. It draws findings, and decides nothing."""

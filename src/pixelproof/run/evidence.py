@@ -1,23 +1,38 @@
-"""The shape of `evidence.json`: all that a run measured. Scores are fractions."""
+"""All that a run measured, as typed objects. Their fields are the keys of `evidence.json`.
 
-from typing import Any, Literal, TypedDict
+The fields of `Evidence.result`, which depend on the task, stand at the top level of the file.
+"""
 
-from pixelproof.stats.calibration import Bin
-from pixelproof.stats.scores import Difference, Score
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
 
-FORMAT = 1
+from pixelproof.checks.learning_curve import CurvePoint
+from pixelproof.checks.shortcuts import Clue
+from pixelproof.checks.stress import Stress
+from pixelproof.checks.suspects import Suspect
+from pixelproof.models.description import Description
+from pixelproof.options import Options
+from pixelproof.stats.estimates import Difference
+from pixelproof.stats.scores import Metric, Score
+from pixelproof.tasks.base import Task, TaskResult
+
+FORMAT = 2
 
 GroupSource = Literal["pixels", "subfolders", "column", "pattern", "identical files"]
 
 
-class DataRecord(TypedDict):
+@dataclass(frozen=True, kw_only=True)
+class DataRecord:
     location: str | None  # absolute; None for images in memory
     description: str
     notes: list[str]
     images: int
+    unreadable: dict[str, int] = field(default_factory=dict)  # images, by reason
 
 
-class SplitRecord(TypedDict):
+@dataclass(frozen=True, kw_only=True)
+class SplitRecord:
     kind: Literal["by group", "supplied", "anew"]  # anew: the supplied one leaked too much to keep
     groups_from: GroupSource
     train_images: int
@@ -29,145 +44,99 @@ class SplitRecord(TypedDict):
     swallowed: list[str]  # classes that lay mostly in one group, which had to be divided
 
 
-class Comparison(TypedDict):
-    """How far the chosen model is ahead of this one."""
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """How far the chosen model is ahead of this one, on all the images that both answered."""
 
     validation: Difference
     test: Difference | None
 
+    @property
+    def final(self) -> Difference:
+        return self.test or self.validation
 
-class ModelRecord(TypedDict):
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRecord(Description):
     parameters: int
     seconds: float  # choosing its settings and fitting; shared features are timed in `seconds`
     validation: Score
-    common_validation: Score  # on the images that every model held out: the basis of the choice
+    common_validation: Score  # on the images that every model held out
     test: Score | None
     chosen_ahead_by: Comparison | None
-    details: dict[str, Any]
+
+    @property
+    def final(self) -> Score:
+        return self.test or self.validation
 
 
-class ClassPart(TypedDict):
-    images: int
-    groups: int
-    found: int  # of `images`, predicted rightly
-    predicted: int  # images of any class that were given this label
-    recall_interval: list[float] | None
-
-
-class ClassRecord(TypedDict):
-    name: str
-    train_images: int
-    train_groups: int
-    test_images: int
-    validation: ClassPart
-    test: ClassPart | None
-
-
-class Coverage(TypedDict):
-    """The accuracy of the most confident share of the answers."""
-
-    answered: float
-    accuracy: float
-    confidence: float
-
-
-class Calibration(TypedDict):
-    temperature: float
-    bins: list[Bin]  # on validation
-    coverage: list[Coverage]  # on validation
-    validation_error: float
-    test_error: float | None
-
-
-class Unknown(TypedDict):
+@dataclass(frozen=True, kw_only=True)
+class Unknown:
     threshold: float
     prototypes: int
     test_known: float | None
 
 
-class Tally(TypedDict):
-    caught: int
-    missed: int
-    false_alarms: int
-    passed: int
-
-
-class Catch(TypedDict):
-    label: str
-    share: float
-    threshold: float
-    validation: Tally
-    test: Tally | None
-
-
-class Shortcut(TypedDict):
-    clue: str  # such as "image size"
-    score: Score
-    chance: float
-
-
-class Suspect(TypedDict):
-    path: str
-    label: str
-    suggested: str
-    probability: float  # of `suggested`
-    part: str
-
-
-class CurvePoint(TypedDict):
-    groups: int
-    images: int
-    score: Score
-
-
-class Stress(TypedDict):
-    condition: str
-    score: Score
-    change: Difference  # against the same images unaltered
-
-
-class CorrectionCounts(TypedDict):
+@dataclass(frozen=True, kw_only=True)
+class CorrectionCounts:
     relabelled: int
     dropped: int
     test_relabelled: int
     test_dropped: int
 
 
-class Looks(TypedDict):
+@dataclass(frozen=True, kw_only=True)
+class Usage:
     """How often most of these test images have been scored, this run included."""
 
     times: int
     settings: int
 
 
-class Measurements(TypedDict):
-    format: int
-    created: str
-    classes: list[str]
-    chosen: str
-    models: dict[str, ModelRecord]
-    random_split: Score
+@dataclass(frozen=True, kw_only=True)
+class Checks:
+    """What was found in the training part, before the test."""
+
+    random_split: Score | None
     subfolder_split: Score | None  # with whole subfolders held out, where they are too few to group
-    data: DataRecord
-    split: SplitRecord
-    per_class: list[ClassRecord]
-    calibration: Calibration
-    unknown: Unknown
-    catch: Catch | None
-    shortcuts: list[Shortcut]
+    clues: list[Clue]
     suspects: list[Suspect]
     conflicts: list[list[str]]
-    leaks: list[
-        list[str]
-    ]  # a training image that was set aside, then its relative in the test part
     learning_curve: list[CurvePoint]
     stress: list[Stress]
+    failed_checks: dict[str, str] = field(default_factory=dict)  # the error, by check
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence(Checks):
+    format: int
+    created: str
+    chosen: str
+    models: dict[str, ModelRecord]
+    result: TaskResult
+    data: DataRecord
+    split: SplitRecord
+    unknown: Unknown
+    leaks: list[list[str]]  # a training image that was set aside, then its relative in the test
     corrections: CorrectionCounts
-    looks: Looks | None
+    looks: Usage | None
     seconds: dict[str, float]
-    settings: dict[str, Any]
+    settings: Options
     versions: dict[str, str]
+    files: dict[str, str]  # the digest of each file that belongs to the run
 
+    @cached_property
+    def task(self) -> Task[Any]:
+        return self.result.task
 
-class Evidence(Measurements):
-    conclusion: str
+    @property
+    def metric(self) -> Metric:
+        return self.task.metric
+
+    @property
+    def model(self) -> ModelRecord:
+        return self.models[self.chosen]
+
+    @property
+    def shortcuts(self) -> list[Clue]:
+        return [each for each in self.clues if each.is_shortcut(self.metric)]

@@ -1,8 +1,10 @@
 """A run folder appears whole or not at all, and never replaces anything."""
 
+import hashlib
 import itertools
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,6 +21,12 @@ FEATURES = "features.npy"
 SIGNATURES = "signatures.npy"
 CORRECTIONS = "corrections.csv"
 _DRAFT = ".pixelproof-unfinished-"
+_RENAME_PAUSES = (0.1, 0.4, 1.5)  # seconds; a virus scanner or a sync client may hold a new file
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Destination:
@@ -44,9 +52,24 @@ class Destination:
             with FileLock(holder / "lock"):
                 (holder / "run").mkdir()
                 yield holder / "run"
-                self.path = self._publish(holder / "run")
+                (holder / "finished").touch()
+                self.path = self._publish_patiently(holder / "run")
         finally:
-            shutil.rmtree(holder, ignore_errors=True)
+            if not _holds_finished_run(holder):
+                shutil.rmtree(holder, ignore_errors=True)
+
+    def _publish_patiently(self, draft: Path) -> Path:
+        for pause in _RENAME_PAUSES:
+            with suppress(OSError):
+                return self._publish(draft)
+            time.sleep(pause)
+        try:
+            return self._publish(draft)
+        except OSError as error:
+            raise InputError(
+                f"The run is finished, but could not be named {self.path}: {error.strerror}. It is "
+                f"whole in {draft}; move it from there."
+            ) from error
 
     def _publish(self, draft: Path) -> Path:
         # Even a name that the user chose may have been taken meanwhile; the work is kept anyway.
@@ -69,7 +92,12 @@ def _remove_abandoned_drafts(parent: Path) -> None:
     for draft in parent.glob(f"{_DRAFT}*/run"):
         with suppress(OSError):  # a living run holds the lock, or the draft is another account's
             FileLock(draft.with_name("lock")).acquire(blocking=False).lock.release()
-            shutil.rmtree(draft.parent)
+            if not _holds_finished_run(draft.parent):
+                shutil.rmtree(draft.parent)
+
+
+def _holds_finished_run(holder: Path) -> bool:
+    return (holder / "finished").exists() and (holder / "run").exists()
 
 
 def _is_taken(path: Path) -> bool:

@@ -1,56 +1,59 @@
 """Making `model.onnx`: a fitted model, with all that it needs to stand alone."""
 
 import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import helper
 from onnx.utils import Extractor
 
 from pixelproof.data import DecodeOptions
-from pixelproof.features.graphs import BOOL, FLOAT, UINT8, GraphBuilder
+from pixelproof.features.graphs import FLOAT, UINT8, GraphBuilder
 from pixelproof.models.novelty import Novelty
+from pixelproof.tasks.base import Decoder
 
 
 def standalone(
     model: onnx.ModelProto,
     *,
-    classes: list[str],
+    task: str,
+    decoder: Decoder,
     decoding: DecodeOptions,
-    temperature: float,
     novelty: Novelty,
-    catch: tuple[str, float] | None,
 ) -> onnx.ModelProto:
     """Extend a fitted model's graph, in place, from images of any size to calibrated answers."""
     size = model.graph.input[0].type.tensor_type.shape.dim[1].dim_value
     regions = [each for each in model.graph.output if each.name == "regions"]
     _accept_any_size(model, size)
     graph = GraphBuilder(model, "answer")
-    graph.add("Softmax", graph.add("Div", "logits", temperature), axis=1, name="probabilities")
+    answers = decoder.extend(graph)
     _add_novelty(graph, novelty)
     graph.set_outputs(
         {
-            "probabilities": (FLOAT, ["N", len(classes)]),
-            "known": (BOOL, ["N"]),
-            "distance": (FLOAT, ["N"]),
-            "direction": (FLOAT, ["N", len(novelty.mean)]),
+            **answers,
+            "known": (np.bool_, ["N"]),
+            "distance": (np.float32, ["N"]),
+            "direction": (np.float32, ["N", novelty.prototypes.shape[1]]),
         }
     )
     model.graph.output.extend(regions)
-    metadata = {"classes": classes, "size": size, "catch": catch}
+    metadata = {"task": task, "size": size, **decoder.metadata}
     metadata |= {"reading": (stored := decoding.to_json()), "value_range": stored["value_range"]}
     helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
     model.producer_name = "pixelproof"
     return model
 
 
-def after_features(saved: bytes, width: int) -> bytes:
-    """The part of a saved model that leads from `features` to `probabilities` and `known`."""
+def subgraph(saved: bytes, inputs: Mapping[str, NDArray[Any]], outputs: Sequence[str]) -> bytes:
+    """The part of a saved model that leads from tensors like these `inputs` to the `outputs`."""
     model = onnx.load_from_string(saved)
-    model.graph.value_info.append(helper.make_tensor_value_info("features", FLOAT, ["N", width]))
-    rest = Extractor(model).extract_model(["features"], ["probabilities", "known"])
-    return bytes(rest.SerializeToString())
+    for name, batch in inputs.items():
+        element, shape = helper.np_dtype_to_tensor_dtype(batch.dtype), ["N", *batch.shape[1:]]
+        model.graph.value_info.append(helper.make_tensor_value_info(name, element, shape))
+    return bytes(Extractor(model).extract_model(list(inputs), list(outputs)).SerializeToString())
 
 
 def _accept_any_size(model: onnx.ModelProto, size: int) -> None:
@@ -75,6 +78,8 @@ def _accept_any_size(model: onnx.ModelProto, size: int) -> None:
 
 def _add_novelty(graph: GraphBuilder, novelty: Novelty) -> None:
     scaled = graph.add("Div", graph.add("Sub", "features", novelty.mean), novelty.scale)
+    if novelty.projection is not None:
+        scaled = graph.add("MatMul", scaled, novelty.projection)
     square = graph.add("ReduceSumSquare", scaled, [1])
     graph.add("Div", scaled, graph.add("Max", graph.add("Sqrt", square), 1e-12), name="direction")
 
@@ -83,6 +88,6 @@ def _add_novelty(graph: GraphBuilder, novelty: Novelty) -> None:
     lengths = np.square(novelty.prototypes, dtype=np.float32).sum(axis=1)
     partial = graph.add("Gemm", scaled, prototypes, lengths, alpha=-2.0, transB=1)
     least = graph.add("ReduceMin", graph.add("Add", partial, square), [1], keepdims=0)
-    mean_square = graph.add("Div", graph.add("Relu", least), float(len(novelty.mean)))
+    mean_square = graph.add("Div", graph.add("Relu", least), float(novelty.prototypes.shape[1]))
     graph.add("Sqrt", mean_square, name="distance")
     graph.add("LessOrEqual", "distance", novelty.threshold, name="known")

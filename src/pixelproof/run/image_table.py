@@ -1,10 +1,11 @@
 """`images.csv`: what became of each image file."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from operator import attrgetter
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from pixelproof.data import read_csv, write_csv
 
@@ -21,16 +22,22 @@ class ImageRow:
     predicted: str = ""  # by a model that never saw its group
     probability: float | None = None  # of `predicted`
     sha256: str = ""
+    more: Mapping[str, Any] = field(default_factory=dict, hash=False)  # the task's other columns
 
 
-def write_rows(path: Path, rows: Iterable[ImageRow]) -> None:
+_COLUMNS = [each.name for each in fields(ImageRow) if each.name != "more"]
+
+
+def write_rows(path: Path, rows: Sequence[ImageRow]) -> None:
+    more = list(next((row.more for row in rows if row.more), ()))
+    cells = ([*(getattr(row, name) for name in _COLUMNS), *map(row.more.get, more)] for row in rows)
     with path.open("w", encoding="utf-8", newline="") as stream:
-        header = [each.name for each in fields(ImageRow)]
-        write_csv(stream, header, map(attrgetter(*header), rows))
+        write_csv(stream, [*_COLUMNS, *more], cells)
 
 
 def read_rows(path: Path) -> list[ImageRow]:
-    return [
+    """By path, as they were written, even if a spreadsheet has sorted them since."""
+    rows = [
         ImageRow(
             path=row["path"],
             label=row["label"],
@@ -40,6 +47,14 @@ def read_rows(path: Path) -> list[ImageRow]:
             predicted=row["predicted"],
             probability=float(row["probability"]) if row["probability"] else None,
             sha256=row["sha256"],
+            more={name: cell for name, cell in row.items() if cell and name not in _COLUMNS},
         )
         for row in read_csv(path)
     ]
+    return sorted(rows, key=lambda row: row.path)
+
+
+def rows_digest(rows: Iterable[ImageRow]) -> str:
+    """Of which image is in which part, so that saving the table again does not change it."""
+    parts = sorted((row.sha256, row.part) for row in rows)
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -4,29 +4,35 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
+from pixelproof.findings import Finding, concluding
 from pixelproof.run.evidence import Evidence
 from pixelproof.stats.scores import Score
-from pixelproof.stats.wording import counted, errors, listed, percent, span
+from pixelproof.stats.wording import counted, listed
 
 MOST_ROWS = 20
 
 
-def run_html(evidence: Evidence, report: str) -> str:
+def run_html(evidence: Evidence, findings: Sequence[Finding], report: str) -> str:
+    metric = evidence.metric
+
+    def text(score: Score | None) -> str:
+        return f"{metric.text(score)} ({metric.span(score)})" if score else "not scored"
+
     rows = [
         [
-            f"{name} (chosen)" if name == evidence["chosen"] else name,
-            _score_text(model["common_validation"]),
-            _score_text(model["test"]),
-            errors(model["test"]) if model["test"] else "",
-            f"{model['parameters']:,}",
+            f"{name} (chosen)" if name == evidence.chosen else name,
+            text(model.validation),
+            text(model.test),
+            model.test.errors_text if model.test else "",
+            f"{model.parameters:,}",
         ]
-        for name, model in evidence["models"].items()
+        for name, model in evidence.models.items()
     ]
     header = ["Model", "Validation", "Test", "Test errors", "Parameters"]
+    lines = "".join(f"<li>{escape(each.text)}</li>" for each in concluding(findings))
     return (
-        table_html("Balanced accuracy, with its 95% interval", header, rows)
-        + f"<p style='max-width: 48em'>{escape(evidence['conclusion'])}</p>"
-        + f"<p>Report: <code>{escape(report)}</code></p>"
+        table_html(f"{metric.title}, with its 95% interval", header, rows)
+        + f"<ul style='max-width: 48em'>{lines}</ul><p>Report: <code>{escape(report)}</code></p>"
     )
 
 
@@ -59,9 +65,3 @@ def table_html(caption: str, header: Sequence[str], rows: Iterable[Sequence[str]
         f"<table style='margin-left: 0'><caption style='text-align: left'>{escape(caption)}"
         f"</caption><thead><tr>{line('th', header)}</tr></thead><tbody>{body}</tbody></table>"
     )
-
-
-def _score_text(score: Score | None) -> str:
-    if score is None:
-        return "not scored"
-    return f"{percent(score['balanced_accuracy'])} ({span(score['balanced_accuracy_interval'])})"

@@ -1,40 +1,35 @@
 """What `predict` gives."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from pixelproof.run.notebook import MOST_ROWS, rows_caption, table_html
-from pixelproof.stats.wording import chance_text
 
 
-@dataclass(frozen=True, kw_only=True)
-class Prediction:
-    """The answer for one image. One that cannot be read has only its `path` and an `error`."""
+class Predictions(list[Any]):
+    """A list of the task's kind of `Prediction`, which can show itself as a table."""
 
-    path: str
-    label: str | None = None  # the likeliest class, known or not
-    probability: float | None = None
-    known: bool | None = None  # False where the image resembles no training image
-    flagged: bool | None = None  # for a run that was trained with a class to catch
-    probabilities: dict[str, float] = field(default_factory=dict, repr=False)
-    error: str | None = None
+    def __init__(self, predictions: Iterable[Any], columns: Sequence[str]) -> None:
+        super().__init__(predictions)
+        self._columns = columns
 
+    @property
+    def columns(self) -> list[str]:
+        return ["path", *self._columns, *(["error"] if any(each.error for each in self) else [])]
 
-class Predictions(list[Prediction]):
-    """A list that can show itself as a table."""
+    def records(self) -> list[dict[str, Any]]:
+        """One dict for each image, as `predict --format json` prints them."""
+        columns = self.columns
+        return [{name: getattr(each, name) for name in columns} for each in self]
 
     def table(self, most: int | None = None) -> tuple[list[str], list[list[str]]]:
         """A header and rows for people to read, which say "unknown" first."""
-        flags = any(each.flagged is not None for each in self)
-        header = ["path", "label", "probability", *(["flagged"] if flags else [])]
-        return header, [_cells(each)[: len(header)] for each in self[:most]]
+        header = ["path", *next((each.cells() for each in self if not each.error), ["answer"])]
+        rows = [
+            [each.path, *([f"unreadable: {each.error}"] if each.error else each.cells().values())]
+            for each in self[:most]
+        ]
+        return header, [row + [""] * (len(header) - len(row)) for row in rows]
 
     def _repr_html_(self) -> str:
         return table_html(rows_caption(len(self), "prediction"), *self.table(MOST_ROWS))
-
-
-def _cells(prediction: Prediction) -> list[str]:
-    if prediction.probability is None:
-        return [prediction.path, f"unreadable: {prediction.error}", "", ""]
-    label = f"{prediction.label}" if prediction.known else f"unknown (nearest: {prediction.label})"
-    flag = "yes" if prediction.flagged else "no"
-    return [prediction.path, label, chance_text(prediction.probability), flag]

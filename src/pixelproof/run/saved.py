@@ -1,10 +1,12 @@
-"""A run folder, opened."""
+"""A run folder, opened. Each file is checked against the evidence before it is used."""
 
 import json
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, starmap
+from itertools import groupby
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,100 +18,136 @@ from pixelproof.data import ImageSource, UnreadableImage, as_source, find_images
 from pixelproof.data.storage.remote import remote_readers
 from pixelproof.errors import InputError
 from pixelproof.features.cluster import ray_workers
+from pixelproof.findings import Finding
+from pixelproof.models.description import Kind
 from pixelproof.run import folder as names
-from pixelproof.run.classifier import Answer, Classifier
 from pixelproof.run.evidence import FORMAT, Evidence
-from pixelproof.run.image_table import ImageRow, read_rows
+from pixelproof.run.findings import find
+from pixelproof.run.folder import file_digest
+from pixelproof.run.image_table import ImageRow, read_rows, rows_digest
+from pixelproof.run.migration import migrated
+from pixelproof.run.model import Answer, SavedModel
 from pixelproof.run.notebook import run_html
-from pixelproof.run.predictions import Prediction, Predictions
+from pixelproof.run.predictions import Predictions
+from pixelproof.run.serialisation import Json, evidence_from_json
+from pixelproof.tasks.base import Prediction
 
 AnyImage = str | Path | bytes | NDArray[Any] | Image.Image
 
 
 @dataclass(frozen=True, repr=False)
 class Run:
+    """A trained model with all that was measured of it. `train` and `load` give one.
+
+    folder:   where its files are.
+    evidence: `evidence.json`, as a dict.
+    record:   the same, as typed objects.
+    """
+
     folder: Path
-    evidence: Evidence
+    evidence: Json
+    record: Evidence
 
     @property
     def classes(self) -> list[str]:
-        return self.evidence["classes"]
+        return list(self.record.task.choices)
 
     @property
     def conclusion(self) -> str:
-        return self.evidence["conclusion"]
+        return str(self.evidence["conclusion"])
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return find(self.record)
 
     @property
     def report(self) -> Path:
         return self.folder / names.REPORT
 
     @cached_property
-    def classifier(self) -> Classifier:
-        return Classifier(self.folder / names.MODEL)
+    def model(self) -> SavedModel:
+        with _opening(self.folder, names.MODEL) as path:
+            return SavedModel(path)
 
     @cached_property
     def images(self) -> list[ImageRow]:
-        return read_rows(self.folder / names.IMAGES)
+        with _opening(self.folder, names.IMAGES) as path:
+            rows, split = read_rows(path), self.record.split
+            parts = Counter(row.part for row in rows if len(row.sha256) == 64)
+            _require((parts["train"], parts["test"]) == (split.train_images, split.test_images))
+            _require(self.record.files.get(names.IMAGES) in (None, rows_digest(rows)))
+        return rows
 
-    def networks(self, *, from_spec: bool) -> dict[str, Path]:
-        """The files of its trained networks: those built from a SPEC, or the fine-tuned ones."""
-        files = {path.stem: path for path in sorted(self.folder.glob("networks/*.safetensors"))}
-        return {
-            name: files[name]
-            for name, model in self.evidence["models"].items()
-            if name in files and ("spec" in model["details"]) == from_spec
-        }
+    @cached_property
+    def training_images(self) -> list[ImageRow]:
+        """In the order of the rows of each `array`."""
+        return [row for row in self.images if row.part == "train"]
+
+    @cached_property
+    def _embeddings(self) -> NDArray[Any]:
+        return self.array(names.FEATURES)
+
+    def file(self, name: str) -> Path:
+        """The path of one of its files, which is refused if it has changed since it was written."""
+        with _opening(self.folder, name) as path:
+            _require(self.record.files.get(name) in (None, file_digest(path)))
+        return path
+
+    def array(self, name: str) -> NDArray[Any]:
+        """One of its `.npy` files, which have a row for each training image."""
+        with _opening(self.folder, name):
+            values: NDArray[Any] = np.load(self.file(name), mmap_mode="r")
+            _require(len(values) == self.record.split.train_images)
+        return values
+
+    def networks(self, kind: Kind) -> dict[str, Path]:
+        """The files of its trained networks of one kind, by name."""
+        found = (name for name, model in self.record.models.items() if model.kind == kind)
+        return {name: self.file(f"networks/{name}.safetensors") for name in found}
 
     def predict(
         self, images: AnyImage | Iterable[AnyImage], *, ray: str | None = None
     ) -> Predictions:
-        """One prediction for each image: files, folders to any depth, arrays or PIL images.
+        """Give a list with one `Prediction` for each image.
 
-        `ray` is "local", or the address of a Ray cluster to share the work out on.
+        images: files, folders to search to any depth, arrays or PIL images; or one of those.
+        ray:    "local", or the address of a Ray cluster to share the work out on.
         """
         given = list(cast(Iterable[AnyImage], [images] if _is_one_image(images) else images))
         found = self._find(given)
         with ray_workers(ray) as cluster:
             workers = cluster or remote_readers(given)
-            answers = self.classifier.answers([source for _, source in found], workers)
-            return Predictions(starmap(self._prediction, zip(found, answers, strict=True)))
+            answers = self.model.answers([source for _, source in found], workers)
+            pairs = zip(found, answers, strict=True)
+            predictions = (self.prediction(path, answer) for (path, _), answer in pairs)
+            return Predictions(predictions, self.record.result.prediction_columns)
+
+    def prediction(self, path: str, answer: Answer | UnreadableImage) -> Prediction:
+        if isinstance(answer, UnreadableImage):
+            return self.record.result.prediction(None, path=path, error=answer.reason)
+        return self.record.result.prediction(answer, path=path, known=bool(answer["known"]))
 
     def nearest(self, direction: NDArray[np.float32], count: int = 5) -> list[ImageRow]:
-        """The training images closest to the `direction` of an explanation."""
-        training = [row for row in self.images if row.part == "train"]
-        cosines = np.load(self.folder / names.FEATURES, mmap_mode="r") @ direction
-        return [training[row] for row in np.argsort(-cosines)[:count]]
+        """The `count` training images closest to the `direction` of an explanation."""
+        cosines = self._embeddings @ direction
+        return [self.training_images[row] for row in np.argsort(-cosines)[:count]]
 
     def __repr__(self) -> str:
-        return f"<Run {self.folder}: {self.evidence['chosen']}, {len(self.classes)} classes>"
+        return f"<Run {self.folder}: {self.record.chosen}, {self.record.task.name}>"
 
     def _repr_html_(self) -> str:  # what a notebook shows
-        return run_html(self.evidence, str(self.report))
+        return run_html(self.record, self.findings, str(self.report))
 
     def _find(self, images: list[Any]) -> list[tuple[str, ImageSource]]:
         found: list[tuple[str, ImageSource]] = []
         # Paths go together, because several files may be the channels of one image.
         for are_paths, some in groupby(images, lambda image: isinstance(image, str | Path)):
             if are_paths:
-                found += find_images(list(some), self.classifier.decoding.channel_pattern)
+                found += find_images(list(some), self.model.decoding.channel_pattern)
             else:
                 numbered = enumerate(some, start=len(found))
                 found += [(f"image {number}", as_source(image)) for number, image in numbered]
         return found
-
-    def _prediction(
-        self, image: tuple[str, ImageSource], answer: Answer | UnreadableImage
-    ) -> Prediction:
-        if isinstance(answer, UnreadableImage):
-            return Prediction(path=image[0], error=answer.reason)
-        return Prediction(
-            path=image[0],
-            label=self.classes[answer.probabilities.argmax()],
-            probability=float(answer.probabilities.max()),
-            known=answer.known,
-            flagged=self.classifier.flagged(answer),
-            probabilities=dict(zip(self.classes, answer.probabilities.tolist(), strict=True)),
-        )
 
 
 def _is_one_image(images: object) -> bool:
@@ -118,12 +156,31 @@ def _is_one_image(images: object) -> bool:
     return isinstance(images, str | Path | bytes | Image.Image)
 
 
+@contextmanager
+def _opening(folder: Path, name: str) -> Iterator[Path]:
+    try:
+        yield folder / name
+    except Exception as error:  # the libraries that read these files share no base class of error
+        raise InputError(
+            f"{folder / name} is missing, damaged or from another run. Copy the whole run folder "
+            "again, or train anew."
+        ) from error
+
+
+def _require(belongs: bool) -> None:
+    if not belongs:
+        raise ValueError("it does not match evidence.json")
+
+
 def load(run: str | Path) -> Run:
-    """Open the run folder that `train` wrote."""
+    """Open a run, and give it as a `Run`.
+
+    run: the folder that `train` wrote, with this release or an earlier one.
+    """
     folder = Path(run)
     try:
-        evidence = json.loads((folder / names.EVIDENCE).read_bytes())
-        version = int(evidence["format"])
+        stored = json.loads((folder / names.EVIDENCE).read_bytes())
+        version = int(stored["format"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"{folder} is not a run folder: it has no readable {names.EVIDENCE}. "
@@ -134,4 +191,9 @@ def load(run: str | Path) -> Run:
             f"{folder} has format {version}, and this pixelproof reads up to format {FORMAT}. "
             "Upgrade pixelproof to open it."
         )
-    return Run(folder, evidence)
+    with _opening(folder, names.EVIDENCE):
+        evidence = migrated(stored, folder)
+        opened = Run(folder, evidence, evidence_from_json(evidence))
+        _require(opened.record.chosen in opened.record.models and "conclusion" in evidence)
+    opened.file(names.MODEL)
+    return opened

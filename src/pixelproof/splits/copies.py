@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.splits.linkage import average_linkage, joined, linked, members
-from pixelproof.splits.neighbours import Vectors, nearest, standardised, unit_rows
-from pixelproof.stats.scores import Labels
+from pixelproof.splits.neighbours import nearest
+from pixelproof.stats.ids import GroupIds
+from pixelproof.stats.vectors import Vectors, standardised, unit_rows
 
 Thumbnails = NDArray[np.uint8]  # (N, S, S, 3)
 
@@ -25,8 +26,8 @@ _SAME_PIXEL = 24
 
 @dataclass(frozen=True)
 class Copies:
-    certain: Labels  # fit to report as duplicates
-    likely: Labels  # those and more, under other light too: fit to keep in one group
+    certain: GroupIds  # fit to report as duplicates
+    likely: GroupIds  # those and more, under other light too: fit to keep in one group
 
 
 def signatures(thumbnails: Thumbnails) -> Vectors:
@@ -48,7 +49,7 @@ def _signatures(pixels: NDArray[np.float32]) -> Vectors:
     return np.hstack([*tones, np.maximum(straight, turned), np.minimum(straight, turned)])
 
 
-def find_copies(signature: Vectors, identical: Labels) -> Copies:
+def find_copies(signature: Vectors, identical: GroupIds) -> Copies:
     """`identical` clusters the files with the same bytes, which are copies in any case."""
     _, first, spread = np.unique(identical, return_index=True, return_inverse=True)
     tones, spectra = signature[first, :_TONES], signature[first, _TONES:]
@@ -63,7 +64,7 @@ def find_copies(signature: Vectors, identical: Labels) -> Copies:
     return Copies(certain[spread], joined(certain, likely)[spread])
 
 
-def conflicts(copies: Labels, labels: Labels, thumbnails: Thumbnails) -> list[NDArray[np.intp]]:
+def conflicts(copies: GroupIds, labels: GroupIds, thumbnails: Thumbnails) -> list[NDArray[np.intp]]:
     """Copies that stand the same way up under different labels.
 
     A turned copy may rightly have another label: direction can be the class.

@@ -3,26 +3,26 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.stats.scores import Labels
+from pixelproof.stats.ids import FoldIds, GroupIds, Rows, Strata
 
 NEVER_HELD_OUT = -1
 
 
-def group_class_counts(labels: Labels, groups: Labels) -> tuple[Labels, NDArray[np.int32]]:
+def group_stratum_counts(strata: Strata, groups: GroupIds) -> tuple[GroupIds, NDArray[np.int32]]:
     """Groups numbered from 0 as they first appear, and each one's images of each class."""
     _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
     numbers = np.argsort(np.argsort(first))[inverse]
-    counts = np.zeros((numbers.max() + 1, labels.max() + 1), dtype=np.int32)
-    np.add.at(counts, (numbers, labels), 1)
+    counts = np.zeros((numbers.max() + 1, strata.max() + 1), dtype=np.int32)
+    np.add.at(counts, (numbers, strata), 1)
     return numbers, counts
 
 
-def make_folds(labels: Labels, groups: Labels, seed: int, most: int = 5) -> Labels:
+def make_folds(strata: Strata, groups: GroupIds, seed: int, most: int = 5) -> FoldIds:
     """A fold for each image: `most` folds, or fewer where no class has that many groups.
 
     The only group of a class is never held out, since no model could then get it right.
     """
-    numbers, counts = group_class_counts(labels, groups)
+    numbers, counts = group_stratum_counts(strata, groups)
     groups_per_class = np.count_nonzero(counts, axis=0)
     indispensable = counts[:, groups_per_class == 1].sum(axis=1) > 0
     shares = counts / np.maximum(counts.sum(axis=0), 1)
@@ -39,3 +39,17 @@ def make_folds(labels: Labels, groups: Labels, seed: int, most: int = 5) -> Labe
             totals[fold] += shares[group].sum()
             fold_of_group[group] = fold
     return fold_of_group[numbers]
+
+
+def spread_sample(strata: Strata, groups: GroupIds, most: int) -> Rows:
+    """At most `most` rows, taken from the strata in turn and, within one, from its groups."""
+    by_group = np.argsort(_turns(groups), kind="stable")
+    return np.sort(by_group[np.argsort(_turns(strata[by_group]), kind="stable")[:most]])
+
+
+def _turns(keys: GroupIds) -> NDArray[np.intp]:
+    """For each element, how many earlier ones have the same key."""
+    order = np.argsort(keys, kind="stable")
+    turns = np.empty(len(keys), dtype=np.intp)
+    turns[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return turns

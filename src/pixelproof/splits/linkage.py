@@ -8,19 +8,19 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from pixelproof.splits.neighbours import Vectors
-from pixelproof.stats.scores import Labels
+from pixelproof.stats.ids import GroupIds
+from pixelproof.stats.vectors import Vectors
 
 Pairs = NDArray[np.intp]  # (M, 2)
 
 
-def linked(count: int, pairs: Pairs) -> Labels:
+def linked(count: int, pairs: Pairs) -> GroupIds:
     """The clusters in which a chain of `pairs` joins any two of `count` items."""
     links = coo_array((np.ones(len(pairs), dtype=bool), pairs.T), shape=(count, count))
     return np.asarray(connected_components(links, directed=False)[1], dtype=np.intp)
 
 
-def numbered(keys: Sequence[Hashable]) -> Labels:
+def numbered(keys: Sequence[Hashable]) -> GroupIds:
     """One cluster for each key; an item whose key is None stands alone."""
     numbers: dict[Hashable, int] = {}
     return np.array(
@@ -29,7 +29,7 @@ def numbered(keys: Sequence[Hashable]) -> Labels:
     )
 
 
-def joined(*clusterings: Labels) -> Labels:
+def joined(*clusterings: GroupIds) -> GroupIds:
     """The finest clustering that keeps together whatever any of these does."""
     pairs = []
     for clusters in clusterings:
@@ -38,7 +38,7 @@ def joined(*clusterings: Labels) -> Labels:
     return linked(len(clusterings[0]), np.concatenate(pairs))
 
 
-def members(clusters: Labels) -> list[NDArray[np.intp]]:
+def members(clusters: GroupIds) -> list[NDArray[np.intp]]:
     """The rows of each cluster that has more than one, the largest first."""
     order = np.argsort(clusters, kind="stable")
     every = np.split(order, np.flatnonzero(np.diff(clusters[order])) + 1)
@@ -47,7 +47,7 @@ def members(clusters: Labels) -> list[NDArray[np.intp]]:
 
 def average_linkage(
     vectors: Vectors, pairs: Pairs, cut: float, weights: NDArray[np.floating] | None = None
-) -> Labels:
+) -> GroupIds:
     """Merge clusters that `pairs` link while their mean distance is under `cut`, nearest first.
 
     The distance of two unit vectors is w1 * w2 * (1 - cosine). Its mean over all the pairs of two

@@ -1,12 +1,11 @@
 """Nearest neighbours by cosine distance."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Vectors = NDArray[np.float32]  # (N, D)
+from pixelproof.stats.vectors import Vectors
 
 _MOST_FOR_ALL_PAIRS = 6000
 _INDEX_WIDTH = 128
@@ -29,24 +28,6 @@ class Neighbours:
         if rank > self.distances.shape[1]:
             return np.full(len(self.distances), np.inf, dtype=np.float32)
         return self.distances[:, rank - 1]
-
-
-def unit_rows(vectors: NDArray[Any]) -> Vectors:
-    return np.asarray(vectors / _lengths(vectors), dtype=np.float32)
-
-
-def standardised(vectors: NDArray[Any]) -> Vectors:
-    """Unit vectors in which every column counts alike, measured from the set's own mean."""
-    # One copy, changed in place: at 100,000 images each further one is most of a gigabyte.
-    result: Vectors = np.subtract(vectors, vectors.mean(axis=0, dtype=np.float64), dtype=np.float32)
-    deviation = np.sqrt(np.einsum("nd,nd->d", result, result) / len(result))
-    result /= deviation + 1e-2 * deviation.mean() + 1e-12  # a flat column holds only rounding
-    result /= _lengths(result)
-    return result
-
-
-def _lengths(vectors: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(np.sqrt(np.einsum("nd,nd->n", vectors, vectors)).clip(min=1e-12)[:, None])
 
 
 def nearest(vectors: Vectors, count: int) -> Neighbours:

@@ -8,12 +8,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.splits.folds import group_class_counts
+from pixelproof.splits.folds import group_stratum_counts
 from pixelproof.splits.groups import Relations
 from pixelproof.splits.linkage import members
-from pixelproof.stats.scores import Labels
-
-Mask = NDArray[np.bool_]
+from pixelproof.stats.ids import GroupIds, Mask, Strata
 
 TEST_SHARE = 0.2
 CONFLICT = "conflict: the same file has two labels, and several labels are not supported"
@@ -36,12 +34,12 @@ def supplied_test(parts: Sequence[str | None]) -> Mask:
     return ~test if test.all() else test
 
 
-def split_by_group(labels: Labels, groups: Labels, digests: Sequence[str]) -> Mask:
+def split_by_group(strata: Strata, groups: GroupIds, digests: Sequence[str]) -> Mask:
     """About a fifth of each class, in whole groups, taken in the order of their content's hashes.
 
     So neither names nor seeds move it, and added images move it little.
     """
-    numbers, counts = group_class_counts(labels, groups)
+    numbers, counts = group_stratum_counts(strata, groups)
     sizes = np.maximum(counts.sum(axis=0), 1)
     spare = np.count_nonzero(counts, axis=0) - _GROUPS_KEPT_FOR_TRAINING
     wanting = np.full(len(sizes), TEST_SHARE)
@@ -67,7 +65,7 @@ def split_by_group(labels: Labels, groups: Labels, digests: Sequence[str]) -> Ma
     return chosen[numbers]
 
 
-def _hash_order(groups: Labels, digests: Sequence[str]) -> NDArray[np.intp]:
+def _hash_order(groups: GroupIds, digests: Sequence[str]) -> NDArray[np.intp]:
     least: dict[int, str] = {}
     for group, digest in zip(groups.tolist(), digests, strict=True):
         least[group] = min(digest, least.get(group, digest))
@@ -76,7 +74,7 @@ def _hash_order(groups: Labels, digests: Sequence[str]) -> NDArray[np.intp]:
 
 
 def keep_supplied(
-    labels: Labels, test: Mask, relations: Relations, grouping_matters: Callable[[Mask], bool]
+    strata: Strata, test: Mask, relations: Relations, grouping_matters: Callable[[Mask], bool]
 ) -> Parts | None:
     """The supplied split, less the training images that would give the test away.
 
@@ -86,14 +84,14 @@ def keep_supplied(
     reasons: dict[int, str] = {}
     leaks: dict[int, int] = {}
 
-    def set_aside(clusters: Labels, reason: str) -> None:
+    def set_aside(clusters: GroupIds, reason: str) -> None:
         relative = dict(zip(clusters[test].tolist(), np.flatnonzero(test).tolist(), strict=True))
         for row in np.flatnonzero(train & np.isin(clusters, clusters[test])).tolist():
             train[row], reasons[row], leaks[row] = False, reason, relative[clusters[row]]
 
     def loses_a_class() -> bool:
-        before = np.bincount(labels[~test])
-        return bool((2 * np.bincount(labels[train], minlength=len(before)) < before).any())
+        before = np.bincount(strata[~test])
+        return bool((2 * np.bincount(strata[train], minlength=len(before)) < before).any())
 
     set_aside(relations.copies, "copy of a test image")
     set_aside(relations.repeats, "repeat of a test image")
@@ -105,7 +103,7 @@ def keep_supplied(
     return Parts(kind="supplied", train=train, test=test, reasons=reasons, leaks=leaks)
 
 
-def without_conflicts(parts: Parts, labels: Labels, identical: Labels) -> Parts:
+def without_conflicts(parts: Parts, labels: GroupIds, identical: GroupIds) -> Parts:
     """Set aside a file that one part holds under two labels."""
     train, test, reasons = parts.train.copy(), parts.test.copy(), dict(parts.reasons)
     for rows in members(identical):

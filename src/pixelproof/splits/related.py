@@ -9,8 +9,9 @@ from scipy.sparse import coo_array
 
 from pixelproof.splits.copies import Copies
 from pixelproof.splits.linkage import average_linkage, joined, linked
-from pixelproof.splits.neighbours import Neighbours, Vectors, nearest, standardised, unit_rows
-from pixelproof.stats.scores import Labels
+from pixelproof.splits.neighbours import Neighbours, nearest
+from pixelproof.stats.ids import GroupIds
+from pixelproof.stats.vectors import Vectors, standardised, unit_rows
 
 _NEIGHBOURS = 16
 _REPEAT_LINK, _REPEAT_MEAN = 0.08, 0.15
@@ -19,7 +20,7 @@ _FRAME_RANK, _FRAME_DISTANCE, _FRAME_LINK = 4, 0.25, 0.3
 _TINY_REPEAT, _TINY_SURE, _TINY_APART = 0.02, 0.005, 0.4
 
 
-def related_levels(vectors: Vectors, copies: Copies) -> list[Labels]:
+def related_levels(vectors: Vectors, copies: Copies) -> list[GroupIds]:
     vectors = standardised(vectors)  # each step lets go of the last: they are large
     near = nearest(vectors, _NEIGHBOURS)
     repeats = joined(
@@ -33,7 +34,7 @@ def related_levels(vectors: Vectors, copies: Copies) -> list[Labels]:
     return [joined(related, _clips(near)), related, repeats]
 
 
-def repeat_levels(pixels: Vectors, copies: Copies) -> list[Labels]:
+def repeat_levels(pixels: Vectors, copies: Copies) -> list[GroupIds]:
     """For tiny images, where only near copies can be told from other examples of a class."""
     vectors = unit_rows(pixels - pixels.mean(axis=0))
     near = nearest(vectors, _NEIGHBOURS)
@@ -43,12 +44,12 @@ def repeat_levels(pixels: Vectors, copies: Copies) -> list[Labels]:
     return [joined(copies.certain, repeats)]
 
 
-def _sums(vectors: Vectors, clusters: Labels) -> Vectors:
+def _sums(vectors: Vectors, clusters: GroupIds) -> Vectors:
     places = (clusters, np.arange(len(clusters)))
     return np.asarray(coo_array((np.ones(len(clusters), np.float32), places)).tocsr() @ vectors)
 
 
-def _related(units: Vectors) -> Labels:
+def _related(units: Vectors) -> GroupIds:
     """Repeats that are nearer to each other than is usual in their part of the set.
 
     No fixed distance works: in one set it would miss bursts, in another it would merge classes.
@@ -59,7 +60,7 @@ def _related(units: Vectors) -> Labels:
     return average_linkage(units, pairs, _RELATED, weights=1 / np.sqrt(scale))
 
 
-def _clips(near: Neighbours) -> Labels:
+def _clips(near: Neighbours) -> GroupIds:
     """Chains of frames. A clip's ends may look unrelated, but each frame has several close by."""
     is_frame = near.distance_to(_FRAME_RANK) < _FRAME_DISTANCE
     links = is_frame[:, np.newaxis] & (near.distances < _FRAME_LINK)

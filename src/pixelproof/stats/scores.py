@@ -1,124 +1,93 @@
-"""Scores, with 95% intervals that count groups of related images rather than images."""
+"""A model's metrics on one set of images, and how a metric is read."""
 
-from statistics import NormalDist
-from typing import TypedDict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
+from pixelproof.stats.estimates import Difference, Estimate
+from pixelproof.stats.wording import percent, points, span
 
-Labels = NDArray[np.intp]
-
-_Z = NormalDist().inv_cdf(0.975)
-_PRIOR_GROUPS = 2  # how much evidence it takes to believe that a group's images err separately
+_UNINFORMATIVE_WIDTH = 0.45  # of a share's interval: about half of the scale
 
 
-class Score(TypedDict):
-    images: int
-    groups: int
-    errors: int
-    accuracy: float
-    balanced_accuracy: float
-    accuracy_interval: list[float]
-    balanced_accuracy_interval: list[float]
+class Score:
+    """Not a dataclass, because its JSON is flat: each metric's KEY stands beside KEY_interval."""
+
+    def __init__(
+        self, images: int, groups: int, metrics: Mapping[str, Estimate], errors: int | None = None
+    ) -> None:
+        self.images, self.groups, self.metrics = images, groups, metrics
+        self.errors = errors  # None for a task whose answers are not simply right or wrong
+
+    @property
+    def errors_text(self) -> str:
+        return "-" if self.errors is None else f"{self.errors:,} of {self.images:,}"
+
+    def to_json(self) -> dict[str, Any]:
+        flat: dict[str, Any] = {"images": self.images, "groups": self.groups, "errors": self.errors}
+        for key, estimate in self.metrics.items():
+            flat |= {key: estimate.value, f"{key}_interval": list(estimate.interval)}
+        return flat
+
+    @classmethod
+    def from_json(cls, flat: dict[str, Any]) -> Self:
+        metrics = {
+            key: Estimate(float(value), tuple(flat[f"{key}_interval"]))
+            for key, value in flat.items()
+            if f"{key}_interval" in flat
+        }
+        return cls(flat["images"], flat["groups"], metrics, flat["errors"])
 
 
-class Difference(TypedDict):
-    """One model's balanced accuracy less another's, on the same images."""
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """A task's headline figure."""
 
-    difference: float
-    interval: list[float]
+    key: str  # in a score
+    name: str
+    meaning: str  # follows the figure in a report's headline; {} stands for the images
+    is_share: bool = True  # from 0 to 1, where higher is better; otherwise an error, best at 0
 
+    @property
+    def title(self) -> str:
+        return self.name[:1].upper() + self.name[1:]
 
-def score(labels: Labels, predicted: Labels, groups: Labels) -> Score:
-    """Score predictions. Balanced accuracy is the mean recall of the classes that are present."""
-    right = (labels == predicted).astype(float)
-    plain, balanced = np.full(len(labels), 1 / len(labels)), class_weights(labels)
-    return Score(
-        images=len(labels),
-        groups=len(np.unique(groups)),
-        errors=int((labels != predicted).sum()),
-        accuracy=float(right.mean()),
-        balanced_accuracy=balanced_accuracy(labels, predicted),
-        accuracy_interval=_interval(right, plain, np.zeros_like(labels), groups),
-        balanced_accuracy_interval=_interval(right, balanced, labels, groups),
-    )
+    def of(self, score: Score) -> Estimate:
+        return score.metrics[self.key]
 
+    def shortfall(self, value: float) -> float:
+        """How far a value is from perfect."""
+        return 1 - value if self.is_share else value
 
-def class_weights(labels: Labels) -> NDArray[np.float64]:
-    """One weight an image. They sum to 1, and to the same within each class."""
-    counts = np.bincount(labels)
-    return 1.0 / (counts[labels] * np.count_nonzero(counts))
+    def lead(self, first: Score, second: Score) -> float:
+        """How much better the first score is."""
+        return self.shortfall(self.of(second).value) - self.shortfall(self.of(first).value)
 
+    def is_clearly_worse(self, first: Score, second: Score) -> bool:
+        """Whether the first score's whole interval lies on the bad side of the second's."""
+        ours, theirs = (map(self.shortfall, self.of(each).interval) for each in (first, second))
+        return min(ours) > max(theirs)
 
-def balanced_accuracy(labels: Labels, predicted: Labels) -> float:
-    counts = np.bincount(labels)
-    found = np.bincount(labels, labels == predicted)
-    return float(np.mean(found[counts > 0] / counts[counts > 0]))
+    def is_uninformative(self, score: Score) -> bool:
+        """Whether the interval is so wide that the point estimate would mislead."""
+        estimate = self.of(score)
+        return estimate.width >= (_UNINFORMATIVE_WIDTH if self.is_share else 2 * estimate.value)
 
+    def number(self, value: float) -> str:
+        return percent(value) if self.is_share else f"{float(f'{value:.3g}'):,g}"
 
-def paired_difference(labels: Labels, first: Labels, second: Labels, groups: Labels) -> Difference:
-    """How far the `first` predictions are ahead of the `second`."""
-    from scipy.special import stdtrit
+    def text(self, score: Score) -> str:
+        return self.number(self.of(score).value)
 
-    gain = (first == labels).astype(float) - (second == labels)
-    weights = class_weights(labels)
-    shares = _group_shares(weights, groups)
-    # One imagined group on which they disagree, so that full agreement keeps a width.
-    variance = _variance(gain, weights, labels, groups) + _leading_square(shares)
-    margin = stdtrit(max(1 / (shares**2).sum() - 1, 1), 0.975) * np.sqrt(variance)
-    difference = float(gain @ weights)
-    return Difference(
-        difference=difference,
-        interval=[float(max(difference - margin, -1)), float(min(difference + margin, 1))],
-    )
+    def span(self, score: Score) -> str:
+        ends = self.of(score).interval
+        return span(ends) if self.is_share else " to ".join(map(self.number, ends))
 
+    def gap(self, difference: float) -> str:
+        return points(difference) if self.is_share else self.number(abs(difference))
 
-def wilson(share: float, count: float) -> list[float]:
-    """Wilson's 95% interval for a share of `count` independent trials.
-
-    >>> [round(end, 3) for end in wilson(1.0, 3)]
-    [0.439, 1.0]
-    """
-    spread = _Z**2 / count
-    centre = (share + spread / 2) / (1 + spread)
-    margin = np.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-    return [float(np.clip(centre - margin, 0, share)), float(np.clip(centre + margin, share, 1))]
-
-
-def _interval(
-    right: NDArray[np.float64], weights: NDArray[np.float64], strata: Labels, groups: Labels
-) -> list[float]:
-    """Wilson's interval at the number of independent trials that the groups are worth.
-
-    A group counts as one trial, and as more only as far as its images are seen to err separately.
-    """
-    share = round(float(right @ weights), 12)  # so that a perfect score is exactly 1
-    shares = _group_shares(weights, groups)
-    whole_groups = 1 / (shares**2).sum()
-    prior = _PRIOR_GROUPS * _leading_square(shares) / 4
-    seen = _variance(right, weights, strata, groups)
-    if_whole = share * (1 - share) / max(whole_groups - 1, 1)
-    trials = whole_groups * (if_whole + prior) / (seen + prior)
-    return wilson(share, min(trials, 1 / (weights**2).sum()))
-
-
-def _variance(
-    values: NDArray[np.float64], weights: NDArray[np.float64], strata: Labels, groups: Labels
-) -> float:
-    """The variance of a weighted mean, when groups are drawn whole within each stratum."""
-    _, strata = np.unique(strata, return_inverse=True)
-    _, groups = np.unique(groups, return_inverse=True)
-    means = np.bincount(strata, values * weights) / np.bincount(strata, weights)
-    group_counts = np.bincount(np.unique(np.stack([strata, groups]), axis=1)[0])
-    bessel = np.sqrt(group_counts / np.maximum(group_counts - 1, 1))
-    residuals = weights * (values - means[strata]) * bessel[strata]
-    return float((np.bincount(groups, residuals) ** 2).sum())
-
-
-def _group_shares(weights: NDArray[np.float64], groups: Labels) -> NDArray[np.float64]:
-    return np.bincount(np.unique(groups, return_inverse=True)[1], weights).astype(float)
-
-
-def _leading_square(shares: NDArray[np.float64]) -> float:
-    """The squared share of the groups that weigh most in a variance."""
-    return float((shares**4).sum() / (shares**2).sum())
+    def change(self, difference: Difference) -> str:
+        """Such as "2.5 points worse", or "no clear difference"."""
+        if difference.verdict == "unclear":
+            return "no clear difference"
+        return f"{self.gap(difference.difference)} {difference.verdict}"

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from pixelproof.stats.scores import Score
-
 
 def percent(share: float) -> str:
     """Never rounded up to a perfect score.
@@ -38,11 +36,12 @@ def points(difference: float) -> str:
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def errors(score: Score) -> str:
-    return f"{score['errors']:,} of {score['images']:,}"
+    """
+    >>> counted(1, "image"), counted(1200, "class")
+    ('1 image', '1,200 classes')
+    """
+    plural = plural or noun + ("es" if noun.endswith("s") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def listed(items: Sequence[str], most: int = 4) -> str:
@@ -54,6 +53,6 @@ def listed(items: Sequence[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
-def quoted(names: Sequence[str]) -> str:
+def quoted(names: Sequence[str], most: int = 4) -> str:
     """Class names, marked off from the sentence around them."""
-    return listed([f"'{name}'" for name in names])
+    return listed([f"'{name}'" for name in names], most)

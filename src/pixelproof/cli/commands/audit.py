@@ -3,146 +3,119 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import pixelproof
-from pixelproof.cli import options
+from pixelproof.cli.options import READING_OPTIONS, Data, RunFolder, option, with_options
 from pixelproof.cli.output import Format, FormatOption, note, say, show_json, show_table
+from pixelproof.cli.results import show_findings
+from pixelproof.options import Options
 
 if TYPE_CHECKING:
-    from pixelproof.run.findings import Evaluation, Findings
+    from pixelproof.run.audit import Audit
 
 commands = typer.Typer()
 
 _MOST_ROWS = 10
+_SHARED = ("groups", "weights", "device", "pictures")
+_SET_BY_THE_RUN = ("corrections", "channels", "channel_pattern")
 
-Report = Annotated[Path | None, options.option("A new HTML file to write as well.", None, "FILE")]
+Report = Annotated[Path | None, option("A new HTML file to write as well.", None, "FILE")]
 
 
 @commands.command()
+@with_options("task", *_SHARED, *READING_OPTIONS)
 def audit(
-    data: options.Data,
-    output: FormatOption = Format.TABLE,
-    report: Report = None,
-    no_pictures: options.NoPictures = False,
-    groups: options.Groups = None,
-    weights: options.Weights = None,
-    device: options.Device = None,
-    corrections: options.Corrections = None,
-    channels: options.Channels = None,
-    channel_pattern: options.ChannelPattern = None,
-    class_level: options.ClassLevel = None,
-    path_column: options.PathColumn = None,
-    label_column: options.LabelColumn = None,
-    split_column: options.SplitColumn = None,
+    data: Data, output: FormatOption = Format.TABLE, report: Report = None, **options: Any
 ) -> None:
     """Find unreadable files, duplicates, leaks and suspect labels."""
-    layout = pixelproof.Layout(
-        class_level=class_level,
-        path_column=path_column,
-        label_column=label_column,
-        split_column=split_column,
-        channel_pattern=channel_pattern,
-    )
-    findings = pixelproof.audit(
-        data,
-        groups=groups,
-        channels=channels,
-        corrections=corrections,
-        weights=weights,
-        device=device,
-        layout=layout,
-        report=report,
-        pictures=not no_pictures,
-    )
-    (show_json if output is Format.JSON else _show_findings)(findings)
+    from pixelproof.pipeline.audit import run_audit
+    from pixelproof.run.serialisation import to_json
+
+    found = run_audit(data, Options.parse(**options), report)
+    if output is Format.JSON:
+        show_json(to_json(found))
+    else:
+        _show_audit(found)
     if report:
         note(f"Report: {report}")
 
 
 @commands.command()
+@with_options(*_SHARED, *(name for name in READING_OPTIONS if name not in _SET_BY_THE_RUN))
 def evaluate(
-    run: options.RunFolder,
-    data: options.Data,
+    run: RunFolder,
+    data: Data,
     output: FormatOption = Format.TABLE,
     report: Report = None,
-    no_pictures: options.NoPictures = False,
-    groups: options.Groups = None,
-    weights: options.Weights = None,
-    device: options.Device = None,
-    class_level: options.ClassLevel = None,
-    path_column: options.PathColumn = None,
-    label_column: options.LabelColumn = None,
+    **options: Any,
 ) -> None:
     """Score a saved run on new labelled images."""
-    layout = pixelproof.Layout(
-        class_level=class_level, path_column=path_column, label_column=label_column
-    )
-    result = pixelproof.evaluate(
-        run,
-        data,
-        groups=groups,
-        weights=weights,
-        device=device,
-        layout=layout,
-        report=report,
-        pictures=not no_pictures,
-    )
-    for reason, count in Counter(each["reason"] for each in result["left_out"]).items():
+    from pixelproof.pipeline.evaluate import run_evaluation
+    from pixelproof.run.saved import load
+
+    evaluation = run_evaluation(load(run), data, Options.parse(**options), report)
+    for reason, count in Counter(each.reason for each in evaluation.left_out).items():
         note(f"Left out {count:,}: {reason}.")
-    (show_json if output is Format.JSON else _show_evaluation)(result)
+    if output is Format.JSON:
+        show_json(evaluation.to_json())
+    else:
+        header, rows = evaluation.breakdown.table()
+        show_table(header, rows, align="l".ljust(len(header), "r"))
+        say()
+        show_findings(evaluation.findings)
     if report:
         note(f"Report: {report}")
 
 
-def _show_findings(findings: "Findings") -> None:
+def _show_audit(found: "Audit") -> None:
     from pixelproof.stats.wording import listed, percent
+    from pixelproof.tasks import TASKS
 
-    for sentence in (findings["description"], *findings["notes"]):
+    for sentence in (found.description, *found.notes):
         note(sentence)
-    usable = sum(each["images"] for each in findings["classes"])
+    usable, metric = sum(each.images for each in found.classes), TASKS[found.task].metric
     balance = [
-        [c["name"], f"{c['images']:,}", percent(c["images"] / usable), f"{c['groups']:,}"]
-        for c in findings["classes"]
+        [each.name, f"{each.images:,}", percent(each.images / usable), f"{each.groups:,}"]
+        for each in found.classes
     ]
     show_table(["class", "images", "share", "groups"], balance, align="lrrr")
-    if findings["swallowed"]:
-        say(f"One group held most of {listed(findings['swallowed'])}, and had to be divided.")
+    if found.swallowed:
+        say(f"One group held most of {listed(found.swallowed)}, and had to be divided.")
 
-    _section(
-        "Unreadable files",
-        ["path", "reason"],
-        [[e["path"], e["reason"]] for e in findings["unreadable"]],
-    )
+    _section("Unreadable files", ["path", "reason"], [[e.path, e.reason] for e in found.unreadable])
     for title, clusters in (
-        ("Sets of duplicates", findings["duplicates"]),
-        ("Copies with conflicting labels", findings["conflicts"]),
-        ("Groups of related images", findings["groups"]),
+        ("Sets of duplicates", found.duplicates),
+        ("Copies with conflicting labels", found.conflicts),
+        ("Groups of related images", found.groups),
     ):
         _section(title, ["images", "paths"], [[str(len(c)), listed(c, most=2)] for c in clusters])
     _section(
         "Supplied test images with a relative in training",
         ["kind", "test", "training"],
-        [[each["kind"], each["test"], each["train"]] for each in findings["leaks"]],
+        [[each.kind, each.test, each.train] for each in found.leaks],
     )
     _section(
         "Suspect labels",
         ["path", "label", "suggested", "probability", "part"],
         [
-            [e["path"], e["label"], e["suggested"], percent(e["probability"]), e["part"]]
-            for e in findings["suspect_labels"]
+            [e.path, e.label, e.suggested, percent(e.probability) if e.probability else "", e.part]
+            for e in found.suspect_labels
         ],
     )
-    _section(
-        "Possible shortcuts",
-        ["clue", "balanced accuracy alone", "chance"],
+    say(f"\nPossible shortcuts: {len(found.shortcuts) or 'none over the threshold'}", "bold")
+    clues = [
         [
-            [each["clue"], percent(each["score"]["balanced_accuracy"]), percent(each["chance"])]
-            for each in findings["shortcuts"]
-        ],
-    )
+            each.clue,
+            metric.text(each.score),
+            metric.number(each.chance),
+            "possible shortcut" if each in found.shortcuts else "",
+        ]
+        for each in found.clues
+    ]
+    if clues:
+        show_table(["clue", f"{metric.name} alone", "chance", ""], clues, align="lrr")
 
 
 def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -151,21 +124,3 @@ def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -
         show_table(header, rows[:_MOST_ROWS])
     if len(rows) > _MOST_ROWS:
         say(f"and {len(rows) - _MOST_ROWS:,} more; --format json lists them all.", "dim")
-
-
-def _show_evaluation(result: "Evaluation") -> None:
-    from pixelproof.stats.wording import percent, span
-
-    rows = [
-        [
-            name,
-            f"{part['found']:,} of {part['images']:,}",
-            percent(part["found"] / part["images"]),
-            span(interval),
-        ]
-        for name, part in result["per_class"].items()
-        if (interval := part["recall_interval"])
-    ]
-    show_table(["class", "found", "recall", "95% interval"], rows, align="lrrr")
-    say()
-    say(result["conclusion"])

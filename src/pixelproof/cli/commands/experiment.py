@@ -1,11 +1,11 @@
 """`pixelproof experiment`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from pixelproof.cli import options
+from pixelproof.cli.options import with_options
 from pixelproof.cli.output import Format, FormatOption, note, say, show_json, show_table
 from pixelproof.lessons.experiments import NAMES, Settings, run_experiment, save_result
 
@@ -13,6 +13,7 @@ commands = typer.Typer()
 
 
 @commands.command()
+@with_options("device")
 def experiment(
     name: Annotated[str, typer.Argument(help=f"One of {', '.join(NAMES)}.")],
     data: Annotated[str, typer.Option(help="Labelled images, as for train.")] = "mnist",
@@ -22,11 +23,11 @@ def experiment(
     seeds: Annotated[int, typer.Option(help="How many times to train each network.")] = 3,
     epochs: Annotated[int | None, typer.Option(help="Instead of the experiment's own.")] = None,
     images: Annotated[int | None, typer.Option(help="Train on at most this many.")] = None,
-    device: options.Device = None,
     output: FormatOption = Format.TABLE,
+    **options: Any,
 ) -> None:
     """Answer one question about networks by training them side by side."""
-    settings = Settings(data=data, seeds=seeds, epochs=epochs, images=images, device=device)
+    settings = Settings(data=data, seeds=seeds, epochs=epochs, images=images, **options)
     if name in NAMES:
         out.mkdir(parents=True, exist_ok=True)  # fail now, not after the training
     result = run_experiment(name, settings)

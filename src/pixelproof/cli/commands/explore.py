@@ -1,17 +1,19 @@
 """`pixelproof explore`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from pixelproof.cli.options import Weights, option
+from pixelproof.cli.options import option, with_options
 from pixelproof.cli.output import note
+from pixelproof.options import Options
 
 commands = typer.Typer()
 
 
 @commands.command()
+@with_options("weights")
 def explore(
     run: Annotated[
         Path | None, typer.Argument(metavar="[RUN]", help="A folder that train wrote.")
@@ -26,13 +28,13 @@ def explore(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Print the address without opening it.")
     ] = False,
-    weights: Weights = None,
+    **options: Any,
 ) -> None:
     """See every step from light to label, live in the browser."""
     from pixelproof.explorer.door import Door
     from pixelproof.explorer.launch import Launch
 
-    launch = Launch.checked(run, data, weights)
+    launch = Launch.checked(run, data, Options.parse(**options).weights_folder)
     with Door(port) as door:
         # The port already listens, so a visitor waits while the web libraries load.
         print(door.address, flush=True)

@@ -1,14 +1,15 @@
 """`pixelproof predict` and `pixelproof classify`."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import pixelproof
-from pixelproof.cli import options
+from pixelproof.cli.options import Images, RunFolder, with_options
 from pixelproof.cli.output import complain, note, show_table
 from pixelproof.cli.results import show_predictions
+from pixelproof.options import Options
 
 commands = typer.Typer()
 
@@ -20,28 +21,29 @@ class Style(StrEnum):
 
 
 @commands.command()
+@with_options("ray")
 def predict(
-    run: options.RunFolder,
-    paths: options.Images,
+    run: RunFolder,
+    paths: Images,
     style: Annotated[
         Style, typer.Option("--format", help="How to print the result.")
     ] = Style.TABLE,
-    ray: options.Ray = None,
+    **options: Any,
 ) -> None:
     """Label new images with a saved run."""
-    saved = pixelproof.load(run)
-    predictions = saved.predict(paths, ray=ray)
-    show_predictions(predictions, style, flags=saved.evidence["catch"] is not None)
+    predictions = pixelproof.load(run).predict(paths, **options)
+    show_predictions(predictions, style)
     _exit_if_unread([each.path for each in predictions if each.error])
 
 
 @commands.command()
-def classify(paths: options.Images, weights: options.Weights = None) -> None:
+@with_options("weights")
+def classify(paths: Images, **options: Any) -> None:
     """Give a pretrained network's own top five labels, with nothing trained."""
     from pixelproof.pipeline.classify import classify
     from pixelproof.stats.wording import chance_text
 
-    results = list(classify(paths, weights))
+    results = list(classify(paths, Options.parse(**options).weights_folder))
     rows = []
     for each in results:
         cells = [[label, chance_text(probability)] for label, probability in each.top]

@@ -1,10 +1,11 @@
 """The list of labelled images that DATA holds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from pixelproof.data.names import Part
 from pixelproof.data.storage.sources import ImageSource
+from pixelproof.options import Options
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,10 @@ class Layout:
     label_column: str | None = None
     split_column: str | None = None
     channel_pattern: str | None = None
+
+    @classmethod
+    def of(cls, options: Options) -> "Layout":
+        return cls(**{each.name: getattr(options, each.name) for each in fields(cls)})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from pixelproof.data.labels.catalogue import Catalogue, Entry
 from pixelproof.data.limits import MAX_CLASSES
-from pixelproof.data.names import Part, counted, folded, natural_key, some_of, tidied
+from pixelproof.data.names import Part, folded, natural_key, some_of, tidied
 from pixelproof.errors import InputError
+from pixelproof.stats.wording import counted
 
 _CODE_LENGTH = 2  # in labels this short, such as a and A or Aa and AA, case is the meaning
 

@@ -7,7 +7,6 @@ from pixelproof.data.labels.catalogue import Catalogue, Entry
 from pixelproof.data.labels.classes import catalogue_of
 from pixelproof.data.names import (
     Part,
-    counted,
     folded,
     left_out_note,
     natural_key,
@@ -18,6 +17,7 @@ from pixelproof.data.names import (
 )
 from pixelproof.data.storage.sources import ImageSource, MissingSource
 from pixelproof.errors import InputError
+from pixelproof.stats.wording import counted
 
 Chain = tuple[str, ...]  # the folders from DATA down to an image
 Chains = Counter[Chain]  # with the number of images in each

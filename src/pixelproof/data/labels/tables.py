@@ -13,10 +13,11 @@ from pixelproof.data.labels.classes import catalogue_of
 from pixelproof.data.labels.columns import Table, understand
 from pixelproof.data.labels.locating import Locator, normalised
 from pixelproof.data.labels.sheets import Row
-from pixelproof.data.names import Part, counted, folded, part_named, part_within, some_of, tidied
+from pixelproof.data.names import Part, folded, part_named, part_within, some_of, tidied
 from pixelproof.data.storage.listing import path_key
 from pixelproof.data.storage.sources import MissingSource
 from pixelproof.errors import InputError
+from pixelproof.stats.wording import counted
 
 _ONE_LABEL_ONLY = "Several labels an image are not supported"
 

@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import defaultdict
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,15 +16,12 @@ from pixelproof.data.storage.remote import is_address
 from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
 from pixelproof.run import folder as names
-from pixelproof.run.classifier import Classifier, Explanation
 from pixelproof.run.corrections import Correction, read_corrections, write_corrections
 from pixelproof.run.image_table import ImageRow
+from pixelproof.run.model import Explanation, SavedModel
 from pixelproof.run.saved import Run
+from pixelproof.stats.estimates import Floats
 
-_REPEATED_SETTINGS = (
-    *("models", "net", "groups", "split", "size", "channels", "stress", "epochs", "seed"),
-    *("test", "pictures", "weights"),
-)
 _SQUARES = 6  # along each side, when regions are hidden in turn
 _deciding = threading.Lock()
 
@@ -34,14 +31,9 @@ class Review:
     run: Run
     data: str | None = None  # where the images are now, if they have moved
 
-    @cached_property
-    def _layout(self) -> Layout:
-        settings = self.run.evidence["settings"]
-        return Layout(**{each.name: settings.get(each.name) for each in fields(Layout)})
-
     @property
     def location(self) -> str:
-        location = self.data or self.run.evidence["data"]["location"]
+        location = self.data or self.run.record.data.location
         if self.data or (location and Path(location).exists()):
             return str(location)
         if is_address(location):  # a run that someone sent must not make us connect anywhere
@@ -60,7 +52,7 @@ class Review:
     @cached_property
     def sources(self) -> dict[str, ImageSource]:
         """The images that the run lists, and nothing else that DATA may hold."""
-        entries = read_catalogue(self.location, self._layout).entries
+        entries = read_catalogue(self.location, Layout.of(self.run.record.settings)).entries
         return {entry.path: entry.source for entry in entries if entry.path in self.rows}
 
     def source(self, path: str) -> ImageSource:
@@ -70,7 +62,7 @@ class Review:
 
     def picture(self, source: ImageSource, at_least: int) -> NDArray[np.uint8]:
         """Read with the channels and the value range that training used."""
-        return decode(source, self.run.classifier.decoding, at_least)
+        return decode(source, self.run.model.decoding, at_least)
 
     def upload(self, content: bytes, name: str, at_least: int) -> NDArray[np.uint8]:
         return self.picture(MemorySource(content, name), at_least)
@@ -78,7 +70,7 @@ class Review:
     def lookalikes(self, row: ImageRow, count: int) -> list[ImageRow]:
         """The nearest training images outside its own group; none for a file that is lost."""
         try:
-            direction = self.run.classifier.explain(self.source(row.path)).direction
+            direction = self.run.model.explain(self.source(row.path)).direction
         except UnreadableImage:
             return []
         relatives = sum(other.group == row.group for other in self.run.images)
@@ -87,7 +79,7 @@ class Review:
 
     @cached_property
     def mistakes(self) -> list[ImageRow]:
-        """The surest first. The test part is left out: choices made on it would spoil its score."""
+        """The most confident first. Test images are left out, so that no choice rests on them."""
         training = (row for row in self.run.images if row.part == "train")
         wrong = (row for row in training if row.predicted not in ("", row.label))
         return sorted(wrong, key=lambda row: -(row.probability or 0))
@@ -121,35 +113,29 @@ class Review:
 
     def training_options(self) -> dict[str, Any]:
         """Arguments for `train` that repeat this run, with its decisions, in a new folder."""
-        settings, corrections = self.run.evidence["settings"], self.run.folder / names.CORRECTIONS
-        catch = settings.get("catch")
-        return {name: settings[name] for name in _REPEATED_SETTINGS if name in settings} | {
+        corrections = self.run.folder / names.CORRECTIONS
+        return self.run.record.settings.repeated() | {
             "data": self.location,
             "out": _next_to(self.run.folder.resolve()),
-            "layout": self._layout,
-            "catch": catch and "{}={}".format(*catch),
             "corrections": corrections if corrections.exists() else None,
         }
 
 
-def support(
-    classifier: Classifier, explanation: Explanation, picture: NDArray[np.uint8]
-) -> NDArray[np.float32]:
-    """(h, w): what each region adds to the likeliest class, beyond what it adds to the average.
+def support(run: Run, explanation: Explanation, picture: NDArray[np.uint8]) -> Floats:
+    """(h, w): each region's evidence for the answer.
 
-    A trained network's scores are not sums over regions, so each region is hidden in turn.
+    Where a model's outputs are not sums over regions, each region is hidden in turn.
     """
-    best = explanation.probabilities.argmax()
     if (regions := explanation.regions) is None:
-        regions = _lost_when_hidden(classifier, resize(picture, classifier.size))
-    return np.asarray(regions[..., best] - regions.mean(axis=-1))
+        regions = _lost_when_hidden(run.model, resize(picture, run.model.size))
+    return run.record.task.heat_map(regions, explanation.answer)
 
 
-def _lost_when_hidden(classifier: Classifier, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+def _lost_when_hidden(model: SavedModel, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     """(h, w, classes): the fall in log probability with one square in the picture's mean colour."""
 
     def logarithms(image: NDArray[np.uint8]) -> NDArray[np.float32]:
-        chances = classifier.explain(MemorySource(image)).probabilities
+        chances = model.explain(MemorySource(image)).answer["probabilities"]
         return np.asarray(np.log(chances.clip(1e-37)))
 
     edges = np.linspace(0, len(pixels), _SQUARES + 1).round().astype(int)

@@ -12,18 +12,15 @@ from numpy.typing import NDArray
 from pixelproof.data import load_idx
 from pixelproof.data.labels.idx import is_idx
 from pixelproof.errors import InputError
-from pixelproof.features.extractor import THUMBNAIL, Thumbnail
+from pixelproof.features.extractor import Thumbnail
 from pixelproof.nets.designs import working_size
 from pixelproof.nets.spec import Shape
 from pixelproof.nets.training import Examples, is_grey
+from pixelproof.options import Options
 from pixelproof.pipeline.dataset import read_dataset
-from pixelproof.pipeline.grouping import Descriptor
-from pixelproof.pipeline.settings import Settings
-from pixelproof.pipeline.splitting import (
-    require_classes,
-    split_dataset,
-    without_unlearnable_classes,
-)
+from pixelproof.pipeline.grouping import find_groups, plan_grouping
+from pixelproof.pipeline.labelling import label, learnable_task
+from pixelproof.pipeline.splitting import split_dataset
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,21 +76,19 @@ def _from_idx(data: str) -> Parts:
 
 def _as_train_splits_it(data: str) -> Parts:
     """Related images stay together. Validation is the first fold of the training part."""
-    settings = Settings()
-    dataset = read_dataset(data, settings)
-    require_classes(dataset)
-    descriptor = Descriptor(dataset, settings)
-    thumbnail = Thumbnail(working_size(dataset.image_side))
-    dataset = dataset.embedded([THUMBNAIL, thumbnail, descriptor.extractor])
-    dataset = without_unlearnable_classes(dataset)
-    require_classes(dataset)
-    split = split_dataset(dataset, settings, descriptor)
+    options = Options(task="classification")
+    dataset = read_dataset(data, options)
+    plan, thumbnail = plan_grouping(dataset, options), Thumbnail(working_size(dataset.image_side))
+    dataset = dataset.embedded([thumbnail, *plan.extractors])
+    labelled = label(dataset, learnable_task(dataset, options))
+    relations = find_groups(labelled, plan, ~labelled.dataset.supplied_test).relations
+    split = split_dataset(labelled, relations, plan.descriptor, options.seed)
     if not split.parts.test.any():
         raise InputError(
             f"{data} has too few separate images to keep any for a test. Collect at least five of "
             "each class."
         )
-    everything = Examples.from_images(dataset.images.features(thumbnail), dataset.labels)
+    everything = Examples.from_images(labelled.dataset.images.features(thumbnail), labelled.targets)
     if is_grey(everything.inputs):
         everything = replace(everything, inputs=everything.inputs[:, :1])
     rows, held = np.flatnonzero(split.parts.train), split.examples.fold_masks()[0]
@@ -101,6 +96,6 @@ def _as_train_splits_it(data: str) -> Parts:
         training=everything.take(torch.tensor(rows[~held])),
         validation=everything.take(torch.tensor(rows[held])),
         test=everything.take(torch.tensor(split.parts.test)),
-        test_groups=split.relations.groups[split.parts.test],
-        classes=tuple(dataset.classes),
+        test_groups=relations.groups[split.parts.test],
+        classes=tuple(labelled.task.choices),
     )

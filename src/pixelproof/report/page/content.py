@@ -9,30 +9,31 @@ from numpy.typing import NDArray
 
 from pixelproof.data import DecodeOptions, ImageSource
 from pixelproof.nets.count import Summary
+from pixelproof.run.audit import Leak, LeftOut
 from pixelproof.run.corrections import Correction
-from pixelproof.run.findings import Leak, Unreadable
+from pixelproof.stats.estimates import Floats
+from pixelproof.tasks.base import Disagreement
 
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """From a model that never saw the image."""
-
-    path: str
-    label: str
-    predicted: str
-    probability: float
+_EXPLAINS_LITTLE = 0.25  # of the lead
 
 
 @dataclass(frozen=True, kw_only=True)
 class Mistake:
-    answer: Answer
+    path: str
+    answer: Disagreement
     neighbours: Sequence[str] = ()
-    lead: float = 0  # of the wrong answer's logit over the label's
-    regions: NDArray[np.float32] | None = None  # (h, w): what each region added to that lead
+    lead: float = 0  # of the wrong answer over the label, in calibrated outputs
+    regions: Floats | None = None  # (h, w): what each region added to that lead
+
+    @property
+    def explained(self) -> float | None:
+        """The share of the lead that the map accounts for; None if that is little."""
+        total = 0 if self.regions is None else float(self.regions.sum())
+        return min(total / self.lead, 1) if total > _EXPLAINS_LITTLE * self.lead > 0 else None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Network:
+class NetworkExhibit:
     name: str
     layers: Summary | None  # None for a pretrained network, which has no SPEC
     filters: NDArray[np.float32] | None  # (filters, channels, h, w)
@@ -44,14 +45,13 @@ class Exhibits:
     labels: Mapping[str, str]  # by path
     sources: Mapping[str, ImageSource] | None  # None leaves every picture out
     decoding: DecodeOptions
-    classes: Sequence[str]  # that a correction may name
+    choices: Sequence[str]  # the labels that a correction may name
     corrections: Sequence[Correction] = ()  # made before this page
-    set_aside: Sequence[Unreadable] = ()
-    answers: Sequence[Answer] = ()
+    set_aside: Sequence[LeftOut] = ()
     mistakes: Sequence[Mistake] = ()
     groups: Sequence[Sequence[str]] = ()  # of two or more images, the largest first
     leaks: Sequence[Leak] = ()
-    networks: Sequence[Network] = ()
+    networks: Sequence[NetworkExhibit] = ()
 
     def labels_of(self, paths: Sequence[str]) -> list[str]:
         """The commonest first."""

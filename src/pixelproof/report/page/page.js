@@ -54,7 +54,7 @@ function setUpMatrix(matrix) {
 }
 
 function countNote(images, count, right) {
-  const order = right ? "least sure" : "surest";
+  const order = right ? "least confident" : "most confident";
   const whole = images.length === Number(count.replaceAll(",", ""));
   const noun = count === "1" ? "image" : "images";
   const listed = whole ? `${count} ${noun}.` : `The ${order} ${images.length} of ${count} ${noun}.`;
@@ -63,10 +63,10 @@ function countNote(images, count, right) {
   return trimmed && hasPictures ? `${listed} Some are left out to keep this file small.` : listed;
 }
 
-function figure({ path, sure, picture }) {
+function figure({ path, caption, picture }) {
   const made = document.getElementById("cell-image").content.cloneNode(true);
   made.querySelector("title").textContent = path;
-  made.querySelector("span").textContent = `${sure} sure`;
+  made.querySelector("span").textContent = caption;
   made.querySelector(".path").textContent = picture ? path.split("/").at(-1) : path;
   if (picture) made.querySelector("use").setAttribute("href", `#${picture}`);
   else made.querySelector("svg").remove();

@@ -22,7 +22,7 @@ _MOST_OPAQUE = 0.85
 
 
 @dataclass(frozen=True)
-class Picture:
+class EmbeddedPicture:
     id: str
     width: int
     height: int
@@ -35,7 +35,7 @@ class Picture:
 
 def album(
     exhibits: Exhibits, *, large: Iterable[str], small: Iterable[str], most_bytes: int
-) -> dict[str, Picture]:
+) -> dict[str, EmbeddedPicture]:
     """One picture a path. The earliest paths are served first, until the budget is spent."""
     if (sources := exhibits.sources) is None:
         return {}
@@ -43,14 +43,14 @@ def album(
     sides |= {path: _SMALL for path in small if path not in sides}
     paths = list(sides)[:MOST_PICTURES]
 
-    def shrink(number: int, path: str) -> Picture | None:
+    def shrink(number: int, path: str) -> EmbeddedPicture | None:
         try:
             # Three quarters: the shorter side of an ordinary photo.
             image = Image.fromarray(decode(sources[path], exhibits.decoding, sides[path] * 3 // 4))
         except UnreadableImage:  # gone since it was read, which should not cost the run
             return None
         image.thumbnail((sides[path], sides[path]))
-        return Picture(f"p{number}", image.width, image.height, _address(image))
+        return EmbeddedPicture(f"p{number}", image.width, image.height, _address(image))
 
     pictures = {}
     with ThreadPoolExecutor(core_count()) as pool:
@@ -61,7 +61,7 @@ def album(
     return pictures
 
 
-def signed_map(values: NDArray[np.float32]) -> str:
+def signed_map(values: NDArray[np.floating]) -> str:
     """(h, w) as orange above zero and blue below, fading to clear at zero."""
     strength = np.abs(values) / (np.abs(values).max() or 1)
     colours = np.where(values[..., np.newaxis] > 0, _POSITIVE, _NEGATIVE)

@@ -4,84 +4,94 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from pixelproof.checks.suspects import Suspect
 from pixelproof.data import write_csv
+from pixelproof.findings import Finding
 from pixelproof.report.page.content import Exhibits
-from pixelproof.report.page.matrix import Matrix, confusion_matrix
-from pixelproof.report.page.pictures import Picture, album
+from pixelproof.report.page.pictures import EmbeddedPicture, album
 from pixelproof.report.page.templating import MOST, fill, shown_path, spread
+from pixelproof.run.audit import Audit
 from pixelproof.run.corrections import HEADER, redact_path
-from pixelproof.run.evidence import ClassPart, Evidence, Suspect
-from pixelproof.run.findings import Evaluation, Findings
-from pixelproof.stats import wording
+from pixelproof.run.evaluation import Evaluation
+from pixelproof.run.evidence import Evidence
+from pixelproof.run.findings import find
+from pixelproof.tasks import TASKS
+from pixelproof.tasks.page import TaskPage
 
 _PICTURE_BYTES = 5_500_000
 
 
-def run_page(evidence: Evidence, exhibits: Exhibits) -> str:
-    rows = [(each["name"], each["validation"], each["test"]) for each in evidence["per_class"]]
+def run_page(evidence: Evidence, task_page: TaskPage, exhibits: Exhibits) -> str:
     return _page(
         "run.html",
+        task_page,
         exhibits,
-        confusion_matrix(exhibits.answers, evidence["classes"]),
-        suspects=evidence["suspects"],
-        conflicts=evidence["conflicts"],
-        shortcuts=evidence["shortcuts"],
+        findings=find(evidence),
+        suspects=evidence.suspects,
+        conflicts=evidence.conflicts,
+        clues=evidence.clues,
+        shortcuts=evidence.shortcuts,
+        metric=evidence.metric,
         evidence=evidence,
-        chosen=evidence["models"][evidence["chosen"]],
-        class_rows=_weakest_first(rows),
+        chosen=evidence.model,
     )
 
 
-def audit_page(findings: Findings, exhibits: Exhibits) -> str:
+def audit_page(audit: Audit, exhibits: Exhibits) -> str:
     return _page(
         "audit.html",
+        TaskPage(),
         exhibits,
-        confusion_matrix([], []),
-        suspects=findings["suspect_labels"],
-        conflicts=findings["conflicts"],
-        shortcuts=findings["shortcuts"],
-        findings=findings,
+        suspects=audit.suspect_labels,
+        conflicts=audit.conflicts,
+        clues=audit.clues,
+        shortcuts=audit.shortcuts,
+        metric=TASKS[audit.task].metric,
+        audit=audit,
     )
 
 
-def evaluation_page(evaluation: Evaluation, exhibits: Exhibits) -> str:
-    rows = [(name, part, None) for name, part in evaluation["per_class"].items()]
+def evaluation_page(evaluation: Evaluation, task_page: TaskPage, exhibits: Exhibits) -> str:
     return _page(
         "evaluation.html",
+        task_page,
         exhibits,
-        confusion_matrix(exhibits.answers, evaluation["classes"]),
+        findings=evaluation.findings,
+        metric=evaluation.metric,
         evaluation=evaluation,
-        class_rows=_weakest_first(rows),
     )
 
 
 def _page(
     template: str,
+    task_page: TaskPage,
     exhibits: Exhibits,
-    matrix: Matrix,
     *,
+    findings: Sequence[Finding] = (),
     suspects: Sequence[Suspect] = (),
     conflicts: Sequence[Sequence[str]] = (),
     **more: Any,
 ) -> str:
-    suspected = [each["path"] for each in suspects[: MOST["rows"]]]
+    suspected = [each.path for each in suspects[: MOST["rows"]]]
     conflicting = [p for paths in conflicts[: MOST["conflicts"]] for p in paths[: MOST["members"]]]
     corrections = _corrections_data(exhibits, [*suspected, *conflicting])
     pictures = album(
         exhibits,
-        large=[*(each.answer.path for each in exhibits.mistakes), *suspected[: MOST["open"]]],
-        small=[*_illustrations(exhibits), *conflicting, *suspected]
-        + [answer.path for answer in matrix.listed],
+        large=[*(each.path for each in exhibits.mistakes), *suspected[: MOST["open"]]],
+        small=[*_illustrations(exhibits), *conflicting, *suspected, *task_page.pictures],
         most_bytes=_PICTURE_BYTES - len(corrections["earlier"]),
     )
     return fill(
         template,
         exhibits=exhibits,
-        matrix=matrix,
+        task_page=task_page,
+        findings=findings,
+        found={each.key: each for each in findings},
         suspects=suspects,
         conflicts=conflicts,
         pictures=pictures,
-        data={"cells": _cell_data(matrix, pictures), "corrections": corrections},
+        data={"cells": _gallery_data(task_page, pictures), "corrections": corrections},
+        **task_page.values,
         **more,
     )
 
@@ -92,26 +102,20 @@ def _illustrations(exhibits: Exhibits) -> Iterable[str]:
     for group in exhibits.groups[: MOST["groups"]]:
         yield from spread(group)
     for leak in exhibits.leaks[: MOST["leaks"]]:
-        yield from (leak["train"], leak["test"])
+        yield from (leak.train, leak.test)
 
 
-def _weakest_first(rows: Sequence[tuple[str, ClassPart, ClassPart | None]]) -> list[Any]:
-    return sorted(rows, key=lambda row: row[1]["found"] / (row[1]["images"] or 1))
-
-
-def _cell_data(matrix: Matrix, pictures: Mapping[str, Picture]) -> dict[str, Any]:
-    """What the script shows of each cell."""
+def _gallery_data(task_page: TaskPage, pictures: Mapping[str, EmbeddedPicture]) -> dict[str, Any]:
     return {
-        matrix.key(cell): [
+        key: [
             {
-                "path": shown_path(answer.path),
-                "sure": wording.percent(answer.probability),
-                "picture": pictures[answer.path].id if answer.path in pictures else None,
+                "path": shown_path(path),
+                "caption": caption,
+                "picture": pictures[path].id if path in pictures else None,
             }
-            for answer in cell.listed
+            for path, caption in images
         ]
-        for cell in matrix.cells.values()
-        if cell.listed
+        for key, images in task_page.galleries.items()
     }
 
 
@@ -121,7 +125,7 @@ def _corrections_data(exhibits: Exhibits, paths: Iterable[str]) -> dict[str, Any
     return {
         "earlier": _csv(HEADER, earlier),
         "paths": [_csv_cell(redact_path(path)) for path in paths],
-        "classes": [[name, _csv_cell(name)] for name in exhibits.classes],
+        "classes": [[name, _csv_cell(name)] for name in exhibits.choices],
     }
 
 

@@ -9,13 +9,18 @@ from importlib.resources import files
 from pathlib import PureWindowsPath
 from typing import Any
 
-from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2 import (
+    ChoiceLoader,
+    Environment,
+    FileSystemBytecodeCache,
+    PackageLoader,
+    StrictUndefined,
+)
 from markupsafe import Markup
 
 from pixelproof.characters import UNPRINTABLE
 from pixelproof.checks.conditions import AMOUNTS
-from pixelproof.report import advice
-from pixelproof.report.conclusion import NOTABLE_GAP
+from pixelproof.findings import concluding, next_steps
 from pixelproof.report.page import charts, methods
 from pixelproof.report.page.pictures import filter_picture, signed_map
 from pixelproof.run.corrections import is_absolute
@@ -49,10 +54,6 @@ def shown_path(path: str) -> str:
     return PureWindowsPath(path).name if is_absolute(path) else path
 
 
-def _sentences(text: str) -> list[str]:
-    return re.split(r"(?<=\.) (?=[A-Z0-9])", text)
-
-
 def _with_code(text: str) -> Markup:
     """What is between backticks as code."""
     parts = enumerate(text.split("`"))
@@ -69,7 +70,7 @@ def _asset(name: str) -> dict[str, str]:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader(__package__),
+        loader=ChoiceLoader([PackageLoader(__package__), PackageLoader("pixelproof", "tasks")]),
         bytecode_cache=FileSystemBytecodeCache(),
         autoescape=True,
         undefined=StrictUndefined,
@@ -77,15 +78,13 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "percent": wording.percent,
-        "span": wording.span,
-        "points": wording.points,
         "counted": wording.counted,
-        "errors": wording.errors,
         "listed": wording.listed,
         "number": "{:,}".format,
         "path": shown_path,
         "spread": spread,
-        "sentences": _sentences,
+        "concluding": concluding,
+        "next_steps": next_steps,
         "with_code": _with_code,
         "signed_map": signed_map,
         "filter_picture": filter_picture,
@@ -93,11 +92,9 @@ def _environment() -> Environment:
     environment.globals |= {
         "style": _asset("page.css"),
         "script": _asset("page.js"),
-        "advice": advice,
         "charts": charts,
         "methods": methods,
         "MOST": MOST,
         "AMOUNTS": AMOUNTS,
-        "NOTABLE_GAP": NOTABLE_GAP,
     }
     return environment

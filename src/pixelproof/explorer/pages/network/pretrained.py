@@ -40,7 +40,7 @@ class PretrainedTopic:
         self._tuned = {
             f"{name} in {run.folder.name}": (file, tuple(run.classes))
             for run in (load(known.folder) for known in RUNS.known(launch))
-            for name, file in run.networks(from_spec=False).items()
+            for name, file in run.networks("fine-tuned").items()
         }
         self._allowed: set[str] = set()  # downloads that the user asked for
         self._overview_of = lru_cache(maxsize=1)(_overview)
@@ -84,7 +84,7 @@ class PretrainedTopic:
     def _compute(
         self, name: str, picture: Callable[[], Array]
     ) -> tuple[_Overview, int, Place, Array] | None:
-        from pixelproof.features import layers  # timm takes seconds to import
+        from pixelproof.lessons import layers  # timm takes seconds to import
 
         tuned = self._tuned.get(name)
         source = layers.Tuned(*tuned) if tuned else layers.Published(name, self._weights)

@@ -27,7 +27,7 @@ def trained_topic(launch: Launch) -> None:
     networks: list[tuple[Review, Path]] = []
     for known in reversed(RUNS.known(launch)):
         review = Review(load(known.folder), known.data)
-        networks += [(review, file) for file in review.run.networks(from_spec=True).values()]
+        networks += [(review, file) for file in review.run.networks("network").values()]
     if networks:
         _show_networks(networks)
         return
@@ -50,7 +50,7 @@ def _show_networks(networks: list[tuple[Review, Path]]) -> None:
     def compute(number: int) -> Seen:
         review, file = networks[number]
         network = opened(file)
-        decoding, side = review.run.classifier.decoding, network.input_shape[-1]
+        decoding, side = review.run.model.decoding, network.input_shape[-1]
         source = _sample(review, turn) if upload is None else as_source(upload)
         return see(network, prepare(source, decoding, side), review.run.classes)
 

@@ -18,8 +18,8 @@ from pixelproof.explorer.pages.your_run.recording import RecordingTopic
 from pixelproof.explorer.pages.your_run.training import Trainer, open_run
 from pixelproof.explorer.pages.your_run.trying import TryingTopic
 from pixelproof.explorer.runs import RUNS, KnownRun
-from pixelproof.run.saved import Run, load
-from pixelproof.stats.wording import percent, span
+from pixelproof.findings import concluding
+from pixelproof.run.saved import load
 
 
 def show(launch: Launch) -> None:
@@ -57,17 +57,8 @@ def _open(known: list[KnownRun], number: int) -> Review | None:
         else:
             ui.label(run.folder.name).classes("run-name")
         with ui.element("details"):
-            frame.text("summary", _headline(run)).props("data-name=Score")
-            frame.text("p", f"{run.conclusion} The run is in {run.folder}.").classes("quiet")
+            verdict, *others = concluding(run.findings)
+            frame.text("summary", verdict.statement).props("data-name=Score")
+            for text in (*(each.text for each in others), f"The run is in {run.folder}."):
+                frame.text("p", text).classes("quiet")
     return Review(run, known[number].data)
-
-
-def _headline(run: Run) -> str:
-    chosen = run.evidence["chosen"]
-    record = run.evidence["models"][chosen]
-    score, part = record["test"] or record["validation"], "test" if record["test"] else "validation"
-    return (
-        f"{chosen}, {len(run.classes)} classes: {percent(score['balanced_accuracy'])} balanced "
-        f"accuracy on {score['images']:,} {part} images "
-        f"(95% interval {span(score['balanced_accuracy_interval'])})"
-    )

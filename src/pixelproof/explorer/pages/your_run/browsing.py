@@ -6,13 +6,12 @@ from functools import lru_cache
 
 from nicegui import ui
 
-from pixelproof.data.names import counted
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.pages.your_run.gallery import Gallery, Thumb, thumb
 from pixelproof.explorer.widgets import Live, Table, choice
 from pixelproof.run.image_table import ImageRow
-from pixelproof.stats.wording import chance_text
+from pixelproof.stats.wording import chance_text, counted
 
 _MISTAKES, _GROUPS, _MEMBERS = 6, 3, 8
 _GROUPS_FROM = {
@@ -55,7 +54,7 @@ def mistakes_topic(review: Review) -> None:
     def narrow() -> None:
         pages.max, pages.value = max(1, math.ceil(len(chosen(menu.value)) / _MISTAKES)), 1
 
-    intro = "Each was predicted by a model that never saw its group. The surest come first."
+    intro = "Each was predicted by a model that never saw its group. The most confident come first."
     with frame.section("Mistakes", intro) as card:
         with card.controls:
             labels = Counter(row.label for row in review.mistakes)
@@ -126,7 +125,7 @@ def _about_mistakes(review: Review) -> str:
     return (
         f"{len(review.mistakes):,} of {checked:,} held-out training images went wrong, most often "
         f"{label} taken for {predicted} ({counted(count, 'time')}). Test mistakes stay hidden: "
-        "mending them would flatter the score."
+        "fixing them would flatter the score."
     )
 
 
@@ -140,11 +139,9 @@ def _about_group(rows: list[ImageRow]) -> str:
 def _about_groups(review: Review) -> str:
     if not review.groups:
         return "In this run, each image is a group of its own."
-    evidence = review.run.evidence
-    grouped = evidence["models"][evidence["chosen"]]["validation"]["balanced_accuracy"]
+    source = _GROUPS_FROM[review.run.record.split.groups_from]
+    verdict = (each.statement for each in review.run.findings if each.key == "random split")
     return (
         f"{sum(map(len, review.groups)):,} images fall in {counted(len(review.groups), 'group')} "
-        f"of two or more, which {_GROUPS_FROM[evidence['split']['groups_from']]}. Kept whole, they "
-        f"give {grouped:.1%} in validation; a random split would claim "
-        f"{evidence['random_split']['balanced_accuracy']:.1%}."
+        f"of two or more, which {source}. {next(verdict, '')}"
     )

@@ -8,11 +8,12 @@ import platformdirs
 from nicegui import ui
 
 from pixelproof.data import natural_key
-from pixelproof.data.names import counted, some_of
+from pixelproof.data.names import some_of
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.pages.your_run.training import OFFLINE_MODELS, Trainer, models_menu
 from pixelproof.explorer.widgets import Live, switch
+from pixelproof.stats.wording import counted
 
 _MOST_LISTED = 200
 

@@ -5,7 +5,6 @@ from functools import partial
 
 from nicegui import events, ui
 
-from pixelproof.data.names import counted
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.review import Review
@@ -13,14 +12,14 @@ from pixelproof.explorer.pages.your_run.gallery import Gallery, Thumb, thumb
 from pixelproof.explorer.pages.your_run.training import Trainer
 from pixelproof.explorer.widgets import Live, Picture, Table
 from pixelproof.run.corrections import Action, Correction
-from pixelproof.stats.wording import chance_text
+from pixelproof.stats.wording import chance_text, counted
 
 _TITLE = "Review suspect labels"
 _LOOKALIKES, _LISTED, _SIDE = 4, 6, 480
 
 
 def labels_topic(review: Review, trainer: Trainer) -> None:
-    if review.run.evidence["suspects"]:
+    if review.run.record.suspects:
         _Reviewing(review, trainer)
         return
     with frame.section(_TITLE) as card:
@@ -29,7 +28,7 @@ def labels_topic(review: Review, trainer: Trainer) -> None:
 
 class _Reviewing:
     def __init__(self, review: Review, trainer: Trainer) -> None:
-        self._review, self._suspects = review, review.run.evidence["suspects"]
+        self._review, self._suspects = review, review.run.record.suspects
         self._keys: dict[str, Callable[[], None]] = {}
         self._at = self._first_undecided()
         intro = "Decisions go to corrections.csv in the run. Your images are never changed."
@@ -78,7 +77,7 @@ class _Reviewing:
             decided = self._review.decisions()
         except InputError:  # the first drawing says what is wrong with the file
             return 0
-        return next((n for n, each in enumerate(self._suspects) if each["path"] not in decided), 0)
+        return next((n for n, each in enumerate(self._suspects) if each.path not in decided), 0)
 
     def _move(self, step: int) -> None:
         self._at = min(max(self._at + step, 0), len(self._suspects) - 1)
@@ -88,11 +87,9 @@ class _Reviewing:
         if self._live.has_failed:  # the picture on the screen, if any, is not this suspect's
             return
         suspect = self._suspects[self._at]
-        label = (label or suspect["suggested"]) if action == "relabel" else ""
+        label = (label or suspect.suggested) if action == "relabel" else ""
         try:
-            self._review.decide(
-                suspect["path"], action and Correction(suspect["path"], action, label)
-            )
+            self._review.decide(suspect.path, action and Correction(suspect.path, action, label))
         except InputError as error:
             self._problem.text = str(error)
             return
@@ -101,28 +98,28 @@ class _Reviewing:
 
     def _compute(self) -> tuple[int, Thumb, list[Thumb], dict[str, Correction]]:
         at, review = self._at, self._review
-        row = review.rows[self._suspects[at]["path"]]
+        row = review.rows[self._suspects[at].path]
         alike = [thumb(review, each) for each in review.lookalikes(row, _LOOKALIKES)]
         return at, thumb(review, row, side=_SIDE), alike, review.decisions()
 
     def _draw(self, result: tuple[int, Thumb, list[Thumb], dict[str, Correction]]) -> None:
         at, shown, alike, decisions = result
         suspect, total = self._suspects[at], len(self._suspects)
-        self._picture.show(shown.image, suspect["path"])
+        self._picture.show(shown.image, suspect.path)
         self._lookalikes.show(alike)
-        self._keep.text = f"Keep {suspect['label']}"
-        self._relabel.text = f"Make it {suspect['suggested']}"
+        self._keep.text = f"Keep {suspect.label}"
+        self._relabel.text = f"Make it {suspect.suggested}"
         first = max(0, min(at - 2, total - _LISTED))
         rows = [
-            (each["path"].rpartition("/")[2], each["label"], each["suggested"], _said(decision))
+            (each.path.rpartition("/")[2], each.label, each.suggested, _said(decision))
             for each in self._suspects[first : first + _LISTED]
-            for decision in [decisions.get(each["path"])]
+            for decision in [decisions.get(each.path)]
         ]
         self._table.show(rows, bold_row=at - first)
-        decided = sum(each["path"] in decisions for each in self._suspects)
+        decided = sum(each.path in decisions for each in self._suspects)
         self._card.notice.say(
-            f"Suspect {at + 1} of {total} is labelled {suspect['label']}, but a model that never "
-            f"saw it says {suspect['suggested']} ({chance_text(suspect['probability'])}). "
+            f"Suspect {at + 1} of {total} is labelled {suspect.label}, but a model that never "
+            f"saw it says {suspect.suggested} ({chance_text(suspect.probability or 0)}). "
             f"Either may be the wrong one. {counted(decided, 'decision')} saved."
         )
 

@@ -7,13 +7,13 @@ from nicegui import ui
 
 from pixelproof import pixels
 from pixelproof.data import read_image
-from pixelproof.data.names import counted
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.recordings import FEWEST_RECORDINGS, Recording, Recordings
 from pixelproof.explorer.pages.your_run.camera import Camera
 from pixelproof.explorer.pages.your_run.training import Trainer, models_menu
 from pixelproof.explorer.widgets import png_url
+from pixelproof.stats.wording import counted
 
 _FRAMES = 10  # two seconds
 

@@ -18,7 +18,7 @@ from pixelproof.explorer.widgets import Live, Picture, choice, upload_button
 from pixelproof.explorer.widgets.chances import Chances
 from pixelproof.explorer.widgets.heat import spotlight
 from pixelproof.pixels.arrays import Array
-from pixelproof.run.classifier import Explanation
+from pixelproof.run.model import Explanation
 from pixelproof.stats.wording import chance_text
 
 _SIDE, _NEIGHBOURS = 320, 6
@@ -90,9 +90,9 @@ class TryingTopic:
 
     def _try(self, source: ImageSource) -> _Tried:
         run = self._review.run
-        explanation = run.classifier.explain(source)
+        explanation = run.model.explain(source)
         picture = pixels.shrink(self._review.picture(source, _SIDE), _SIDE)
-        regions = support(run.classifier, explanation, picture)
+        regions = support(run, explanation, picture)
         try:
             nearest = [self._thumb(row) for row in run.nearest(explanation.direction, _NEIGHBOURS)]
         except InputError as error:
@@ -101,13 +101,13 @@ class TryingTopic:
 
     def _draw(self, tried: _Tried) -> None:
         classes, explanation = self._review.run.classes, tried.explanation
-        chances = dict(zip(classes, explanation.probabilities.tolist(), strict=True))
-        label = max(chances, key=chances.__getitem__)
-        self._verdict.text = label if explanation.known else "unknown"
-        self._verdict.classes(replace="verdict" if explanation.known else "verdict unknown")
-        self._chances.set_chances(chances, answered=explanation.known)
+        chances = dict(zip(classes, explanation.answer["probabilities"].tolist(), strict=True))
+        label, known = max(chances, key=chances.__getitem__), bool(explanation.answer["known"])
+        self._verdict.text = label if known else "unknown"
+        self._verdict.classes(replace="verdict" if known else "verdict unknown")
+        self._chances.set_chances(chances, answered=known)
         self._picture.show(tried.picture)
-        self._map.show(spotlight(tried.picture, tried.regions), f"Lit where it speaks for {label}")
+        self._map.show(spotlight(tried.picture, tried.regions), f"Heat map: evidence for '{label}'")
         self._nearest.show(tried.nearest)
         self._notice.say(_remark(tried, label, chances[label]))
 
@@ -122,7 +122,7 @@ def _accept_drops(card: frame.Card) -> None:
 
 
 def _remark(tried: _Tried, label: str, chance: float) -> str:
-    if not tried.explanation.known:
+    if not tried.explanation.answer["known"]:
         return (
             f"This is unlike every training image, so the answer is unknown. Forced to choose, it "
             f"would say {label} ({chance_text(chance)}): probabilities only compare the classes. "

@@ -1,0 +1,58 @@
+"""The report's line charts as numbers. A template draws them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    ticks: Sequence[float]  # the first and last are its ends
+    style: str  # a format for the ticks
+
+    def share(self, value: float) -> float:
+        """How far along the axis `value` lies, from 0 to 1."""
+        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+
+
+@dataclass(frozen=True)
+class Point:
+    x: float
+    y: float
+    text: str
+    interval: Sequence[float] | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    x: Axis
+    y: Axis
+    lines: Mapping[str, Sequence[Point]]  # one or two, by name
+    joined: bool = True
+    diagonal: bool = False
+
+
+def round_ticks(low: float, high: float, least_step: float) -> list[float]:
+    """About five round numbers that take in `low` and `high`.
+
+    >>> round_ticks(0, 160, least_step=1)
+    [0, 50, 100, 150, 200]
+    """
+    rough = max((high - low) / 5, least_step)
+    unit = 10 ** math.floor(math.log10(rough))
+    step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= rough - 1e-12)
+    last = math.ceil(high / step - 1e-9)
+    return [step * n for n in range(min(math.floor(low / step + 1e-9), last - 1), last + 1)]
+
+
+def share_axis(title: str, low: float = 0) -> Axis:
+    return Axis(title, round_ticks(min(low, 0.95), 1, 0.01), "{:.0%}")
+
+
+def count_axis(title: str, most: int) -> Axis:
+    return Axis(title, round_ticks(0, most, 1), "{:,.0f}")
+
+
+def value_axis(title: str, low: float, high: float) -> Axis:
+    return Axis(title, round_ticks(low, high, 1e-9), "{:g}")

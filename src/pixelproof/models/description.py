@@ -1,0 +1,39 @@
+"""What a candidate declares about itself, for the report and for `evidence.json`."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+from pixelproof.nets.history import History
+
+Kind = Literal["baseline", "head", "network", "fine-tuned"]
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    name: str
+    licence: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    kind: Kind  # a head sits on fixed features; a network is trained from scratch
+    summary: str  # a few words
+    method: str = ""  # a noun phrase for a paper
+    size: int | None = None  # its working resolution
+    pretrained: tuple[Pretrained, ...] = ()
+    details: dict[str, Any] = field(default_factory=dict)  # the chosen settings, as they are saved
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether each fit is a whole training run, and so too slow to repeat freely."""
+        return self.kind in ("network", "fine-tuned")
+
+    @property
+    def history(self) -> History | None:
+        return msgspec.convert(self.details["history"], History) if self.is_trained else None
+
+
+def resized(size: int) -> str:
+    return f"images resized to {size} × {size} pixels"

@@ -1,0 +1,224 @@
+"""The options of `train`, defined once.
+
+The command line, the Python keywords, a run's stored settings and the command that repeats a run
+are all made from these fields. `audit` and `evaluate` take some of them.
+"""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from inspect import Parameter, cleandoc, signature
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pixelproof.errors import InputError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+READING, MODELS, SCORE, COMPUTING = "Reading DATA", "Models", "The score", "Computing"
+SMALLEST_SIZE, LARGEST_SIZE = 8, 2048
+
+
+@dataclass(frozen=True)
+class OptionInfo:
+    help: str  # of a switch that is on by default: what turning it off does
+    panel: str | None = None  # its heading in --help
+    metavar: str | None = None
+    shown_default: str | None = None
+    choices: tuple[str, ...] = ()
+    parse: Callable[[Any], Any] = lambda value: value
+    envvar: str | None = None
+    changes_score: bool = True
+    repeated: bool = True  # whether the command that repeats a run gives it
+
+
+def _option(default: Any, *about: Any, **more: Any) -> Any:
+    return field(default=default, metadata={"info": OptionInfo(*about, **more)})
+
+
+def _names(value: str | Sequence[str | int]) -> tuple[str, ...] | None:
+    """
+    >>> _names("pixels, dinov2")
+    ('pixels', 'dinov2')
+    """
+    items = value.split(",") if isinstance(value, str) else value
+    return tuple(filter(None, (str(item).strip() for item in items))) or None
+
+
+def _absolute(path: str | Path) -> str:
+    return str(Path(path).absolute())
+
+
+def _class_and_share(value: str | Sequence[Any]) -> tuple[str, float]:
+    """
+    >>> _class_and_share("defective=0.95")
+    ('defective', 0.95)
+    """
+    pair: Sequence[Any] = value.rpartition("=")[::2] if isinstance(value, str) else value
+    label, number = pair
+    problem = InputError(
+        f"--catch is {value!r}. Give a class and a share above 0 and up to 1, as in defective=0.95."
+    )
+    try:
+        share = float(number)
+    except ValueError:
+        raise problem from None
+    if not label or not 0 < share <= 1:
+        raise problem
+    return label, share
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    task: str | None = _option(None, "What the labels mean.", MODELS, "NAME", "from the labels")
+    models: tuple[str, ...] | None = _option(
+        None,
+        "Any of dummy, pixels, knn, forest, mlp, cnn, tiny, mobilenet, dinov2, finetune and "
+        "timm:NAME.",
+        MODELS,
+        "A,B",
+        "dummy,pixels,mobilenet,dinov2",
+        parse=_names,
+    )
+    net: str | None = _option(None, "A network of your own to train.", MODELS, "SPEC")
+    size: int | None = _option(
+        None, "Working resolution; also tries max-pooled features.", MODELS, "N"
+    )
+    epochs: int | None = _option(None, "The most that a network trains.", MODELS, "N")
+    weights: str | None = _option(
+        None,
+        "A folder of pretrained weights, instead of a download.",
+        MODELS,
+        "DIR",
+        parse=_absolute,
+        envvar="PIXELPROOF_WEIGHTS",
+        changes_score=False,
+    )
+    groups: str | None = _option(
+        None,
+        "What keeps related images together: folder, a table's column, or a regular expression "
+        "on the path.",
+        SCORE,
+        "folder|COLUMN|REGEX",
+        "found from the pixels",
+    )
+    split: str = _option(
+        "related",
+        "random ignores relatedness, to compare with published figures.",
+        SCORE,
+        choices=("related", "random"),
+    )
+    catch: tuple[str, float] | None = _option(
+        None, "Flag this share of one of two classes.", SCORE, "CLASS=0.95", parse=_class_and_share
+    )
+    stress: bool = _option(
+        False, "Try other light, blur and JPEG loss.", SCORE, changes_score=False
+    )
+    test: bool = _option(True, "Leave the test part unscored.", SCORE)
+    seed: int = _option(0, "Changes folds and networks, not the test part.", SCORE, "N")
+    device: str | None = _option(
+        None,
+        "Where to embed and train.",
+        COMPUTING,
+        "cpu|cuda|mps",
+        "the fastest",
+        changes_score=False,
+        repeated=False,
+    )
+    ray: str | None = _option(
+        None,
+        "Embed on Ray: start it here, or join a cluster.",
+        COMPUTING,
+        "local|ADDRESS",
+        changes_score=False,
+        repeated=False,
+    )
+    cache: bool = _option(
+        True, "Recompute features.", COMPUTING, changes_score=False, repeated=False
+    )
+    pictures: bool = _option(True, "Keep your images out of the report.", changes_score=False)
+    corrections: str | None = _option(
+        None, "Images to relabel or drop.", READING, "CSV", parse=_absolute
+    )
+    channels: tuple[str, ...] | None = _option(
+        None, "Up to three channels to use, of more.", READING, "A,B,C", parse=_names
+    )
+    channel_pattern: str | None = _option(
+        None, "Joins one file a channel into one image, as in '_w(\\d)'.", READING, "REGEX"
+    )
+    class_level: int | None = _option(None, "Which folder level names the classes.", READING, "N")
+    path_column: str | None = _option(None, "A table's column of file names.", READING, "COLUMN")
+    label_column: str | None = _option(None, "A table's column of labels.", READING, "COLUMN")
+    split_column: str | None = _option(None, "A table's train/val/test column.", READING, "COLUMN")
+
+    @classmethod
+    def parse(cls, layout: Any = None, **given: Any) -> Self:
+        """From values as a user gives them. A `Layout` holds several of them in one object."""
+        if unknown := given.keys() - INFO.keys():
+            raise TypeError(f"There is no option {min(unknown)!r}. Use {', '.join(INFO)}.")
+        values = [*(asdict(layout).items() if layout else ()), *given.items()]
+        return cls(**{name: INFO[name].parse(each) for name, each in values if each is not None})
+
+    def __post_init__(self) -> None:
+        for name, info in INFO.items():
+            if info.choices and (value := getattr(self, name)) not in (None, *info.choices):
+                raise InputError(
+                    f"There is no {name} named {value!r}. Use {' or '.join(info.choices)}."
+                )
+        if self.split == "random" and self.groups:
+            raise InputError("--split random ignores groups. Leave out either it or --groups.")
+        if self.size is not None and not SMALLEST_SIZE <= self.size <= LARGEST_SIZE:
+            raise InputError(
+                f"--size is {self.size}. Use {SMALLEST_SIZE} to {LARGEST_SIZE} pixels."
+            )
+        if self.epochs is not None and self.epochs < 1:
+            raise InputError(f"--epochs is {self.epochs}. Use 1 or more.")
+        if not 0 <= self.seed < 2**31:
+            raise InputError(f"--seed is {self.seed}. Use a number from 0 to {2**31 - 1}.")
+
+    @property
+    def weights_folder(self) -> Path | None:
+        return None if self.weights is None else Path(self.weights)
+
+    def chosen(self) -> dict[str, Any]:
+        """The values that differ from their defaults."""
+        values = asdict(self)
+        return {f.name: values[f.name] for f in fields(self) if values[f.name] != f.default}
+
+    def repeated(self) -> dict[str, Any]:
+        """Those of them that repeat a run, on this machine or another."""
+        return {name: value for name, value in self.chosen().items() if INFO[name].repeated}
+
+
+INFO: dict[str, OptionInfo] = {each.name: each.metadata["info"] for each in fields(Options)}
+
+
+def documenting_options(function: Function) -> Function:
+    """Show each option in the signature and the docstring of a function that takes `**options`."""
+    *own, _ = signature(function).parameters.values()
+    defaults = {"layout": None} | {each.name: each.default for each in fields(Options)}
+    keywords = [Parameter(n, Parameter.KEYWORD_ONLY, default=v) for n, v in defaults.items()]
+    vars(function)["__signature__"] = signature(function).replace(parameters=[*own, *keywords])
+    lines = [
+        f"{name}: {'if False: ' * (defaults[name] is True)}{info.help}"
+        for name, info in INFO.items()
+    ]
+    function.__doc__ = "\n".join([cleandoc(function.__doc__ or ""), *lines])
+    return function
+
+
+def as_arguments(values: dict[str, Any]) -> str:
+    """Options as they are typed in a shell.
+
+    >>> as_arguments({"models": ("a", "b"), "catch": ("a cat", 0.9), "test": False})
+    "--models a,b --catch 'a cat=0.9' --no-test"
+    """
+    words = []
+    for name, value in values.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        else:
+            parts = value if isinstance(value, tuple) else [value]
+            words += [f"--{flag}", ("=" if name == "catch" else ",").join(map(str, parts))]
+    return shlex.join(words)

@@ -1,0 +1,101 @@
+"""Check: questions about the data and the chosen model, answered on the training part."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import TypeVar
+
+import numpy as np
+
+from pixelproof.checks.learning_curve import learning_curve
+from pixelproof.checks.shortcuts import measure_clues
+from pixelproof.checks.stress import stress
+from pixelproof.checks.suspects import find_suspects
+from pixelproof.errors import SkippedStep
+from pixelproof.pipeline.dataset import Dataset
+from pixelproof.pipeline.fitting import Fit
+from pixelproof.pipeline.grouping import conflicting_paths, fewest_subfolders
+from pixelproof.run.evidence import Checks
+from pixelproof.splits.groups import Relations
+from pixelproof.splits.linkage import joined, numbered
+from pixelproof.stats.ids import GroupIds, Mask
+from pixelproof.stats.scores import Score
+from pixelproof.tasks.base import Predicted
+
+Result = TypeVar("Result")
+
+_TOO_FEW_RELATIVES = 0.005  # of the images: validation is then a random split in all but name
+_MOST_SUSPECTS = 1000
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """Runs steps that a finished model must outlive, and keeps their errors."""
+
+    errors: dict[str, str] = field(default_factory=dict)
+
+    def __call__(self, name: str, step: Callable[[], Result]) -> Result | None:
+        try:
+            return step()
+        except Exception as error:
+            self.errors[name] = f"{type(error).__name__}: {error}"
+            warnings.warn(f"Skipped {name}. {self.errors[name]}", SkippedStep, stacklevel=2)
+            return None
+
+
+@dataclass(frozen=True)
+class Checked:
+    checks: Checks
+    with_half: Predicted | None  # held-out answers of models that learned from half of the groups
+
+
+def run_checks(
+    dataset: Dataset, relations: Relations, train: Mask, fit: Fit, *, with_stress: bool
+) -> Checked:
+    attempt, scorer, validation = Attempts(), fit.scorer, fit.selection.validation
+    task, infos = scorer.task, list(compress(dataset.infos, train))
+    labels = dict(zip(dataset.paths, dataset.labels, strict=True))
+    curve = None
+    if not validation.description.is_trained:
+        curve = attempt("the learning curve", lambda: learning_curve(validation, scorer))
+    points, with_half = curve or ([], None)
+    suspects = attempt(
+        "suspects", lambda: find_suspects(task, fit.predicted, labels, decided=dataset.corrections)
+    )
+    checks = Checks(
+        random_split=attempt("the random split", lambda: _random_split(dataset, train, fit)),
+        subfolder_split=attempt("subfolders", lambda: _subfolders(dataset, relations, train, fit)),
+        clues=attempt("shortcuts", lambda: measure_clues(task, scorer.examples, infos)) or [],
+        suspects=(suspects or [])[:_MOST_SUSPECTS],
+        conflicts=attempt("conflicts", lambda: conflicting_paths(dataset, relations)) or [],
+        learning_curve=points,
+        stress=attempt("stress", lambda: stress(validation, scorer) if with_stress else []) or [],
+        failed_checks=attempt.errors,
+    )
+    return Checked(checks, with_half)
+
+
+def _random_split(dataset: Dataset, train: Mask, fit: Fit) -> Score | None:
+    """What a split that keeps only identical files together would claim."""
+    groups, identical = fit.scorer.examples.groups, numbered(dataset.digests)[train]
+    has_relative = np.bincount(groups)[groups] > np.bincount(identical)[identical]
+    if has_relative.mean() < _TOO_FEW_RELATIVES:
+        return fit.scorer.task.score(fit.predicted)
+    return _score_by(identical, fit)
+
+
+def _subfolders(dataset: Dataset, relations: Relations, train: Mask, fit: Fit) -> Score | None:
+    """The score with whole subfolders held out, where they are not the groups already."""
+    if relations.is_named or fewest_subfolders(dataset) < 2:
+        return None
+    subfolders = numbered([entry.subfolder for entry in dataset.entries])
+    return _score_by(joined(subfolders, relations.copies)[train], fit)
+
+
+def _score_by(groups: GroupIds, fit: Fit) -> Score | None:
+    """The chosen model's validation score, with folds that keep these groups whole."""
+    examples = fit.scorer.examples.regrouped(groups)
+    if not examples.fold_masks():
+        return None
+    return replace(fit.scorer, examples=examples).score(fit.selection.validation.repeat(examples))

@@ -1,0 +1,47 @@
+"""Label: from raw labels to a task and its targets."""
+
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+from pixelproof.models.base import Targets, TrainingSet
+from pixelproof.options import Options
+from pixelproof.pipeline.dataset import Dataset
+from pixelproof.splits.folds import make_folds
+from pixelproof.stats.ids import GroupIds, Mask, Strata
+from pixelproof.tasks.base import Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelledSet:
+    dataset: Dataset
+    task: Task[Any]
+    targets: Targets
+    strata: Strata
+
+    def examples(self, rows: Mask, groups: GroupIds, seed: int) -> TrainingSet:
+        return TrainingSet(
+            images=self.dataset.images.take(rows),
+            targets=self.targets[rows],
+            strata=self.strata[rows],
+            groups=groups[rows],
+            folds=make_folds(self.strata[rows], groups[rows], seed),
+            objective=self.task,
+            seed=seed,
+        )
+
+
+def learnable_task(dataset: Dataset, options: Options) -> Task[Any]:
+    """The task that the labels outside a supplied test part define."""
+    labels = list(compress(dataset.labels, ~dataset.supplied_test))
+    task = dataset.task_type.from_labels(labels, options)
+    task.require_learnable(options)
+    return task
+
+
+def label(dataset: Dataset, task: Task[Any]) -> LabelledSet:
+    """Images whose labels the task cannot use are left out, with its reason."""
+    reasons = {row: why for row, each in enumerate(dataset.labels) if (why := task.rejection(each))}
+    dataset = dataset.leaving_out(reasons)
+    targets = task.encode(dataset.labels)
+    return LabelledSet(dataset=dataset, task=task, targets=targets, strata=task.strata(targets))

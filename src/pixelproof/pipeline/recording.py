@@ -1,0 +1,148 @@
+"""Record: the stages' results as a run's evidence."""
+
+import platform
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from pixelproof.models.base import held_out
+from pixelproof.options import Options
+from pixelproof.pipeline.checking import Checked
+from pixelproof.pipeline.dataset import Dataset
+from pixelproof.pipeline.fitting import Fit
+from pixelproof.pipeline.grouping import Grouping
+from pixelproof.pipeline.labelling import LabelledSet
+from pixelproof.pipeline.saving import answer_columns, image_rows, save_tables
+from pixelproof.pipeline.splitting import Split
+from pixelproof.pipeline.testing import TestResult
+from pixelproof.run.evidence import (
+    FORMAT,
+    Comparison,
+    CorrectionCounts,
+    DataRecord,
+    Evidence,
+    ModelRecord,
+    SplitRecord,
+    Unknown,
+)
+from pixelproof.splits.parts import Parts
+from pixelproof.tasks.base import Observations
+
+_LIBRARIES = "pixelproof numpy onnxruntime pillow scikit-learn scipy timm torch"
+
+
+def record(
+    folder: Path,
+    labelled: LabelledSet,
+    grouping: Grouping,
+    split: Split,
+    fit: Fit,
+    checked: Checked,
+    tested: TestResult | None,
+    options: Options,
+) -> Evidence:
+    """Write the tables into `folder`, and give the evidence, which holds their digests."""
+    dataset, task, parts = labelled.dataset, labelled.task, split.parts
+    seen = Observations(
+        training_targets=split.examples.targets,
+        training_groups=grouping.relations.groups[parts.train],
+        test_targets=labelled.targets[parts.test],
+        validation=fit.predicted,
+        with_half=checked.with_half,
+        test=tested.predicted[fit.selection.name] if tested else None,
+    )
+    answers = answer_columns(task, seen.validation, seen.test)
+    libraries = {name: version(name) for name in _LIBRARIES.split()}
+    return Evidence(
+        **vars(checked.checks),
+        format=FORMAT,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        chosen=fit.selection.name,
+        models=_model_records(fit, tested),
+        result=task.analyse(seen, fit.scorer.decoder),
+        data=_data_record(dataset),
+        split=_split_record(labelled, grouping, split),
+        unknown=Unknown(
+            threshold=fit.novelty.threshold,
+            prototypes=len(fit.novelty.prototypes),
+            test_known=tested.known if tested else None,
+        ),
+        leaks=sorted([dataset.paths[a], dataset.paths[b]] for a, b in parts.leaks.items()),
+        corrections=_correction_counts(dataset, parts),
+        looks=tested.usage if tested else None,
+        seconds={},
+        settings=replace(options, ray=None),  # a cluster's address is nobody else's concern
+        versions={"python": platform.python_version(), **libraries},
+        files=save_tables(folder, dataset, image_rows(dataset, parts, grouping.titles, answers)),
+    )
+
+
+def _model_records(fit: Fit, tested: TestResult | None) -> dict[str, ModelRecord]:
+    task, chosen, models = fit.scorer.task, fit.selection.name, fit.selection.models
+    outputs = {name: model.held_out.outputs for name, model in models.items()}
+    common = np.all([held_out(each) for each in outputs.values()], axis=0)
+
+    def comparison(other: str) -> Comparison:
+        shared = held_out(outputs[chosen]) & held_out(outputs[other])
+        pair = (fit.scorers[name].predicted(outputs[name], shared) for name in (chosen, other))
+        test = task.compare(tested.predicted[chosen], tested.predicted[other]) if tested else None
+        return Comparison(validation=task.compare(*pair), test=test)
+
+    return {
+        name: ModelRecord(
+            **vars(model.held_out.description),
+            parameters=int(model.predictor.parameters),
+            seconds=model.seconds,
+            validation=fit.scorers[name].score(outputs[name]),
+            common_validation=fit.scorers[name].score(outputs[name], common),
+            test=task.score(tested.predicted[name]) if tested else None,
+            chosen_ahead_by=None if name == chosen else comparison(name),
+        )
+        for name, model in models.items()
+    }
+
+
+def _data_record(dataset: Dataset) -> DataRecord:
+    return DataRecord(
+        location=dataset.catalogue.location,
+        description=dataset.catalogue.description,
+        notes=dataset.notes,
+        images=len(dataset.catalogue.entries),
+        unreadable=dict(Counter(reason for _, reason in dataset.unreadable).most_common()),
+    )
+
+
+def _split_record(labelled: LabelledSet, grouping: Grouping, split: Split) -> SplitRecord:
+    dataset, parts, relations = labelled.dataset, split.parts, grouping.relations
+    reasons = [reason for _, reason in (*dataset.unreadable, *dataset.left_out)]
+    return SplitRecord(
+        kind=parts.kind,
+        groups_from=grouping.source,
+        train_images=int(parts.train.sum()),
+        train_groups=len(np.unique(relations.groups[parts.train])),
+        test_images=int(parts.test.sum()),
+        test_groups=len(np.unique(relations.groups[parts.test])),
+        folds=len(split.examples.fold_masks()),
+        set_aside=dict(Counter([*parts.reasons.values(), *reasons]).most_common()),
+        swallowed=[labelled.task.stratum_names[number] for number in relations.swallowed],
+    )
+
+
+def _correction_counts(dataset: Dataset, parts: Parts) -> CorrectionCounts:
+    listed = dataset.catalogue.entries
+    test_paths = set(compress(dataset.paths, parts.test))
+    test_names = {entry.part for entry in compress(dataset.entries, parts.test)}
+    decided = [(e, dataset.corrections[e.path]) for e in listed if e.path in dataset.corrections]
+    relabelled = [entry for entry, decision in decided if decision.label not in ("", entry.label)]
+    dropped = [entry for entry, decision in decided if decision.action == "drop"]
+    return CorrectionCounts(
+        relabelled=len(relabelled),
+        dropped=len(dropped),
+        test_relabelled=sum(entry.path in test_paths for entry in relabelled),
+        test_dropped=sum(parts.kind == "supplied" and e.part in test_names for e in dropped),
+    )

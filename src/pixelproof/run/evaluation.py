@@ -1,0 +1,82 @@
+"""What `evaluate` finds, and the verdicts on it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from pixelproof.findings import Finding, Level, conclusion, ranked
+from pixelproof.run.audit import LeftOut
+from pixelproof.run.findings.score import headline
+from pixelproof.run.serialisation import Json, to_json
+from pixelproof.stats.scores import Metric, Score
+from pixelproof.stats.wording import counted, percent
+from pixelproof.tasks import TASKS
+from pixelproof.tasks.base import Breakdown
+
+_REASONS_SHOWN = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """A saved run's score on new images."""
+
+    task: str
+    model: str
+    score: Score
+    earlier: Score  # the run's test score, or its validation score where it has none
+    known: float
+    breakdown: Breakdown
+    left_out: list[LeftOut]  # unreadable, related to training images, or with a label that is new
+    predictions: list[dict[str, Any]]  # `path`, `label`, `known` and the task's columns
+
+    @property
+    def metric(self) -> Metric:
+        return TASKS[self.task].metric
+
+    @property
+    def interval_held(self) -> bool | None:
+        """Whether this score is inside the earlier interval; None if that could hardly fail."""
+        if self.metric.is_uninformative(self.earlier):
+            return None
+        before = self.metric.of(self.earlier)
+        return before.low <= self.metric.of(self.score).value <= before.high
+
+    @property
+    def findings(self) -> list[Finding]:
+        statements = {
+            "score": (Level.VERDICT, headline(self.model, self.metric, self.score, "new image")),
+            "earlier interval": (Level.VERDICT, self._against_earlier()),
+            "left out": (Level.DOUBT, self._left_out()),
+            "known": (
+                Level.CONTEXT,
+                f"{percent(self.known)} of the images resemble its training images.",
+            ),
+        }
+        general = [
+            Finding(key=key, level=level, section="summary", statement=text)
+            for key, (level, text) in statements.items()
+        ]
+        return ranked([*general, *self.breakdown.findings()])
+
+    def to_json(self) -> Json:
+        derived = {"interval_held": self.interval_held, "conclusion": conclusion(self.findings)}
+        return to_json(self, "score", "breakdown") | derived
+
+    def _against_earlier(self) -> str:
+        opening = f"The earlier interval, {self.metric.span(self.earlier)},"
+        if self.interval_held is None:
+            return f"{opening} was too wide to be put to a test."
+        if self.interval_held:
+            return f"{opening} held."
+        if self.metric.lead(self.score, self.earlier) > 0:
+            return f"{opening} did not hold: the model did better on these images."
+        if not self.metric.is_clearly_worse(self.score, self.earlier):
+            return f"{opening} did not hold, though with so few images the drop may be chance."
+        return (
+            f"{opening} did not hold: add images like these to the training set, and train again."
+        )
+
+    def _left_out(self) -> str:
+        reasons = Counter(each.reason for each in self.left_out).most_common(_REASONS_SHOWN)
+        named = "; ".join(f"{reason}: {count:,}" for reason, count in reasons)
+        return f"Left out: {counted(len(self.left_out), 'image')} ({named})." if named else ""

@@ -1,0 +1,103 @@
+"""What would raise the score."""
+
+from pixelproof.findings import Advice, Finding, Level
+from pixelproof.run.evidence import Evidence
+from pixelproof.stats.wording import counted, listed
+
+_CONFIDENT = 0.8  # the probability from which a disagreement with a label is worth a look
+_GOOD = 0.95
+_GAIN_THAT_MATTERS = 0.015  # of a share
+_ERROR_GAIN_THAT_MATTERS = 0.05  # of an error, against the error itself
+
+
+def stress(evidence: Evidence) -> Finding | None:
+    if not evidence.stress:
+        return None
+    ranked = sorted(evidence.stress, key=lambda each: each.change.difference)
+    harms = {
+        each.condition: evidence.metric.gap(each.change.difference)
+        for each in ranked
+        if each.change.verdict == "worse"
+    }
+    if not harms:
+        text = "Changed light, blur, JPEG loss and a small shift made no clear difference."
+        return Finding(key="stress", level=Level.GAIN, section="trust", statement=text)
+    worst, drops = next(iter(harms)), [f"{name} ({gap})" for name, gap in harms.items()]
+    return Finding(
+        key="stress",
+        level=Level.GAIN,
+        section="trust",
+        statement=f"The score drops under {listed(drops)}.",
+        advice=Advice(
+            f"Guard against {worst}",
+            f"It worsened the score by {harms[worst]}. Keep it out of new images, or add training "
+            "images that have it.",
+        ),
+    )
+
+
+def stronger_model(evidence: Evidence) -> Finding | None:
+    metric, reached = evidence.metric, evidence.model.validation
+    strongest = evidence.task.models.defaults[-1]
+    if (metric.is_share and metric.of(reached).value >= _GOOD) or strongest in evidence.models:
+        return None
+    advice = Advice(
+        "Try a stronger model",
+        f"The model reached {metric.text(reached)} before the test, and {strongest}, which is "
+        "usually the best on photos, was not tried. Add it to `--models`.",
+    )
+    return Finding(key="stronger model", level=Level.GAIN, section="models", advice=advice)
+
+
+def longer_training(evidence: Evidence) -> Finding | None:
+    if not (history := evidence.model.history) or not history.still_improving:
+        return None
+    advice = Advice(
+        "Train for longer",
+        f"The network was still improving after {counted(len(history.epochs), 'pass')} over the "
+        "images. Raise `--epochs`.",
+    )
+    return Finding(key="longer training", level=Level.GAIN, section="networks", advice=advice)
+
+
+def more_images(evidence: Evidence) -> Finding:
+    """No gain is claimed only where the whole interval of the last doubling's gain is small."""
+    metric, curve = evidence.metric, evidence.learning_curve
+    level, advice = Level.CONTEXT, None
+    statement = "This run cannot tell whether more images would help."
+    if not (gain := curve[-1].gain if curve else None):
+        explanation = "Some label has too few groups to learn from fewer."
+        if evidence.model.is_trained:
+            explanation = "Each point of a learning curve would need another network trained."
+    else:
+        estimate, gap = metric.of(curve[-1].score), metric.gap(gain.difference)
+        small = _GAIN_THAT_MATTERS if metric.is_share else _ERROR_GAIN_THAT_MATTERS * estimate.value
+        explanation = f"The last doubling {'added' if gain.difference >= 0 else 'lost'} {gap}."
+        if gain.verdict == "better":
+            level, statement = Level.GAIN, "More images would probably help."
+            reason = f"{explanation} Prefer new objects to more shots of the same ones."
+            advice = Advice("Collect more images", reason)
+        elif gain.interval[1] < small:
+            statement = "More images like these would add little."
+        else:
+            explanation += f" Its true gain may be up to {metric.gap(gain.interval[1])}."
+    return Finding(
+        key="more images",
+        level=level,
+        section="trust",
+        statement=statement,
+        explanation=explanation,
+        advice=advice,
+        in_conclusion=advice is not None,
+    )
+
+
+def suspects(evidence: Evidence) -> Finding | None:
+    if not (count := sum((each.probability or 0) >= _CONFIDENT for each in evidence.suspects)):
+        return None
+    advice = Advice(
+        f"Check {counted(count, 'label')}",
+        f"The model gives another answer at least {_CONFIDENT:.0%}, and either could be wrong. "
+        "Keep, relabel or drop each image below, and train again.",
+    )
+    return Finding(key="suspects", level=Level.GAIN, section="labels", advice=advice)

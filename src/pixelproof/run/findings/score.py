@@ -1,0 +1,151 @@
+"""The score, and how it stands against the other models and against validation."""
+
+from pixelproof.findings import Advice, Finding, Level
+from pixelproof.models.baselines import DUMMY
+from pixelproof.run.evidence import Comparison, Evidence
+from pixelproof.stats.scores import Metric, Score
+from pixelproof.stats.wording import counted
+
+_WIDE = 0.08  # of a share's interval
+_WIDE_ERROR = 0.25  # of an error's interval, against the error itself
+_FEW_GROUPS = 10  # for each stratum
+
+
+def headline(model: str, metric: Metric, score: Score, image: str, *, grouped: bool = True) -> str:
+    images = counted(score.images, image)
+    images += f" in {counted(score.groups, 'independent group')}" if grouped else ""
+    wrong = "" if score.errors is None else f", and gets {score.errors:,} wrong"
+    if metric.is_uninformative(score):
+        return (
+            f"The {metric.name} of {model} could be anywhere from {metric.span(score)} (95% "
+            f"interval): it is scored on only {images}{wrong}."
+        )
+    return (
+        f"{model} scores {metric.text(score)} {metric.name} (95% interval {metric.span(score)}) "
+        f"on {images}{wrong}."
+    )
+
+
+def verdict(evidence: Evidence) -> Finding:
+    model, split = evidence.model, evidence.split
+    text = headline(
+        evidence.chosen,
+        evidence.metric,
+        model.final,
+        "test image" if model.test else "validation image",
+        grouped=split.groups_from != "identical files" and not split.swallowed,
+    )
+    return Finding(key="score", level=Level.VERDICT, section="models", statement=text)
+
+
+def no_test(evidence: Evidence) -> Finding | None:
+    if evidence.model.test:
+        return None
+    waiting = evidence.split.test_images
+    why = "The test part was not scored" if waiting else "No test part could be formed"
+    advice = Advice(
+        "Take the final test",
+        f"{counted(waiting, 'test image is', 'test images are')} still unscored. Once your "
+        "settings are final, train without `--no-test` and quote that score.",
+    )
+    return Finding(
+        key="no test",
+        level=Level.DOUBT,
+        section="methods",
+        statement=f"{why}, and this score is optimistic: it also chose the model.",
+        advice=advice if waiting else None,
+    )
+
+
+def against_dummy(evidence: Evidence) -> Finding:
+    leads = {name: m.chosen_ahead_by for name, m in evidence.models.items() if m.chosen_ahead_by}
+    lead, chance = leads.pop(DUMMY), evidence.metric.text(evidence.models[DUMMY].final)
+    baseline = f"{DUMMY}, which always gives one answer ({chance})"
+    level, explanation, doubted = Level.DOUBT, "", True
+    if lead.final.verdict == "better":
+        level, statement, doubted = Level.VERDICT, f"It beats {baseline}.", False
+        explanation = _against_next_best(evidence.metric, leads)
+    elif lead.validation.verdict == "better":
+        statement = (
+            f"It beats {baseline}, on validation; the test part alone shows no clear difference."
+        )
+        # A test that agrees with validation is only too small to confirm it.
+        doubted = lead.final.difference < lead.validation.interval[0]
+    else:
+        statement = f"There is no clear difference from {baseline}."
+        explanation = "As nothing was shown to beat it, the best real model was saved all the same."
+    advice = Advice(
+        "Do not rely on this model yet",
+        "It did not clearly beat always giving one answer. Check that you can tell the labels by "
+        "eye and collect more images; if the sign is small, crop to it or raise `--size`.",
+    )
+    return Finding(
+        key="baseline",
+        level=level,
+        section="models",
+        statement=statement,
+        explanation=explanation,
+        advice=advice if doubted else None,
+    )
+
+
+def _against_next_best(metric: Metric, leads: dict[str, Comparison]) -> str:
+    if not leads:
+        return ""
+    rival = min(leads, key=lambda name: leads[name].final.difference)
+    lead = leads[rival].final
+    return {
+        "better": f"It also beats the next best, {rival}, by {metric.gap(lead.difference)}.",
+        "worse": f"But {rival}, which was not chosen, did better by {metric.gap(lead.difference)}.",
+        "unclear": f"There is no clear difference from {rival}.",
+    }[lead.verdict]
+
+
+def fall_on_test(evidence: Evidence) -> Finding | None:
+    model, metric = evidence.model, evidence.metric
+    if not model.test or not metric.is_clearly_worse(model.test, model.validation):
+        return None
+    return Finding(
+        key="fall on test",
+        level=Level.DOUBT,
+        section="models",
+        statement=f"Validation gave {metric.text(model.validation)}, so the test images differ "
+        "from the training images.",
+        explanation="The gap is too large for chance, and the test score is the one to quote.",
+        advice=Advice(
+            "Find out how the test images differ",
+            "The model did far worse on them than in validation. Look for another source, device "
+            "or way of labelling, and add training images of that kind.",
+        ),
+    )
+
+
+def repeated_test(evidence: Evidence) -> Finding | None:
+    if not (uses := evidence.looks) or uses.settings < 2:
+        return None
+    return Finding(
+        key="repeated test",
+        level=Level.DOUBT,
+        section="methods",
+        statement=f"These test images have now been scored {uses.times} times, under "
+        f"{uses.settings} different settings.",
+        explanation="Picking the best of those flatters it, so compare with --no-test.",
+    )
+
+
+def wide_interval(evidence: Evidence) -> Finding | None:
+    metric, strata = evidence.metric, len(evidence.task.stratum_names)
+    if not (test := evidence.model.test):
+        return None
+    estimate = metric.of(test)
+    limit = _WIDE if metric.is_share else _WIDE_ERROR * estimate.value
+    if estimate.width < limit and test.groups >= _FEW_GROUPS * strata:
+        return None
+    advice = Advice(
+        "Test on more images",
+        f"With {counted(test.images, 'test image')}, the true score may be anywhere from "
+        f"{metric.span(test)}. Four times as many, given to `pixelproof evaluate`, would about "
+        "halve that range.",
+    )
+    level = Level.DOUBT if metric.is_uninformative(test) else Level.CONTEXT
+    return Finding(key="wide interval", level=level, section="models", advice=advice)

@@ -1,0 +1,51 @@
+"""What the run did not show, and how to use its model. Three of these always give advice."""
+
+from pixelproof.findings import Advice, Finding, Level
+from pixelproof.run.evidence import Evidence
+from pixelproof.stats.wording import listed
+
+
+def failed_checks(evidence: Evidence) -> Finding | None:
+    if not (failed := evidence.failed_checks):
+        return None
+    return Finding(
+        key="failed checks",
+        level=Level.DOUBT,
+        section="methods",
+        statement=f"Some checks could not be made: {listed(list(failed))}.",
+        explanation="The model and its score are whole. evidence.json has the errors.",
+    )
+
+
+def limits(evidence: Evidence) -> Finding:
+    light = "" if evidence.stress else "light, "
+    return Finding(
+        key="limits",
+        level=Level.CONTEXT,
+        section="methods",
+        statement=f"Not tested: images from another camera, {light}place or time.",
+        advice=Advice(
+            "Try it on another day's images",
+            f"All {evidence.data.images:,} images came as one collection. Label some from where "
+            "the model will be used, and score them with `pixelproof evaluate`.",
+        ),
+    )
+
+
+def other_light(evidence: Evidence) -> Finding:
+    if tried := len(evidence.stress):
+        reason = f"This run simulated {tried} changes, but not a new camera, lens or background."
+        advice = Advice("Keep the camera set-up as it is", reason)
+    else:
+        reason = "This run did not try other light, blur or JPEG loss. Train again with `--stress`."
+        advice = Advice("See whether other light upsets it", reason)
+    return Finding(key="other light", level=Level.CONTEXT, section="trust", advice=advice)
+
+
+def unknown(evidence: Evidence) -> Finding:
+    advice = Advice(
+        "Look at any image marked unknown",
+        "`pixelproof predict` marks an image that resembles none of the training images, and its "
+        "answer should then be ignored.",
+    )
+    return Finding(key="unknown", level=Level.CONTEXT, section="trust", advice=advice)

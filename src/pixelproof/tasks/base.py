@@ -1,0 +1,194 @@
+"""The interface of a task. No code outside a task's folder knows what its labels mean."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar, runtime_checkable
+
+from numpy.typing import NDArray
+
+from pixelproof.data import Catalogue
+from pixelproof.findings import Finding
+from pixelproof.models.base import Objective, Outputs, Targets
+from pixelproof.models.registry import ModelRegistry
+from pixelproof.options import Options
+from pixelproof.stats.estimates import Difference, Floats
+from pixelproof.stats.ids import GroupIds, Strata
+from pixelproof.stats.scores import Metric, Score
+from pixelproof.tasks.page import TaskPage
+
+if TYPE_CHECKING:
+    from pixelproof.features.graphs import GraphBuilder, TensorType
+
+Decoded = Mapping[str, NDArray[Any]]  # calibrated outputs, under their names in `model.onnx`
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predicted:
+    """A model's answers for images that it did not learn from, beside the truth."""
+
+    paths: Sequence[str]
+    targets: Targets
+    groups: GroupIds
+    decoded: Decoded
+
+
+@dataclass(frozen=True, kw_only=True)
+class Disagreement:
+    """An answer that differs from the image's label."""
+
+    row: int
+    suggested: str  # the answer, as a label
+    probability: float | None  # of that answer, for a task that gives one
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observations:
+    """All that a run saw of the chosen model."""
+
+    training_targets: Targets
+    training_groups: GroupIds
+    test_targets: Targets
+    validation: Predicted
+    with_half: Predicted | None  # the same images, from models that learned half of the groups
+    test: Predicted | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """The answer for one image, to which each task adds its own fields.
+
+    An image that cannot be read has only its `path` and an `error`.
+    """
+
+    path: str
+    known: bool | None = None  # False where the image resembles no training image
+    error: str | None = None
+
+    def cells(self) -> dict[str, str]:
+        """The answer for people to read, by column."""
+        return {}
+
+
+class Decoder(Protocol):
+    """From a model's outputs to calibrated answers, in NumPy and in the saved graph."""
+
+    @property
+    def metadata(self) -> Mapping[str, object]:
+        """What a program needs in order to read the answers, as JSON."""
+
+    def __call__(self, outputs: Outputs) -> Decoded: ...
+
+    def extend(self, graph: "GraphBuilder") -> Mapping[str, "TensorType"]:
+        """Add the same steps after the tensor `outputs`, and give the tensors that they end in."""
+
+    def contrast(self, outputs: Outputs, target: Any) -> Floats:
+        """(width,): weights on one image's outputs that measure its answer against its label."""
+
+
+class Breakdown(Protocol):
+    """A task's own part of an evaluation: a dataclass, whose fields become keys of the JSON."""
+
+    def findings(self) -> list[Finding | None]: ...
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """A header and rows, for the terminal."""
+
+    def page(self, predicted: Predicted) -> TaskPage: ...
+
+
+@runtime_checkable
+class TaskResult(Protocol):
+    """A task's own part of a run: a dataclass, whose fields become keys of `evidence.json`."""
+
+    @property
+    def task(self) -> "Task[Any]": ...
+
+    @property
+    def subject(self) -> str:
+        """What was built, such as "A classifier of 5 classes"."""
+
+    @property
+    def methods(self) -> str:
+        """Sentences for a paper, on calibration and on what the score averages."""
+
+    @property
+    def prediction_columns(self) -> Sequence[str]:
+        """The fields of a prediction that `predict` prints after its path."""
+
+    def findings(self) -> list[Finding | None]:
+        """One with the key of a general finding replaces it."""
+
+    def page(self, validation: Predicted) -> TaskPage: ...
+
+    def prediction(self, answer: Decoded | None, **common: Any) -> Prediction:
+        """From one image's row of each output, or None if it is unreadable."""
+
+    def evaluate(self, predicted: Predicted) -> Breakdown: ...
+
+
+OwnDecoder = TypeVar("OwnDecoder", bound=Decoder)
+
+
+class Task(Objective, Protocol[OwnDecoder]):
+    """An instance knows the labels of one data set, such as its classes."""
+
+    name: ClassVar[str]
+    metric: ClassVar[Metric]
+    models: ClassVar[ModelRegistry]
+    result_type: ClassVar[type[TaskResult]]
+
+    # Targets
+
+    @classmethod
+    def suits(cls, catalogue: Catalogue, options: Options) -> bool:
+        """Whether these labels call for this task, where the user names none."""
+
+    @classmethod
+    def from_labels(cls, labels: Sequence[str], options: Options) -> Self:
+        """From the raw labels of the images that may be learned from."""
+
+    @property
+    def choices(self) -> Sequence[str]:
+        """The labels that a correction can choose from."""
+
+    @property
+    def stratum_names(self) -> Sequence[str]: ...
+
+    def require_learnable(self, options: Options) -> None:
+        """Raise an InputError where these labels and options cannot give a model."""
+
+    def rejection(self, label: str) -> str | None:
+        """Why an image with this label cannot be used, if so."""
+
+    def encode(self, labels: Sequence[str]) -> Targets: ...
+
+    def strata(self, targets: Targets) -> Strata:
+        """What the test part and the folds spread evenly."""
+
+    # Answers
+
+    def calibrate(
+        self, outputs: Outputs, targets: Targets, groups: GroupIds, options: Options
+    ) -> OwnDecoder:
+        """From held-out outputs."""
+
+    def vote(self, voters: NDArray[Any], targets: Targets) -> Decoded:
+        """An answer for each row of `voters`, a mask over the images that have these targets."""
+
+    def columns(self, decoded: Decoded) -> Mapping[str, Sequence[str | float]]:
+        """The answers as columns of `images.csv`: `predicted`, and any others."""
+
+    def heat_map(self, regions: Floats, answer: Decoded) -> Floats:
+        """(h, w): each region's evidence for one image's answer, from its (h, w, width) shares."""
+
+    # Scores
+
+    def score(self, predicted: Predicted) -> Score: ...
+
+    def compare(self, first: Predicted, second: Predicted) -> Difference:
+        """How much better the first answers are by `metric`, on the same images."""
+
+    def disagreements(self, predicted: Predicted) -> list[Disagreement]:
+        """Those most likely to be a wrong label come first."""
+
+    def analyse(self, seen: Observations, decoder: OwnDecoder) -> TaskResult: ...

@@ -1,0 +1,242 @@
+"""Verdicts on the classes, the flag and the probabilities.
+
+Advice rests on validation alone, so that following it does not tune a model to its test.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from pixelproof.findings import Advice, Finding, Level
+from pixelproof.stats.wording import counted, listed, percent, points, quoted
+from pixelproof.tasks.classification.catching import (
+    Catch,
+    Tally,
+    examples_needed,
+    supported_recall,
+)
+from pixelproof.tasks.classification.records import Calibration, ClassPart, ClassRecord
+
+_FEW_TEST_GROUPS = 10
+_FEW_TRAINING_GROUPS = 30
+_GOOD_RECALL = 0.9
+_WEAKER = 0.1  # than the mean recall
+_CONFUSED = 0.2  # of each of two classes' images
+
+
+def of_run(
+    classes: Sequence[ClassRecord], calibration: Calibration, catch: Catch | None
+) -> list[Finding | None]:
+    return [
+        _untested(classes),
+        _catch(catch, classes) if catch else None,
+        _classes_to_collect(classes),
+        _confused_pair(classes),
+        _weakest_class(classes),
+        _thinly_tested(classes),
+        _calibration(calibration),
+        _abstention(calibration),
+    ]
+
+
+def of_evaluation(classes: Mapping[str, ClassPart], catch: Tally | None) -> list[Finding | None]:
+    absent = sum(not part.images for part in classes.values())
+    statements = {
+        "absent classes": absent and f"These images lack {counted(absent, 'class')} of the run.",
+        "catch": catch and f"The flag {catch}.",
+    }
+    return [
+        Finding(key=key, level=Level.DOUBT, section="classes", statement=text)
+        for key, text in statements.items()
+        if text
+    ]
+
+
+def _untested(classes: Sequence[ClassRecord]) -> Finding | None:
+    if not (names := [each.name for each in classes if not each.test_images]):
+        return None
+    verb = "is" if len(names) == 1 else "are"
+    return Finding(
+        key="untested classes",
+        level=Level.DOUBT,
+        section="classes",
+        statement=f"No test score can show how well {quoted(names)} {verb} recognised.",
+        explanation="The test part has no such image.",
+        advice=Advice(
+            f"Collect separate examples of {quoted(names, most=2)}",
+            "Photograph at least five different objects, scenes or days. If the data brings its "
+            "own test part, put some of them there.",
+        ),
+    )
+
+
+def _catch(catch: Catch, classes: Sequence[ClassRecord]) -> Finding:
+    part = next(each.validation for each in classes if each.name == catch.label)
+    recall = supported_recall(part.groups, catch.validation.missed / part.images)
+    outcome = (
+        f"From a probability of {catch.threshold:.3g}, the flag {catch.test or catch.validation}, "
+        f"in {'the test' if catch.test else 'validation'}."
+    )
+    supported = (
+        f"{counted(part.groups, 'separate example')} can vouch for catching {percent(recall)} of "
+        f"'{catch.label}'"
+    )
+    if recall >= catch.share:
+        return Finding(
+            key="catch",
+            level=Level.DOUBT,
+            section="classes",
+            statement=f"{supported}, as asked.",
+            explanation=outcome,
+        )
+    needed = examples_needed(catch.share)
+    need = f"needs at least {needed}" if needed else "can never be shown"
+    return Finding(
+        key="catch",
+        level=Level.DOUBT,
+        section="classes",
+        statement=f"{supported}; {percent(catch.share)} {need}.",
+        explanation=outcome,
+        advice=Advice(
+            f"Collect more examples of '{catch.label}'",
+            f"New ones may be subtler than the {part.groups} that set the threshold. Until then, "
+            f"count on the flag for {percent(recall)} of them, with 95% confidence.",
+        ),
+    )
+
+
+def _classes_to_collect(classes: Sequence[ClassRecord]) -> Finding | None:
+    """Replaces the general verdict on the learning curve, whose mean can hide a class."""
+    ranked = sorted(classes, key=lambda each: (each.validation.recall, each.train_groups))
+    unsettled = [
+        each for each in ranked if (each.validation.recall_interval or (0, 1))[0] < _GOOD_RECALL
+    ]
+    gains = {each.name: each.doubling_gain for each in unsettled}
+    rising = {name: gain for name, gain in gains.items() if gain and gain.verdict == "better"}
+    scarce = [each for each in unsettled if each.train_groups < _FEW_TRAINING_GROUPS]
+    if rising:
+        names, (name, gain) = list(rising), next(iter(rising.items()))
+        reason = f"The last doubling added {points(gain.difference)} to the recall of '{name}'."
+    elif scarce:
+        names = [each.name for each in scarce]
+        examples = counted(scarce[0].train_groups, "separate example")
+        reason = f"'{names[0]}' has {examples}, too few to show all that the class can look like."
+    else:
+        return None
+    return Finding(
+        key="more images",
+        level=Level.GAIN,
+        section="trust",
+        statement=f"More images of {quoted(names, most=2)} would probably help.",
+        explanation=reason,
+        advice=Advice(
+            f"Collect more images of {quoted(names, most=2)}",
+            f"{reason} Prefer new objects to more shots of the same ones, and run "
+            "`pixelproof train` again.",
+        ),
+    )
+
+
+def _confused_pair(classes: Sequence[ClassRecord]) -> Finding | None:
+    shares = {
+        (each.name, other): count / each.validation.images
+        for each in classes
+        for other, count in (each.taken_for or {}).items()
+    }
+    mutual = {pair: min(share, shares.get(pair[::-1], 0)) for pair, share in shares.items()}
+    if len(classes) < 3 or max(mutual.values(), default=0) < _CONFUSED:
+        return None
+    first, second = max(mutual, key=mutual.__getitem__)
+    return Finding(
+        key="confused pair",
+        level=Level.GAIN,
+        section="classes",
+        statement=f"'{first}' and '{second}' are often taken for each other.",
+        advice=Advice(
+            f"Merge '{first}' and '{second}', if you can",
+            f"In validation, {percent(shares[first, second])} of the first are taken for the "
+            f"second, and {percent(shares[second, first])} the other way. If the difference does "
+            "not matter to you, give both one label and run `pixelproof train` again.",
+        ),
+    )
+
+
+def _weakest_class(classes: Sequence[ClassRecord]) -> Finding | None:
+    scored = [each for each in classes if each.validation.images]
+    weakest = min(scored, key=lambda each: each.validation.recall)
+    if (part := weakest.validation).recall == 1:
+        return None
+    found = f"{part.found:,} of {part.images:,}"
+    advice = Advice(
+        f"Look at the mistakes on '{weakest.name}'",
+        f"Only {found} training images were recognised when hidden from the model. See what they "
+        "are taken for, and add telling examples.",
+    )
+    mean = sum(each.validation.recall for each in scored) / len(scored)
+    return Finding(
+        key="weakest class",
+        level=Level.GAIN,
+        section="classes",
+        statement=f"The weakest class is '{weakest.name}', with {found} found in validation.",
+        advice=advice if part.recall <= mean - _WEAKER else None,
+    )
+
+
+def _thinly_tested(classes: Sequence[ClassRecord]) -> Finding | None:
+    thin = [
+        each
+        for each in sorted(classes, key=lambda each: each.validation.recall)
+        if each.test and 0 < each.test.groups < _FEW_TEST_GROUPS and each.validation.images
+    ]
+    if not thin:
+        return None
+    recalls = [f"{percent(each.validation.recall)} of '{each.name}'" for each in thin]
+    return Finding(
+        key="thinly tested",
+        level=Level.CONTEXT,
+        section="classes",
+        statement=f"{counted(len(thin), 'class has', 'classes have')} under ten test groups, too "
+        "few to judge by.",
+        explanation=f"Cross-validation finds {listed(recalls, most=3)}.",
+    )
+
+
+def _calibration(calibration: Calibration) -> Finding:
+    on_test = calibration.test_error
+    return Finding(
+        key="calibration",
+        level=Level.CONTEXT,
+        section="trust",
+        statement=f"They are off by {points(calibration.validation_error)} on average"
+        + ("." if on_test is None else f", and by {points(on_test)} on the test images."),
+        explanation="On the dashed line, answers given at 80% are right 80% of the time.",
+        in_conclusion=False,
+    )
+
+
+def _abstention(calibration: Calibration) -> Finding:
+    """The most answers, and at least half, that can be kept while halving the rate of errors."""
+    *steps, whole = calibration.coverage
+    allowed = (1 - whole.accuracy) / 2
+    fitting = [each for each in steps if each.answered >= 0.5 and 1 - each.accuracy <= allowed]
+    explanation, advice = "", None
+    if not allowed:
+        statement = "Every answer was right, however unconfident."
+    elif not fitting:
+        statement = "Leaving half of the images to a person does not halve the errors."
+    else:
+        cutoff, right = percent(fitting[-1].confidence), percent(fitting[-1].accuracy)
+        left = percent(1 - fitting[-1].answered)
+        statement = f"From a probability of {cutoff}, {right} are right."
+        explanation = f"That leaves {left} of the images to a person."
+        advice = Advice(
+            f"Have a person check answers under {cutoff}",
+            f"That is {left} of the images. Of the rest, {right} were right.",
+        )
+    return Finding(
+        key="abstention",
+        level=Level.CONTEXT,
+        section="trust",
+        statement=statement,
+        explanation=explanation,
+        advice=advice,
+        in_conclusion=False,
+    )

@@ -1,0 +1,113 @@
+"""A classifier's parts of a report: the classes, the confusion matrix and the probabilities."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pixelproof.charts import Chart, Point, share_axis
+from pixelproof.stats.estimates import wilson
+from pixelproof.stats.wording import counted, percent
+from pixelproof.tasks.base import Predicted
+from pixelproof.tasks.classification.catching import Catch, Tally
+from pixelproof.tasks.classification.matrix import ClassAnswer, confusion_matrix
+from pixelproof.tasks.classification.metrics import likeliest
+from pixelproof.tasks.classification.records import Calibration, ClassPart, ClassRecord
+from pixelproof.tasks.page import Figure, Section, TaskPage
+
+ClassRow = tuple[str, ClassPart, ClassPart | None]  # a name, its main part and its test part
+
+_CLASSES = Section(
+    id="classes",
+    name="Classes",
+    title="How does each class do?",
+    template="classification/templates/classes.html",
+)
+
+
+def of_run(
+    classes: Sequence[ClassRecord],
+    calibration: Calibration,
+    catch: Catch | None,
+    validation: Predicted,
+) -> TaskPage:
+    page = _page(
+        [(each.name, each.validation, each.test) for each in classes],
+        validation,
+        part="Validation",
+        answered="validation images",
+        caught_class=catch and catch.label,
+        tallies=catch and {"Validation": catch.validation, "Test": catch.test},
+    )
+    figures = [
+        Figure(title="Probabilities", chart=_reliability(calibration), finding="calibration"),
+        Figure(
+            title="Answering only when confident",
+            chart=_coverage(calibration),
+            finding="abstention",
+        ),
+    ]
+    return replace(page, figures=figures)
+
+
+def of_evaluation(
+    classes: Mapping[str, ClassPart], catch: Tally | None, predicted: Predicted
+) -> TaskPage:
+    return _page(
+        [(name, part, None) for name, part in classes.items()],
+        predicted,
+        part="",
+        answered="new images",
+        caught_class="the flagged class",
+        tallies=catch and {"New images": catch},
+    )
+
+
+def _page(rows: Sequence[ClassRow], predicted: Predicted, **values: Any) -> TaskPage:
+    classes = [name for name, _, _ in rows]
+    columns = (predicted.targets, likeliest(predicted), predicted.decoded["probabilities"].max(1))
+    answers = [
+        ClassAnswer(path, classes[label], classes[answer], float(probability))
+        for path, label, answer, probability in zip(predicted.paths, *columns, strict=True)
+    ]
+    matrix = confusion_matrix(answers, classes)
+    galleries = {
+        matrix.key(cell): [(each.path, percent(each.probability)) for each in cell.listed]
+        for cell in matrix.cells.values()
+        if cell.listed
+    }
+    weakest_first = sorted(rows, key=lambda row: row[1].recall)
+    return TaskPage(
+        sections=[_CLASSES],
+        values=values | {"matrix": matrix, "class_rows": weakest_first},
+        galleries=galleries,
+        pictures=[each.path for each in matrix.listed],
+    )
+
+
+def _reliability(calibration: Calibration) -> Chart:
+    points = [
+        Point(
+            each.confidence,
+            each.accuracy,
+            f"{counted(each.images, 'image')} at about {percent(each.confidence)}: "
+            f"{percent(each.accuracy)} right",
+            wilson(each.accuracy, each.images),
+        )
+        for each in calibration.bins
+    ]
+    axes = share_axis("Probability given"), share_axis("Answers that were right")
+    return Chart(*axes, {"": points}, joined=False, diagonal=True)
+
+
+def _coverage(calibration: Calibration) -> Chart:
+    points = [
+        Point(
+            each.answered,
+            each.accuracy,
+            f"From a probability of {percent(each.confidence)}: {percent(each.answered)} "
+            f"answered, {percent(each.accuracy)} right",
+        )
+        for each in calibration.coverage
+    ]
+    upward = share_axis("Answers that were right", min(point.y for point in points))
+    return Chart(share_axis("Images answered, most confident first"), upward, {"": points})

@@ -1,0 +1,171 @@
+"""The task itself: its targets, its loss, its calibration and its score."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixelproof.data import Catalogue, natural_key
+from pixelproof.errors import InputError
+from pixelproof.models.base import Outputs
+from pixelproof.models.registry import DEFAULTS, HEADS, NETWORKS, ModelRegistry
+from pixelproof.options import Options
+from pixelproof.stats.estimates import Difference, Floats, balanced_weights
+from pixelproof.stats.ids import ClassIds, GroupIds, Strata
+from pixelproof.stats.scores import Metric, Score
+from pixelproof.tasks.base import Decoded, Disagreement, Observations, Predicted, TaskResult
+from pixelproof.tasks.classification import metrics
+from pixelproof.tasks.classification.baselines import BASELINES, logits_of
+from pixelproof.tasks.classification.calibration import fit_temperature, log_loss, log_softmax
+from pixelproof.tasks.classification.catching import Threshold, catching_threshold
+from pixelproof.tasks.classification.decoder import TemperatureScaling
+from pixelproof.tasks.classification.result import ClassificationResult
+
+_ABSENT_LOGIT = -1e4  # for a class that the training images lack
+
+
+@dataclass(frozen=True)
+class Classification:
+    name: ClassVar[str] = "classification"
+    metric: ClassVar[Metric] = metrics.BALANCED_ACCURACY
+    models: ClassVar[ModelRegistry] = ModelRegistry(
+        baselines=BASELINES, builders=HEADS | NETWORKS, defaults=DEFAULTS
+    )
+    result_type: ClassVar[type[TaskResult]] = ClassificationResult
+    linear_model = "class-weighted logistic regression"
+
+    classes: tuple[str, ...]
+
+    @classmethod
+    def suits(cls, catalogue: Catalogue, options: Options) -> bool:
+        return True
+
+    @classmethod
+    def from_labels(cls, labels: Sequence[str], options: Options) -> Self:
+        return cls(tuple(sorted(set(labels), key=natural_key)))
+
+    @property
+    def choices(self) -> Sequence[str]:
+        return self.classes
+
+    @property
+    def stratum_names(self) -> Sequence[str]:
+        return self.classes
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.classes)}
+
+    def require_learnable(self, options: Options) -> None:
+        if len(self.classes) < 2:
+            raise InputError(
+                f"The images to learn from are all of one class, {self.classes[0]!r}, and a "
+                "classifier needs two or more. Put each class in a folder of its own inside DATA."
+            )
+        if options.catch and len(self.classes) != 2:
+            raise InputError(
+                f"--catch needs two classes, and there are {len(self.classes)}. Leave it out, or "
+                "merge the other classes into one."
+            )
+        if options.catch and options.catch[0] not in self.classes:
+            raise InputError(
+                f"--catch names {options.catch[0]!r}. The classes are {' and '.join(self.classes)}."
+            )
+
+    def rejection(self, label: str) -> str | None:
+        return None if label in self._ids else f"class '{label}' has no training image"
+
+    def encode(self, labels: Sequence[str]) -> ClassIds:
+        return np.array([self._ids[label] for label in labels], dtype=np.intp)
+
+    def strata(self, targets: ClassIds) -> Strata:
+        return targets
+
+    @property
+    def width(self) -> int:
+        return len(self.classes)
+
+    @property
+    def penalty(self) -> float:
+        return 2 if self.width == 2 else 1  # of two classes, each has half of the one logit
+
+    def sample_weights(self, targets: ClassIds) -> Floats:
+        return len(targets) * balanced_weights(targets)
+
+    def offset(self, targets: ClassIds) -> Outputs:
+        present = np.bincount(targets, minlength=self.width) > 0
+        return np.where(present, 0, _ABSENT_LOGIT).astype(np.float32)
+
+    def constant(self, targets: ClassIds) -> Outputs:
+        return logits_of(np.bincount(targets, minlength=self.width) / len(targets))
+
+    def loss(self, outputs: Outputs, targets: ClassIds) -> tuple[Floats, Outputs]:
+        rows, logs = np.arange(len(targets)), log_softmax(outputs)
+        gradient = np.exp(logs, dtype=np.float32)
+        gradient[rows, targets] -= 1
+        return -logs[rows, targets], gradient
+
+    def selection_score(
+        self, outputs: Outputs, targets: ClassIds, groups: GroupIds
+    ) -> tuple[float, ...]:
+        """Balanced accuracy first, then calibrated log loss."""
+        accuracy = round(metrics.balanced_accuracy(targets, outputs.argmax(axis=1)), 9)
+        temperature = fit_temperature(outputs, targets, len(np.unique(groups)))
+        return -accuracy, log_loss(outputs / temperature, targets)
+
+    def calibrate(
+        self, outputs: Outputs, targets: ClassIds, groups: GroupIds, options: Options
+    ) -> TemperatureScaling:
+        temperature = fit_temperature(outputs, targets, len(np.unique(groups)))
+        decoder = TemperatureScaling(classes=self.classes, temperature=temperature)
+        if options.catch is None:
+            return decoder
+        label, share = options.catch
+        if not (wanted := targets == self._ids[label]).any():
+            raise InputError(
+                f"--catch needs held-out images of {label!r} to set its threshold, and all of them "
+                "are in one group. Collect more separate examples of it."
+            )
+        probability = decoder(outputs)["probabilities"][:, self._ids[label]]
+        threshold = catching_threshold(probability, wanted, share, len(np.unique(groups[wanted])))
+        return replace(decoder, catch=Threshold(label=label, share=share, threshold=threshold))
+
+    def vote(self, voters: NDArray[Any], targets: ClassIds) -> Decoded:
+        votes = voters @ (np.eye(self.width)[targets] * balanced_weights(targets)[:, np.newaxis])
+        return {"probabilities": votes / votes.sum(axis=1, keepdims=True)}
+
+    def columns(self, decoded: Decoded) -> Mapping[str, Sequence[str | float]]:
+        probabilities = decoded["probabilities"]
+        return {
+            "predicted": [self.classes[number] for number in probabilities.argmax(axis=1)],
+            "probability": probabilities.max(axis=1).tolist(),
+        }
+
+    def heat_map(self, regions: Floats, answer: Decoded) -> Floats:
+        return np.asarray(regions[..., answer["probabilities"].argmax()] - regions.mean(axis=-1))
+
+    def score(self, predicted: Predicted) -> Score:
+        return metrics.score(predicted.targets, metrics.likeliest(predicted), predicted.groups)
+
+    def compare(self, first: Predicted, second: Predicted) -> Difference:
+        answers = metrics.likeliest(first), metrics.likeliest(second)
+        return metrics.paired_difference(first.targets, *answers, first.groups)
+
+    def disagreements(self, predicted: Predicted) -> list[Disagreement]:
+        """By how many times likelier the answer is than the label."""
+        probabilities, answers = predicted.decoded["probabilities"], metrics.likeliest(predicted)
+        confidence = probabilities.max(axis=1)
+        ratio = probabilities[np.arange(len(answers)), predicted.targets] / confidence
+        wrong = np.flatnonzero(answers != predicted.targets)
+        return [
+            Disagreement(
+                row=row, suggested=self.classes[answers[row]], probability=float(confidence[row])
+            )
+            for row in wrong[np.argsort(ratio[wrong], kind="stable")].tolist()
+        ]
+
+    def analyse(self, seen: Observations, decoder: TemperatureScaling) -> ClassificationResult:
+        return ClassificationResult.of(seen, decoder)
