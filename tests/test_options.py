@@ -7,7 +7,9 @@ import pixelproof
 from pixelproof.options import Options
 
 
-@pytest.mark.parametrize("name", ["train", "audit", "evaluate", "load", "methods", "summary"])
+@pytest.mark.parametrize(
+    "name", ["train", "audit", "evaluate", "compare", "load", "methods", "summary"]
+)
 def test_a_public_function_documents_every_parameter(name):
     function = getattr(pixelproof, name)
     documented = re.findall(r"^(\w+): ", inspect.getdoc(function), re.MULTILINE)

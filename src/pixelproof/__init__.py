@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pixelproof.features.transformer import FrozenFeatures
     from pixelproof.lessons.summary import summary
     from pixelproof.pipeline.audit import audit
+    from pixelproof.pipeline.compare import compare
     from pixelproof.pipeline.evaluate import evaluate
     from pixelproof.pipeline.reporting import methods
     from pixelproof.pipeline.train import train
@@ -24,6 +25,7 @@ __all__ = [
     "Prediction",
     "Run",
     "audit",
+    "compare",
     "evaluate",
     "load",
     "methods",
@@ -40,6 +42,7 @@ _HOMES = {
     "Prediction": "tasks.base",
     "Run": "run.saved",
     "audit": "pipeline.audit",
+    "compare": "pipeline.compare",
     "evaluate": "pipeline.evaluate",
     "load": "run.saved",
     "methods": "pipeline.reporting",

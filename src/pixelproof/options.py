@@ -108,6 +108,9 @@ class Options:
         SCORE,
         choices=("related", "random"),
     )
+    split_like: str | None = _option(
+        None, "Reuse this run's groups and parts.", SCORE, "RUN", parse=_absolute
+    )
     catch: tuple[str, float] | None = _option(
         None, "Flag this share of one of two classes.", SCORE, "CLASS=0.95", parse=_class_and_share
     )
@@ -167,6 +170,8 @@ class Options:
                 )
         if self.split == "random" and self.groups:
             raise InputError("--split random ignores groups. Leave out either it or --groups.")
+        if self.split_like and (self.groups or self.split == "random"):
+            raise InputError("--split-like brings its own groups. Leave out --groups and --split.")
         if self.size is not None and not SMALLEST_SIZE <= self.size <= LARGEST_SIZE:
             raise InputError(
                 f"--size is {self.size}. Use {SMALLEST_SIZE} to {LARGEST_SIZE} pixels."
@@ -182,8 +187,7 @@ class Options:
 
     def chosen(self) -> dict[str, Any]:
         """The values that differ from their defaults."""
-        values = asdict(self)
-        return {f.name: values[f.name] for f in fields(self) if values[f.name] != f.default}
+        return {name: value for name, value in asdict(self).items() if value != _DEFAULTS[name]}
 
     def repeated(self) -> dict[str, Any]:
         """Those of them that repeat a run, on this machine or another."""
@@ -191,12 +195,13 @@ class Options:
 
 
 INFO: dict[str, OptionInfo] = {each.name: each.metadata["info"] for each in fields(Options)}
+_DEFAULTS = {each.name: each.default for each in fields(Options)}
 
 
 def documenting_options(function: Function) -> Function:
     """Show each option in the signature and the docstring of a function that takes `**options`."""
     *own, _ = signature(function).parameters.values()
-    defaults = {"layout": None} | {each.name: each.default for each in fields(Options)}
+    defaults = {"layout": None} | _DEFAULTS
     keywords = [Parameter(n, Parameter.KEYWORD_ONLY, default=v) for n, v in defaults.items()]
     vars(function)["__signature__"] = signature(function).replace(parameters=[*own, *keywords])
     lines = [
@@ -208,13 +213,15 @@ def documenting_options(function: Function) -> Function:
 
 
 def as_arguments(values: dict[str, Any]) -> str:
-    """Options as they are typed in a shell.
+    """Options as they are typed in a shell, where a default needs no words.
 
     >>> as_arguments({"models": ("a", "b"), "catch": ("a cat", 0.9), "test": False})
     "--models a,b --catch 'a cat=0.9' --no-test"
     """
     words = []
     for name, value in values.items():
+        if value is None or value == _DEFAULTS[name]:
+            continue
         flag = name.replace("_", "-")
         if isinstance(value, bool):
             words.append(f"--{flag}" if value else f"--no-{flag}")

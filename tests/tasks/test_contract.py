@@ -72,7 +72,12 @@ def test_a_model_learns_its_task_and_its_graph_gives_the_same_answers(task_name,
     fitted = result.refit()
     novelty = fit_novelty(fitted.features(images), examples, shows_pixels=fitted.shows_pixels)
     graph = standalone(
-        fitted.graph(), task=task_name, decoder=decoder, decoding=DecodeOptions(), novelty=novelty
+        fitted.graph(),
+        task=task_name,
+        decoder=decoder,
+        decoding=DecodeOptions(),
+        novelty=novelty,
+        averaged=list(fitted.precomputed),
     )
     saved, expected = SavedModel(graph.SerializeToString()), decoder(fitted.outputs(images))
     tensors = {tensor: compute(images) for tensor, compute in fitted.precomputed.items()}

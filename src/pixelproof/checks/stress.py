@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.checks.scoring import Scorer
-from pixelproof.data import DecodeOptions, UnreadableImage, as_source, decode
+from pixelproof.data import DecodeOptions, UnreadableImage, decode_frames
+from pixelproof.data.images.video import MemoryClip
 from pixelproof.errors import InputError
 from pixelproof.features.embedding import decoding_size
 from pixelproof.features.image_set import ImageSet
@@ -38,14 +39,16 @@ def stress(validation: CrossValidation, scorer: Scorer) -> list[Stress]:
     held, pictures = np.flatnonzero(held_out(validation.outputs)), {}
     for row in held[spread_sample(examples.strata[held], examples.groups[held], _SAMPLE)].tolist():
         with suppress(UnreadableImage):  # gone since it was embedded
-            pictures[row] = decode(examples.images.source(row), examples.images.decoding, size)
+            pictures[row] = decode_frames(
+                examples.images.source(row), examples.images.decoding, size
+            )
     if not pictures:
         raise InputError("None of the held-out images can still be read.")
     rows = np.array(list(pictures))
     before = scorer.at(rows, validation.outputs[rows])
 
     def under(condition: str, alter: Alteration) -> Predicted:
-        sources = [as_source(alter(picture)) for picture in pictures.values()]
+        sources = [MemoryClip([*map(alter, frames)]) for frames in pictures.values()]
         title = f"Stress: {condition}"
         images = ImageSet(sources=sources, digests=None, decoding=DecodeOptions(), task=title)
         return scorer.at(rows, validation.rescore(rows, images))

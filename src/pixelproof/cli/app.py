@@ -9,6 +9,7 @@ from pixelproof.cli.commands import (
     audit,
     backprop,
     colour,
+    compare,
     experiment,
     explore,
     filter,
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _SECTIONS = {
-    "Classifiers": (train, predict, audit, explore),
+    "Models": (train, predict, audit, compare, explore),
     "Networks": (summary, backprop, experiment),
     "Colour, light and filters": (colour, tone, light, filter),
 }

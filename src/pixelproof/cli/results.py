@@ -90,4 +90,4 @@ def show_predictions(predictions: "Predictions", style: str) -> None:
 def _cell(value: object) -> str | float:
     if isinstance(value, bool):
         return str(value).lower()
-    return round(value, 4) if isinstance(value, float) else str(value or "")
+    return round(value, 4) if isinstance(value, float) else "" if value is None else str(value)

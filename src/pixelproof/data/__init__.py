@@ -1,8 +1,15 @@
 """Files to upright sRGB arrays; folders and tables to a catalogue; named data sets."""
 
-from pixelproof.data.images.decoding import decode, read_image, resize
+from pixelproof.data.images.decoding import (
+    decode,
+    decode_frames,
+    decode_preview,
+    read_image,
+    resize,
+)
 from pixelproof.data.images.options import DecodeOptions
 from pixelproof.data.images.surveying import ImageInfo, Survey, survey
+from pixelproof.data.images.video import is_video
 from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
 from pixelproof.data.labels.csv_files import read_csv, write_csv
 from pixelproof.data.labels.datasets import find_images, load_idx, read_catalogue
@@ -20,7 +27,10 @@ __all__ = [
     "UnreadableImage",
     "as_source",
     "decode",
+    "decode_frames",
+    "decode_preview",
     "find_images",
+    "is_video",
     "load_idx",
     "natural_key",
     "read_catalogue",

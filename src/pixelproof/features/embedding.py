@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import DecodeOptions, ImageSource, UnreadableImage, decode, resize
+from pixelproof.data import (
+    DecodeOptions,
+    ImageSource,
+    UnreadableImage,
+    decode,
+    decode_frames,
+    resize,
+)
 from pixelproof.features.extractor import Extractor
 
 PREPROCESSING_VERSION = 1  # raise it when decoding or resizing changes what a backbone sees
@@ -50,13 +57,28 @@ class Embedding:
         found: list[dict[str, NDArray[Any]]] = [{} for _ in requests]
         for each in self.extractors:
             if wanted := [at for at in pixels if each.key in requests[at][1]]:
-                rows = each(np.stack([pixels[at][each.size] for at in wanted]))
-                for at, row in zip(wanted, rows, strict=True):
-                    found[at][each.key] = row
+                clips = [pixels[at][each.size] for at in wanted]
+                ends = np.cumsum([len(frames) for frames in clips])[:-1]
+                for at, rows in zip(
+                    wanted, np.split(each(np.concatenate(clips)), ends), strict=True
+                ):
+                    found[at][each.key] = mean_of_frames(rows)
         return [failures.get(at, features) for at, features in enumerate(found)]
 
     def _at_each_size(self, source: ImageSource) -> dict[int, NDArray[np.uint8]]:
+        """(frames, size, size, 3) for each size."""
         sizes = {each.size for each in self.extractors}
         floors = {decoding_size(size) for size in sizes}
-        images = {floor: decode(source, self.decoding, floor) for floor in floors}
-        return {size: resize(images[decoding_size(size)], size) for size in sizes}
+        frames = {floor: decode_frames(source, self.decoding, floor) for floor in floors}
+        return {
+            size: np.stack([resize(frame, size) for frame in frames[decoding_size(size)]])
+            for size in sizes
+        }
+
+
+def mean_of_frames(rows: NDArray[Any]) -> NDArray[Any]:
+    """A clip's features. So it counts once, however long it is, and needs no care downstream."""
+    if len(rows) == 1:
+        return np.asarray(rows[0])
+    mean = rows.mean(axis=0, dtype=np.float32)
+    return np.asarray(mean if rows.dtype.kind == "f" else mean.round(), dtype=rows.dtype)

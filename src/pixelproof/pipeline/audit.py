@@ -77,7 +77,7 @@ def run_audit(data: Data, options: Options, report: str | Path | None) -> Audit:
     labelled = label(dataset, task := dataset.task_type.from_labels(dataset.labels, options))
     dataset = labelled.dataset
     relations = find_groups(labelled, plan, visible=~dataset.supplied_test).relations
-    test = choose_parts(labelled, relations, plan.descriptor).test
+    test = choose_parts(labelled, relations, plan).test
     suspects, clues = _label_checks(labelled, relations.fold_groups, test, plan.descriptor)
     found = Audit(
         task=task.name,

@@ -84,7 +84,7 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
         task=task.name,
         model=run.record.chosen,
         score=task.score(predicted),
-        earlier=run.record.model.final,
+        earlier=run.record.headline,
         known=float(decoded["known"].mean()),
         breakdown=run.record.result.evaluate(predicted),
         left_out=left_out([*dataset.unreadable, *dataset.left_out]),

@@ -18,7 +18,7 @@ from pixelproof.models.views import PixelView
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.labelling import LabelledSet
-from pixelproof.run.evidence import GroupSource
+from pixelproof.run.evidence import GroupSource, SplitKind
 from pixelproof.splits.copies import conflicts, find_copies, signatures
 from pixelproof.splits.groups import Relations, guessed_relations, named_relations
 from pixelproof.splits.linkage import numbered
@@ -55,10 +55,12 @@ class GroupingPlan:
     descriptor: Descriptor
     name_of: Callable[[Entry], str | None] | None = None  # gives None for one that stands alone
     binding: bool = True  # the user or DATA asked for these names, so no split may cross them
+    settled: SplitKind | None = None  # an earlier run made the parts so, and they stand as they are
 
     @property
     def extractors(self) -> list[Extractor]:
-        return [THUMBNAIL, self.descriptor.extractor] if self.source == "pixels" else [THUMBNAIL]
+        guessing = self.source == "pixels" and not self.name_of
+        return [THUMBNAIL, self.descriptor.extractor] if guessing else [THUMBNAIL]
 
 
 @dataclass(frozen=True, kw_only=True)

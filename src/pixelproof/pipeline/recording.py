@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pixelproof.data import is_video
 from pixelproof.models.base import held_out
 from pixelproof.options import Options
 from pixelproof.pipeline.checking import Checked
@@ -64,6 +65,7 @@ def record(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         chosen=fit.selection.name,
         models=_model_records(fit, tested),
+        nested=tested.nested if tested else None,
         result=task.analyse(seen, fit.scorer.decoder),
         data=_data_record(dataset),
         split=_split_record(labelled, grouping, split),
@@ -113,6 +115,7 @@ def _data_record(dataset: Dataset) -> DataRecord:
         description=dataset.catalogue.description,
         notes=dataset.notes,
         images=len(dataset.catalogue.entries),
+        videos=sum(is_video(entry.source) for entry in dataset.catalogue.entries),
         unreadable=dict(Counter(reason for _, reason in dataset.unreadable).most_common()),
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from pixelproof.data import Entry, UnreadableImage
+from pixelproof.data import Entry, UnreadableImage, is_video
 from pixelproof.errors import InputError
 from pixelproof.models.base import held_out
 from pixelproof.nets.count import Summary, count
@@ -146,7 +146,10 @@ def _explained_mistakes(fit: Fit, *, with_maps: bool) -> list[Mistake]:
             answer=answer,
             neighbours=[scorer.paths[at] for at in learned[np.argsort(-cosines)[:_NEIGHBOURS]]],
             lead=float(validation.outputs[row] @ contrast),
-            regions=maps[number] @ contrast if maps else None,
+            # A clip is shown as a strip of frames, which no one map lies over.
+            regions=maps[number] @ contrast
+            if maps and not is_video(examples.images.source(row))
+            else None,
         )
 
     return [explain(number, answer) for number, answer in enumerate(shown)]

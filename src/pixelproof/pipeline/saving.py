@@ -34,6 +34,7 @@ def save_model(folder: Path, dataset: Dataset, split: Split, fit: Fit) -> SavedM
         decoder=fit.scorer.decoder,
         decoding=dataset.images.decoding,
         novelty=fit.novelty,
+        averaged=list(fit.selection.fitted.precomputed),
     )
     (folder / names.MODEL).write_bytes(model.SerializeToString())
     order = sorted(range(len(split.paths)), key=split.paths.__getitem__)

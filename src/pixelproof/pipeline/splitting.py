@@ -9,7 +9,7 @@ from pixelproof.errors import InputError
 from pixelproof.models.base import TrainingSet
 from pixelproof.models.head import probe
 from pixelproof.options import Options
-from pixelproof.pipeline.grouping import Descriptor
+from pixelproof.pipeline.grouping import Descriptor, GroupingPlan
 from pixelproof.pipeline.labelling import LabelledSet
 from pixelproof.splits.folds import NEVER_HELD_OUT
 from pixelproof.splits.groups import Relations
@@ -29,13 +29,16 @@ class Split:
     paths: list[str]  # of the examples
 
 
-def choose_parts(labelled: LabelledSet, relations: Relations, descriptor: Descriptor) -> Parts:
+def choose_parts(labelled: LabelledSet, relations: Relations, plan: GroupingPlan) -> Parts:
     def grouping_matters(train: Mask) -> bool:
         examples = labelled.examples(train, relations.fold_groups, seed=0)
-        return _grouping_gap(labelled, examples, descriptor) > _GAP_THAT_MATTERS
+        return _grouping_gap(labelled, examples, plan.descriptor) > _GAP_THAT_MATTERS
 
     dataset, parts = labelled.dataset, None
-    if supplied := dataset.supplied_test.any():
+    supplied = dataset.supplied_test.any()
+    if plan.settled:
+        parts = Parts(kind=plan.settled, train=~dataset.supplied_test, test=dataset.supplied_test)
+    elif supplied:
         parts = keep_supplied(labelled.strata, dataset.supplied_test, relations, grouping_matters)
     if parts is None:
         test = split_by_group(labelled.strata, relations.groups, dataset.digests)
@@ -44,9 +47,9 @@ def choose_parts(labelled: LabelledSet, relations: Relations, descriptor: Descri
 
 
 def split_dataset(
-    labelled: LabelledSet, relations: Relations, descriptor: Descriptor, seed: int
+    labelled: LabelledSet, relations: Relations, plan: GroupingPlan, seed: int
 ) -> Split:
-    parts = choose_parts(labelled, relations, descriptor)
+    parts = choose_parts(labelled, relations, plan)
     if not parts.train.any():
         raise InputError("Every training image has several labels. Give each image only one.")
     examples = labelled.examples(parts.train, relations.fold_groups, seed)

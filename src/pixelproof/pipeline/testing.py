@@ -19,6 +19,7 @@ from pixelproof.run.evidence import Usage
 from pixelproof.run.model import Answer, SavedModel, stacked
 from pixelproof.run.usage import record_test_use
 from pixelproof.stats.ids import GroupIds, Rows
+from pixelproof.stats.scores import Score
 from pixelproof.tasks.base import Decoded, Predicted
 
 _SAMPLE = 4
@@ -31,6 +32,7 @@ class TestResult:
     predicted: Mapping[str, Predicted]  # by model
     known: float  # the share, by the chosen model
     usage: Usage | None
+    nested: Score | None = None
 
 
 def score_test_part(

@@ -17,8 +17,10 @@ from pixelproof.pipeline.dataset import Data, read_dataset
 from pixelproof.pipeline.fitting import fit
 from pixelproof.pipeline.grouping import find_groups, plan_grouping
 from pixelproof.pipeline.labelling import label, learnable_task
+from pixelproof.pipeline.nested import nested_score
 from pixelproof.pipeline.recording import record
 from pixelproof.pipeline.reporting import run_report, write_page
+from pixelproof.pipeline.reuse import split_like
 from pixelproof.pipeline.splitting import split_dataset
 from pixelproof.pipeline.testing import score_test_part
 from pixelproof.run.folder import REPORT, Destination
@@ -60,12 +62,16 @@ def _run_stages(
 ) -> None:
     stage = _Stopwatch()
     with stage("read"):
+        earlier = load(options.split_like) if options.split_like else None
         dataset = read_dataset(data, options, cluster=cluster)
         for sentence in (dataset.catalogue.description, *dataset.notes):
             announce(sentence)
         learnable_task(dataset, options)  # refuses hopeless labels before the long work
     with stage("embed"):
-        plan = plan_grouping(dataset, options)
+        if earlier:
+            dataset, plan = split_like(earlier, dataset, options)
+        else:
+            plan = plan_grouping(dataset, options)
         lineup = dataset.task_type.models.lineup(dataset.context(options))
         dataset = dataset.embedded([*plan.extractors, *lineup.extractors])
     with stage("group"):
@@ -74,7 +80,7 @@ def _run_stages(
         grouping = find_groups(labelled, plan, visible=~dataset.supplied_test)
         relations = grouping.relations
     with stage("split"):
-        split = split_dataset(labelled, relations, plan.descriptor, options.seed)
+        split = split_dataset(labelled, relations, plan, options.seed)
         parts = split.parts
     with stage("fit"):
         fitted = fit(lineup, task, split, options)
@@ -88,6 +94,9 @@ def _run_stages(
         if options.test and len(rows):
             with stage("test"):
                 tested = score_test_part(saved, labelled, rows, relations.groups, fitted, options)
+                own = tested.predicted[fitted.selection.name]
+                nested = nested_score(labelled, relations, parts, lineup, fitted, own, options)
+                tested = replace(tested, nested=nested)
         with stage("report"):
             evidence = record(folder, labelled, grouping, split, fitted, checked, tested, options)
             evidence = replace(evidence, seconds=stage.seconds)

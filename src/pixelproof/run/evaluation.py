@@ -23,7 +23,7 @@ class Evaluation:
     task: str
     model: str
     score: Score
-    earlier: Score  # the run's test score, or its validation score where it has none
+    earlier: Score  # the run's own headline
     known: float
     breakdown: Breakdown
     left_out: list[LeftOut]  # unreadable, related to training images, or with a label that is new

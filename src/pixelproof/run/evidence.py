@@ -19,6 +19,7 @@ from pixelproof.tasks.base import Task, TaskResult
 
 FORMAT = 2
 
+SplitKind = Literal["by group", "supplied", "anew"]  # anew: the supplied one leaked too much
 GroupSource = Literal["pixels", "subfolders", "column", "pattern", "identical files"]
 
 
@@ -28,12 +29,17 @@ class DataRecord:
     description: str
     notes: list[str]
     images: int
+    videos: int = 0  # of those
     unreadable: dict[str, int] = field(default_factory=dict)  # images, by reason
+
+    @property
+    def noun(self) -> str:
+        return "clip" if self.videos == self.images else "image"
 
 
 @dataclass(frozen=True, kw_only=True)
 class SplitRecord:
-    kind: Literal["by group", "supplied", "anew"]  # anew: the supplied one leaked too much to keep
+    kind: SplitKind
     groups_from: GroupSource
     train_images: int
     train_groups: int
@@ -113,6 +119,7 @@ class Evidence(Checks):
     created: str
     chosen: str
     models: dict[str, ModelRecord]
+    nested: Score | None = None  # by nested cross-validation, where the test part says little
     result: TaskResult
     data: DataRecord
     split: SplitRecord
@@ -136,6 +143,11 @@ class Evidence(Checks):
     @property
     def model(self) -> ModelRecord:
         return self.models[self.chosen]
+
+    @property
+    def headline(self) -> Score:
+        """The score to quote."""
+        return self.nested or self.model.final
 
     @property
     def shortcuts(self) -> list[Clue]:

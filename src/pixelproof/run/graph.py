@@ -23,8 +23,12 @@ def standalone(
     decoder: Decoder,
     decoding: DecodeOptions,
     novelty: Novelty,
+    averaged: Sequence[str],
 ) -> onnx.ModelProto:
-    """Extend a fitted model's graph, in place, from images of any size to calibrated answers."""
+    """Extend a fitted model's graph, in place, from images of any size to calibrated answers.
+
+    `averaged` names the tensors whose mean over a clip's frames stands for the clip.
+    """
     size = model.graph.input[0].type.tensor_type.shape.dim[1].dim_value
     regions = [each for each in model.graph.output if each.name == "regions"]
     _accept_any_size(model, size)
@@ -40,7 +44,7 @@ def standalone(
         }
     )
     model.graph.output.extend(regions)
-    metadata = {"task": task, "size": size, **decoder.metadata}
+    metadata = {"task": task, "size": size, "averaged": averaged, **decoder.metadata}
     metadata |= {"reading": (stored := decoding.to_json()), "value_range": stored["value_range"]}
     helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
     model.producer_name = "pixelproof"
@@ -53,6 +57,7 @@ def subgraph(saved: bytes, inputs: Mapping[str, NDArray[Any]], outputs: Sequence
     for name, batch in inputs.items():
         element, shape = helper.np_dtype_to_tensor_dtype(batch.dtype), ["N", *batch.shape[1:]]
         model.graph.value_info.append(helper.make_tensor_value_info(name, element, shape))
+    model.graph.value_info.extend(onnx.ValueInfoProto(name=name) for name in outputs)
     return bytes(Extractor(model).extract_model(list(inputs), list(outputs)).SerializeToString())
 
 

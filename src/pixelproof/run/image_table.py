@@ -24,6 +24,11 @@ class ImageRow:
     sha256: str = ""
     more: Mapping[str, Any] = field(default_factory=dict, hash=False)  # the task's other columns
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        """All that the task wrote of its answer."""
+        return {"predicted": self.predicted, "probability": self.probability, **self.more}
+
 
 _COLUMNS = [each.name for each in fields(ImageRow) if each.name != "more"]
 

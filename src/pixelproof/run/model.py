@@ -1,6 +1,7 @@
 """Running a saved `model.onnx`. Testing, `predict` and `evaluate` all come through here."""
 
 import json
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import DecodeOptions, ImageSource, UnreadableImage
-from pixelproof.features.embedding import prepare
+from pixelproof.data import DecodeOptions, ImageSource, UnreadableImage, decode_frames, resize
+from pixelproof.features.embedding import decoding_size, mean_of_frames
 from pixelproof.features.runtime import graph_bytes, open_session
 from pixelproof.progress import track
 from pixelproof.tasks.base import Decoded
@@ -37,6 +38,9 @@ class SavedModel:
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.size: int = json.loads(metadata["size"])
         self.decoding = DecodeOptions.from_json(json.loads(metadata["reading"]))
+        self._averaged: list[str] = json.loads(metadata.get("averaged", '["features"]'))
+        self._parts: dict[tuple[str, ...], Any] = {}
+        self._cutting = threading.Lock()
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._answering = [name for name in self._outputs if name not in _EXPLAINING]
 
@@ -55,14 +59,9 @@ class SavedModel:
 
     def answers_from(self, batches: Iterable[Mapping[str, NDArray[Any]]]) -> Iterator[Answer]:
         """The rest of the same graph, for images whose inner tensors are already computed."""
-        from pixelproof.run.graph import subgraph
-
-        session = None
         for tensors in batches:
-            session = session or open_session(
-                subgraph(graph_bytes(self._model), tensors, self._answering)
-            )
-            for row in zip(*session.run(self._answering, tensors), strict=True):
+            rows = self._part(tensors, self._answering).run(self._answering, tensors)
+            for row in zip(*rows, strict=True):
                 yield dict(zip(self._answering, row, strict=True))
 
     def explain(self, source: ImageSource) -> Explanation:
@@ -85,9 +84,26 @@ class SavedModel:
             return failure
 
     def _run(self, source: ImageSource, outputs: list[str]) -> Answer:
-        pixels = prepare(source, self.decoding, self.size)[np.newaxis]
-        batches = self._session.run(outputs, {"images": pixels})
-        return {name: batch[0] for name, batch in zip(outputs, batches, strict=True)}
+        frames = decode_frames(source, self.decoding, decoding_size(self.size))
+        inputs = {"images": np.stack([resize(frame, self.size) for frame in frames])}
+        session = self._session
+        if len(frames) > 1:  # as in training, a clip's features are the mean of its frames'
+            outputs = [name for name in outputs if name != "regions"]
+            tensors = self._part(inputs, self._averaged).run(self._averaged, inputs)
+            means = (mean_of_frames(each)[np.newaxis] for each in tensors)
+            inputs = dict(zip(self._averaged, means, strict=True))
+            session = self._part(inputs, outputs)
+        return {n: batch[0] for n, batch in zip(outputs, session.run(outputs, inputs), strict=True)}
+
+    def _part(self, inputs: Mapping[str, NDArray[Any]], outputs: Sequence[str]) -> Any:
+        """A session for the part of the graph that lies between these tensors."""
+        from pixelproof.run.graph import subgraph
+
+        with self._cutting:
+            if (key := (*inputs, *outputs)) not in self._parts:
+                graph = subgraph(graph_bytes(self._model), inputs, outputs)
+                self._parts[key] = open_session(graph, threads=1)
+            return self._parts[key]
 
 
 def stacked(answers: Sequence[Answer]) -> Decoded:

@@ -26,10 +26,18 @@ class Predictions(list[Any]):
         """A header and rows for people to read, which say "unknown" first."""
         header = ["path", *next((each.cells() for each in self if not each.error), ["answer"])]
         rows = [
-            [each.path, *([f"unreadable: {each.error}"] if each.error else each.cells().values())]
+            [
+                _place(each),
+                *([f"unreadable: {each.error}"] if each.error else each.cells().values()),
+            ]
             for each in self[:most]
         ]
         return header, [row + [""] * (len(header) - len(row)) for row in rows]
 
     def _repr_html_(self) -> str:
         return table_html(rows_caption(len(self), "prediction"), *self.table(MOST_ROWS))
+
+
+def _place(prediction: Any) -> str:
+    path, seconds = prediction.path, prediction.seconds
+    return str(path) if seconds is None else f"{path} at {seconds:.1f} s"

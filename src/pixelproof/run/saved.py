@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -14,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pixelproof.data import ImageSource, UnreadableImage, as_source, find_images
+from pixelproof.data import ImageSource, UnreadableImage, as_source, find_images, is_video
+from pixelproof.data.images.video import sample_frames
 from pixelproof.data.storage.remote import remote_readers
+from pixelproof.data.storage.sources import StoredFile
 from pixelproof.errors import InputError
 from pixelproof.features.cluster import ray_workers
 from pixelproof.findings import Finding
@@ -106,21 +108,39 @@ class Run:
         return {name: self.file(f"networks/{name}.safetensors") for name in found}
 
     def predict(
-        self, images: AnyImage | Iterable[AnyImage], *, ray: str | None = None
+        self, images: AnyImage | Iterable[AnyImage], *, frames: bool = False, ray: str | None = None
     ) -> Predictions:
         """Give a list with one `Prediction` for each image.
 
         images: files, folders to search to any depth, arrays or PIL images; or one of those.
+        frames: give one for each sampled frame of a video, with its time in `seconds`.
         ray:    "local", or the address of a Ray cluster to share the work out on.
         """
         given = list(cast(Iterable[AnyImage], [images] if _is_one_image(images) else images))
         found = self._find(given)
         with ray_workers(ray) as cluster:
             workers = cluster or remote_readers(given)
-            answers = self.model.answers([source for _, source in found], workers)
-            pairs = zip(found, answers, strict=True)
-            predictions = (self.prediction(path, answer) for (path, _), answer in pairs)
-            return Predictions(predictions, self.record.result.prediction_columns)
+            whole = [source for _, source in found if not (frames and is_video(source))]
+            answers, predictions = self.model.answers(whole, workers), []
+            for path, source in found:
+                if frames and is_video(source):
+                    predictions += self._frame_predictions(path, source)
+                else:
+                    predictions.append(self.prediction(path, next(answers)))
+            next(answers, None)  # ends its progress bar
+        columns = self.record.result.prediction_columns
+        return Predictions(predictions, ["seconds", *columns] if frames else columns)
+
+    def _frame_predictions(self, path: str, video: StoredFile) -> list[Prediction]:
+        try:
+            frames = list(sample_frames(video))
+        except UnreadableImage as failure:
+            return [self.prediction(path, failure)]
+        answers = self.model.answers([as_source(frame.pixels) for frame in frames])
+        return [
+            replace(self.prediction(path, answer), seconds=round(frame.seconds, 3))
+            for frame, answer in zip(frames, answers, strict=True)
+        ]
 
     def prediction(self, path: str, answer: Answer | UnreadableImage) -> Prediction:
         if isinstance(answer, UnreadableImage):

@@ -86,6 +86,12 @@ class Metric:
     def gap(self, difference: float) -> str:
         return points(difference) if self.is_share else self.number(abs(difference))
 
+    def signed(self, difference: Difference) -> str:
+        """Such as "+2.5 (-1.0 to +6.0)", in points for a share."""
+        style, scale = ("+.1f", 100) if self.is_share else ("+.3g", 1)
+        value, low, high = (scale * each for each in (difference.difference, *difference.interval))
+        return f"{value:{style}} ({low:{style}} to {high:{style}})"
+
     def change(self, difference: Difference) -> str:
         """Such as "2.5 points worse", or "no clear difference"."""
         if difference.verdict == "unclear":

@@ -61,6 +61,7 @@ class Prediction:
     """
 
     path: str
+    seconds: float | None = None  # into the video, for one of its frames
     known: bool | None = None  # False where the image resembles no training image
     error: str | None = None
 
@@ -177,6 +178,9 @@ class Task(Objective, Protocol[OwnDecoder]):
 
     def columns(self, decoded: Decoded) -> Mapping[str, Sequence[str | float]]:
         """The answers as columns of `images.csv`: `predicted`, and any others."""
+
+    def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Decoded:
+        """Enough of the answers to `compare` them, from those columns as they are read back."""
 
     def heat_map(self, regions: Floats, answer: Decoded) -> Floats:
         """(h, w): each region's evidence for one image's answer, from its (h, w, width) shares."""

@@ -28,10 +28,13 @@ def predict(
     style: Annotated[
         Style, typer.Option("--format", help="How to print the result.")
     ] = Style.TABLE,
+    frames: Annotated[
+        bool, typer.Option("--frames", help="Give a row for each sampled frame of a video.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Label new images with a saved run."""
-    predictions = pixelproof.load(run).predict(paths, **options)
+    predictions = pixelproof.load(run).predict(paths, frames=frames, **options)
     show_predictions(predictions, style)
     _exit_if_unread([each.path for each in predictions if each.error])
 

@@ -14,7 +14,8 @@ from pixelproof.data.images.opening import Picture, blaming, open_content, orien
 from pixelproof.data.images.options import DecodeOptions, as_value_range
 from pixelproof.data.images.planes import Planes, upright
 from pixelproof.data.images.profiles import to_srgb
-from pixelproof.data.storage.sources import Content, ImageSource, as_source
+from pixelproof.data.images.video import MemoryClip, is_video, sample_frames
+from pixelproof.data.storage.sources import Content, ImageSource, MemorySource, as_source
 
 BACKGROUND = (128, 128, 128)  # under transparency; black and white drawings both show on it
 
@@ -24,8 +25,11 @@ def decode(
 ) -> NDArray[np.uint8]:
     """Upright sRGB, H x W x 3; with `at_least`, perhaps reduced, but to no side below that.
 
-    Raises UnreadableImage.
+    A video gives its middle frame. Raises UnreadableImage.
     """
+    if is_video(source):
+        (middle,) = sample_frames(source, 1)
+        source = MemorySource(middle.pixels)
     with blaming(source):
         content = source.content()
         opened = open_content(content, decoding.channels)
@@ -37,6 +41,31 @@ def decode(
         if at_least and isinstance(content, bytes):  # a caller's PIL image must stay as it is
             opened.image.draft(None, (at_least, at_least))
         return _render_picture(opened, at_least)
+
+
+def decode_frames(
+    source: ImageSource, decoding: DecodeOptions, at_least: int | None = None
+) -> list[NDArray[np.uint8]]:
+    """As `decode`, but every sampled frame of a clip. A still image is its one frame."""
+    if is_video(source):
+        sources = (MemorySource(frame.pixels) for frame in sample_frames(source))
+    elif isinstance(source, MemoryClip):
+        sources = (MemorySource(pixels) for pixels in source.frames)
+    else:
+        return [decode(source, decoding, at_least)]
+    return [decode(each, decoding, at_least) for each in sources]
+
+
+def decode_preview(
+    source: ImageSource, decoding: DecodeOptions, at_least: int
+) -> NDArray[np.uint8]:
+    """As `decode`, but a video is a strip of frames from its start, its middle and its end."""
+    if not is_video(source):
+        return decode(source, decoding, at_least)
+    frames = [decode(MemorySource(f.pixels), decoding, at_least) for f in sample_frames(source, 3)]
+    edge = max(1, frames[0].shape[1] // 40)
+    framed = [np.pad(each, ((edge, edge), (edge, edge), (0, 0))) for each in frames]
+    return np.hstack([each for each in framed if each.shape == framed[0].shape])
 
 
 def read_image(

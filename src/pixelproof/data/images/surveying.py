@@ -15,8 +15,15 @@ from pixelproof.data.images.decoding import decode, read_image, require_fitting_
 from pixelproof.data.images.opening import Picture, blaming, open_content
 from pixelproof.data.images.options import DecodeOptions
 from pixelproof.data.images.planes import Planes, channel_place
+from pixelproof.data.images.video import FRAMES, is_video, video_size
 from pixelproof.data.storage.formats import ends_properly
-from pixelproof.data.storage.sources import ChannelFiles, Content, ImageSource, UnreadableImage
+from pixelproof.data.storage.sources import (
+    ChannelFiles,
+    Content,
+    ImageSource,
+    StoredFile,
+    UnreadableImage,
+)
 from pixelproof.errors import InputError
 from pixelproof.progress import track
 from pixelproof.workers import Threads, Workers, core_count
@@ -75,6 +82,8 @@ def _look_at_each(
 def _look_at(source: ImageSource, decoding: DecodeOptions, is_settled: bool) -> _Look:
     try:
         with blaming(source):
+            if is_video(source):
+                return _Look(_video_info(source))
             content = source.content()
             opened = open_content(content, decoding.channels)
             require_fitting_depth(content, opened, decoding)
@@ -89,6 +98,16 @@ def _look_at(source: ImageSource, decoding: DecodeOptions, is_settled: bool) -> 
             return _Look(facts)
     except UnreadableImage as error:
         return _Look(UnreadableImage(error.reason, error.name))  # a traceback would hold the file
+
+
+def _video_info(file: StoredFile) -> ImageInfo:
+    width, height = video_size(file)
+    with file.open() as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
+    note = f"a video, by {FRAMES} frames spread over it"
+    return ImageInfo(
+        digest=digest, width=width, height=height, format="video", deep=False, note=note
+    )
 
 
 def _facts(content: Content, opened: Picture | Planes) -> ImageInfo:

@@ -8,6 +8,7 @@ IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff"),
     *(".webp", ".avif", ".heic", ".heif", ".hif", ".bmp", ".gif"),
 )
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".webm", ".mkv")
 
 _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",

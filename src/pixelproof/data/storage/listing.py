@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pixelproof.data.limits import MAX_FILES
 from pixelproof.data.names import natural_key
-from pixelproof.data.storage.formats import HEAD_BYTES, IMAGE_SUFFIXES, format_of
+from pixelproof.data.storage.formats import HEAD_BYTES, IMAGE_SUFFIXES, VIDEO_SUFFIXES, format_of
 from pixelproof.data.storage.remote import Address
 from pixelproof.data.storage.sources import (
     FileSource,
@@ -64,8 +64,9 @@ def is_litter(name: str) -> bool:
 
 def _is_image(path: str, file: StoredFile) -> bool:
     """A file named like an image counts as one, so that it is reported if it proves not to be."""
+    is_named = path.lower().endswith((*IMAGE_SUFFIXES, *VIDEO_SUFFIXES))
     try:
-        return path.lower().endswith(IMAGE_SUFFIXES) or bool(format_of(file.read(HEAD_BYTES)))
+        return is_named or bool(format_of(file.read(HEAD_BYTES)))
     except UnreadableImage:
         return False
 

@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import ImageSource, Layout, UnreadableImage, decode, read_catalogue, resize
+from pixelproof.data import (
+    ImageSource,
+    Layout,
+    UnreadableImage,
+    decode_preview,
+    read_catalogue,
+    resize,
+)
 from pixelproof.data.storage.remote import is_address
 from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
@@ -62,7 +69,7 @@ class Review:
 
     def picture(self, source: ImageSource, at_least: int) -> NDArray[np.uint8]:
         """Read with the channels and the value range that training used."""
-        return decode(source, self.run.model.decoding, at_least)
+        return decode_preview(source, self.run.model.decoding, at_least)
 
     def upload(self, content: bytes, name: str, at_least: int) -> NDArray[np.uint8]:
         return self.picture(MemorySource(content, name), at_least)

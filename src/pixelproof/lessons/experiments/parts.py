@@ -82,7 +82,7 @@ def _as_train_splits_it(data: str) -> Parts:
     dataset = dataset.embedded([thumbnail, *plan.extractors])
     labelled = label(dataset, learnable_task(dataset, options))
     relations = find_groups(labelled, plan, ~labelled.dataset.supplied_test).relations
-    split = split_dataset(labelled, relations, plan.descriptor, options.seed)
+    split = split_dataset(labelled, relations, plan, options.seed)
     if not split.parts.test.any():
         raise InputError(
             f"{data} has too few separate images to keep any for a test. Collect at least five of "

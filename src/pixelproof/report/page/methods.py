@@ -78,6 +78,11 @@ def _result(evidence: Evidence) -> str:
     )
     if model.test:
         text += f" Validation had given {metric.text(model.validation)}."
+    if nested := evidence.nested:
+        text += (
+            " As the test part is small, the whole procedure was also cross-validated in "
+            f"outer folds of whole groups, which gave {metric.text(nested)} ({metric.span(nested)})."
+        )
     if uses and uses.settings > 1:
         text += f" The test images have been scored under {uses.settings} different settings."
     return text
@@ -88,7 +93,7 @@ def command(evidence: Evidence) -> str:
     values, location = evidence.settings.repeated(), evidence.data.location
     if "corrections" in values:
         values["corrections"] = f"RUN/{names.CORRECTIONS}"
-    if "weights" in values:
-        values["weights"] = Path(values["weights"]).name
+    for name in {"weights", "split_like"} & values.keys():
+        values[name] = Path(values[name]).name
     data = shlex.quote(Path(location).name) if location else "DATA"
     return f"pixelproof train {data} {as_arguments(values)}".strip()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from pixelproof.data import UnreadableImage, decode
+from pixelproof.data import UnreadableImage, decode_preview, is_video
 from pixelproof.report.page.content import Exhibits
 from pixelproof.workers import core_count
 
@@ -46,10 +46,12 @@ def album(
     def shrink(number: int, path: str) -> EmbeddedPicture | None:
         try:
             # Three quarters: the shorter side of an ordinary photo.
-            image = Image.fromarray(decode(sources[path], exhibits.decoding, sides[path] * 3 // 4))
+            image = Image.fromarray(
+                decode_preview(sources[path], exhibits.decoding, sides[path] * 3 // 4)
+            )
         except UnreadableImage:  # gone since it was read, which should not cost the run
             return None
-        image.thumbnail((sides[path], sides[path]))
+        image.thumbnail((sides[path] * (2 if is_video(sources[path]) else 1), sides[path]))
         return EmbeddedPicture(f"p{number}", image.width, image.height, _address(image))
 
     pictures = {}

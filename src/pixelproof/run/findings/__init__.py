@@ -7,6 +7,7 @@ from pixelproof.run.findings import data, gains, score, usage
 # Within a level, findings keep this order. The task's own come between the two lists.
 _FIRST = (
     score.verdict,
+    score.beside_nested,
     data.lost_images,
     score.against_dummy,
     score.no_test,

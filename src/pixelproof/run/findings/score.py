@@ -27,15 +27,28 @@ def headline(model: str, metric: Metric, score: Score, image: str, *, grouped: b
 
 
 def verdict(evidence: Evidence) -> Finding:
-    model, split = evidence.model, evidence.split
+    split, noun = evidence.split, evidence.data.noun
+    part = "cross-validated" if evidence.nested else "test" if evidence.model.test else "validation"
+    grouped = split.groups_from != "identical files" and not split.swallowed
     text = headline(
-        evidence.chosen,
-        evidence.metric,
-        model.final,
-        "test image" if model.test else "validation image",
-        grouped=split.groups_from != "identical files" and not split.swallowed,
+        evidence.chosen, evidence.metric, evidence.headline, f"{part} {noun}", grouped=grouped
     )
     return Finding(key="score", level=Level.VERDICT, section="models", statement=text)
+
+
+def beside_nested(evidence: Evidence) -> Finding | None:
+    if not evidence.nested or not (test := evidence.model.test):
+        return None
+    metric, images = evidence.metric, counted(test.images, evidence.data.noun)
+    return Finding(
+        key="test part",
+        level=Level.VERDICT,
+        section="models",
+        statement=f"The test part alone ({images}) gives {metric.text(test)}, from "
+        f"{metric.span(test)}.",
+        explanation="That says too little, so the headline is from nested cross-validation, which "
+        "tests every group and chooses the model anew for each.",
+    )
 
 
 def no_test(evidence: Evidence) -> Finding | None:
@@ -135,15 +148,16 @@ def repeated_test(evidence: Evidence) -> Finding | None:
 
 def wide_interval(evidence: Evidence) -> Finding | None:
     metric, strata = evidence.metric, len(evidence.task.stratum_names)
-    if not (test := evidence.model.test):
+    if not evidence.model.test:
         return None
+    test = evidence.headline
     estimate = metric.of(test)
     limit = _WIDE if metric.is_share else _WIDE_ERROR * estimate.value
     if estimate.width < limit and test.groups >= _FEW_GROUPS * strata:
         return None
     advice = Advice(
         "Test on more images",
-        f"With {counted(test.images, 'test image')}, the true score may be anywhere from "
+        f"With {counted(test.images, 'scored image')}, the true score may be anywhere from "
         f"{metric.span(test)}. Four times as many, given to `pixelproof evaluate`, would about "
         "halve that range.",
     )

@@ -144,6 +144,10 @@ class Classification:
             "probability": probabilities.max(axis=1).tolist(),
         }
 
+    def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Decoded:
+        answers = self.encode([row["predicted"] for row in rows])
+        return {"probabilities": np.eye(self.width, dtype=np.float32)[answers]}
+
     def heat_map(self, regions: Floats, answer: Decoded) -> Floats:
         return np.asarray(regions[..., answer["probabilities"].argmax()] - regions.mean(axis=-1))
 

@@ -1,0 +1,123 @@
+"""`compare`: runs side by side, with paired differences on the held-out images that they share."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from pixelproof.errors import InputError
+from pixelproof.options import INFO
+from pixelproof.run.image_table import ImageRow
+from pixelproof.run.notebook import Summarised
+from pixelproof.run.saved import Run, load
+from pixelproof.run.serialisation import to_json
+from pixelproof.splits.linkage import joined, numbered
+from pixelproof.stats.estimates import Difference
+from pixelproof.stats.scores import Score
+from pixelproof.tasks.base import Predicted
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparedRun:
+    run: str
+    model: str
+    score: Score
+    settings: dict[str, Any]  # those in which the runs differ
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunPair:
+    first: str
+    second: str
+    images: int  # held out in both, under the same label
+    lead: Difference | None  # of the first; None where they share no image
+    same_groups: bool  # whether both runs group those images alike
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunComparison:
+    task: str
+    metric: str
+    part: str
+    runs: list[ComparedRun]
+    pairs: list[RunPair]
+
+
+def compare(*runs: Run | str | Path, test: bool = False) -> dict[str, Any]:
+    """Compare two or more runs. Gives a dict, as `pixelproof compare --format json` prints it.
+
+    >>> compare("runs/first", "runs/second")["pairs"][0]["lead"]  # doctest: +SKIP
+
+    runs: each a `Run`, or its folder.
+    test: compare on the test images instead of in validation. Choosing by that flatters the choice.
+    """
+    opened = [run if isinstance(run, Run) else load(run) for run in runs]
+    return Summarised(to_json(compare_runs(opened, test=test)))
+
+
+def compare_runs(runs: Sequence[Run], *, test: bool) -> RunComparison:
+    if len(runs) < 2:
+        raise InputError("A comparison needs two or more runs. Name their folders.")
+    task = runs[0].record.task
+    if other := next((run for run in runs if run.record.task.name != task.name), None):
+        raise InputError(
+            f"{runs[0].folder} is a {task.name} run and {other.folder} a {other.record.task.name} "
+            "run, so their scores measure different things. Compare runs of one task."
+        )
+    settings = [asdict(run.record.settings) for run in runs]
+    differing = [
+        name
+        for name, info in INFO.items()
+        if info.changes_score and any(each[name] != settings[0][name] for each in settings)
+    ]
+    return RunComparison(
+        task=task.name,
+        metric=task.metric.key,
+        part="test" if test else "validation",
+        runs=[
+            ComparedRun(
+                run=str(run.folder),
+                model=run.record.chosen,
+                score=_score(run, test),
+                settings={name: own[name] for name in differing},
+            )
+            for run, own in zip(runs, settings, strict=True)
+        ],
+        pairs=[_pair(*pair, "test" if test else "train") for pair in combinations(runs, 2)],
+    )
+
+
+def _score(run: Run, test: bool) -> Score:
+    if (score := run.record.model.test if test else run.record.model.validation) is None:
+        raise InputError(f"{run.folder} has no test score. Compare without --test.")
+    return score
+
+
+def _pair(first: Run, second: Run, part: str) -> RunPair:
+    ours, theirs = (
+        {(row.sha256, row.label): row for row in run.images if row.part == part and row.predicted}
+        for run in (first, second)
+    )
+    task, shared = first.record.task, sorted(ours.keys() & theirs.keys())
+    if task.choices != second.record.task.choices:  # the two answer different questions
+        shared = []
+    lead, same_groups = None, True
+    if shared:
+        rows = [[each[key] for key in shared] for each in (ours, theirs)]
+        own_groups = [numbered([row.group for row in each]) for each in rows]
+        targets, groups = task.encode([label for _, label in shared]), joined(*own_groups)
+
+        def predicted(answered: list[ImageRow]) -> Predicted:
+            decoded = task.from_columns([row.columns for row in answered])
+            return Predicted(paths=(), targets=targets, groups=groups, decoded=decoded)
+
+        lead = task.compare(*map(predicted, rows))
+        same_groups = bool((own_groups[0] == own_groups[1]).all())
+    return RunPair(
+        first=str(first.folder),
+        second=str(second.folder),
+        images=len(shared),
+        lead=lead,
+        same_groups=same_groups,
+    )

@@ -1,0 +1,85 @@
+"""Nested cross-validation: a score from every group, for when the test part alone says little."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pixelproof.checks.scoring import Scorer
+from pixelproof.models.registry import Lineup
+from pixelproof.models.selection import select_model
+from pixelproof.options import Options
+from pixelproof.pipeline.fitting import Fit
+from pixelproof.pipeline.labelling import LabelledSet
+from pixelproof.progress import listen, track
+from pixelproof.splits.folds import make_folds
+from pixelproof.splits.groups import Relations
+from pixelproof.splits.parts import Parts
+from pixelproof.stats.ids import Mask
+from pixelproof.stats.scores import Score
+from pixelproof.tasks.base import Predicted
+
+_OTHER_FOLDS = 4  # with the test part, five of about one size
+_WIDE = 0.15  # of a share's interval
+_WIDE_ERROR = 0.4  # of an error's interval, against the error itself
+
+
+def _test_says_little(parts: Parts, fit: Fit) -> bool:
+    """Judged from validation, so that a lucky test score cannot keep itself as the headline."""
+    metric = fit.scorer.task.metric
+    estimate = metric.of(fit.scorer.task.score(fit.predicted))
+    expected = estimate.width * np.sqrt(len(fit.predicted.targets) / parts.test.sum())
+    return bool(expected >= (_WIDE if metric.is_share else _WIDE_ERROR * estimate.value))
+
+
+def nested_score(
+    labelled: LabelledSet,
+    relations: Relations,
+    parts: Parts,
+    lineup: Lineup,
+    fit: Fit,
+    tested: Predicted,
+    options: Options,
+) -> Score | None:
+    """Each fold is answered by a model that was chosen, fitted and calibrated without it.
+
+    The test part is the first fold. Trained networks are too slow to take part, so there is no
+    such score where one was chosen.
+    """
+    models = fit.selection.models
+    quick = [name for name in lineup.candidates if not models[name].held_out.description.is_trained]
+    if parts.kind == "supplied" or fit.selection.name not in quick:
+        return None
+    if not _test_says_little(parts, fit):
+        return None
+    lineup = Lineup(names=quick, baselines={}, candidates={n: lineup.candidates[n] for n in quick})
+    folds = np.full(len(parts.train), -1)
+    strata, groups = labelled.strata[parts.train], relations.groups[parts.train]
+    folds[parts.train] = make_folds(strata, groups, options.seed, most=_OTHER_FOLDS)
+
+    def answer(held: Mask) -> Predicted:
+        learning = (parts.train | parts.test) & ~held
+        examples = labelled.examples(learning, relations.fold_groups, options.seed)
+        with listen(lambda *progress: None):
+            selection = select_model(lineup, examples)
+        scorer = Scorer.calibrated(
+            labelled.task, examples, (), selection.validation.outputs, Options()
+        )
+        outputs = selection.fitted.outputs(labelled.dataset.images.take(held))
+        truth = {"targets": labelled.targets[held], "groups": relations.groups[held]}
+        return Predicted(paths=(), decoded=scorer.decoder(outputs), **truth)
+
+    masks = [folds == fold for fold in np.unique(folds[folds >= 0])]
+    answers = [answer(held) for held in track(masks, "Nested cross-validation", len(masks))]
+    return labelled.task.score(_joined([*answers, tested]))
+
+
+def _joined(parts: list[Predicted]) -> Predicted:
+    return replace(
+        parts[0],
+        targets=np.concatenate([each.targets for each in parts]),
+        groups=np.concatenate([each.groups for each in parts]),
+        decoded={
+            name: np.concatenate([each.decoded[name] for each in parts])
+            for name in parts[0].decoded
+        },
+    )

@@ -1,0 +1,87 @@
+"""`compare`, `--split-like`, and the headline of a small set."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from drawings import jittered, marked, save, texture, write_classes
+from sklearn.metrics import balanced_accuracy_score
+
+import pixelproof
+
+
+def places(run):
+    return {row.sha256: (row.part, row.group) for row in run.images}
+
+
+def test_the_lead_is_the_paired_difference_in_validation(marks, marks_run, train, cli):
+    weak = train(marks, models="net", net="globalavg dense(3)", epochs=1, test=False)
+
+    shown = json.loads(cli("compare", marks_run.folder, weak.folder, "--format", "json").stdout)
+
+    rows = [row for row in weak.images if row.predicted]
+    strong = {row.path: row.predicted for row in marks_run.images}
+    labels = [row.label for row in rows]
+    expected = balanced_accuracy_score(labels, [strong[row.path] for row in rows])
+    expected -= balanced_accuracy_score(labels, [row.predicted for row in rows])
+    (pair,) = shown["pairs"]
+    assert (pair["images"], pair["lead"]["difference"]) == (len(rows), pytest.approx(expected))
+    assert set(shown["runs"][1]["settings"]) == {"models", "net", "epochs", "test"}
+    table = cli("compare", marks_run.folder, weak.folder).stdout
+    assert "points better" in table
+    assert "--models net --net 'globalavg dense(3)' --epochs 1 --no-test" in table
+    assert "has no test score" in cli("compare", marks_run.folder, weak.folder, "--test").stderr
+
+
+def test_runs_on_other_images_share_none(marks_run, tmp_path, train):
+    other = train(write_classes(tmp_path, {"2": 9, "10": 9, "left": 9}, seed=5))
+    (pair,) = pixelproof.compare(marks_run, other, test=True)["pairs"]
+    assert (pair["images"], pair["lead"]) == (0, None)
+    with pytest.raises(pixelproof.InputError, match="none of these images"):
+        train(tmp_path, split_like=marks_run.folder)
+
+
+def test_split_like_keeps_groups_and_parts_that_could_not_be_found_again(marks, tmp_path, train):
+    first = train(marks, groups=r"-(\d\d)\d")
+    for number, path in enumerate(sorted(marks.rglob("*.png"))):
+        (tmp_path / "data" / path.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, tmp_path / "data" / path.parent.name / f"{7 * number % 83}.png")
+
+    second = train(tmp_path / "data", split_like=first.folder)
+
+    assert places(second) == places(first)
+    assert second.evidence["split"] == first.evidence["split"]
+    assert pixelproof.compare(first, second)["pairs"][0]["lead"]["difference"] == 0
+
+
+def test_split_like_lets_new_images_train_unless_they_leak(marks, marks_run, tmp_path, train):
+    data, rng = shutil.copytree(marks, tmp_path / "data"), np.random.default_rng(8)
+    tested = [row for row in marks_run.images if row.part == "test"]
+    save(marked(rng, 0), data / "2/new.png")
+    twin = jittered(rng, pixelproof.read_image(marks / tested[0].path))
+    save(twin, data / tested[0].label / "twin.png")
+
+    parts = {row.path: row.part for row in train(data, split_like=marks_run.folder).images}
+
+    assert [path for path, part in parts.items() if part == "test"] == [row.path for row in tested]
+    assert (parts["2/new.png"], parts[f"{tested[0].label}/twin.png"]) == ("train", "excluded")
+
+
+def test_a_small_set_leads_with_every_group_and_a_supplied_test_part_stays(tmp_path, train):
+    run = train(write_classes(tmp_path / "flat", {"a": 15, "b": 15}))
+    write_classes(tmp_path / "split/train", {"a": 12, "b": 12})
+    write_classes(tmp_path / "split/test", {"a": 3, "b": 3}, seed=1)
+
+    assert (run.evidence["nested"]["images"], run.evidence["nested"]["errors"]) == (30, 0)
+    assert "on 30 cross-validated images" in run.findings[0].statement
+    assert "The test part alone (6 images) gives 100%" in run.findings[1].statement
+    assert train(tmp_path / "split").evidence["nested"] is None
+    assert train(tmp_path / "flat", test=False).evidence["nested"] is None
+
+
+def test_selection_cannot_flatter_the_nested_score(train):
+    rng = np.random.default_rng(0)
+    runs = [train(([texture(rng) for _ in range(30)], ["a", "b"] * 15)) for _ in range(12)]
+    claims = [run.evidence["nested"]["balanced_accuracy"] for run in runs]
+    assert np.mean(claims) == pytest.approx(0.5, abs=0.07)
