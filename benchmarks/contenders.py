@@ -11,13 +11,14 @@ from pathlib import Path
 from harness import HERE, PIXELPROOF, run_process
 
 from pixelproof.features.backbones import open_backbone
-from pixelproof.features.weights import DINOV2, MOBILENET, load_pretrained
+from pixelproof.features.registry import DINOV2, MOBILENET
+from pixelproof.features.weights import load_pretrained
 
 DEFAULTS, OUR_DINOV2 = "pixelproof", "pixelproof --models dinov2"
 MOBILENET_SCRIPT, DINOV2_SCRIPT, FASTAI = "MobileNetV3 script", "DINOv2 script", "fastai"
 NAMES = (DEFAULTS, OUR_DINOV2, MOBILENET_SCRIPT, DINOV2_SCRIPT, FASTAI)
 
-_RESNET = "resnet18.a1_in1k"
+_FASTAI_WEIGHTS = "convnext_tiny.fb_in22k"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def run_contender(name, photos, workspace):
         command = (_fastai_python(workspace / "fastai"), HERE / "peers/fastai_script.py")
     else:
         backbone = DINOV2 if name == DINOV2_SCRIPT else MOBILENET
-        command = (sys.executable, HERE / "peers/timm_script.py", backbone)
+        command = (sys.executable, HERE / "peers/timm_script.py", backbone.weights)
     offline = {**os.environ, "HF_HUB_OFFLINE": "1"}  # no peer waits for the network
     done = run_process(*command, photos / "train", photos / "test", environment=offline)
     return Outcome(done.seconds, done.megabytes, int(done.output.split()[-1]))
@@ -56,7 +57,7 @@ def run_pixelproof(photos, *options, environment=None):
 
 def prepare_weights():
     """Downloads and conversion happen once, and are not timed."""
-    for name in (DINOV2, MOBILENET, _RESNET):
+    for name in (DINOV2.weights, MOBILENET.weights, _FASTAI_WEIGHTS):
         load_pretrained(name, None)
     for model in ("dinov2", "mobilenet"):
         open_backbone(model)

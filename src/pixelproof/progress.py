@@ -26,6 +26,11 @@ class Terminal(Console):
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
 
+def note(line: str) -> None:
+    """Print a line of our own on standard error."""
+    Terminal(stderr=True, force_jupyter=False).out(line, highlight=False)
+
+
 @contextmanager
 def listen(listener: Listener) -> Iterator[None]:
     """Send this thread's progress to `listener` instead of the terminal."""
@@ -54,8 +59,7 @@ def _lines() -> Listener:
     def show(description: str, done: int, total: int) -> None:
         nonlocal shown_at
         if done == total > 0 or monotonic() - shown_at > _SECONDS_BETWEEN_LINES:
-            line = f"{description}: {done:,} of {total:,}"
-            Terminal(stderr=True, force_jupyter=False).out(line, highlight=False)
+            note(f"{description}: {done:,} of {total:,}")
             shown_at = monotonic()
 
     return show

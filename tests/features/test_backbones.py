@@ -7,17 +7,22 @@ import pytest
 import timm
 import torch
 from drawings import marked, save, texture
+from safetensors.torch import save_file
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
 
 import pixelproof
 from pixelproof.data import DecodeOptions, as_source, find_images
+from pixelproof.features import registry
 from pixelproof.features.backbones import open_backbone, select_precision
 from pixelproof.features.image_set import ImageSet
-from pixelproof.features.weights import DINOV2, MOBILENET, load_pretrained
+from pixelproof.features.weights import load_pretrained
+
+MOBILENET, DINOV2 = registry.MOBILENET.weights, registry.DINOV2.weights
 
 
 def by_timm(name, pixels, **options):
@@ -71,16 +76,18 @@ def test_weights_come_from_a_named_folder(tmp_path):
         open_backbone("mobilenet", weights=tmp_path)
 
     expected = load_pretrained(MOBILENET, None).conv_stem.weight
-    download = huggingface_hub.try_to_load_from_cache(f"timm/{MOBILENET}", "model.safetensors")
+    download = huggingface_hub.try_to_load_from_cache(
+        f"timm/{MOBILENET}", "model.safetensors", revision=registry.MOBILENET.revision
+    )
     shutil.copyfile(download, tmp_path / f"{MOBILENET}.safetensors")
     assert torch.equal(load_pretrained(MOBILENET, tmp_path).conv_stem.weight, expected)
 
 
 def test_a_failed_download_names_the_remedy(monkeypatch):
-    def refuse(*args):
+    def refuse(*args, **more):
         raise ConnectionError
 
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args: None)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args, **more: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
     with pytest.raises(pixelproof.InputError, match=r"could not be downloaded.*--weights"):
         load_pretrained(MOBILENET, None)
@@ -110,3 +117,57 @@ def test_int8_features_do_not_depend_on_the_rest_of_the_batch():
     backbone = replace(open_backbone("dinov2"), precision="int8")
     alone = np.concatenate([backbone(image[np.newaxis]) for image in pictures(154)])
     np.testing.assert_array_equal(backbone(pictures(154)), alone)
+
+
+@pytest.mark.parametrize("name", ["crossvit_tiny_240", "coat_lite_tiny"])
+def test_backbones_with_branches_or_an_undeclared_class_token(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("PIXELPROOF_BACKBONES", str(tmp_path / "backbones"))
+    torch.manual_seed(0)
+    model = timm.create_model(name).eval()
+    save_file(
+        {k: v.clone() for k, v in model.state_dict().items()}, tmp_path / f"{name}.safetensors"
+    )
+
+    backbone = open_backbone(f"timm:{name}", weights=tmp_path)
+
+    pixels = pictures(backbone.size)
+    mean, std = (np.array(model.pretrained_cfg[key]) for key in ("mean", "std"))
+    with torch.no_grad():
+        tokens = model.forward_features(
+            torch.tensor((pixels / 255 - mean) / std).float().permute(0, 3, 1, 2)
+        )
+        is_list = isinstance(tokens, list)
+        expected = model.forward_head(tokens, pre_logits=True) if is_list else tokens[:, 1:].mean(1)
+    np.testing.assert_allclose(backbone(pixels), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("name", ["float.onnx", "backbone.json"])
+def test_a_damaged_conversion_is_made_again(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("PIXELPROOF_BACKBONES", str(tmp_path))
+    first = open_backbone("mobilenet", size=32)
+    whole = (first.folder / name).read_bytes()
+    (first.folder / name).write_bytes(whole[:-9] + bytes(9))
+
+    assert open_backbone("mobilenet", size=32).about == first.about
+    assert (first.folder / name).read_bytes() == whole
+    assert first.about.revision == registry.MOBILENET.revision
+
+
+@pytest.mark.parametrize(
+    "check",
+    [  # the others feed it tables of numbers
+        "check_estimator_cloneable",
+        "check_estimator_repr",
+        "check_estimator_tags_renamed",
+        "check_valid_tag_types",
+        "check_no_attributes_set_in_init",
+        "check_parameters_default_constructible",
+        "check_do_not_raise_errors_in_init_or_set_params",
+        "check_get_params_invariance",
+        "check_set_params",
+        "check_mixin_order",
+        "check_transformers_unfitted",
+    ],
+)
+def test_frozen_features_pass_scikit_learns_checks(check):
+    getattr(estimator_checks, check)("FrozenFeatures", pixelproof.FrozenFeatures())

@@ -1,5 +1,7 @@
-"""The card's code path runs on the CPU everywhere, and on a card where there is one."""
+"""The GPU's code path runs on the CPU everywhere, and on a GPU where there is one."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -12,22 +14,30 @@ from pixelproof import devices
 from pixelproof.features.backbones import open_backbone
 from pixelproof.features.conversion import pooled_module
 from pixelproof.features.gpu import CudaForward
+from pixelproof.nets.device import memory_layout
 
-needs_a_card = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA card")
+needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
 PIXELS = np.stack([marked(np.random.default_rng(n), n % 4, 224) for n in range(9)])
 
 
-class SmallCard(torch.nn.Module):
+@pytest.fixture(autouse=True)
+def forget_devices():
+    devices._first_working.cache_clear()
+    yield
+    devices._first_working.cache_clear()
+
+
+class SmallGpu(torch.nn.Module):
     """Gives each image's mean, if the batch fits."""
 
-    def __init__(self, fits):
+    def __init__(self, fits, error=torch.OutOfMemoryError):
         super().__init__()
-        self.fits, self.batches = fits, []
+        self.fits, self.error, self.batches = fits, error, []
 
     def forward(self, pixels):
         self.batches.append(len(pixels))
         if len(pixels) > self.fits:
-            raise torch.OutOfMemoryError
+            raise self.error
         return (pixels.float().mean((1, 2)),)
 
 
@@ -46,6 +56,7 @@ def test_backbones_use_cuda_unasked(monkeypatch, driver, cuda, asked, expected):
     monkeypatch.setattr(devices, "has_nvidia_driver", lambda: driver)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(devices, "_fault", lambda device: None)
     assert devices.embedding_device(asked) == expected
 
 
@@ -54,16 +65,54 @@ def test_a_missing_device_is_refused_before_any_work(cli, tmp_path):
     assert (done.returncode, 'no device "cuda:99"' in done.stderr) == (2, True)
 
 
-def test_running_out_of_memory_halves_the_batch_for_good():
-    card = SmallCard(fits=3)
-    forward = CudaForward(lambda: card, "cpu", half=False)
+@pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a GPU that does not work")
+def test_a_gpu_that_is_listed_but_does_not_work_gives_way_to_the_cpu(monkeypatch, capsys):
+    monkeypatch.delenv("PIXELPROOF_DEVICE", raising=False)
+    monkeypatch.setattr(devices, "_present", lambda: ["cuda", "cpu"])
+
+    assert devices.training_device() == "cpu"
+    assert "Using the CPU, because cuda does not work" in capsys.readouterr().err
+    with pytest.raises(pixelproof.InputError, match="--device cpu"):
+        devices.training_device("cuda")
+
+
+def test_mps_keeps_channels_first():
+    assert memory_layout(torch.device("mps")) == torch.contiguous_format
+
+
+def test_backbones_in_two_threads_leave_cudnn_as_it_was():
+    class Slow(SmallGpu):
+        def forward(self, pixels):
+            time.sleep(0.002)
+            return super().forward(pixels)
+
+    forwards = [CudaForward(lambda: Slow(9), "cpu", half=False) for _ in range(2)] * 20
+    before = torch.backends.cudnn.allow_tf32
+    with ThreadPoolExecutor(2) as pool:
+        for _ in pool.map(lambda forward: forward(PIXELS[:1], "pooled"), forwards):
+            pass
+    assert torch.backends.cudnn.allow_tf32 == before
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError(),
+        RuntimeError("CUDA error: out of memory"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate"),
+    ],
+    ids=["allocator", "driver", "cuBLAS"],
+)
+def test_running_out_of_memory_halves_the_batch_for_good(error):
+    gpu = SmallGpu(3, error)
+    forward = CudaForward(lambda: gpu, "cpu", half=False)
 
     np.testing.assert_allclose(forward(PIXELS, "pooled"), PIXELS.mean((1, 2)), rtol=1e-5)
     forward(PIXELS[:4], "pooled")
 
-    assert card.batches == [9, 4, 2, 2, 2, 2, 1, 2, 2]
+    assert gpu.batches == [9, 4, 2, 2, 2, 2, 1, 2, 2]
     with pytest.raises(pixelproof.InputError, match="--device cpu"):
-        CudaForward(lambda: SmallCard(fits=0), "cpu", half=False)(PIXELS, "pooled")
+        CudaForward(lambda: SmallGpu(fits=0), "cpu", half=False)(PIXELS, "pooled")
 
 
 def test_a_batch_that_overflows_half_precision_is_repeated_in_full():
@@ -76,28 +125,28 @@ def test_a_batch_that_overflows_half_precision_is_repeated_in_full():
 
 
 @pytest.mark.parametrize("output", ["pooled", "patches"])
-def test_the_cards_module_is_the_saved_graph(output):
+def test_the_gpus_module_is_the_saved_graph(output):
     backbone = open_backbone("mobilenet")
     forward = CudaForward(lambda: pooled_module(backbone.about, None), "cpu", half=False)
     expected = backbone(PIXELS[:2]) if output == "pooled" else backbone.patches(PIXELS[:2])
     np.testing.assert_allclose(forward(PIXELS[:2], output), expected, atol=5e-3)
 
 
-@needs_a_card
+@needs_a_gpu
 @pytest.mark.parametrize("model", ["mobilenet", "dinov2"])
 @pytest.mark.parametrize(("precision", "least"), [("fp32", 0.99999), ("fp16", 0.999)])
-def test_a_card_gives_the_cpus_features(model, precision, least):
+def test_a_gpu_gives_the_cpus_features(model, precision, least):
     on_cpu = open_backbone(model, size=224)
-    on_card = replace(on_cpu, device="cuda", precision=precision)
-    assert np.corrcoef(on_cpu(PIXELS).ravel(), on_card(PIXELS).ravel())[0, 1] > least
+    on_gpu = replace(on_cpu, device="cuda", precision=precision)
+    assert np.corrcoef(on_cpu(PIXELS).ravel(), on_gpu(PIXELS).ravel())[0, 1] > least
 
 
-@needs_a_card
-def test_a_card_trains_to_the_cpus_answers(tmp_path):
+@needs_a_gpu
+def test_a_gpu_trains_to_the_cpus_answers(tmp_path):
     photos = write_classes(tmp_path / "photos", {"a": 60, "b": 60})
     runs = [
         pixelproof.train(photos, tmp_path / device, models="mobilenet,cnn", device=device)
         for device in ("cpu", "cuda")
     ]
-    cpu, card = ([each.label for each in run.predict(photos)] for run in runs)
-    assert np.mean(np.array(cpu) == card) >= 0.98
+    cpu, gpu = ([each.label for each in run.predict(photos)] for run in runs)
+    assert np.mean(np.array(cpu) == gpu) >= 0.98

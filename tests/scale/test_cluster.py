@@ -167,6 +167,27 @@ def test_local_ray_stays_on_loopback_and_gives_the_local_results(photos, local_r
     assert not any(word.endswith("dashboard.py") for word in commands)  # it probes for clouds
 
 
+def test_a_file_that_crashes_its_decoder_is_named_and_not_tried_for_ever():
+    script = """
+import os, sys
+from pixelproof.data import as_source
+from pixelproof.features.cluster import ray_workers
+from ray import cloudpickle
+import pixelproof.features.cluster as cluster
+cluster.pickle.dumps = cloudpickle.dumps  # so that a function of this script can travel
+
+def read(sources):
+    return [os._exit(1) if each.name.endswith("bad") else 1 for each in sources]
+
+with ray_workers("local") as workers:
+    list(workers.map(read, [as_source("good"), as_source("bad")], 1))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=240
+    )
+    assert "InputError: Reading bad crashed a worker 3 times" in done.stderr
+
+
 def test_a_worker_that_cannot_see_a_file_does_not_call_it_damaged(tmp_path):
     (photo := tmp_path / "photo.png").write_bytes(b"on this machine only")
     sent = pickle.dumps(as_source(photo))

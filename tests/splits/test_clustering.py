@@ -34,5 +34,14 @@ def test_neighbours_agree_with_scikit_learn(count, recall):
     assert (nearest(vectors, 8).rows[:, :4] == expected).mean() >= recall
 
 
+def test_the_index_copes_with_thousands_of_equal_images_and_repeats_itself():
+    vectors = blobs(np.random.default_rng(0), 7000, 700, 160)
+    vectors[::2] = vectors[0]
+    near = nearest(vectors, 16)
+    assert (near.distances[::2] < 1e-5).all()
+    assert (near.distances[1::2, 0] < 0.4).mean() > 0.95
+    assert (nearest(vectors, 16).rows == near.rows).all()
+
+
 def test_joined_follows_chains_across_clusterings():
     assert joined(np.array([0, 0, 1, 2, 3]), np.array([5, 6, 6, 7, 7])).tolist() == [0, 0, 0, 1, 1]

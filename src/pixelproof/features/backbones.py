@@ -9,7 +9,6 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.errors import InputError
 from pixelproof.features.conversion import (
     FLOAT_GRAPH,
     INT8_GRAPH,
@@ -19,18 +18,16 @@ from pixelproof.features.conversion import (
 )
 from pixelproof.features.extractor import cpu_batch
 from pixelproof.features.image_set import ImageSet
+from pixelproof.features.registry import BackboneSpec, backbone_spec
 from pixelproof.features.runtime import CpuForward, Forward
-from pixelproof.features.weights import DINOV2, MOBILENET
 
 Precision = Literal["fp32", "fp16", "int8"]
 
 LAST_BLOCK, ALL_BLOCKS = ("last mean", "last token"), ("mean", "token", "spread")  # of the pieces
 
-_DINOV2_PATCH, _DINOV2_SIZE = 14, 154
-_MOBILENET_STRIDE, _MOBILENET_SIZE = 32, 224
 _SAMPLE = 6  # images on which a quick precision is compared with fp32
 _TOLERATED_ERROR = 0.1  # its squared error, as a share of the variance between those images
-_CARD_BATCH = 64
+_GPU_BATCH = 64
 
 # Grouping and a model often want the same backbone, which then starts only once.
 _running: WeakValueDictionary[tuple[Path, str, str], Forward] = WeakValueDictionary()
@@ -43,6 +40,7 @@ class Backbone:
     precision: Precision = "fp32"
     device: str = "cpu"
     weights: Path | None = None  # the user's folder of them
+    is_cached = True
     _forward: Forward = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -63,7 +61,7 @@ class Backbone:
 
     @property
     def batch(self) -> int:
-        return cpu_batch(self.size) if self.device == "cpu" else _CARD_BATCH
+        return cpu_batch(self.size) if self.device == "cpu" else _GPU_BATCH
 
     @property
     def graph_path(self) -> Path:
@@ -99,26 +97,23 @@ def open_backbone(
     weights: Path | None = None,
     device: str = "cpu",
 ) -> Backbone:
-    """The backbone of `mobilenet`, `dinov2` or `timm:NAME`, in fp32.
+    """The backbone of a registered name or of `timm:NAME`, in fp32.
 
     `size` is the user's working resolution, and adds max-pooled features. Without it, images
     `image_side` pixels across are enlarged only as far as helps.
     """
-    name, working_size = _name_and_size(model, size, image_side)
-    folder, about = convert(name, working_size, weights, peaks=size is not None)
+    spec = backbone_spec(model)
+    working_size = _working_size(spec, size, image_side)
+    folder, about = convert(spec.weights, working_size, weights, peaks=size is not None)
     return Backbone(folder=folder, about=about, device=device, weights=weights)
 
 
-def _name_and_size(model: str, size: int | None, image_side: int) -> tuple[str, int | None]:
+def _working_size(spec: BackboneSpec, size: int | None, image_side: int) -> int | None:
+    if size:
+        return _multiple(size, spec.stride) if spec.needs_whole_patches else size
     # Few distinct sizes, because each is converted and kept.
     shrink = 2.5 if image_side <= 40 else 1.5 if image_side <= 80 else 1
-    if model == "dinov2":
-        return DINOV2, _multiple(size or _DINOV2_SIZE / shrink, _DINOV2_PATCH)
-    if model == "mobilenet":
-        return MOBILENET, size or _multiple(_MOBILENET_SIZE / shrink, _MOBILENET_STRIDE)
-    if model.startswith("timm:"):
-        return model.removeprefix("timm:"), size
-    raise InputError(f"{model!r} is not a frozen backbone. Use mobilenet, dinov2 or timm:NAME.")
+    return spec.size and _multiple(spec.size / shrink, spec.stride)
 
 
 def _multiple(size: float, step: int) -> int:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Protocol
 
 from pixelproof.data.storage.remote import Address, is_address
@@ -105,6 +105,9 @@ def open_cache() -> Iterator[FeatureCache]:
             ) from error
         return
     path = feature_folder() / "features.sqlite"
+    path.touch(0o600)  # it holds thumbnails, and its folder may be open to others
+    with suppress(PermissionError):  # another account's cache, which that account chose to share
+        path.chmod(0o600)
     try:
         with closing(sqlite3.connect(path, timeout=300)) as connection:
             yield LocalCache(connection)

@@ -1,10 +1,11 @@
-"""Workers on Ray Data, which schedules the batches and repeats those of a machine that dies."""
+"""Workers on Ray, which schedules the batches and repeats those of a machine that dies."""
 
 import logging
 import os
 import pickle
 import socket
 import sys
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from functools import lru_cache
@@ -17,6 +18,8 @@ from pixelproof.errors import InputError
 from pixelproof.workers import BatchFunction, Item, Result, Workers, batches
 
 _IMAGES_A_TASK = 64  # seconds of work: scheduling costs little, and a death loses little
+_TASKS_A_CORE = 4  # in flight
+_RETRIES = 2  # after a worker or its node dies
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
@@ -27,7 +30,7 @@ def ray_workers(address: str | None) -> Iterator[Workers | None]:
         yield None
         return
     if find_spec("ray") is None:
-        raise InputError("--ray needs Ray. Install it with: pip install 'pixelproof[cluster]'")
+        raise InputError("--ray needs Ray. Install it with: pip install 'ray<3'")
     with local_ray() if address == "local" else _joined(address):
         yield RayWorkers()
 
@@ -36,28 +39,49 @@ class RayWorkers:
     def map(
         self, task: BatchFunction[Item, Result], items: Sequence[Item], batch: int
     ) -> Iterator[Result]:
-        import ray.data
+        import ray
 
-        if not items:
-            return
-        rows = [{"work": pickle.dumps(each)} for each in batches(items, _IMAGES_A_TASK)]
-        work = ray.data.from_items(rows, override_num_blocks=len(rows))
-        work.context.execution_options.preserve_order = True
-        shared = ray.put(pickle.dumps(task))  # with its backbones, so that no worker downloads any
-        for row in work.map(_work_on, fn_args=([shared], batch), num_cpus=1).iter_rows():
-            results = pickle.loads(row["work"])
+        shared = [ray.put(pickle.dumps(task))]  # with its backbones, so no worker downloads any
+        remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_work_on)
+
+        def submit(some: Sequence[Item]) -> tuple[Sequence[Item], Any]:
+            return some, remote.remote(pickle.dumps(some), shared, batch)
+
+        def collect(some: Sequence[Item], reference: Any) -> list[Result]:
+            try:
+                results = pickle.loads(ray.get(reference))
+            except ray.exceptions.WorkerCrashedError as error:
+                if len(some) == 1:
+                    raise InputError(_crash_message(some[0])) from error
+                halves = [submit(half) for half in batches(some, -(-len(some) // 2))]
+                return [result for half in halves for result in collect(*half)]
             if isinstance(results, InputError):
                 raise results
-            yield from results
+            return list(results)
+
+        running: deque[tuple[Sequence[Item], Any]] = deque()
+        for some in batches(items, _IMAGES_A_TASK):
+            running.append(submit(some))
+            if len(running) > _TASKS_A_CORE * ray.cluster_resources().get("CPU", 1):
+                yield from collect(*running.popleft())
+        while running:
+            yield from collect(*running.popleft())
 
 
-def _work_on(row: dict[str, bytes], shared: list[Any], batch: int) -> dict[str, bytes]:
+def _crash_message(item: Any) -> str:
+    name = getattr(item, "source", item).name
+    return (
+        f"Reading {name} crashed a worker {_RETRIES + 1} times. Take that file out, and try again."
+    )
+
+
+def _work_on(work: bytes, shared: list[Any], batch: int) -> bytes:
     try:
-        task, items = _task(shared[0]), pickle.loads(row["work"])
+        task, items = _task(shared[0]), pickle.loads(work)
         results = [result for each in batches(items, batch) for result in task(each)]
     except InputError as error:  # raised here, it would come back buried in Ray's traceback
-        return {"work": pickle.dumps(error)}
-    return {"work": pickle.dumps(results)}
+        return pickle.dumps(error)
+    return pickle.dumps(results)
 
 
 @lru_cache(maxsize=1)
@@ -104,7 +128,7 @@ def _on_loopback() -> Iterator[None]:
 def _joined(address: str) -> Iterator[None]:
     remedy = "Run pixelproof on one of its nodes, and give the head's HOST:PORT, or auto."
     if "://" in address:
-        raise InputError(f"Ray Data cannot work through a client address like {address}. {remedy}")
+        raise InputError(f"A client address like {address} is not supported. {remedy}")
     with ExitStack() as stack:
         try:
             if address != "auto" and _knock(address):
@@ -136,17 +160,13 @@ def _knock(address: str) -> bool:
 
 @contextmanager
 def _connected(address: str, **options: Any) -> Iterator[str]:
-    import ray.data
+    import ray
 
     if ray.is_initialized():
         raise InputError("This process is already connected to Ray. Call ray.shutdown() first.")
-    logging.getLogger("ray.data").setLevel(logging.ERROR)
-    settings = ray.data.DataContext.get_current().copy()
-    settings.enable_progress_bars = settings.print_on_execution_start = False
     with (
         redirect_stdout(sys.stderr),  # where Ray tells of a lost node, in the middle of our CSV
         ray.init(address, **_QUIET, **options) as started,
-        ray.data.DataContext.current(settings),
     ):
         yield started.address_info["gcs_address"]
 

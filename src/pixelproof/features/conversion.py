@@ -4,18 +4,22 @@ import hashlib
 import json
 import logging
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from filelock import FileLock
 
+from pixelproof.errors import InputError
 from pixelproof.features.folders import backbone_folder
+from pixelproof.features.registry import pinned_revision
 from pixelproof.features.runtime import onnx_runtime
 from pixelproof.features.weights import load_pretrained, own_weights
 from pixelproof.progress import track
 
-_CONVERSION_VERSION = 2  # raise it when the graphs change
+_CONVERSION_VERSION = 3  # raise it when the graphs change
 FLOAT_GRAPH, INT8_GRAPH = "float.onnx", "int8.onnx"
 
 
@@ -29,8 +33,17 @@ class Converted:
     grid: list[int]  # rows, columns and channels of the patches
     parameters: int
     licence: str
-    digest: str  # of the graph, so of the weights and the normalisation too
-    has_int8: bool
+    revision: str | None  # of its weights on the hub; None for the user's own
+    graphs: dict[str, str]  # the digest of each file
+
+    @property
+    def digest(self) -> str:
+        """Of the graph, so of the weights and the normalisation too."""
+        return self.graphs[FLOAT_GRAPH]
+
+    @property
+    def has_int8(self) -> bool:
+        return INT8_GRAPH in self.graphs
 
 
 def convert(
@@ -38,36 +51,58 @@ def convert(
 ) -> tuple[Path, Converted]:
     """The folder of a backbone's graphs. Without `size`, it gets the one it was trained at."""
     own = own_weights(name, weights)
-    recipe = [_CONVERSION_VERSION, name, size, peaks, own and _digest(own)]
+    recipe = [_CONVERSION_VERSION, name, pinned_revision(name), size, peaks, own and _digest(own)]
     key = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:12]
     folder = backbone_folder() / f"{Path(name).name}-{key}"
-    if not folder.exists():
+    if (about := _intact(folder)) is None:
         with FileLock(backbone_folder() / "converting.lock"):
-            if not folder.exists():  # another run may have done it while this one waited
-                _convert_into(folder, name, size, weights, peaks)
-    return folder, Converted(**json.loads((folder / "backbone.json").read_bytes()))
+            # Another run may have done it while this one waited.
+            about = _intact(folder) or _convert_into(folder, name, size, weights, peaks)
+    return folder, about
+
+
+def _intact(folder: Path) -> Converted | None:
+    """None where the conversion is missing or damaged."""
+    try:
+        about = msgspec.json.decode((folder / "backbone.json").read_bytes(), type=Converted)
+        whole = all(_digest(folder / name) == digest for name, digest in about.graphs.items())
+    except (OSError, ValueError):
+        return None
+    return about if whole else None
 
 
 def pooled_module(about: Converted, weights: Path | None) -> Any:
-    """The PyTorch module that a backbone's graphs were made from."""
+    """The PyTorch module that a backbone's graphs were made from, with the very same weights."""
     from pixelproof.features.pooling import Pooled
 
-    network = load_pretrained(about.name, weights, about.size)
+    network = load_pretrained(about.name, weights, about.size, about.revision)
     return Pooled(network, peaks="last peak" in about.pieces)
 
 
 def _convert_into(
     folder: Path, name: str, size: int | None, weights: Path | None, peaks: bool
-) -> None:
+) -> Converted:
     for _ in track([name], "Converting a backbone, once", 1):
         network = load_pretrained(name, weights, size)
         draft = folder.with_name("unfinished")
         shutil.rmtree(draft, ignore_errors=True)  # what a killed conversion left
         draft.mkdir()
         size = size or network.pretrained_cfg["input_size"][-1]
-        converted = _write_graphs(draft, network, name, size, peaks)
+        try:
+            converted = _write_graphs(draft, network, name, size, peaks)
+        except (RuntimeError, AssertionError, AttributeError, IndexError, TypeError) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(
+                f"{name} cannot be converted to ONNX at {size} pixels: {cause} Choose another "
+                "backbone or size."
+            ) from error
+        if weights is None:  # the hub's client keeps a file in a folder named for its revision
+            revision = Path(network.pretrained_cfg["file"]).parent.name
+            converted = replace(converted, revision=revision)
         (draft / "backbone.json").write_text(json.dumps(asdict(converted)))
+        shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
+    return converted
 
 
 def _write_graphs(folder: Path, network: Any, name: str, size: int, peaks: bool) -> Converted:
@@ -92,8 +127,8 @@ def _write_graphs(folder: Path, network: Any, name: str, size: int, peaks: bool)
         grid=list(patches.shape[1:]),
         parameters=parameters,
         licence=network.pretrained_cfg.get("license") or "not stated",
-        digest=_digest(folder / FLOAT_GRAPH),
-        has_int8=module.is_transformer,
+        revision=None,
+        graphs={path.name: _digest(path) for path in sorted(folder.glob("*.onnx"))},
     )
 
 
@@ -117,5 +152,11 @@ def _quantise(source: Path, target: Path) -> None:
 
 
 def _digest(path: Path) -> str:
+    status = path.stat()
+    return _digest_of_version(path, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=32)
+def _digest_of_version(path: Path, changed: int, size: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,18 @@ from pixelproof.data import (
     decode_frames,
     resize,
 )
+from pixelproof.data.images.surveying import content_digest, snapshot
 from pixelproof.features.extractor import Extractor
 
-PREPROCESSING_VERSION = 1  # raise it when decoding or resizing changes what a backbone sees
+PREPROCESSING_VERSION = 2  # raise it when decoding or resizing changes what a backbone sees
 
-Request = tuple[ImageSource, Collection[str]]  # an image, and the keys of the extractors it lacks
-Found = dict[str, NDArray[Any]] | UnreadableImage  # its features, by those keys
+Found = dict[str, NDArray[Any]] | UnreadableImage  # an image's features, by extractor's key
+
+
+class Request(NamedTuple):
+    source: ImageSource
+    digest: str | None  # that its features will be cached under
+    keys: Collection[str]  # of the extractors that it lacks
 
 
 def decoding_size(size: int) -> int:
@@ -49,14 +55,14 @@ class Embedding:
 
     def __call__(self, requests: Sequence[Request]) -> list[Found]:
         pixels, failures = {}, {}
-        for at, (source, _) in enumerate(requests):
+        for at, request in enumerate(requests):
             try:
-                pixels[at] = self._at_each_size(source)
+                pixels[at] = self._at_each_size(request)
             except UnreadableImage as failure:
                 failures[at] = failure
         found: list[dict[str, NDArray[Any]]] = [{} for _ in requests]
         for each in self.extractors:
-            if wanted := [at for at in pixels if each.key in requests[at][1]]:
+            if wanted := [at for at in pixels if each.key in requests[at].keys]:
                 clips = [pixels[at][each.size] for at in wanted]
                 ends = np.cumsum([len(frames) for frames in clips])[:-1]
                 for at, rows in zip(
@@ -65,11 +71,14 @@ class Embedding:
                     found[at][each.key] = mean_of_frames(rows)
         return [failures.get(at, features) for at, features in enumerate(found)]
 
-    def _at_each_size(self, source: ImageSource) -> dict[int, NDArray[np.uint8]]:
+    def _at_each_size(self, request: Request) -> dict[int, NDArray[np.uint8]]:
         """(frames, size, size, 3) for each size."""
         sizes = {each.size for each in self.extractors}
         floors = {decoding_size(size) for size in sizes}
+        source = snapshot(request.source)
         frames = {floor: decode_frames(source, self.decoding, floor) for floor in floors}
+        if request.digest and request.digest != content_digest(source, self.decoding):
+            raise UnreadableImage("changed while it was being read", source.name)
         return {
             size: np.stack([resize(frame, size) for frame in frames[decoding_size(size)]])
             for size in sizes

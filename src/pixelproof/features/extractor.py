@@ -24,6 +24,10 @@ class Extractor(Protocol):
     def batch(self) -> int:
         """How many images it works best on at once."""
 
+    @property
+    def is_cached(self) -> bool:
+        """Whether its rows are worth keeping between runs."""
+
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[Any]:
         """uint8 (N, size, size, 3) to N rows. Called from several threads at once."""
 
@@ -45,6 +49,10 @@ class Thumbnail:
     @property
     def batch(self) -> int:
         return cpu_batch(self.size)
+
+    @property
+    def is_cached(self) -> bool:
+        return self.size <= 128  # a larger picture is as quick to decode again
 
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
         return pixels

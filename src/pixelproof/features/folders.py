@@ -14,6 +14,11 @@ def backbone_folder() -> Path:
     return _folder("PIXELPROOF_BACKBONES", platformdirs.user_cache_path("pixelproof") / "backbones")
 
 
+def scratch_folder() -> Path:
+    """For large temporary files. The system's own temporary folder is often held in memory."""
+    return _folder("PIXELPROOF_SCRATCH", platformdirs.user_cache_path("pixelproof") / "scratch")
+
+
 def state_folder() -> Path:
     """For what must outlive a cleared cache."""
     return _folder("PIXELPROOF_STATE", platformdirs.user_state_path("pixelproof"))

@@ -1,4 +1,4 @@
-"""A frozen backbone on a CUDA card, in PyTorch."""
+"""A frozen backbone on a CUDA GPU, in PyTorch."""
 
 import threading
 from collections.abc import Callable
@@ -7,28 +7,31 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from pixelproof.devices import is_out_of_memory
 from pixelproof.errors import InputError
 
 _OUTPUTS = ("pooled", "patches")
+_turn = threading.Lock()  # one for all backbones, because cuDNN's flags belong to the process
 
 
 class CudaForward:
-    """Threads decode side by side, and take turns on the card."""
+    """Threads decode side by side, and take turns on the GPU."""
 
     def __init__(self, load: Callable[[], torch.nn.Module], device: str, *, half: bool) -> None:
         self._load, self._device, self._half = load, torch.device(device), half
         self._module: torch.nn.Module | None = None
         self._most: int | None = None  # images at once, since memory ran out
-        self._turn = threading.Lock()
 
     def __call__(self, pixels: NDArray[np.uint8], output: str) -> NDArray[np.float32]:
-        with self._turn:
+        with _turn:
             while True:
                 size = min(len(pixels), self._most or len(pixels))
                 try:
                     parts = torch.from_numpy(pixels).split(size)
                     return np.concatenate([self._finite(part, output) for part in parts])
-                except torch.OutOfMemoryError as error:
+                except RuntimeError as error:
+                    if not is_out_of_memory(error):
+                        raise
                     if size == 1:
                         raise InputError(
                             f"{self._device} has too little free memory for one image. Close other "

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any
@@ -13,19 +13,19 @@ from numpy.typing import NDArray
 
 from pixelproof.data import DecodeOptions, ImageSource, UnreadableImage
 from pixelproof.features.cache import FeatureCache, open_cache
-from pixelproof.features.embedding import PREPROCESSING_VERSION, Embedding
+from pixelproof.features.embedding import PREPROCESSING_VERSION, Embedding, Request
 from pixelproof.features.extractor import Extractor
+from pixelproof.features.store import FeatureStore
 from pixelproof.progress import track
 from pixelproof.workers import Threads, Workers
 
-_LARGEST_CACHED_ROW = 64_000  # bytes; larger rows are pictures, as quick to decode again
 _MOST_UNSAVED = 4000  # images
-_BLOCK = 256
+_BLOCK_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ImageSet:
-    """Images in a fixed order. Subsets made by `take` share what has been computed."""
+    """Images in a fixed order. Subsets made by `take` share its store."""
 
     sources: Sequence[ImageSource]
     digests: Sequence[str] | None  # of their content; None keeps them out of the cache
@@ -34,7 +34,10 @@ class ImageSet:
     workers: Workers | None = None  # None for this machine's cores
     task: str | None = "Computing features"  # the progress bar's title; None for no bar
     _rows: NDArray[np.intp] | None = None
-    _computed: dict[str, tuple[NDArray[Any], NDArray[np.bool_]]] = field(default_factory=dict)
+    store: FeatureStore = field(default_factory=FeatureStore)
+
+    def __post_init__(self) -> None:
+        self.store.count = len(self.sources)
 
     @property
     def rows(self) -> NDArray[np.intp]:
@@ -60,26 +63,27 @@ class ImageSet:
     def features(
         self, extractor: Extractor, columns: NDArray[np.intp] | None = None
     ) -> NDArray[Any]:
-        """One row for each image."""
-        for failure in self.embed([extractor]).values():
-            raise failure
-        values = self._computed[extractor.key][0]
+        """One row for each image, in memory."""
         if columns is None:
-            return values[self.rows]
-        picked = np.empty((len(self), len(columns)), values.dtype)
-        for start in range(0, len(self), _BLOCK):  # so that no whole row is ever held twice
-            block = slice(start, start + _BLOCK)
-            values[self.rows[block]].take(columns, axis=1, out=picked[block], mode="clip")
+            self._require(extractor)
+            return self.store.get(extractor, self.rows)
+        picked = np.empty((len(self), len(columns)), extractor.row.base)
+        for positions, values in self.blocks(extractor):  # so that no whole row is ever held twice
+            values.take(columns, axis=1, out=picked[positions], mode="clip")
         return picked
+
+    def blocks(self, extractor: Extractor) -> Iterator[tuple[slice, NDArray[Any]]]:
+        """The same rows a few at a time, each block with its positions in this set."""
+        self._require(extractor)
+        rows, step = self.rows, max(1, _BLOCK_BYTES // extractor.row.itemsize)
+        for start in range(0, len(rows), step):
+            positions = slice(start, start + step)
+            yield positions, self.store.get(extractor, rows[positions])
 
     def embed(self, extractors: Sequence[Extractor]) -> dict[int, UnreadableImage]:
         """Compute what is missing, in one pass. Gives the unreadable images by position."""
         extractors = list({each.key: each for each in extractors}.values())
-        for each in extractors:
-            if each.key not in self._computed:
-                total = len(self.sources)
-                self._computed[each.key] = np.zeros(total, each.row), np.zeros(total, bool)
-        if all(self._computed[each.key][1][self.rows].all() for each in extractors):
+        if all(self.store.has(each)[self.rows].all() for each in extractors):
             return {}
         with open_cache() as cache:
             for each in extractors:
@@ -87,8 +91,12 @@ class ImageSet:
             failures = self._compute(extractors, cache)
         return {at: failures[row] for at, row in enumerate(self.rows) if row in failures}
 
+    def _require(self, extractor: Extractor) -> None:
+        for failure in self.embed([extractor]).values():
+            raise failure
+
     def _recipe(self, extractor: Extractor) -> str | None:
-        if self.digests is None or extractor.row.itemsize > _LARGEST_CACHED_ROW:
+        if self.digests is None or not extractor.is_cached:
             return None
         steps = [PREPROCESSING_VERSION, self.decoding.to_json(), extractor.size, extractor.key]
         return hashlib.sha256(json.dumps(steps, sort_keys=True).encode()).hexdigest()[:24]
@@ -97,24 +105,28 @@ class ImageSet:
         recipe = self._recipe(extractor)
         if recipe is None or self.digests is None or not self.reuse_cache:
             return
-        values, done = self._computed[extractor.key]
         lacking = defaultdict(list)
-        for row in self.rows[~done[self.rows]].tolist():
+        for row in self.rows[~self.store.has(extractor)[self.rows]].tolist():
             lacking[self.digests[row]].append(row)
         for digest, stored in cache.get(recipe, lacking) if lacking else ():
-            values[lacking[digest]] = np.frombuffer(stored, extractor.row)[0]
-            done[lacking[digest]] = True
+            for row in lacking[digest]:
+                self.store.put(extractor, row, np.frombuffer(stored, extractor.row)[0])
 
     def _compute(
         self, extractors: list[Extractor], cache: FeatureCache
     ) -> dict[int, UnreadableImage]:
+        by_key = {each.key: each for each in extractors}
+        filled = {key: self.store.has(each) for key, each in by_key.items()}
         lacking = {
             row: keys
             for row in self.rows.tolist()
-            if (keys := [each.key for each in extractors if not self._computed[each.key][1][row]])
+            if (keys := [key for key in by_key if not filled[key][row]])
         }
         embedding = Embedding(extractors, self.decoding)
-        requests = [(self.sources[row], keys) for row, keys in lacking.items()]
+        requests = [
+            Request(self.sources[row], self.digests[row] if self.digests else None, keys)
+            for row, keys in lacking.items()
+        ]
         results = (self.workers or Threads()).map(embedding, requests, embedding.batch)
         shown = track(results, self.task, len(requests)) if self.task else results
         failures, unsaved, saved_at = {}, {}, monotonic()
@@ -123,8 +135,7 @@ class ImageSet:
                 failures[row] = found
                 continue
             for key, value in found.items():
-                values, done = self._computed[key]
-                values[row], done[row] = value, True
+                self.store.put(by_key[key], row, value)
             unsaved[row] = lacking[row]
             is_due = monotonic() - saved_at > cache.seconds_between_saves
             if is_due or len(unsaved) >= _MOST_UNSAVED:
@@ -137,7 +148,7 @@ class ImageSet:
         self, new: dict[int, list[str]], extractors: list[Extractor], cache: FeatureCache
     ) -> None:
         for each in extractors:
-            values = self._computed[each.key][0]
             rows = [row for row, keys in new.items() if each.key in keys]
             if rows and self.digests is not None and (recipe := self._recipe(each)):
-                cache.put(recipe, {self.digests[row]: values[row].tobytes() for row in rows})
+                pairs = zip(rows, self.store.get(each, np.array(rows)), strict=True)
+                cache.put(recipe, {self.digests[row]: value.tobytes() for row, value in pairs})

@@ -1,5 +1,6 @@
 """A pretrained network cut down to a feature extractor, as a PyTorch module."""
 
+import math
 from typing import Any
 
 import torch
@@ -86,9 +87,12 @@ class Pooled(nn.Module):
 
     def _last_grid(self, image: Tensor) -> Tensor:
         output: Tensor = self.network.forward_features(image)
-        if output.ndim == 3:  # (N, tokens, C)
-            tokens = output[:, getattr(self.network, "num_prefix_tokens", 0) :]
-            side = round(int(tokens.shape[1]) ** 0.5)
+        if isinstance(output, list):  # branches at several scales, which only its own head joins
+            joined: Tensor = self.network.forward_head(output, pre_logits=True)
+            return joined[:, :, None, None]
+        if output.ndim == 3:  # (N, tokens, C), where a class token or the like may come first
+            side = math.isqrt(int(output.shape[1]) - getattr(self.network, "num_prefix_tokens", 0))
+            tokens = output[:, -side * side :]
             return tokens.transpose(1, 2).reshape(-1, int(tokens.shape[2]), side, side)
         channels_last = getattr(self.network, "output_fmt", "NCHW") == "NHWC"
         return output.permute(0, 3, 1, 2) if channels_last else output

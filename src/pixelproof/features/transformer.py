@@ -13,22 +13,24 @@ from pixelproof.devices import embedding_device
 from pixelproof.errors import InputError
 from pixelproof.features.backbones import ALL_BLOCKS, LAST_BLOCK, Backbone, open_backbone
 from pixelproof.features.image_set import ImageSet
+from pixelproof.features.registry import GENERAL
 
 
 class FrozenFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns images (paths, arrays or PIL images) into a pretrained backbone's features.
 
-    backbone: `dinov2`, `mobilenet` or `timm:NAME`.
+    backbone: a model's name as `train` takes it, or `timm:NAME`.
     blocks:   `last`, or `all` for four blocks of a transformer, with the spread of their patches.
     size:     the working resolution, if not the backbone's usual one.
     weights:  a folder of weights, to use instead of a download.
 
+    `transform` gives a float32 array with one row for each image.
     Features are cached by image content, so a grid search embeds each image once.
     """
 
     def __init__(
         self,
-        backbone: str = "dinov2",
+        backbone: str = GENERAL,
         *,
         blocks: str = "last",
         size: int | None = None,
@@ -58,7 +60,14 @@ class FrozenFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         images = ImageSet(sources=sources, digests=digests, decoding=self.decoding_)
         return images.features(backbone, self._columns(backbone))
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        tags.input_tags.string = True
+        return tags
+
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
         names = [f"{self.backbone}_{column}" for column in self._columns(self._open())]
         return np.array(names, dtype=object)
 

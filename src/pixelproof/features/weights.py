@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pixelproof.errors import InputError
-
-MOBILENET = "mobilenetv3_small_100.lamb_in1k"
-DINOV2 = "vit_small_patch14_dinov2.lvd142m"
+from pixelproof.features.registry import pinned_revision
 
 
 def own_weights(name: str, folder: Path | None) -> Path | None:
@@ -23,17 +21,22 @@ def own_weights(name: str, folder: Path | None) -> Path | None:
     )
 
 
-def load_pretrained(name: str, folder: Path | None, size: int | None = None) -> Any:
+def load_pretrained(
+    name: str, folder: Path | None, size: int | None = None, revision: str | None = None
+) -> Any:
     """The timm model `name` with its weights, for square inputs of `size` pixels.
 
-    Its `pretrained_cfg` has the mean, the deviation and the licence that go with the weights.
+    Its `pretrained_cfg` has the mean, the deviation and the licence that go with the weights,
+    and their `file`. `revision` picks one version of them on the hub.
     """
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import timm
     from safetensors import SafetensorError
 
     specification = _specification(name)
-    path = own_weights(name, folder) or _download(name, specification.hf_hub_id)
+    path = own_weights(name, folder) or _download(
+        name, specification.hf_hub_id, revision or pinned_revision(name)
+    )
     resized = {"img_size": size} if size and specification.fixed_input_size else {}
     overlay = {"file": str(path), "custom_load": False}
     try:
@@ -67,15 +70,19 @@ def _specification(name: str) -> Any:
     return specification
 
 
-def _download(name: str, repository: str) -> Path:
+def _download(name: str, repository: str, revision: str | None) -> Path:
     import huggingface_hub
 
     # Asking the hub whether a file is current would be a connection that nobody asked for.
-    on_disk = huggingface_hub.try_to_load_from_cache(repository, "model.safetensors")
+    on_disk = huggingface_hub.try_to_load_from_cache(
+        repository, "model.safetensors", revision=revision
+    )
     if isinstance(on_disk, str):
         return Path(on_disk)
     try:
-        return Path(huggingface_hub.hf_hub_download(repository, "model.safetensors"))
+        return Path(
+            huggingface_hub.hf_hub_download(repository, "model.safetensors", revision=revision)
+        )
     except Exception as error:  # the hub's client lets its HTTP library's own errors through
         raise InputError(
             f"The weights of {name} could not be downloaded ({type(error).__name__}). Check the "

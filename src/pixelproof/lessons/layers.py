@@ -19,15 +19,12 @@ from torch import Tensor
 
 from pixelproof.data import resize
 from pixelproof.features.pooling import Normalise
-from pixelproof.features.weights import DINOV2, MOBILENET, imagenet_labels, load_pretrained
+from pixelproof.features.registry import BACKBONES, MOBILENET
+from pixelproof.features.weights import imagenet_labels, load_pretrained
 
 Floats = NDArray[np.float32]
 
-# timm's name, the input's side, and the stages or blocks to show.
-_BACKBONES = {
-    "mobilenet": (MOBILENET, 224, [0, 1, 2, 3, 4]),
-    "dinov2": (DINOV2, 224, [0, 2, 5, 8, 11]),
-}
+_SIDE = 224
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,18 +36,21 @@ class Insides:
 
 @dataclass(frozen=True)
 class Published:
-    name: str  # mobilenet or dinov2
+    name: str  # of a registered backbone
     weights: Path | None = None  # the user's folder of them
 
     def is_on_disk(self) -> bool:
-        found = try_to_load_from_cache(f"timm/{_BACKBONES[self.name][0]}", "model.safetensors")
+        spec = BACKBONES[self.name]
+        found = try_to_load_from_cache(
+            f"timm/{spec.weights}", "model.safetensors", revision=spec.revision
+        )
         return self.weights is not None or isinstance(found, str)
 
     def open(self) -> "OpenBackbone":
-        timm_name, size, indices = _BACKBONES[self.name]
-        network = load_pretrained(timm_name, self.weights, size)
+        spec = BACKBONES[self.name]
+        network = load_pretrained(spec.weights, self.weights, _SIDE)
         labels = imagenet_labels() if network.num_classes else []
-        return OpenBackbone(network, size, indices, network.forward_head, labels)
+        return OpenBackbone(network, _SIDE, list(spec.stages), network.forward_head, labels)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Tuned:
         def head(maps: Tensor) -> Tensor:
             return (maps.mean((2, 3)) - tensors["centre"]) @ tensors["weights"] + tensors["bias"]
 
-        indices = _BACKBONES["mobilenet"][2]
+        indices = list(MOBILENET.stages)
         return OpenBackbone(network, int(about["size"]), indices, head, self.classes)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pixelproof.errors import InputError
+from pixelproof.features.registry import BACKBONES, SMALL, backbone_spec
 from pixelproof.nets.count import Summary, count
 from pixelproof.nets.designs import DESIGN_NAMES, DIGIT_SHAPE, design
 from pixelproof.nets.spec import Shape, parse, parse_shape, with_classes
@@ -12,7 +13,7 @@ from pixelproof.nets.spec import Shape, parse, parse_shape, with_classes
 if TYPE_CHECKING:
     from torch import nn
 
-_PRETRAINED = ("mobilenet", "dinov2", "finetune")
+_PRETRAINED = (*BACKBONES, "finetune")
 _WITHOUT_LAYERS = ("dummy", "knn", "forest")
 
 
@@ -100,15 +101,14 @@ def _of_backbone(name: str, shape: Shape | None, classes: int | None) -> Summary
     """Counting needs no weights, so nothing is downloaded."""
     import timm
 
-    from pixelproof.features.weights import DINOV2, MOBILENET
     from pixelproof.nets.measure import measure
 
-    named = {"mobilenet": MOBILENET, "finetune": MOBILENET, "dinov2": DINOV2}
-    name = named.get(name, name.removeprefix("timm:"))
+    spec = backbone_spec(SMALL if name == "finetune" else name)
+    name = spec.weights
     if name not in timm.list_pretrained() and name not in timm.list_models():
         raise InputError(f'timm has no model named "{name}". Try timm:resnet18.a1_in1k.')
     published = timm.models.get_pretrained_cfg(name)
-    shape = shape or (published.input_size if published and name != DINOV2 else (3, 224, 224))
+    shape = shape or (published.input_size if published and not spec.size else (3, 224, 224))
     sized = {"img_size": shape[1:]} if published and published.fixed_input_size else {}
     if len(shape) != 3:
         raise InputError(f"{name} takes images, not vectors. Give an input such as 3x224x224.")

@@ -12,6 +12,7 @@ from pixelproof.errors import InputError
 from pixelproof.features.backbones import Backbone
 from pixelproof.features.extractor import Extractor, Thumbnail
 from pixelproof.features.pooling import Normalise
+from pixelproof.features.registry import SMALL
 from pixelproof.features.weights import load_pretrained
 from pixelproof.models.base import Context, TrainingSet
 from pixelproof.models.description import Description, Pretrained, resized
@@ -33,7 +34,7 @@ _MOST_BYTES = 4 * 2**30
 
 def finetune_candidate(context: Context) -> NetworkCandidate:
     training_device(context.options.device)
-    backbone = context.backbone("mobilenet")
+    backbone = context.backbone(SMALL)
     needed = len(context.images) * Thumbnail(backbone.size).row.itemsize
     if needed > _MOST_BYTES:
         fitting = int(backbone.size * (_MOST_BYTES / needed) ** 0.5)

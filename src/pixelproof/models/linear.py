@@ -1,4 +1,4 @@
-"""A linear head on fixed features: `pixels`, `mobilenet`, `dinov2` and `timm:NAME`."""
+"""A linear head on fixed features: the pixels, or a frozen backbone's."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

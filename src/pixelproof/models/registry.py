@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import Extractor
+from pixelproof.features.registry import BACKBONES, GENERAL, SMALL, TIMM_PREFIX
 from pixelproof.models.base import Baseline, Candidate, Context
 from pixelproof.models.baselines import DUMMY
 from pixelproof.nets.designs import DESIGN_NAMES, design
@@ -14,7 +15,7 @@ from pixelproof.options import Options
 Builder = Callable[[str, Context], Candidate]  # takes the name that the user gave
 
 OWN_NETWORK = "net"  # the name that the user's SPEC goes by
-ANY_TIMM_MODEL = "timm:NAME"
+ANY_TIMM_MODEL = f"{TIMM_PREFIX}NAME"
 
 
 def _pixels(name: str, context: Context) -> Candidate:
@@ -46,13 +47,13 @@ def _finetune(name: str, context: Context) -> Candidate:
 
 HEADS: dict[str, Builder] = {
     "pixels": _pixels,
-    **dict.fromkeys(("mobilenet", "dinov2", ANY_TIMM_MODEL), _frozen),
+    **dict.fromkeys((*BACKBONES, ANY_TIMM_MODEL), _frozen),
 }
 NETWORKS: dict[str, Builder] = {
     **dict.fromkeys((*DESIGN_NAMES, OWN_NETWORK), _from_scratch),
     "finetune": _finetune,
 }
-DEFAULTS = ("pixels", "mobilenet", "dinov2")
+DEFAULTS = ("pixels", SMALL, GENERAL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,4 +109,4 @@ class ModelRegistry:
 
 
 def _key(name: str) -> str:
-    return ANY_TIMM_MODEL if name.startswith("timm:") else name
+    return ANY_TIMM_MODEL if name.startswith(TIMM_PREFIX) else name

@@ -7,11 +7,16 @@ import torch
 
 
 def training_dtype(device: torch.device) -> torch.dtype:
-    """Half precision on CUDA; bfloat16 where the card has it, since it needs no loss scaling."""
+    """Half precision on CUDA; bfloat16 where the GPU has it, since it needs no loss scaling."""
     if device.type != "cuda":
         return torch.float32
     native = torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if native else torch.float16
+
+
+def memory_layout(device: torch.device) -> torch.memory_format:
+    """Channels last is much faster, but on MPS batch norm then crashes or gets wrong gradients."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
 def reuse_freed_memory() -> None:
@@ -27,11 +32,11 @@ def reuse_freed_memory() -> None:
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """Make what runs inside repeatable, and leave the caller's random state as it was."""
     device = device or torch.device("cpu")
-    cards = [] if device.type == "cpu" else [device]
+    gpus = [] if device.type == "cpu" else [device]
     cudnn = torch.backends.cudnn
     was_deterministic, cudnn.deterministic = cudnn.deterministic, True
     try:
-        with torch.random.fork_rng(cards, device_type=device.type if cards else "cuda"):
+        with torch.random.fork_rng(gpus, device_type=device.type if gpus else "cuda"):
             torch.manual_seed(seed)
             yield
     finally:

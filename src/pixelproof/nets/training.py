@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from pixelproof.devices import training_device
+from pixelproof.devices import is_out_of_memory, training_device
 from pixelproof.errors import InputError
-from pixelproof.nets.device import reuse_freed_memory, seeded, training_dtype
+from pixelproof.nets.device import memory_layout, reuse_freed_memory, seeded, training_dtype
 from pixelproof.nets.history import Ending, Epoch, History, Step, best_epoch, idle_epochs
 from pixelproof.nets.recipes import Recipe
 from pixelproof.progress import track
@@ -118,7 +118,7 @@ class _Run:
         device: torch.device,
         seed: int,
     ) -> None:
-        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.to(device, memory_format=memory_layout(device))  # type: ignore[call-overload]
         self.training, self.validation = training, validation
         self.recipe, self.device, self.dtype = recipe, device, training_dtype(device)
         self.generator = torch.Generator().manual_seed(seed)
@@ -183,7 +183,9 @@ class _Run:
             pieces = zip(inputs.tensor_split(count), labels.tensor_split(count), strict=True)
             try:
                 return sum(self._add_gradient(*piece, whole=len(labels)) for piece in pieces)
-            except torch.OutOfMemoryError as error:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 if count == len(labels) // 2:
                     raise InputError(
                         f"{self.device} has too little free memory to train on two images. Close "
@@ -233,8 +235,7 @@ class _Run:
 
 
 def _as_floats(batch: Tensor) -> Tensor:
-    # Convolution and pooling run much faster with channels last in memory.
-    layout = torch.channels_last if batch.ndim == 4 else torch.contiguous_format
+    layout = memory_layout(batch.device) if batch.ndim == 4 else torch.contiguous_format
     return batch.to(torch.float32, memory_format=layout)
 
 

@@ -10,7 +10,8 @@ import torch
 from pixelproof.data import DecodeOptions, UnreadableImage, find_images
 from pixelproof.features.embedding import prepare
 from pixelproof.features.pooling import Normalise
-from pixelproof.features.weights import MOBILENET, imagenet_labels, load_pretrained
+from pixelproof.features.registry import MOBILENET
+from pixelproof.features.weights import imagenet_labels, load_pretrained
 from pixelproof.progress import track
 
 _TOP = 5
@@ -25,7 +26,7 @@ class Guesses:
 
 def classify(paths: Sequence[str | Path], weights: Path | None = None) -> Iterator[Guesses]:
     images = find_images(paths)
-    network = load_pretrained(MOBILENET, weights)
+    network = load_pretrained(MOBILENET.weights, weights)
     model = torch.nn.Sequential(Normalise(network.pretrained_cfg), network, torch.nn.Softmax(1))
     size, labels = network.pretrained_cfg["input_size"][-1], imagenet_labels()
     for path, source in track(images, "Classifying", len(images)):

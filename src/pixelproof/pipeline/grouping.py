@@ -13,6 +13,7 @@ from pixelproof.errors import InputError
 from pixelproof.features.backbones import Backbone
 from pixelproof.features.extractor import THUMBNAIL, Extractor
 from pixelproof.features.image_set import ImageSet
+from pixelproof.features.registry import GENERAL
 from pixelproof.models.base import Context
 from pixelproof.models.views import PixelView
 from pixelproof.options import Options
@@ -38,7 +39,7 @@ class Descriptor:
 
     @cached_property
     def extractor(self) -> Extractor:
-        return THUMBNAIL if self.is_tiny else self._context.backbone("dinov2")
+        return THUMBNAIL if self.is_tiny else self._context.backbone(GENERAL)
 
     def of(self, images: ImageSet) -> NDArray[np.float32]:
         if not isinstance(self.extractor, Backbone):

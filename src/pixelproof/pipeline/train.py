@@ -38,7 +38,7 @@ def train(
 ) -> Run:
     """Compare models, choose one, save and test it, and give the saved `Run`.
 
-    >>> run = train("photos", "runs/first", models=["dinov2"])  # doctest: +SKIP
+    >>> run = train("photos", "runs/first", stress=True)  # doctest: +SKIP
 
     data: a folder, table or archive of labelled images, or a pair (images, labels).
     out: a new folder for the run. By default it is the first free one of runs/NAME, runs/NAME-2...

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.stats.vectors import Vectors
+from pixelproof.workers import core_count
 
 _MOST_FOR_ALL_PAIRS = 6000
 _INDEX_WIDTH = 128
 _BLOCK = 128
+_JITTER = 1e-4
 
 
 @dataclass(frozen=True)
@@ -47,21 +49,22 @@ def _all_pairs(vectors: Vectors, count: int) -> tuple[NDArray[np.intp], Vectors]
 
 
 def _indexed(vectors: Vectors, count: int) -> tuple[NDArray[np.intp], Vectors]:
-    import faiss
+    import voyager  # it brings no OpenMP runtime, of which a second can abort a process on macOS
 
     # Candidates come from the leading components; their distances from the whole vectors.
     sample = vectors[:: max(1, len(vectors) // 4000)]
     axes = np.linalg.eigh(sample.T @ sample)[1][:, -_INDEX_WIDTH:]
     reduced = np.ascontiguousarray(vectors @ axes)
-    index = faiss.index_factory(reduced.shape[1], f"IVF{int(len(vectors) ** 0.5)},Flat")
-    index.train(reduced)
-    index.add(reduced)
-    faiss.extract_index_ivf(index).nprobe = 8
-    rows = index.search(reduced, count + count // 2 + 1)[1].astype(np.intp)
+    # Equal points would link only to each other, and cut the graph apart.
+    reduced += np.random.default_rng(0).standard_normal(reduced.shape, np.float32) * _JITTER
+    index = voyager.Index(voyager.Space.Euclidean, reduced.shape[1], M=10, ef_construction=28)
+    index.add_items(reduced, num_threads=1)  # with more, the graph would differ from run to run
+    wanted = count + count // 2 + 1
+    rows = index.query(reduced, wanted, core_count(), query_ef=max(wanted, 32))[0].astype(np.intp)
 
     distances = np.empty(rows.shape, dtype=np.float32)
     for start in range(0, len(vectors), _BLOCK):
         block = slice(start, start + _BLOCK)
         distances[block] = 1 - (vectors[rows[block]] @ vectors[block, :, np.newaxis])[..., 0]
-    distances[(rows < 0) | (rows == np.arange(len(rows))[:, np.newaxis])] = np.inf
+    distances[rows == np.arange(len(rows))[:, np.newaxis]] = np.inf
     return rows, distances

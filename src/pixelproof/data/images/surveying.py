@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from io import BufferedReader
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +17,13 @@ from pixelproof.data.images.decoding import decode, read_image, require_fitting_
 from pixelproof.data.images.opening import Picture, blaming, open_content
 from pixelproof.data.images.options import DecodeOptions
 from pixelproof.data.images.planes import Planes, channel_place
-from pixelproof.data.images.video import FRAMES, is_video, video_size
+from pixelproof.data.images.video import FRAMES, MemoryClip, is_video, video_size
 from pixelproof.data.storage.formats import ends_properly
 from pixelproof.data.storage.sources import (
     ChannelFiles,
     Content,
     ImageSource,
+    MemorySource,
     StoredFile,
     UnreadableImage,
 )
@@ -102,8 +105,7 @@ def _look_at(source: ImageSource, decoding: DecodeOptions, is_settled: bool) -> 
 
 def _video_info(file: StoredFile) -> ImageInfo:
     width, height = video_size(file)
-    with file.open() as stream:
-        digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
+    digest = content_digest(file, DecodeOptions())
     note = f"a video, by {FRAMES} frames spread over it"
     return ImageInfo(
         digest=digest, width=width, height=height, format="video", deep=False, note=note
@@ -120,6 +122,28 @@ def _facts(content: Content, opened: Picture | Planes) -> ImageInfo:
         deep=isinstance(opened, Planes) and opened.deep,
         note=opened.note,
     )
+
+
+def snapshot(source: ImageSource) -> ImageSource:
+    """The image as it is now, which no later change to its file reaches. A video is too large."""
+    if is_video(source) or isinstance(source, MemoryClip):
+        return source
+    with blaming(source):
+        content = source.content()
+    if isinstance(content, Mapping):
+        return ChannelFiles(source.name, {name: snapshot(each) for name, each in content.items()})
+    return MemorySource(content, source.name)
+
+
+def content_digest(source: ImageSource, decoding: DecodeOptions) -> str:
+    """What `survey` would give as its digest now."""
+    with blaming(source):
+        if is_video(source):
+            with source.open() as stream:
+                return hashlib.file_digest(cast(BufferedReader, stream), "sha256").hexdigest()
+        if isinstance(content := source.content(), bytes):
+            return hashlib.sha256(content).hexdigest()
+        return _digest(content, open_content(content, decoding.channels))
 
 
 def _digest(content: Content, opened: Picture | Planes) -> str:

@@ -67,7 +67,7 @@ class Address:
             system, path = fsspec.url_to_fs(self.url, use_listings_cache=False)
         except ImportError as error:
             raise InputError(
-                f"{self} needs another package: {error}. For s3://, install pixelproof[cluster]."
+                f"{self} needs another package: {error}. For s3://, run: pip install s3fs"
             ) from error
         except ValueError as error:
             raise InputError(f"Cannot open {self}: {error}. Check the address.") from error

@@ -81,7 +81,7 @@ def _result(evidence: Evidence) -> str:
     if nested := evidence.nested:
         text += (
             " As the test part is small, the whole procedure was also cross-validated in "
-            f"outer folds of whole groups, which gave {metric.text(nested)} ({metric.span(nested)})."
+            f"outer folds of groups, which gave {metric.text(nested)} ({metric.span(nested)})."
         )
     if uses and uses.settings > 1:
         text += f" The test images have been scored under {uses.settings} different settings."

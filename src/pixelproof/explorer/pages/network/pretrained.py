@@ -15,6 +15,7 @@ from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, Picture, PictureChoice, ValueMap, choice
 from pixelproof.explorer.widgets.chances import Chances
 from pixelproof.explorer.widgets.heat import spotlight
+from pixelproof.features.registry import BACKBONES
 from pixelproof.nets.spec import shape_text
 from pixelproof.pixels.arrays import Array
 from pixelproof.run.saved import load
@@ -23,7 +24,7 @@ from pixelproof.stats.wording import chance_text
 if TYPE_CHECKING:
     from pixelproof.lessons.layers import Insides, Published, Tuned
 
-_BACKBONES = {"mobilenet": "MobileNetV3: convolutions", "dinov2": "DINOv2: a transformer"}
+_BACKBONES = {name: spec.title for name, spec in BACKBONES.items() if spec.stages}
 _MAPS = 8
 
 

@@ -1,0 +1,53 @@
+"""The pretrained backbones that have short names."""
+
+from dataclasses import dataclass
+
+from pixelproof.errors import InputError
+
+TIMM_PREFIX = "timm:"
+
+
+@dataclass(frozen=True, kw_only=True)
+class BackboneSpec:
+    weights: str  # timm's name
+    title: str = ""
+    revision: str | None = None  # of the weights on the hub; None for the newest
+    size: int | None = None  # the usual working resolution; None for the one it was trained at
+    stride: int = 1  # pixels to one patch
+    needs_whole_patches: bool = False  # whether a size must be a multiple of the stride
+    stages: tuple[int, ...] = ()  # five depths to look at
+
+
+MOBILENET = BackboneSpec(
+    weights="mobilenetv3_small_100.lamb_in1k",
+    title="MobileNetV3: convolutions",
+    revision="76b303ec28c466e9df37f4745dfb7aef20ab87ae",
+    size=224,
+    stride=32,
+    stages=(0, 1, 2, 3, 4),
+)
+DINOV2 = BackboneSpec(
+    weights="vit_small_patch14_dinov2.lvd142m",
+    title="DINOv2: a transformer",
+    revision="4610ca143709d58a633b6397a74412c2c3842454",
+    size=154,
+    stride=14,
+    needs_whole_patches=True,
+    stages=(0, 2, 5, 8, 11),
+)
+BACKBONES = {"mobilenet": MOBILENET, "dinov2": DINOV2}
+SMALL, GENERAL = "mobilenet", "dinov2"  # the one to fine-tune; the one that finds related images
+
+
+def backbone_spec(model: str) -> BackboneSpec:
+    if model.startswith(TIMM_PREFIX):
+        return BackboneSpec(weights=model.removeprefix(TIMM_PREFIX))
+    if model not in BACKBONES:
+        raise InputError(
+            f"{model!r} is not a frozen backbone. Use {', '.join(BACKBONES)} or timm:NAME."
+        )
+    return BACKBONES[model]
+
+
+def pinned_revision(weights: str) -> str | None:
+    return next((each.revision for each in BACKBONES.values() if each.weights == weights), None)
