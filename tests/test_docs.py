@@ -15,6 +15,7 @@ from drawings import marked, save, write_classes
 
 import pixelproof
 from pixelproof.explorer import door, server
+from pixelproof.serving import service
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -76,13 +77,14 @@ def examples(tmp_path_factory):
 def workplace(examples, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(examples, tmp_path / "work"))
     monkeypatch.setattr(server, "serve", lambda launch, door: None)  # it would run until stopped
+    monkeypatch.setattr(service, "serve", lambda app, listener: listener.close())
     monkeypatch.setattr(door.Door, "open_in_browser", lambda self: None)
 
 
 @pytest.mark.parametrize("page", [*filter(command_lines, PAGES)], ids=lambda page: page.name)
 def test_the_commands_run(page, workplace, cli):
     for words in command_lines(page):
-        if "--ray" in words or any("://" in word for word in words):  # tests/scale runs these
+        if {"--ray", "--watch"} & {*words} or any("://" in word for word in words):  # run elsewhere
             dict(commands())[f"pixelproof {words[0]}"].make_context(words[0], words[1:])
         else:
             done = cli(*words)

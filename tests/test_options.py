@@ -8,7 +8,7 @@ from pixelproof.options import Options
 
 
 @pytest.mark.parametrize(
-    "name", ["train", "audit", "evaluate", "compare", "load", "methods", "summary"]
+    "name", ["train", "audit", "evaluate", "compare", "export", "load", "methods", "summary"]
 )
 def test_a_public_function_documents_every_parameter(name):
     function = getattr(pixelproof, name)

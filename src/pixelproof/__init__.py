@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pixelproof.pipeline.reporting import methods
     from pixelproof.pipeline.train import train
     from pixelproof.run.saved import Run, load
+    from pixelproof.serving.export import export
     from pixelproof.tasks.base import Prediction
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "audit",
     "compare",
     "evaluate",
+    "export",
     "load",
     "methods",
     "pixels",
@@ -44,6 +46,7 @@ _HOMES = {
     "audit": "pipeline.audit",
     "compare": "pipeline.compare",
     "evaluate": "pipeline.evaluate",
+    "export": "serving.export",
     "load": "run.saved",
     "methods": "pipeline.reporting",
     "read_image": "data",

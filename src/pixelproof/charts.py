@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+MOST_LINES = 6  # that can be told apart in one chart
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -28,8 +30,9 @@ class Point:
 class Chart:
     x: Axis
     y: Axis
-    lines: Mapping[str, Sequence[Point]]  # one or two, by name
+    lines: Mapping[str, Sequence[Point]]  # by name; at most MOST_LINES
     joined: bool = True
+    marked: bool = True
     diagonal: bool = False
 
 

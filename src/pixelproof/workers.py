@@ -1,8 +1,9 @@
 """Who works through a list of images: threads here, or the processes of a cluster."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
@@ -36,8 +37,13 @@ class Threads:
         batch = min(batch, 1 + len(items) // (_BATCHES_A_THREAD * self.count))
         pool = ThreadPoolExecutor(self.count)
         try:
-            for results in pool.map(task, batches(items, batch)):
-                yield from results
+            running: deque[Future[Sequence[Result]]] = deque()
+            for start in range(0, len(items), batch):
+                running.append(pool.submit(task, items[start : start + batch]))
+                if len(running) > _BATCHES_A_THREAD * self.count:  # so results never pile up
+                    yield from running.popleft().result()
+            while running:
+                yield from running.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the rest
 

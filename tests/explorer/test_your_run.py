@@ -14,8 +14,9 @@ import pixelproof
 from pixelproof.data import as_source
 from pixelproof.errors import InputError
 from pixelproof.explorer.backend.recordings import Recordings
-from pixelproof.explorer.backend.review import Review, support
+from pixelproof.explorer.backend.review import Review
 from pixelproof.run.corrections import read_corrections
+from pixelproof.run.heatmaps import heat_map
 
 DROP = """([content, name]) => {
     const dataTransfer = new DataTransfer();
@@ -196,7 +197,7 @@ def test_the_map_finds_the_evidence_with_or_without_the_models_own_regions(run):
     picture[:11, 16:] = COLOURS["blue"]
     explanation = run.model.explain(as_source(picture))
     for each in (explanation, replace(explanation, regions=None)):
-        regions = support(run, each, picture)
+        regions = heat_map(run.model, run.record.task, each, picture)
         row, column = np.divide(np.unravel_index(regions.argmax(), regions.shape), regions.shape)
         assert row < 1 / 3
         assert column >= 1 / 2

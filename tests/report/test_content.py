@@ -76,7 +76,7 @@ def test_a_huge_run_stays_under_ten_megabytes_and_says_what_it_left_out(run):
         set_aside=[LeftOut(path, "empty file") for path in paths[:5000]],
     )
     record = evidence_from_json(evidence)
-    page = run_page(record, record.result.page(predicted), exhibits)
+    page = run_page(record, record.result.page(predicted, None), exhibits)
 
     assert 5e6 < len(page.encode()) < 10e6
     for total in ("300", "1,000", "5,000"):
@@ -99,7 +99,7 @@ def test_a_notebook_shows_the_first_predictions_with_names_as_text():
         ClassPrediction(path=f"<b>{n}", label="cat", probability=1.0, known=n > 0)
         for n in range(30)
     ]
-    html = Predictions(rows, [])._repr_html_()
+    html = Predictions(rows)._repr_html_()
 
     assert "30 predictions; the first 20" in html
     assert (html.count("&lt;b&gt;"), html.count("&gt;99.9%"), html.count("unknown")) == (20, 20, 1)

@@ -49,5 +49,5 @@ class Scorer:
         rows = np.flatnonzero(held_out(outputs) if among is None else among)
         return self.at(rows, outputs[rows])
 
-    def score(self, outputs: Outputs, among: Mask | None = None) -> Score:
-        return self.task.score(self.predicted(outputs, among))
+    def score(self, outputs: Outputs, among: Mask | None = None, *, in_full: bool = False) -> Score:
+        return self.task.score(self.predicted(outputs, among), in_full=in_full)

@@ -14,6 +14,7 @@ class Suspect:
     suggested: str
     probability: float | None  # of `suggested`
     part: str
+    strength: str = ""  # the figure that orders the suspects, in words
 
 
 def find_suspects(
@@ -31,6 +32,7 @@ def find_suspects(
             label=labels[path],
             suggested=each.suggested,
             probability=each.probability,
+            strength=each.strength,
             part="test" if path in in_test else "train",
         )
         for each in task.disagreements(predicted)

@@ -15,6 +15,7 @@ from pixelproof.cli.commands import (
     filter,
     light,
     predict,
+    serve,
     summary,
     tone,
     train,
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _SECTIONS = {
-    "Models": (train, predict, audit, compare, explore),
+    "Models": (train, predict, audit, compare, serve, explore),
     "Networks": (summary, backprop, experiment),
     "Colour, light and filters": (colour, tone, light, filter),
 }

@@ -1,15 +1,13 @@
 """How runs and predictions look in the terminal."""
 
 import shlex
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pixelproof.cli.output import note, say, show_json, show_table
+from pixelproof.cli.output import note, say, show_table
 from pixelproof.findings import BRIEF_LINES, Finding, concluding
 
 if TYPE_CHECKING:
-    from pixelproof.run.predictions import Predictions
     from pixelproof.run.saved import Run
     from pixelproof.stats.scores import Score
 
@@ -70,24 +68,3 @@ def show_findings(findings: Sequence[Finding]) -> None:
 
 def suggest_predict(run: "Run") -> None:
     say(f"Next: pixelproof predict {shlex.quote(str(run.folder))} PATH")
-
-
-def show_predictions(predictions: "Predictions", style: str) -> None:
-    if style == "json":
-        show_json(predictions.records())
-    elif style == "csv":
-        from pixelproof.data import write_csv
-
-        rows = ([_cell(value) for value in each.values()] for each in predictions.records())
-        write_csv(sys.stdout, predictions.columns, rows)
-    else:
-        header, table = predictions.table()
-        show_table(header, table, align="llr"[: len(header)])
-        if any(each.known is False for each in predictions):
-            note("Unknown means unlike the training images; about 3% of ordinary ones are too.")
-
-
-def _cell(value: object) -> str | float:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return round(value, 4) if isinstance(value, float) else "" if value is None else str(value)

@@ -16,6 +16,7 @@ from pixelproof.features.extractor import Extractor, Thumbnail
 from pixelproof.features.image_set import ImageSet
 from pixelproof.models.base import Outputs, Precomputed, TrainingSet
 from pixelproof.models.description import Description
+from pixelproof.models.occlusion import occlusion_map
 from pixelproof.nets.history import History
 from pixelproof.nets.training import channels_first, predict_scores
 from pixelproof.splits.folds import make_folds
@@ -89,18 +90,21 @@ class FittedNetwork:
         return sum(part.numel() for part in self.network.parameters())
 
     def outputs(self, images: ImageSet) -> Outputs:
-        return self._run(images, with_head=True)
+        return self.outputs_of(images.features(Thumbnail(self.size)))
+
+    def outputs_of(self, pixels: NDArray[np.uint8]) -> Outputs:
+        return self._run(pixels, with_head=True)
 
     def features(self, images: ImageSet) -> NDArray[np.float32]:
-        return self._run(images, with_head=False)
+        return self._run(images.features(Thumbnail(self.size)), with_head=False)
 
     def graph(self) -> onnx.ModelProto:
         part = _Part(self.network, grey=self.grey, with_head=True)
         return to_onnx(_Graph(part), self.size, ["outputs", "features"])
 
-    def _run(self, images: ImageSet, *, with_head: bool) -> NDArray[np.float32]:
+    def _run(self, pixels: NDArray[np.uint8], *, with_head: bool) -> NDArray[np.float32]:
         part = _Part(self.network, grey=self.grey, with_head=with_head)
-        return predict_scores(part, pixels_of(images, self.size)).numpy()
+        return predict_scores(part, channels_first(pixels)).numpy()
 
 
 def pixels_of(images: ImageSet, size: int) -> torch.Tensor:
@@ -162,8 +166,9 @@ class NetworkValidation:
     def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
         return self.on_fold.outputs(altered)
 
-    def regions(self, rows: Rows) -> None:
-        return None
+    def regions(self, rows: Rows) -> list[NDArray[np.float32]]:
+        pictures = self.examples.images.take(rows).features(Thumbnail(self.on_fold.size))
+        return [occlusion_map(self.on_fold.outputs_of, pixels) for pixels in pictures]
 
     def predictor(self) -> FittedNetwork:
         return self.on_fold

@@ -56,9 +56,7 @@ def run_checks(
     attempt, scorer, validation = Attempts(), fit.scorer, fit.selection.validation
     task, infos = scorer.task, list(compress(dataset.infos, train))
     labels = dict(zip(dataset.paths, dataset.labels, strict=True))
-    curve = None
-    if not validation.description.is_trained:
-        curve = attempt("the learning curve", lambda: learning_curve(validation, scorer))
+    curve = attempt("the learning curve", lambda: learning_curve(validation, scorer))
     points, with_half = curve or ([], None)
     suspects = attempt(
         "suspects", lambda: find_suspects(task, fit.predicted, labels, decided=dataset.corrections)

@@ -83,7 +83,7 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
     evaluation = Evaluation(
         task=task.name,
         model=run.record.chosen,
-        score=task.score(predicted),
+        score=task.score(predicted, in_full=True),
         earlier=run.record.headline,
         known=float(decoded["known"].mean()),
         breakdown=run.record.result.evaluate(predicted),

@@ -70,7 +70,7 @@ def nested_score(
 
     masks = [folds == fold for fold in np.unique(folds[folds >= 0])]
     answers = [answer(held) for held in track(masks, "Nested cross-validation", len(masks))]
-    return labelled.task.score(_joined([*answers, tested]))
+    return labelled.task.score(_joined([*answers, tested]), in_full=True)
 
 
 def _joined(parts: list[Predicted]) -> Predicted:

@@ -100,9 +100,9 @@ def _model_records(fit: Fit, tested: TestResult | None) -> dict[str, ModelRecord
             **vars(model.held_out.description),
             parameters=int(model.predictor.parameters),
             seconds=model.seconds,
-            validation=fit.scorers[name].score(outputs[name]),
+            validation=fit.scorers[name].score(outputs[name], in_full=True),
             common_validation=fit.scorers[name].score(outputs[name], common),
-            test=task.score(tested.predicted[name]) if tested else None,
+            test=task.score(tested.predicted[name], in_full=True) if tested else None,
             chosen_ahead_by=None if name == chosen else comparison(name),
         )
         for name, model in models.items()

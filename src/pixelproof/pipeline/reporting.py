@@ -62,7 +62,13 @@ def write_page(path: Path, page: str) -> None:
 
 
 def run_report(
-    folder: Path, evidence: Evidence, dataset: Dataset, relations: Relations, parts: Parts, fit: Fit
+    folder: Path,
+    evidence: Evidence,
+    dataset: Dataset,
+    relations: Relations,
+    parts: Parts,
+    fit: Fit,
+    tested: Predicted | None,
 ) -> str:
     excluded = [(dataset.entries[row], reason) for row, reason in parts.reasons.items()]
     pictures = evidence.settings.pictures
@@ -75,7 +81,7 @@ def run_report(
         leaks=_leaks(dataset, relations, parts),
         networks=list(_networks(folder, evidence)),
     )
-    return run_page(evidence, evidence.result.page(fit.predicted), exhibits)
+    return run_page(evidence, evidence.result.page(fit.predicted, tested), exhibits)
 
 
 def audit_report(audit: Audit, dataset: Dataset, task: Task[Any], pictures: bool) -> str:

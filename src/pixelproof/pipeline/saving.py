@@ -71,10 +71,8 @@ def image_rows(
     rows = []
     for row, path in enumerate(dataset.paths):
         part: Part = "train" if parts.train[row] else "test" if parts.test[row] else "excluded"
-        more: dict[str, Any] = {
-            name: round(value, _DECIMALS) if isinstance(value, float) else value
-            for name, value in answers.get(path, {}).items()
-        }
+        more = dict(answers.get(path, {}))
+        probability = more.pop("probability", None)
         rows.append(
             ImageRow(
                 path=path,
@@ -83,7 +81,7 @@ def image_rows(
                 part=part,
                 reason=parts.reasons.get(row, ""),
                 predicted=more.pop("predicted", ""),
-                probability=more.pop("probability", None),
+                probability=probability and round(probability, _DECIMALS),
                 sha256=dataset.digests[row],
                 more=more,
             )

@@ -90,7 +90,7 @@ def _run_stages(
     with destination.draft() as folder:
         with stage("save"):
             saved = saving.save_model(folder, dataset, split, fitted)
-        tested, rows = None, np.flatnonzero(parts.test)
+        tested, own, rows = None, None, np.flatnonzero(parts.test)
         if options.test and len(rows):
             with stage("test"):
                 tested = score_test_part(saved, labelled, rows, relations.groups, fitted, options)
@@ -102,7 +102,7 @@ def _run_stages(
             evidence = replace(evidence, seconds=stage.seconds)
             page = Attempts(evidence.failed_checks)(
                 "the report",
-                lambda: run_report(folder, evidence, dataset, relations, parts, fitted),
+                lambda: run_report(folder, evidence, dataset, relations, parts, fitted, own),
             )
             if page:
                 write_page(folder / REPORT, page)

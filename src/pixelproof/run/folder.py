@@ -32,13 +32,13 @@ def file_digest(path: Path) -> str:
 class Destination:
     """Where a new run goes: the folder `out`, or else the first free one of runs/NAME, NAME-2..."""
 
-    def __init__(self, out: str | Path | None, name: str) -> None:
+    def __init__(self, out: str | Path | None, name: str, option: str = "--out") -> None:
         self._chosen_by_user = out is not None
         self.path = Path("runs", name) if out is None else Path(out)
         if self._chosen_by_user and _is_taken(self.path):
             raise InputError(
-                f"{self.path} already exists, and a run never overwrites anything. "
-                "Name a new folder with --out."
+                f"{self.path} already exists, and pixelproof never overwrites anything. "
+                f"Name a new folder with {option}."
             )
         self.path.parent.mkdir(parents=True, exist_ok=True)
 

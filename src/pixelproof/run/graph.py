@@ -54,11 +54,15 @@ def standalone(
 def subgraph(saved: bytes, inputs: Mapping[str, NDArray[Any]], outputs: Sequence[str]) -> bytes:
     """The part of a saved model that leads from tensors like these `inputs` to the `outputs`."""
     model = onnx.load_from_string(saved)
+    inputs = {name: batch for name, batch in inputs.items() if name != "images"}
     for name, batch in inputs.items():
         element, shape = helper.np_dtype_to_tensor_dtype(batch.dtype), ["N", *batch.shape[1:]]
         model.graph.value_info.append(helper.make_tensor_value_info(name, element, shape))
-    model.graph.value_info.extend(onnx.ValueInfoProto(name=name) for name in outputs)
-    return bytes(Extractor(model).extract_model(list(inputs), list(outputs)).SerializeToString())
+    declared = {each.name for each in (*model.graph.output, *model.graph.value_info)}
+    model.graph.value_info.extend(onnx.ValueInfoProto(name=n) for n in outputs if n not in declared)
+    return bytes(
+        Extractor(model).extract_model([*inputs] or ["images"], list(outputs)).SerializeToString()
+    )
 
 
 def _accept_any_size(model: onnx.ModelProto, size: int) -> None:

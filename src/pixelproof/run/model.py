@@ -39,6 +39,7 @@ class SavedModel:
         self.size: int = json.loads(metadata["size"])
         self.decoding = DecodeOptions.from_json(json.loads(metadata["reading"]))
         self._averaged: list[str] = json.loads(metadata.get("averaged", '["features"]'))
+        self._raw = "outputs" if "task" in metadata else "logits"  # its name in format 1
         self._parts: dict[tuple[str, ...], Any] = {}
         self._cutting = threading.Lock()
         self._outputs = [output.name for output in self._session.get_outputs()]
@@ -64,6 +65,11 @@ class SavedModel:
             for row in zip(*rows, strict=True):
                 yield dict(zip(self._answering, row, strict=True))
 
+    def raw_outputs(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """A batch's outputs before calibration."""
+        inputs = {"images": images}
+        return np.asarray(self._part(inputs, [self._raw]).run(None, inputs)[0])
+
     def explain(self, source: ImageSource) -> Explanation:
         outputs = self._run(source, self._outputs)
         regions = outputs.get("regions")
@@ -75,9 +81,9 @@ class SavedModel:
         )
 
     def _answer_each(self, sources: Sequence[ImageSource]) -> list[Answer | UnreadableImage]:
-        return [self._answer(source) for source in sources]
+        return [self.answer(source) for source in sources]
 
-    def _answer(self, source: ImageSource) -> Answer | UnreadableImage:
+    def answer(self, source: ImageSource) -> Answer | UnreadableImage:
         try:
             return self._run(source, self._answering)
         except UnreadableImage as failure:

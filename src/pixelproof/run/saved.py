@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,18 +14,29 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pixelproof.data import ImageSource, UnreadableImage, as_source, find_images, is_video
+from pixelproof.data import (
+    ImageSource,
+    Layout,
+    UnreadableImage,
+    as_source,
+    find_images,
+    is_video,
+    read_catalogue,
+    survey,
+)
 from pixelproof.data.images.video import sample_frames
-from pixelproof.data.storage.remote import remote_readers
+from pixelproof.data.storage.remote import is_address, remote_readers
 from pixelproof.data.storage.sources import StoredFile
 from pixelproof.errors import InputError
 from pixelproof.features.cluster import ray_workers
 from pixelproof.findings import Finding
 from pixelproof.models.description import Kind
+from pixelproof.progress import listen
 from pixelproof.run import folder as names
 from pixelproof.run.evidence import FORMAT, Evidence
 from pixelproof.run.findings import find
 from pixelproof.run.folder import file_digest
+from pixelproof.run.heatmaps import SUFFIX, overlay
 from pixelproof.run.image_table import ImageRow, read_rows, rows_digest
 from pixelproof.run.migration import migrated
 from pixelproof.run.model import Answer, SavedModel
@@ -33,8 +44,11 @@ from pixelproof.run.notebook import run_html
 from pixelproof.run.predictions import Predictions
 from pixelproof.run.serialisation import Json, evidence_from_json
 from pixelproof.tasks.base import Prediction
+from pixelproof.workers import Workers, batches
 
 AnyImage = str | Path | bytes | NDArray[Any] | Image.Image
+
+_SURVEYED_AT_ONCE = 2000
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,19 +131,61 @@ class Run:
         ray:    "local", or the address of a Ray cluster to share the work out on.
         """
         given = list(cast(Iterable[AnyImage], [images] if _is_one_image(images) else images))
-        found = self._find(given)
         with ray_workers(ray) as cluster:
-            workers = cluster or remote_readers(given)
-            whole = [source for _, source in found if not (frames and is_video(source))]
-            answers, predictions = self.model.answers(whole, workers), []
-            for path, source in found:
-                if frames and is_video(source):
-                    predictions += self._frame_predictions(path, source)
-                else:
-                    predictions.append(self.prediction(path, next(answers)))
-            next(answers, None)  # ends its progress bar
-        columns = self.record.result.prediction_columns
-        return Predictions(predictions, ["seconds", *columns] if frames else columns)
+            return Predictions(
+                self.stream(self.find(given), cluster or remote_readers(given), frames)
+            )
+
+    def stream(
+        self,
+        images: Sequence[tuple[str, ImageSource]],
+        workers: Workers | None = None,
+        frames: bool = False,
+        overlay_path: Callable[[str], Path] | None = None,
+    ) -> Iterator[Prediction]:
+        """The predictions one by one. With `overlay_path`, each image's heat map is saved there."""
+        whole = [source for _, source in images if not (frames and is_video(source))]
+        answers = self.model.answers(whole, workers)
+        for path, source in images:
+            if frames and is_video(source):
+                predictions = self._frame_predictions(path, source)
+            else:
+                predictions = [self.prediction(path, next(answers))]
+            if overlay_path and not predictions[0].error:
+                (target := overlay_path(path)).parent.mkdir(parents=True, exist_ok=True)
+                overlay(self.model, self.record.task, source).save(target, compress_level=1)
+            yield from predictions
+        next(answers, None)  # ends its progress bar
+
+    def prediction_columns(
+        self, *, frames: bool = False, more: Sequence[str] = (), errors: bool = False
+    ) -> list[str]:
+        own = dict.fromkeys([*self.record.result.prediction_columns, *more])
+        return ["path", *["seconds"] * frames, *own, *["error"] * errors]
+
+    def has_unreadable(self, images: Sequence[tuple[str, ImageSource]]) -> bool:
+        """Judged by their headers and their ends, without decoding them."""
+        with listen(lambda *progress: None):
+            blocks = batches([source for _, source in images], _SURVEYED_AT_ONCE)
+            found = (each for some in blocks for each in survey(some, self.model.decoding).facts)
+            return any(isinstance(each, UnreadableImage) for each in found)
+
+    def location(self, data: str | None = None) -> str:
+        """Where its images are. `data` says so if they have moved."""
+        location = data or self.record.data.location
+        if data or (location and Path(location).exists()):
+            return str(location)
+        if is_address(location):  # a run that someone sent must not make us connect anywhere
+            where = f"are at {location}, which is opened only if you name it"
+        else:
+            where = f"are no longer at {location}" if location else "were never files"
+        raise InputError(f"This run's images {where}. To use them, start again with --data DATA.")
+
+    def sources(self, data: str | None = None) -> dict[str, ImageSource]:
+        """The images that it lists, by path, and nothing else that DATA may hold."""
+        listed = {row.path for row in self.images}
+        entries = read_catalogue(self.location(data), Layout.of(self.record.settings)).entries
+        return {entry.path: entry.source for entry in entries if entry.path in listed}
 
     def _frame_predictions(self, path: str, video: StoredFile) -> list[Prediction]:
         try:
@@ -158,7 +214,8 @@ class Run:
     def _repr_html_(self) -> str:  # what a notebook shows
         return run_html(self.record, self.findings, str(self.report))
 
-    def _find(self, images: list[Any]) -> list[tuple[str, ImageSource]]:
+    def find(self, images: Sequence[Any]) -> list[tuple[str, ImageSource]]:
+        """Each image with its path. Our own heat maps are not among them."""
         found: list[tuple[str, ImageSource]] = []
         # Paths go together, because several files may be the channels of one image.
         for are_paths, some in groupby(images, lambda image: isinstance(image, str | Path)):
@@ -167,7 +224,7 @@ class Run:
             else:
                 numbered = enumerate(some, start=len(found))
                 found += [(f"image {number}", as_source(image)) for number, image in numbered]
-        return found
+        return [each for each in found if not each[0].endswith(SUFFIX)]
 
 
 def _is_one_image(images: object) -> bool:

@@ -12,7 +12,7 @@ from pixelproof.models.base import Objective, Outputs, Targets
 from pixelproof.models.registry import ModelRegistry
 from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats
-from pixelproof.stats.ids import GroupIds, Strata
+from pixelproof.stats.ids import GroupIds, Mask, Strata
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.page import TaskPage
 
@@ -39,6 +39,7 @@ class Disagreement:
     row: int
     suggested: str  # the answer, as a label
     probability: float | None  # of that answer, for a task that gives one
+    strength: str  # in words, the figure that orders the disagreements
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +65,10 @@ class Prediction:
     seconds: float | None = None  # into the video, for one of its frames
     known: bool | None = None  # False where the image resembles no training image
     error: str | None = None
+
+    def values(self) -> dict[str, Any]:
+        """Everything that `predict` can print of it, by column."""
+        return dict(vars(self))
 
     def cells(self) -> dict[str, str]:
         """The answer for people to read, by column."""
@@ -116,10 +121,14 @@ class TaskResult(Protocol):
     def prediction_columns(self) -> Sequence[str]:
         """The fields of a prediction that `predict` prints after its path."""
 
+    @property
+    def probability_columns(self) -> Sequence[str]:
+        """Those that `--probabilities` adds."""
+
     def findings(self) -> list[Finding | None]:
         """One with the key of a general finding replaces it."""
 
-    def page(self, validation: Predicted) -> TaskPage: ...
+    def page(self, validation: Predicted, test: Predicted | None) -> TaskPage: ...
 
     def prediction(self, answer: Decoded | None, **common: Any) -> Prediction:
         """From one image's row of each output, or None if it is unreadable."""
@@ -182,12 +191,16 @@ class Task(Objective, Protocol[OwnDecoder]):
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Decoded:
         """Enough of the answers to `compare` them, from those columns as they are read back."""
 
+    def agree(self, first: Decoded, second: Decoded) -> Mask:
+        """For which images two versions of a model give the same answer, in effect."""
+
     def heat_map(self, regions: Floats, answer: Decoded) -> Floats:
         """(h, w): each region's evidence for one image's answer, from its (h, w, width) shares."""
 
     # Scores
 
-    def score(self, predicted: Predicted) -> Score: ...
+    def score(self, predicted: Predicted, *, in_full: bool = False) -> Score:
+        """It has `metric`, and `in_full` also those that are slower to compute."""
 
     def compare(self, first: Predicted, second: Predicted) -> Difference:
         """How much better the first answers are by `metric`, on the same images."""

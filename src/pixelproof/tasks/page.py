@@ -4,7 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pixelproof.charts import Chart
+import numpy as np
+
+from pixelproof.charts import Chart, Point, share_axis
+from pixelproof.stats.estimates import Floats
+from pixelproof.stats.ranking import Ranking
+
+_MOST_POINTS = 300  # of one curve
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,3 +36,25 @@ class TaskPage:
     # Paths and captions, which the page's script shows when the element with that key is chosen.
     galleries: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     pictures: Sequence[str] = ()  # the paths that most deserve a picture come first
+
+
+def ranking_charts(rankings: Mapping[str, Ranking]) -> dict[str, Chart]:
+    """ROC and precision-recall curves, by title, with one line for each ranking."""
+    roc, precision_recall = {}, {}
+    for name, ranking in rankings.items():
+        false_alarms, recall, precision = ranking.curves()
+        roc[name] = _line(np.append(0, false_alarms), np.append(0, recall))
+        # In steps, whose area is the average precision.
+        precision_recall[name] = _line(np.append(0, recall).repeat(2)[1:-1], precision.repeat(2))
+    across, upward = share_axis("False positive rate (1 - specificity)"), share_axis("Sensitivity")
+    return {
+        "ROC curves": Chart(across, upward, roc, marked=False, diagonal=True),
+        "Precision-recall curves": Chart(
+            share_axis("Recall"), share_axis("Precision"), precision_recall, marked=False
+        ),
+    }
+
+
+def _line(xs: Floats, ys: Floats) -> list[Point]:
+    kept = np.unique(np.linspace(0, len(xs) - 1, min(len(xs), _MOST_POINTS)).round().astype(int))
+    return [Point(float(xs[at]), float(ys[at]), "") for at in kept]

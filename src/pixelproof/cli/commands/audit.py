@@ -98,9 +98,16 @@ def _show_audit(found: "Audit") -> None:
     )
     _section(
         "Suspect labels",
-        ["path", "label", "suggested", "probability", "part"],
+        ["path", "label", "suggested", "probability", "strength", "part"],
         [
-            [e.path, e.label, e.suggested, percent(e.probability) if e.probability else "", e.part]
+            [
+                e.path,
+                e.label,
+                e.suggested,
+                percent(e.probability) if e.probability else "",
+                e.strength,
+                e.part,
+            ]
             for e in found.suspect_labels
         ],
     )

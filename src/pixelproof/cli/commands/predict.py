@@ -1,15 +1,21 @@
 """`pixelproof predict` and `pixelproof classify`."""
 
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from typing import Annotated, Any
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import pixelproof
-from pixelproof.cli.options import Images, RunFolder, with_options
+from pixelproof.cli.options import Images, RunFolder, option, with_options
 from pixelproof.cli.output import complain, note, show_table
-from pixelproof.cli.results import show_predictions
 from pixelproof.options import Options
+
+if TYPE_CHECKING:
+    from pixelproof.data import ImageSource
+    from pixelproof.tasks.base import Prediction
 
 commands = typer.Typer()
 
@@ -31,12 +37,45 @@ def predict(
     frames: Annotated[
         bool, typer.Option("--frames", help="Give a row for each sampled frame of a video.")
     ] = False,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add every class's probability.")
+    ] = False,
+    heatmaps: Annotated[
+        Path | None, option("Write an overlay of the evidence for each image.", None, "DIR")
+    ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Go on with new files in the folders, until Ctrl+C.")
+    ] = False,
     **options: Any,
 ) -> None:
-    """Label new images with a saved run."""
-    predictions = pixelproof.load(run).predict(paths, frames=frames, **options)
-    show_predictions(predictions, style)
-    _exit_if_unread([each.path for each in predictions if each.error])
+    """Answer for new images with a saved run."""
+    from pixelproof.cli.predictions import show_predictions
+    from pixelproof.data.storage.remote import remote_readers
+    from pixelproof.features.cluster import ray_workers
+    from pixelproof.run.heatmaps import overlay_path
+    from pixelproof.serving.watching import Watcher
+
+    saved = pixelproof.load(run)
+    unread: list[str] = []
+    batches: Iterable[list[tuple[str, ImageSource]]]
+    batches = Watcher(paths, saved.model.decoding) if watch else [found := saved.find(paths)]
+
+    def counting(predictions: Iterable["Prediction"]) -> Iterator["Prediction"]:
+        for each in predictions:
+            if each.error:
+                unread.append(f"{each.path}: {each.error}")
+            yield each
+
+    with ray_workers(options["ray"]) as cluster:
+        workers = cluster or remote_readers(paths)
+        # The header comes first, and has this column only where it may be needed.
+        errors = watch or workers is not None or saved.has_unreadable(found)
+        more = saved.record.result.probability_columns if probabilities else ()
+        columns = saved.prediction_columns(frames=frames, more=more, errors=errors)
+        place = partial(overlay_path, heatmaps, given=paths) if heatmaps else None
+        answers = (counting(saved.stream(each, workers, frames, place)) for each in batches)
+        show_predictions(answers, style, columns, more)
+    _exit_if_unread(unread)
 
 
 @commands.command()
@@ -57,10 +96,10 @@ def classify(paths: Images, **options: Any) -> None:
         "MobileNetV3-Small can only choose among ImageNet's 1,000 labels, whatever the image "
         "shows. For classes of your own, use pixelproof train."
     )
-    _exit_if_unread([each.path for each in results if each.error])
+    _exit_if_unread([f"{each.path}: {each.error}" for each in results if each.error])
 
 
-def _exit_if_unread(paths: list[str]) -> None:
-    if paths:
-        complain(f"{len(paths)} could not be read, such as {paths[0]}. Each one's row says why.")
+def _exit_if_unread(unread: list[str]) -> None:
+    if unread:
+        complain(f"{len(unread)} could not be read, such as {unread[0]}.")
         raise typer.Exit(2)

@@ -7,7 +7,7 @@ import typer
 import pixelproof
 from pixelproof.cli.options import Data, Out, with_options
 from pixelproof.cli.output import note, say
-from pixelproof.cli.results import show_predictions, show_run, suggest_predict
+from pixelproof.cli.results import show_run, suggest_predict
 from pixelproof.options import INFO
 
 commands = typer.Typer()
@@ -18,6 +18,7 @@ def demo(out: Out = None) -> None:
     """Train and predict on handwritten digits. Needs no data and no download."""
     import platformdirs
 
+    from pixelproof.cli.predictions import show_predictions
     from pixelproof.pipeline.demo import write_digits
 
     labelled, new = write_digits(platformdirs.user_cache_path("pixelproof") / "demo")
@@ -25,7 +26,7 @@ def demo(out: Out = None) -> None:
     run = pixelproof.train(labelled, out, models="pixels,knn,forest", announce=note)
     show_run(run)
     say("\nPredictions for ten new digits:")
-    show_predictions(run.predict(new), "table")
+    show_predictions([run.predict(new)], "table", (), ())
     say("\nNext, with one folder for each class of your own images: pixelproof train FOLDER")
 
 

@@ -13,23 +13,16 @@ from numpy.typing import NDArray
 
 from pixelproof.data import (
     ImageSource,
-    Layout,
     UnreadableImage,
     decode_preview,
-    read_catalogue,
-    resize,
 )
-from pixelproof.data.storage.remote import is_address
 from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
 from pixelproof.run import folder as names
 from pixelproof.run.corrections import Correction, read_corrections, write_corrections
 from pixelproof.run.image_table import ImageRow
-from pixelproof.run.model import Explanation, SavedModel
 from pixelproof.run.saved import Run
-from pixelproof.stats.estimates import Floats
 
-_SQUARES = 6  # along each side, when regions are hidden in turn
 _deciding = threading.Lock()
 
 
@@ -40,17 +33,7 @@ class Review:
 
     @property
     def location(self) -> str:
-        location = self.data or self.run.record.data.location
-        if self.data or (location and Path(location).exists()):
-            return str(location)
-        if is_address(location):  # a run that someone sent must not make us connect anywhere
-            where = f"are at {location}, which is opened only if you name it"
-        else:
-            where = f"are no longer at {location}" if location else "were never files"
-        raise InputError(
-            f"This run's images {where}. To see them, start again with "
-            "pixelproof explore RUN --data DATA."
-        )
+        return self.run.location(self.data)
 
     @cached_property
     def rows(self) -> dict[str, ImageRow]:
@@ -58,9 +41,7 @@ class Review:
 
     @cached_property
     def sources(self) -> dict[str, ImageSource]:
-        """The images that the run lists, and nothing else that DATA may hold."""
-        entries = read_catalogue(self.location, Layout.of(self.run.record.settings)).entries
-        return {entry.path: entry.source for entry in entries if entry.path in self.rows}
+        return self.run.sources(self.data)
 
     def source(self, path: str) -> ImageSource:
         if path not in self.sources:
@@ -126,33 +107,6 @@ class Review:
             "out": _next_to(self.run.folder.resolve()),
             "corrections": corrections if corrections.exists() else None,
         }
-
-
-def support(run: Run, explanation: Explanation, picture: NDArray[np.uint8]) -> Floats:
-    """(h, w): each region's evidence for the answer.
-
-    Where a model's outputs are not sums over regions, each region is hidden in turn.
-    """
-    if (regions := explanation.regions) is None:
-        regions = _lost_when_hidden(run.model, resize(picture, run.model.size))
-    return run.record.task.heat_map(regions, explanation.answer)
-
-
-def _lost_when_hidden(model: SavedModel, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """(h, w, classes): the fall in log probability with one square in the picture's mean colour."""
-
-    def logarithms(image: NDArray[np.uint8]) -> NDArray[np.float32]:
-        chances = model.explain(MemorySource(image)).answer["probabilities"]
-        return np.asarray(np.log(chances.clip(1e-37)))
-
-    edges = np.linspace(0, len(pixels), _SQUARES + 1).round().astype(int)
-    spans = [slice(start, stop) for start, stop in itertools.pairwise(edges)]
-    whole, colour, falls = logarithms(pixels), pixels.mean(axis=(0, 1)), []
-    for square in itertools.product(spans, spans):
-        hidden = pixels.copy()
-        hidden[square] = colour
-        falls.append(whole - logarithms(hidden))
-    return np.reshape(falls, (_SQUARES, _SQUARES, -1))
 
 
 def _next_to(run: Path) -> Path:

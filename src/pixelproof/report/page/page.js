@@ -2,6 +2,13 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
+function save(name, type, content) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([content], { type }));
+  link.download = name;
+  link.click();
+}
+
 function setUpMatrix(matrix) {
   const panel = document.getElementById("cell");
   const names = all("tbody th", matrix).map((header) => header.textContent);
@@ -116,11 +123,8 @@ function setUpCorrections(download) {
 
   download.addEventListener("click", () => {
     const rows = [...decisions].map(([path, { action, label }]) => `${path},${action},${label}\n`);
-    const link = document.createElement("a");
-    link.href = URL.createObjectURL(new Blob([earlier, ...rows], { type: "text/csv" }));
-    link.download = "corrections.csv";
     unsaved = false;
-    link.click();
+    save("corrections.csv", "text/csv", [earlier, ...rows].join(""));
   });
   addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 }
@@ -135,6 +139,81 @@ function setUpCopying(box) {
   });
 }
 
+// The nearest heading above an element.
+function titleOf(element) {
+  const headings = all("h2, h3", element.closest("section"));
+  const above = headings.filter((h) => h.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_FOLLOWING);
+  return element.dataset.title ?? above.at(-1)?.textContent ?? "table";
+}
+
+function addSaveButton(after, element, extension, type, write) {
+  const button = document.createElement("button");
+  button.className = "save on-screen";
+  button.textContent = `Save as ${extension.toUpperCase()}`;
+  button.setAttribute("aria-label", `${button.textContent}: ${titleOf(element)}`);
+  const name = titleOf(element).toLowerCase().match(/[\p{L}\p{N}]+/gu).join("-");
+  button.addEventListener("click", () => save(`${name}.${extension}`, type, write(element)));
+  after.after(button);
+}
+
+function headersOf(table) {
+  return all("thead tr > *", table).map((cell) => cell.firstChild?.textContent.trim() ?? "");
+}
+
+// A figure and the small print under it become two columns. No cell can run as a formula.
+function tableAsCsv(table) {
+  const rows = all("tbody tr", table).map((row) => [...row.cells]);
+  const main = (cell) => [...cell.childNodes].filter((node) => node.nodeName !== "SMALL").map((node) => node.textContent).join("");
+  const small = (cell) => cell.querySelector("small")?.textContent ?? "";
+  const columns = headersOf(table).flatMap((header, at) => {
+    const cells = rows.map((row) => row[at]);
+    if (cells[0]?.classList.contains("bar")) return [];
+    const notes = cells.map(small);
+    const kind = notes.some((note) => / to /.test(note)) && at ? "95% interval" : at ? "count" : "description";
+    const name = table.classList.contains("matrix") && !at ? "Label (rows) by answer (columns)" : header;
+    return [[name, ...cells.map(main)], ...(notes.some(Boolean) ? [[`${header}: ${kind}`, ...notes]] : [])];
+  });
+  const quoted = (text) => `"${text.trim().replace(/^(?!-?[\d.]+$)[=+\-@＝＋－＠]/, "'$&").replaceAll('"', '""')}"`;
+  const lines = columns[0].map((_, row) => columns.map((column) => quoted(column[row])).join(","));
+  return `\ufeff${lines.join("\r\n")}\r\n`;
+}
+
+// On white, with its title, and with each style written into its element.
+function chartAsSvg(chart) {
+  const copy = chart.cloneNode(true);
+  const originals = all("*", chart);
+  const onWhite = { grid: "#dde2e7", ideal: "#58636f" };
+  all("*", copy).forEach((element, at) => {
+    const style = getComputedStyle(originals[at]);
+    for (const name of ["fill", "stroke", "stroke-width", "stroke-dasharray", "opacity"]) {
+      element.setAttribute(name, style.getPropertyValue(name));
+    }
+    if (element.nodeName === "text") element.setAttribute("fill", "#1b232b");
+    if (element.classList[0] in onWhite) element.setAttribute("stroke", onWhite[element.classList[0]]);
+  });
+  const { width, height } = chart.viewBox.baseVal;
+  const add = (tag, attributes) => {
+    const element = document.createElementNS(chart.namespaceURI, tag);
+    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+    copy.prepend(element);
+    return element;
+  };
+  add("text", { x: width / 2, y: -8, "text-anchor": "middle", "font-size": 14, "font-weight": 600 }).textContent = titleOf(chart);
+  add("rect", { x: -4, y: -26, width: width + 12, height: height + 30, fill: "#fff" });
+  const frame = { viewBox: `-4 -26 ${width + 12} ${height + 30}`, width: "90mm", "font-family": "sans-serif", "font-size": 12 };
+  for (const [name, value] of Object.entries(frame)) copy.setAttribute(name, value);
+  return new XMLSerializer().serializeToString(copy);
+}
+
+for (const table of all("table")) {
+  addSaveButton(table.closest(".explore") ?? table.parentElement, table, "csv", "text/csv", tableAsCsv);
+  if (table.classList.contains("matrix")) continue;
+  const headers = headersOf(table);
+  for (const cell of all("td:not(:first-child)", table)) cell.dataset.label = headers[cell.cellIndex];
+}
+for (const chart of all(".chart")) {
+  addSaveButton(chart.parentElement.lastElementChild, chart, "svg", "image/svg+xml", chartAsSvg);
+}
 all(".matrix").forEach(setUpMatrix);
 all("#download").forEach(setUpCorrections);
 all(".copyable").forEach(setUpCopying);

@@ -34,6 +34,7 @@ def run_page(evidence: Evidence, task_page: TaskPage, exhibits: Exhibits) -> str
         metric=evidence.metric,
         evidence=evidence,
         chosen=evidence.model,
+        overall=evidence.model.final,
     )
 
 
@@ -59,6 +60,7 @@ def evaluation_page(evaluation: Evaluation, task_page: TaskPage, exhibits: Exhib
         findings=evaluation.findings,
         metric=evaluation.metric,
         evaluation=evaluation,
+        overall=evaluation.score,
     )
 
 

@@ -67,8 +67,6 @@ def more_images(evidence: Evidence) -> Finding:
     statement = "This run cannot tell whether more images would help."
     if not (gain := curve[-1].gain if curve else None):
         explanation = "Some label has too few groups to learn from fewer."
-        if evidence.model.is_trained:
-            explanation = "Each point of a learning curve would need another network trained."
     else:
         estimate, gap = metric.of(curve[-1].score), metric.gap(gain.difference)
         small = _GAIN_THAT_MATTERS if metric.is_share else _ERROR_GAIN_THAT_MATTERS * estimate.value

@@ -1,9 +1,10 @@
-"""Accuracy, and balanced accuracy: the mean recall of the classes that are present."""
+"""A classifier's metrics. Balanced accuracy is the mean recall of the classes that are present."""
 
 import numpy as np
 
 from pixelproof.stats.estimates import Difference, paired_proportions, proportion
 from pixelproof.stats.ids import ClassIds, GroupIds
+from pixelproof.stats.ranking import Ranking, Sampling, Statistic, f1, mean_statistic, rate
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.base import Predicted
 
@@ -38,3 +39,33 @@ def paired_difference(
 ) -> Difference:
     """How far the `first` answers are ahead of the `second`, in balanced accuracy."""
     return paired_proportions(first == labels, second == labels, groups, labels)
+
+
+def class_statistics(predicted: Predicted) -> dict[int, dict[str, Statistic]]:
+    """Each class against the rest, for those that have images on both sides of that question."""
+    labels, answers, found = predicted.targets, likeliest(predicted), {}
+    for number in np.unique(labels).tolist():
+        if not (positive := labels == number).all():
+            ranking = Ranking(positive, predicted.decoded["probabilities"][:, number])
+            flagged = answers == number
+            found[number] = {
+                "auroc": ranking.auroc(),
+                "average_precision": ranking.average_precision(),
+                "sensitivity": rate(flagged, positive),
+                "specificity": rate(~flagged, ~positive),
+                "f1": f1(positive, flagged),
+            }
+    return found
+
+
+def with_class_means(score: Score, predicted: Predicted) -> Score:
+    """The score with the mean over the classes of each of their metrics."""
+    if not (classes := list(class_statistics(predicted).values())):
+        return score
+    sampling = Sampling(predicted.groups, predicted.targets)
+    means = {key: mean_statistic([each[key] for each in classes]) for key in classes[0]}
+    if predicted.decoded["probabilities"].shape[1] == 2:  # the same, but for ties from rounding
+        means["auroc"] = classes[1]["auroc"]
+    metrics = {key: sampling.estimate(each) for key, each in means.items()}
+    metrics["sensitivity"] = BALANCED_ACCURACY.of(score)
+    return Score(score.images, score.groups, {**score.metrics, **metrics}, score.errors)

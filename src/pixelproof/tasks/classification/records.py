@@ -6,6 +6,8 @@ import numpy as np
 
 from pixelproof.stats.estimates import Difference, Floats, proportion
 from pixelproof.stats.ids import Mask
+from pixelproof.stats.ranking import Sampling
+from pixelproof.stats.scores import Score
 from pixelproof.tasks.base import Observations, Predicted
 from pixelproof.tasks.classification.calibration import (
     Bin,
@@ -14,7 +16,7 @@ from pixelproof.tasks.classification.calibration import (
     coverage,
     reliability,
 )
-from pixelproof.tasks.classification.metrics import likeliest, paired_difference
+from pixelproof.tasks.classification.metrics import class_statistics, likeliest, paired_difference
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +26,7 @@ class ClassPart:
     found: int  # of `images`, predicted rightly
     predicted: int  # images of any class that were given this label
     recall_interval: tuple[float, float] | None
+    score: Score | None = None  # of this class against the rest
 
     @property
     def recall(self) -> float:
@@ -67,17 +70,23 @@ def _confidence_and_right(predicted: Predicted) -> tuple[Floats, Mask]:
 
 
 def class_parts(predicted: Predicted) -> list[ClassPart]:
-    answers = likeliest(predicted)
+    answers, statistics = likeliest(predicted), class_statistics(predicted)
+    sampling = Sampling(predicted.groups, predicted.targets)
 
     def part(number: int) -> ClassPart:
         rows = predicted.targets == number
         right, groups = answers[rows] == number, predicted.groups[rows]
+        recall, score = proportion(right, groups) if len(right) else None, None
+        if recall and number in statistics:
+            metrics = {key: sampling.estimate(each) for key, each in statistics[number].items()}
+            score = Score(len(right), len(np.unique(groups)), metrics | {"sensitivity": recall})
         return ClassPart(
             images=len(right),
             groups=len(np.unique(groups)),
             found=int(right.sum()),
             predicted=int((answers == number).sum()),
-            recall_interval=proportion(right, groups).interval if len(right) else None,
+            recall_interval=recall.interval if recall else None,
+            score=score,
         )
 
     return [part(number) for number in range(predicted.decoded["probabilities"].shape[1])]

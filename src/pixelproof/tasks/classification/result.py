@@ -25,16 +25,24 @@ class ClassPrediction(Prediction):
     label: str | None = None  # the likeliest class, known or not
     probability: float | None = None
     flagged: bool | None = None  # for a run that was trained with a class to catch
+    decision: str | None = None  # then the class to act on: that class if flagged, else the other
     probabilities: dict[str, float] = field(default_factory=dict, repr=False)
 
+    def values(self) -> dict[str, Any]:
+        return super().values() | {f"p_{name}": each for name, each in self.probabilities.items()}
+
     def cells(self) -> dict[str, str]:
-        label = f"{self.label}" if self.known else f"unknown (nearest: {self.label})"
-        cells = {"label": label, "probability": chance_text(self.probability or 0)}
-        return cells if self.flagged is None else cells | {"flagged": _yes_or_no(self.flagged)}
-
-
-def _yes_or_no(value: bool) -> str:
-    return "yes" if value else "no"
+        """A table says "unknown" first, and with a class to catch gives only the decision."""
+        label = self.decision or self.label or ""
+        shown = label if self.known else f"unknown (nearest: {label})"
+        probability = chance_text(self.probabilities.get(label, self.probability or 0))
+        if self.decision is None:
+            return {"label": shown, "probability": probability}
+        return {
+            "decision": shown,
+            "probability": probability,
+            "flagged": "yes" if self.flagged else "no",
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,24 +113,33 @@ class ClassificationResult:
 
     @property
     def prediction_columns(self) -> Sequence[str]:
-        return ["label", "probability", "known", *(["flagged"] if self.catch else [])]
+        return ["label", "probability", "known", *(["flagged", "decision"] if self.catch else [])]
+
+    @property
+    def probability_columns(self) -> Sequence[str]:
+        return [f"p_{name}" for name in self.classes]
 
     def findings(self) -> list[Finding | None]:
         return findings.of_run(self.per_class, self.calibration, self.catch)
 
-    def page(self, validation: Predicted) -> TaskPage:
-        return sections.of_run(self.per_class, self.calibration, self.catch, validation)
+    def page(self, validation: Predicted, test: Predicted | None) -> TaskPage:
+        return sections.of_run(self.per_class, self.calibration, self.catch, validation, test)
 
     def prediction(self, answer: Decoded | None, **common: Any) -> ClassPrediction:
         if answer is None:
             return ClassPrediction(**common)
         chances = dict(zip(self.classes, answer["probabilities"].tolist(), strict=True))
         label = max(chances, key=chances.__getitem__)
+        flagged = decision = None
+        if catch := self.catch:
+            flagged = chances[catch.label] >= catch.threshold
+            decision = next(name for name in self.classes if (name == catch.label) == flagged)
         return ClassPrediction(
             **common,
             label=label,
             probability=chances[label],
-            flagged=chances[self.catch.label] >= self.catch.threshold if self.catch else None,
+            flagged=flagged,
+            decision=decision,
             probabilities=chances,
         )
 

@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pixelproof.charts import Chart, Point, share_axis
+from pixelproof.charts import MOST_LINES, Chart, Point, share_axis
 from pixelproof.stats.estimates import wilson
+from pixelproof.stats.ranking import Ranking
 from pixelproof.stats.wording import counted, percent
 from pixelproof.tasks.base import Predicted
 from pixelproof.tasks.classification.catching import Catch, Tally
 from pixelproof.tasks.classification.matrix import ClassAnswer, confusion_matrix
 from pixelproof.tasks.classification.metrics import likeliest
 from pixelproof.tasks.classification.records import Calibration, ClassPart, ClassRecord
-from pixelproof.tasks.page import Figure, Section, TaskPage
+from pixelproof.tasks.page import Figure, Section, TaskPage, ranking_charts
 
 ClassRow = tuple[str, ClassPart, ClassPart | None]  # a name, its main part and its test part
 
@@ -22,6 +23,19 @@ _CLASSES = Section(
     title="How does each class do?",
     template="classification/templates/classes.html",
 )
+_METRICS = Section(
+    id="metrics",
+    name="Metrics",
+    title="What would a referee ask for?",
+    template="classification/templates/metrics.html",
+)
+_METRIC_NAMES = {
+    "auroc": "AUROC",
+    "average_precision": "Average precision",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "f1": "F1",
+}
 
 
 def of_run(
@@ -29,10 +43,12 @@ def of_run(
     calibration: Calibration,
     catch: Catch | None,
     validation: Predicted,
+    test: Predicted | None,
 ) -> TaskPage:
     page = _page(
         [(each.name, each.validation, each.test) for each in classes],
         validation,
+        test,
         part="Validation",
         answered="validation images",
         caught_class=catch and catch.label,
@@ -55,6 +71,7 @@ def of_evaluation(
     return _page(
         [(name, part, None) for name, part in classes.items()],
         predicted,
+        None,
         part="",
         answered="new images",
         caught_class="the flagged class",
@@ -62,7 +79,9 @@ def of_evaluation(
     )
 
 
-def _page(rows: Sequence[ClassRow], predicted: Predicted, **values: Any) -> TaskPage:
+def _page(
+    rows: Sequence[ClassRow], predicted: Predicted, test: Predicted | None, **values: Any
+) -> TaskPage:
     classes = [name for name, _, _ in rows]
     columns = (predicted.targets, likeliest(predicted), predicted.decoded["probabilities"].max(1))
     answers = [
@@ -77,11 +96,32 @@ def _page(rows: Sequence[ClassRow], predicted: Predicted, **values: Any) -> Task
     }
     weakest_first = sorted(rows, key=lambda row: row[1].recall)
     return TaskPage(
-        sections=[_CLASSES],
-        values=values | {"matrix": matrix, "class_rows": weakest_first},
+        sections=[_CLASSES, _METRICS],
+        values=values
+        | {"matrix": matrix, "class_rows": weakest_first}
+        | _metrics(rows, test or predicted),
         galleries=galleries,
         pictures=[each.path for each in matrix.listed],
     )
+
+
+def _metrics(rows: Sequence[ClassRow], predicted: Predicted) -> dict[str, Any]:
+    """Of the test part where it was scored, and else of the main part."""
+    scores = {number: (test or main).score for number, (_, main, test) in enumerate(rows)}
+    ranked = sorted(
+        ((number, score) for number, score in scores.items() if score),
+        key=lambda pair: pair[1].metrics["auroc"].value,
+    )
+    probabilities = predicted.decoded["probabilities"]
+    rankings = {
+        rows[number][0]: Ranking(predicted.targets == number, probabilities[:, number])
+        for number, _ in ranked[:MOST_LINES]
+    }
+    return {
+        "metric_names": _METRIC_NAMES,
+        "class_scores": [(rows[number][0], score) for number, score in ranked],
+        "curves": ranking_charts(rankings) if rankings else {},
+    }
 
 
 def _reliability(calibration: Calibration) -> Chart:

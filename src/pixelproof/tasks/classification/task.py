@@ -14,7 +14,7 @@ from pixelproof.models.base import Outputs
 from pixelproof.models.registry import DEFAULTS, HEADS, NETWORKS, ModelRegistry
 from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats, balanced_weights
-from pixelproof.stats.ids import ClassIds, GroupIds, Strata
+from pixelproof.stats.ids import ClassIds, GroupIds, Mask, Strata
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.base import Decoded, Disagreement, Observations, Predicted, TaskResult
 from pixelproof.tasks.classification import metrics
@@ -142,17 +142,27 @@ class Classification:
         return {
             "predicted": [self.classes[number] for number in probabilities.argmax(axis=1)],
             "probability": probabilities.max(axis=1).tolist(),
+            # In full, or rounding would make ties, and the metrics could not be rebuilt.
+            **{
+                f"p_{name}": each.astype(str).astype(float).tolist()
+                for name, each in zip(self.classes, probabilities.T, strict=True)
+            },
         }
 
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Decoded:
         answers = self.encode([row["predicted"] for row in rows])
         return {"probabilities": np.eye(self.width, dtype=np.float32)[answers]}
 
+    def agree(self, first: Decoded, second: Decoded) -> Mask:
+        answers = (each["probabilities"].argmax(axis=1) for each in (first, second))
+        return np.asarray(np.equal(*answers))
+
     def heat_map(self, regions: Floats, answer: Decoded) -> Floats:
         return np.asarray(regions[..., answer["probabilities"].argmax()] - regions.mean(axis=-1))
 
-    def score(self, predicted: Predicted) -> Score:
-        return metrics.score(predicted.targets, metrics.likeliest(predicted), predicted.groups)
+    def score(self, predicted: Predicted, *, in_full: bool = False) -> Score:
+        score = metrics.score(predicted.targets, metrics.likeliest(predicted), predicted.groups)
+        return metrics.with_class_means(score, predicted) if in_full else score
 
     def compare(self, first: Predicted, second: Predicted) -> Difference:
         answers = metrics.likeliest(first), metrics.likeliest(second)
@@ -166,10 +176,18 @@ class Classification:
         wrong = np.flatnonzero(answers != predicted.targets)
         return [
             Disagreement(
-                row=row, suggested=self.classes[answers[row]], probability=float(confidence[row])
+                row=row,
+                suggested=self.classes[answers[row]],
+                probability=float(confidence[row]),
+                strength=_times_likelier(ratio[row]),
             )
             for row in wrong[np.argsort(ratio[wrong], kind="stable")].tolist()
         ]
 
     def analyse(self, seen: Observations, decoder: TemperatureScaling) -> ClassificationResult:
         return ClassificationResult.of(seen, decoder)
+
+
+def _times_likelier(inverse: float) -> str:
+    times = "over 10,000" if inverse < 1e-4 else f"{float(f'{1 / inverse:.2g}'):,g}"
+    return f"{times} times as likely as its label"

@@ -11,13 +11,14 @@ from pixelproof.data import ImageSource, as_source
 from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
-from pixelproof.explorer.backend.review import Review, support
+from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.pages.your_run.camera import Camera
 from pixelproof.explorer.pages.your_run.gallery import Gallery, Thumb, thumb
 from pixelproof.explorer.widgets import Live, Picture, choice, upload_button
 from pixelproof.explorer.widgets.chances import Chances
 from pixelproof.explorer.widgets.heat import spotlight
 from pixelproof.pixels.arrays import Array
+from pixelproof.run.heatmaps import heat_map
 from pixelproof.run.model import Explanation
 from pixelproof.stats.wording import chance_text
 
@@ -92,7 +93,7 @@ class TryingTopic:
         run = self._review.run
         explanation = run.model.explain(source)
         picture = pixels.shrink(self._review.picture(source, _SIDE), _SIDE)
-        regions = support(run, explanation, picture)
+        regions = heat_map(run.model, run.record.task, explanation, picture)
         try:
             nearest = [self._thumb(row) for row in run.nearest(explanation.direction, _NEIGHBOURS)]
         except InputError as error:

@@ -1,0 +1,62 @@
+"""Printing predictions as they come, so that no number of them fills the memory."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from pixelproof.cli.output import note, show_table
+from pixelproof.data import write_csv
+from pixelproof.run.predictions import as_record, as_table
+from pixelproof.tasks.base import Prediction
+
+_TABLE_ROWS = 200  # a table's columns are as wide as its rows need, so it is printed in parts
+
+
+def show_predictions(
+    batches: Iterable[Iterable[Prediction]], style: str, columns: Sequence[str], more: Sequence[str]
+) -> None:
+    """A table ends with each batch. `more` are the columns that it shows beyond the answer."""
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    records = (as_record(each, columns) for batch in batches for each in batch)
+    if style == "json":
+        _show_json(records)
+    elif style == "csv":
+        write_csv(
+            sys.stdout, columns, ([*map(_cell, *zip(*r.items(), strict=True))] for r in records)
+        )
+    else:
+        _show_tables(batches, more)
+
+
+def _show_json(records: Iterator[dict[str, Any]]) -> None:
+    print("[")
+    try:
+        for number, record in enumerate(records):
+            print("," if number else " ", json.dumps(record))
+    finally:  # a watched folder ends only with Ctrl+C
+        print("]")
+
+
+def _show_tables(batches: Iterable[Iterable[Prediction]], more: Sequence[str]) -> None:
+    any_unknown = False
+    for batch in map(iter, batches):
+        while some := list(islice(batch, _TABLE_ROWS)):
+            header, rows = as_table(some, more)
+            show_table(
+                header,
+                rows,
+                align="".join("r" if name in ("probability", *more) else "l" for name in header),
+            )
+            any_unknown |= any(each.known is False for each in some)
+    if any_unknown:
+        note("Unknown means unlike the training images; about 3% of ordinary ones are too.")
+
+
+def _cell(column: str, value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return round(value, 4) if column == "probability" else float(f"{value:.7g}")
+    return "" if value is None else value

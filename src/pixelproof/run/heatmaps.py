@@ -1,0 +1,60 @@
+"""Where in an image the evidence for a saved model's answer lies."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pixelproof.data import ImageSource, as_source, decode, resize
+from pixelproof.models.occlusion import occlusion_map
+from pixelproof.run.model import Explanation, SavedModel
+from pixelproof.stats.estimates import Floats
+from pixelproof.tasks.base import Task
+
+SUFFIX = ".heatmap.png"
+
+_SIDE = 512  # the shorter side that a picture is reduced towards
+_ORANGE, _MOST_OPAQUE, _DIMMED = np.array([255, 140, 0]), 0.65, 0.75
+
+
+def heat_map(
+    model: SavedModel, task: Task[Any], explanation: Explanation, picture: NDArray[np.uint8]
+) -> Floats:
+    """(h, w): each region's evidence for the answer.
+
+    Where a model's outputs are not sums over regions, each region is hidden in turn.
+    """
+    if (regions := explanation.regions) is None:
+        regions = occlusion_map(model.raw_outputs, resize(picture, model.size))
+    return task.heat_map(regions, explanation.answer)
+
+
+def overlay(model: SavedModel, task: Task[Any], source: ImageSource) -> Image.Image:
+    """The picture, tinted orange where the evidence lies. A video gives its middle frame."""
+    picture = decode(source, model.decoding, max(_SIDE, model.size))
+    evidence = heat_map(model, task, model.explain(as_source(picture)), picture).clip(min=0)
+    grid = Image.fromarray((evidence / (evidence.max() or 1)).astype(np.float32))
+    height, width = picture.shape[:2]
+    opacity = _MOST_OPAQUE * np.asarray(grid.resize((width, height), Image.Resampling.BILINEAR))
+    opacity = opacity[..., np.newaxis]
+    return Image.fromarray((_DIMMED * picture * (1 - opacity) + _ORANGE * opacity).astype(np.uint8))
+
+
+def overlay_path(folder: Path, path: str, given: Sequence[str]) -> Path:
+    """Below `folder`, as the image lies below the paths that were given, so that none collide.
+
+    >>> overlay_path(Path("maps"), "new/a/1.jpg", ["new"]).as_posix()
+    'maps/a/1.jpg.heatmap.png'
+    """
+    parts, *roots = (
+        PurePosixPath(Path(each).absolute().as_posix()).parts for each in (path, *given)
+    )
+    levels = zip(parts[:-1], *roots, strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    # A name from an archive or an address must not lead out of the folder.
+    *folders, name = (each.strip("/.:").replace(":", "_") or "_" for each in parts[shared:])
+    return folder.joinpath(*folders, name + SUFFIX)

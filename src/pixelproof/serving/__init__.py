@@ -1,0 +1,1 @@
+"""A saved run at work: on a watched folder, as an HTTP service, or exported."""

@@ -1,0 +1,87 @@
+"""Answer for images with the model beside this file: python predict.py IMAGE...
+
+It needs two packages: pip install onnxruntime pillow
+"""
+
+import csv
+import io
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before the runtime is imported
+
+import numpy as np
+import onnxruntime
+from PIL import Image, ImageCms, ImageOps
+
+GREY = (128, 128, 128)  # what lies under transparent pixels
+
+
+def read(path: str, metadata: dict[str, Any]) -> Any:
+    """Upright 8-bit sRGB, as the model saw its training images."""
+    image: Image.Image = Image.open(path)
+    image.draft(None, (max(224, int(np.max(metadata["size"]))),) * 2)  # decodes a JPEG smaller
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):
+        low, high = np.array(metadata["value_range"] or [(0, 65535)]).T
+        levels = (np.asarray(image, float)[..., None] - low) / (high - low)
+        return np.broadcast_to(255 * levels.clip(0, 1) + 0.5, (*levels.shape[:2], 3)).astype("u1")
+    colour = image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
+    if profile := image.info.get("icc_profile"):
+        srgb = ImageCms.createProfile("sRGB")
+        try:
+            colour = (
+                ImageCms.profileToProfile(colour, io.BytesIO(profile), srgb, outputMode="RGB")
+                or colour
+            )
+        except ImageCms.PyCMSError:  # a damaged profile, which browsers ignore too
+            print(f"Ignored the colour profile of {path}.", file=sys.stderr)
+    opacity, background = image.convert("RGBA").getchannel("A"), Image.new("RGB", image.size, GREY)
+    return np.asarray(Image.composite(colour.convert("RGB"), background, opacity))
+
+
+def answer(outputs: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
+    """One image's outputs as the columns of a table."""
+    row: dict[str, Any] = {}
+    if metadata.get("task", "classification") == "classification":
+        chances = dict(zip(metadata["classes"], outputs["probabilities"].tolist(), strict=True))
+        row["label"] = max(chances, key=chances.__getitem__)
+        row["probability"] = round(chances[row["label"]], 4)
+        if metadata["catch"]:
+            row["flagged"] = chances[metadata["catch"][0]] >= metadata["catch"][1]
+    elif "probabilities" in outputs:
+        row |= zip(
+            (f"p_{name}" for name in metadata["classes"]), outputs["probabilities"], strict=True
+        )
+    return row | {
+        name: each for name, each in outputs.items() if each.ndim == 0 and name != "distance"
+    }
+
+
+def as_text(value: Any) -> Any:
+    """Keep a spreadsheet from running a name as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip()[:1] in "=+-@" else value
+
+
+def main(paths: list[str]) -> None:
+    session = onnxruntime.InferenceSession(str(Path(__file__).with_name("model.onnx")))
+    stored = session.get_modelmeta().custom_metadata_map
+    metadata = {key: json.loads(value) for key, value in stored.items()}
+    names, table = (
+        [each.name for each in session.get_outputs()],
+        csv.writer(sys.stdout, lineterminator="\n"),
+    )
+    for number, path in enumerate(paths):
+        batches = session.run(names, {"images": read(path, metadata)[None]})
+        outputs = {name: batch[0] for name, batch in zip(names, batches, strict=True)}
+        row = {"path": path, **answer(outputs, metadata)}
+        if number == 0:
+            table.writerow(map(as_text, row))
+        table.writerow(map(as_text, row.values()))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:]) if sys.argv[1:] else sys.exit(__doc__)

@@ -1,0 +1,117 @@
+"""Metrics of a yes-or-no question, with intervals that count groups.
+
+Each metric comes with every image's influence on it. Summed over a group, those give its variance.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pixelproof.stats.estimates import Estimate, Floats, wilson
+from pixelproof.stats.ids import GroupIds, Mask, Strata
+
+_PRIOR_GROUPS = 0.25  # how much evidence it takes to believe a variance below that of a plain share
+
+
+@dataclass(frozen=True)
+class Statistic:
+    value: float
+    influence: Floats  # how much counting each image once more would change the value
+    rests_on: Mask  # the images whose number limits what is known of it
+
+
+def mean_statistic(parts: Sequence[Statistic]) -> Statistic:
+    return Statistic(
+        float(np.mean([each.value for each in parts])),
+        np.mean([each.influence for each in parts], axis=0),
+        np.any([each.rests_on for each in parts], axis=0),
+    )
+
+
+class Sampling:
+    """How the images were drawn: in whole groups, and a fixed number from each stratum."""
+
+    def __init__(self, groups: GroupIds, strata: Strata) -> None:
+        self._groups = np.unique(groups, return_inverse=True)[1]
+        self._strata = np.unique(strata, return_inverse=True)[1]
+        self._sizes = np.bincount(self._strata)
+        pairs = np.unique(self._strata * len(groups) + self._groups)
+        counts = np.bincount(pairs // len(groups))
+        self._bessel = np.sqrt(counts / np.maximum(counts - 1, 1))[self._strata]
+
+    def variance(self, influence: Floats) -> float:
+        means = np.bincount(self._strata, influence) / self._sizes
+        residuals = (influence - means[self._strata]) * self._bessel
+        return float((np.bincount(self._groups, residuals) ** 2).sum())
+
+    def whole_groups(self, rows: Mask) -> float:
+        """The effective number of groups among `rows`, where each stratum counts equally."""
+        weights = rows / np.maximum(np.bincount(self._strata, rows), 1)[self._strata]
+        shares = np.bincount(self._groups, weights) / weights.sum()
+        return float(1 / (shares**2).sum())
+
+    def estimate(self, statistic: Statistic) -> Estimate:
+        """Wilson's interval, at the number of trials that would have the same variance.
+
+        A value of 1 has no variance, and then counts as one trial for each group.
+        """
+        value, groups = min(statistic.value, 1.0), self.whole_groups(statistic.rests_on)
+        prior = _PRIOR_GROUPS / groups**2 / 4
+        trials = (value * (1 - value) + prior * groups) / (
+            self.variance(statistic.influence) + prior
+        )
+        return Estimate(value, wilson(value, trials))
+
+
+class Ranking:
+    """Images in the order of a score that should be high for the positive ones."""
+
+    def __init__(self, positive: Mask, scores: Floats) -> None:
+        self._positive = positive
+        levels, self._level = np.unique(scores, return_inverse=True)
+        # Counts at each distinct score, the lowest first.
+        self._hits = np.bincount(self._level, positive, len(levels)).astype(float)
+        self._misses = np.bincount(self._level, ~positive, len(levels)).astype(float)
+
+    def auroc(self) -> Statistic:
+        """The chance that a positive outranks a negative, with DeLong's influences."""
+        hits, misses, positive = self._hits, self._misses, self._positive
+        beaten = (misses.cumsum() - misses / 2) / misses.sum()
+        beating = (_at_or_above(hits) - hits / 2) / hits.sum()
+        value = float(hits @ beaten / hits.sum())
+        of_hit, of_miss = (beaten - value) / hits.sum(), (beating - value) / misses.sum()
+        rarer = positive if hits.sum() <= misses.sum() else ~positive
+        return Statistic(
+            value, np.where(positive, of_hit[self._level], of_miss[self._level]), rarer
+        )
+
+    def average_precision(self) -> Statistic:
+        hits, flagged = self._hits, _at_or_above(self._hits + self._misses)
+        precision = _at_or_above(hits) / flagged
+        value = float(hits @ precision / hits.sum())
+        of_hit = precision - value + (hits * (1 - precision) / flagged).cumsum()
+        of_miss = -(hits * precision / flagged).cumsum()
+        influence = np.where(self._positive, of_hit[self._level], of_miss[self._level])
+        return Statistic(value, influence / hits.sum(), self._positive)
+
+    def curves(self) -> tuple[Floats, Floats, Floats]:
+        """False positive rate, recall and precision, as the threshold falls."""
+        hits, misses = self._hits[::-1].cumsum(), self._misses[::-1].cumsum()
+        return misses / misses[-1], hits / hits[-1], hits / (hits + misses)
+
+
+def rate(successes: Mask, among: Mask) -> Statistic:
+    """Such as sensitivity: the share of successes `among` some images."""
+    value = float(successes[among].mean())
+    return Statistic(value, among * (successes - value) / among.sum(), among)
+
+
+def f1(positive: Mask, flagged: Mask) -> Statistic:
+    both, total = 2.0 * (positive & flagged), positive.astype(float) + flagged
+    value = float(both.sum() / total.sum())
+    return Statistic(value, (both - value * total) / total.sum(), positive | flagged)
+
+
+def _at_or_above(counts: Floats) -> Floats:
+    return counts[::-1].cumsum()[::-1]
