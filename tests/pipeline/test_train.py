@@ -160,7 +160,9 @@ def test_classes_too_small_to_test_are_named(tmp_path, train):
 
 
 def test_a_test_part_too_small_to_tell_does_not_deny_what_validation_shows(tmp_path, train):
-    run = train(write_classes(tmp_path / "data", {"a": 12, "b": 12}))
+    write_classes(tmp_path / "data/train", {"a": 10, "b": 10})
+    write_classes(tmp_path / "data/test", {"a": 2, "b": 2}, seed=1)
+    run = train(tmp_path / "data")
     assert "on validation; the test part alone shows no clear difference" in run.conclusion
 
 

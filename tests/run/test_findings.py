@@ -103,3 +103,11 @@ def test_a_model_that_does_not_beat_dummy_is_warned_of_before_all_else(flawless)
 
     lead["test"] = difference(lead["validation"]["difference"], -0.1, 1)  # merely a small test
     assert not first_step(flawless).startswith("Do not rely on this model yet")
+
+
+def test_an_unlucky_test_part_does_not_contradict_a_nested_headline(flawless):
+    flawless["models"]["pixels"]["test"] = score(0.44, 0.24, 0.66)
+    flawless["models"]["dummy"]["chosen_ahead_by"]["test"] = difference(0.1, -0.2, 0.4)
+    text = conclusion(findings(flawless | {"nested": score(0.73, 0.6, 0.84)}))
+    assert "It beats dummy, which always gives one answer (33.3%)." in text
+    assert "the one to quote" not in text

@@ -75,7 +75,7 @@ def against_dummy(evidence: Evidence) -> Finding:
     lead, chance = leads.pop(DUMMY), evidence.metric.text(evidence.models[DUMMY].final)
     baseline = f"{DUMMY}, which always gives one answer ({chance})"
     level, explanation, doubted = Level.DOUBT, "", True
-    if lead.final.verdict == "better":
+    if lead.final.verdict == "better" or _nested_beats_dummy(evidence):
         level, statement, doubted = Level.VERDICT, f"It beats {baseline}.", False
         explanation = _against_next_best(evidence.metric, leads)
     elif lead.validation.verdict == "better":
@@ -102,6 +102,14 @@ def against_dummy(evidence: Evidence) -> Finding:
     )
 
 
+def _nested_beats_dummy(evidence: Evidence) -> bool:
+    if evidence.nested is None:
+        return False
+    metric = evidence.metric
+    by_chance = metric.shortfall(metric.of(evidence.models[DUMMY].validation).value)
+    return max(map(metric.shortfall, metric.of(evidence.nested).interval)) < by_chance
+
+
 def _against_next_best(metric: Metric, leads: dict[str, Comparison]) -> str:
     if not leads:
         return ""
@@ -116,6 +124,8 @@ def _against_next_best(metric: Metric, leads: dict[str, Comparison]) -> str:
 
 def fall_on_test(evidence: Evidence) -> Finding | None:
     model, metric = evidence.model, evidence.metric
+    if evidence.nested:  # the test part is a few groups of our own choosing, and only one fold
+        return None
     if not model.test or not metric.is_clearly_worse(model.test, model.validation):
         return None
     return Finding(
