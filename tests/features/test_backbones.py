@@ -19,7 +19,10 @@ import pixelproof
 from pixelproof.data import DecodeOptions, as_source, find_images
 from pixelproof.features import registry
 from pixelproof.features.backbones import open_backbone, select_precision
+from pixelproof.features.graphs import GraphBuilder
 from pixelproof.features.image_set import ImageSet
+from pixelproof.features.patches import CODES, PatchFeatures
+from pixelproof.features.runtime import CpuForward, open_session
 from pixelproof.features.weights import load_pretrained
 
 MOBILENET, DINOV2 = registry.MOBILENET.weights, registry.DINOV2.weights
@@ -53,6 +56,37 @@ def test_dinov2_features_are_timms():
     np.testing.assert_allclose(features[:, backbone.columns("last token")], tokens[:, 0], atol=5e-3)
     mean = features[:, backbone.columns("last mean")]
     np.testing.assert_allclose(mean, tokens[:, 1:].mean(axis=1), atol=5e-3)
+
+
+def test_a_tall_input_gives_timms_patches_and_the_graph_gives_the_same_codes():
+    pixels = np.ascontiguousarray(pictures(70)[:, :, :28])
+    last_block = by_timm(DINOV2, pixels, img_size=(70, 28))[:, 1:].reshape(3, 5, 2, 384)
+    patches = PatchFeatures(open_backbone("dinov2", size=(70, 28)))
+    graph = GraphBuilder(patches.graph(), "test")
+    graph.set_outputs({CODES: (np.int8, ["N", 5, 2, 768])})
+
+    codes = patches(pixels)
+
+    expected = 127 * last_block / (np.abs(last_block) + 8)
+    np.testing.assert_allclose(codes[..., 384:], expected, atol=0.6)
+    in_graph = open_session(graph.model.SerializeToString()).run(None, {"pixels": pixels})[0]
+    np.testing.assert_array_equal(in_graph, codes)
+
+
+def test_one_pass_gives_pooled_and_patch_features(monkeypatch):
+    backbone, seen, forward = open_backbone("mobilenet"), [], CpuForward.__call__
+    monkeypatch.setattr(
+        CpuForward, "__call__", lambda *given: seen.extend(given[1]) or forward(*given)
+    )
+    images = ImageSet(
+        sources=[*map(as_source, pictures(224))], digests=None, decoding=DecodeOptions()
+    )
+
+    images.embed([backbone, PatchFeatures(backbone)])
+
+    assert images.features(PatchFeatures(backbone)).shape == (3, 7, 7, 576)
+    assert images.features(backbone).shape == (3, 576)
+    assert len(seen) == 3
 
 
 def test_int8_serves_varied_photos_but_not_a_fixed_scene(shared_data):

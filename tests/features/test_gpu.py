@@ -89,7 +89,7 @@ def test_backbones_in_two_threads_leave_cudnn_as_it_was():
     forwards = [CudaForward(lambda: Slow(9), "cpu", half=False) for _ in range(2)] * 20
     before = torch.backends.cudnn.allow_tf32
     with ThreadPoolExecutor(2) as pool:
-        for _ in pool.map(lambda forward: forward(PIXELS[:1], "pooled"), forwards):
+        for _ in pool.map(lambda forward: forward(PIXELS[:1], ["pooled"])[0], forwards):
             pass
     assert torch.backends.cudnn.allow_tf32 == before
 
@@ -107,12 +107,12 @@ def test_running_out_of_memory_halves_the_batch_for_good(error):
     gpu = SmallGpu(3, error)
     forward = CudaForward(lambda: gpu, "cpu", half=False)
 
-    np.testing.assert_allclose(forward(PIXELS, "pooled"), PIXELS.mean((1, 2)), rtol=1e-5)
-    forward(PIXELS[:4], "pooled")
+    np.testing.assert_allclose(forward(PIXELS, ["pooled"])[0], PIXELS.mean((1, 2)), rtol=1e-5)
+    forward(PIXELS[:4], ["pooled"])[0]
 
     assert gpu.batches == [9, 4, 2, 2, 2, 2, 1, 2, 2]
     with pytest.raises(pixelproof.InputError, match="--device cpu"):
-        CudaForward(lambda: SmallGpu(fits=0), "cpu", half=False)(PIXELS, "pooled")
+        CudaForward(lambda: SmallGpu(fits=0), "cpu", half=False)(PIXELS, ["pooled"])[0]
 
 
 def test_a_batch_that_overflows_half_precision_is_repeated_in_full():
@@ -120,7 +120,7 @@ def test_a_batch_that_overflows_half_precision_is_repeated_in_full():
         def forward(self, pixels):
             return (pixels.float().flatten(1)[:, :1000] @ torch.full((1000, 1), 100.0),)
 
-    values = CudaForward(Large, "cpu", half=True)(PIXELS, "pooled")
+    values = CudaForward(Large, "cpu", half=True)(PIXELS, ["pooled"])[0]
     np.testing.assert_allclose(values[:, 0], 100 * PIXELS.reshape(9, -1)[:, :1000].sum(1), 1e-5)
 
 
@@ -129,7 +129,7 @@ def test_the_gpus_module_is_the_saved_graph(output):
     backbone = open_backbone("mobilenet")
     forward = CudaForward(lambda: pooled_module(backbone.about, None), "cpu", half=False)
     expected = backbone(PIXELS[:2]) if output == "pooled" else backbone.patches(PIXELS[:2])
-    np.testing.assert_allclose(forward(PIXELS[:2], output), expected, atol=5e-3)
+    np.testing.assert_allclose(forward(PIXELS[:2], [output])[0], expected, atol=5e-3)
 
 
 @needs_a_gpu

@@ -29,18 +29,6 @@ def test_no_training_image_can_be_had_by_reshaping(options, tmp_path):
             assert np.abs(np.corrcoef(rows, pictures)[: len(rows), len(rows) :]).max() < 0.5
 
 
-def test_a_head_on_max_pooled_features_claims_no_map(tmp_path):
-    from pixelproof.features.backbones import open_backbone
-    from pixelproof.models.views import backbone_views
-
-    views = backbone_views(open_backbone("mobilenet", size=64))
-    assert {view.name: view.has_regions for view in views} == {
-        "last block": True,
-        "max-pooled": False,
-        "last block and max-pooled": False,
-    }
-
-
 @pytest.mark.parametrize(
     "name",
     [

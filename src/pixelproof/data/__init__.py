@@ -8,6 +8,7 @@ from pixelproof.data.images.decoding import (
     resize,
 )
 from pixelproof.data.images.options import DecodeOptions
+from pixelproof.data.images.sizes import Size, sides
 from pixelproof.data.images.surveying import ImageInfo, Survey, survey
 from pixelproof.data.images.video import is_video
 from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
@@ -23,6 +24,7 @@ __all__ = [
     "ImageInfo",
     "ImageSource",
     "Layout",
+    "Size",
     "Survey",
     "UnreadableImage",
     "as_source",
@@ -37,6 +39,7 @@ __all__ = [
     "read_csv",
     "read_image",
     "resize",
+    "sides",
     "survey",
     "write_csv",
 ]

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from pixelproof.data import Size
 from pixelproof.features.conversion import (
     FLOAT_GRAPH,
     INT8_GRAPH,
@@ -18,7 +19,7 @@ from pixelproof.features.conversion import (
 )
 from pixelproof.features.extractor import cpu_batch
 from pixelproof.features.image_set import ImageSet
-from pixelproof.features.registry import BackboneSpec, backbone_spec
+from pixelproof.features.registry import backbone_spec
 from pixelproof.features.runtime import CpuForward, Forward
 
 Precision = Literal["fp32", "fp16", "int8"]
@@ -28,6 +29,9 @@ LAST_BLOCK, ALL_BLOCKS = ("last mean", "last token"), ("mean", "token", "spread"
 _SAMPLE = 6  # images on which a quick precision is compared with fp32
 _TOLERATED_ERROR = 0.1  # its squared error, as a share of the variance between those images
 _GPU_BATCH = 64
+# Of the longer side to the shorter. They are few, because each shape is converted and kept, and
+# ordinary photos, which a set often has both ways up, stay square.
+_PROPORTIONS = {1.6: 1.8, 2.1: 2.5, 3.2: 4.0, 5.5: 8.0}  # by the least that is rounded to it
 
 # Grouping and a model often want the same backbone, which then starts only once.
 _running: WeakValueDictionary[tuple[Path, str, str], Forward] = WeakValueDictionary()
@@ -41,18 +45,18 @@ class Backbone:
     device: str = "cpu"
     weights: Path | None = None  # the user's folder of them
     is_cached = True
-    _forward: Forward = field(init=False, compare=False)
+    forward: Forward = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         forward = _running.setdefault((self.folder, self.precision, self.device), self._runtime())
-        object.__setattr__(self, "_forward", forward)
+        object.__setattr__(self, "forward", forward)
 
     @property
     def key(self) -> str:
         return f"{self.about.digest}-{self.precision}"
 
     @property
-    def size(self) -> int:
+    def size(self) -> Size:
         return self.about.size
 
     @property
@@ -69,11 +73,11 @@ class Backbone:
         return self.folder / (INT8_GRAPH if self.precision == "int8" else FLOAT_GRAPH)
 
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        return self._forward(pixels, "pooled")
+        return self.forward(pixels, ["pooled"])[0]
 
     def patches(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
         """(N, h, w, C): their mean over h and w is the first C features."""
-        return self._forward(pixels, "patches")
+        return self.forward(pixels, ["patches"])[0]
 
     def columns(self, *endings: str) -> NDArray[np.intp]:
         """Where the pieces whose names end in one of these ways lie among the features."""
@@ -90,30 +94,33 @@ class Backbone:
 
 
 def open_backbone(
-    model: str,
-    *,
-    size: int | None = None,
-    image_side: int = 224,
-    weights: Path | None = None,
-    device: str = "cpu",
+    model: str, *, size: Size | None = None, weights: Path | None = None, device: str = "cpu"
 ) -> Backbone:
-    """The backbone of a registered name or of `timm:NAME`, in fp32.
-
-    `size` is the user's working resolution, and adds max-pooled features. Without it, images
-    `image_side` pixels across are enlarged only as far as helps.
-    """
+    """The backbone of a registered name or of `timm:NAME`, in fp32, at `size` or its usual one."""
     spec = backbone_spec(model)
-    working_size = _working_size(spec, size, image_side)
-    folder, about = convert(spec.weights, working_size, weights, peaks=size is not None)
+    if isinstance(size, int) and spec.needs_whole_patches:
+        size = _multiple(size, spec.stride)
+    folder, about = convert(spec.weights, size or spec.size, weights)
     return Backbone(folder=folder, about=about, device=device, weights=weights)
 
 
-def _working_size(spec: BackboneSpec, size: int | None, image_side: int) -> int | None:
-    if size:
-        return _multiple(size, spec.stride) if spec.needs_whole_patches else size
-    # Few distinct sizes, because each is converted and kept.
+def enlarged_side(side: int, image_side: int, stride: int) -> int:
+    """`side`, or less for small images, which are enlarged only as far as helps."""
     shrink = 2.5 if image_side <= 40 else 1.5 if image_side <= 80 else 1
-    return spec.size and _multiple(spec.size / shrink, spec.stride)
+    return _multiple(side / shrink, stride)
+
+
+def input_shape(side: int, aspect: float, stride: int) -> Size:
+    """About `side` squared pixels, for images that are `aspect` times as tall as they are wide.
+
+    >>> input_shape(224, 0.75, 14), input_shape(224, 2.5, 14), input_shape(224, 0.56, 14)
+    (224, (350, 140), (168, 294))
+    """
+    reached = [each for least, each in _PROPORTIONS.items() if max(aspect, 1 / aspect) >= least]
+    if not reached:
+        return side
+    long, short = (_multiple(side * reached[-1] ** power, stride) for power in (0.5, -0.5))
+    return (long, short) if aspect > 1 else (short, long)
 
 
 def _multiple(size: float, step: int) -> int:

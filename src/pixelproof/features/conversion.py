@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 from filelock import FileLock
 
+from pixelproof.data import Size, sides
 from pixelproof.errors import InputError
 from pixelproof.features.folders import backbone_folder
 from pixelproof.features.registry import pinned_revision
@@ -28,7 +29,7 @@ class Converted:
     """What is known of a converted backbone without loading it."""
 
     name: str
-    size: int
+    size: Size
     pieces: dict[str, int]  # the parts of the pooled features, in order, with their widths
     grid: list[int]  # rows, columns and channels of the patches
     parameters: int
@@ -46,18 +47,16 @@ class Converted:
         return INT8_GRAPH in self.graphs
 
 
-def convert(
-    name: str, size: int | None, weights: Path | None, *, peaks: bool
-) -> tuple[Path, Converted]:
+def convert(name: str, size: Size | None, weights: Path | None) -> tuple[Path, Converted]:
     """The folder of a backbone's graphs. Without `size`, it gets the one it was trained at."""
     own = own_weights(name, weights)
-    recipe = [_CONVERSION_VERSION, name, pinned_revision(name), size, peaks, own and _digest(own)]
+    recipe = [_CONVERSION_VERSION, name, pinned_revision(name), size, own and _digest(own)]
     key = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:12]
     folder = backbone_folder() / f"{Path(name).name}-{key}"
     if (about := _intact(folder)) is None:
         with FileLock(backbone_folder() / "converting.lock"):
             # Another run may have done it while this one waited.
-            about = _intact(folder) or _convert_into(folder, name, size, weights, peaks)
+            about = _intact(folder) or _convert_into(folder, name, size, weights)
     return folder, about
 
 
@@ -76,12 +75,10 @@ def pooled_module(about: Converted, weights: Path | None) -> Any:
     from pixelproof.features.pooling import Pooled
 
     network = load_pretrained(about.name, weights, about.size, about.revision)
-    return Pooled(network, peaks="last peak" in about.pieces)
+    return Pooled(network)
 
 
-def _convert_into(
-    folder: Path, name: str, size: int | None, weights: Path | None, peaks: bool
-) -> Converted:
+def _convert_into(folder: Path, name: str, size: Size | None, weights: Path | None) -> Converted:
     for _ in track([name], "Converting a backbone, once", 1):
         network = load_pretrained(name, weights, size)
         draft = folder.with_name("unfinished")
@@ -89,7 +86,7 @@ def _convert_into(
         draft.mkdir()
         size = size or network.pretrained_cfg["input_size"][-1]
         try:
-            converted = _write_graphs(draft, network, name, size, peaks)
+            converted = _write_graphs(draft, network, name, size)
         except (RuntimeError, AssertionError, AttributeError, IndexError, TypeError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(
@@ -105,7 +102,7 @@ def _convert_into(
     return converted
 
 
-def _write_graphs(folder: Path, network: Any, name: str, size: int, peaks: bool) -> Converted:
+def _write_graphs(folder: Path, network: Any, name: str, size: Size) -> Converted:
     import torch
 
     from pixelproof.features.export import to_onnx
@@ -113,9 +110,9 @@ def _write_graphs(folder: Path, network: Any, name: str, size: int, peaks: bool)
 
     network.reset_classifier(0)
     parameters = sum(each.numel() for each in network.parameters())
-    module = Pooled(network, peaks=peaks)
+    module = Pooled(network)
     with torch.no_grad():
-        pieces, patches = module.pieces(torch.zeros((1, size, size, 3), dtype=torch.uint8))
+        pieces, patches = module.pieces(torch.zeros((1, *sides(size), 3), dtype=torch.uint8))
     graph = to_onnx(module, size, ["pooled", "patches"])
     (folder / FLOAT_GRAPH).write_bytes(graph.SerializeToString())
     if module.is_transformer:
@@ -157,6 +154,6 @@ def _digest(path: Path) -> str:
 
 
 @lru_cache(maxsize=32)
-def _digest_of_version(path: Path, changed: int, size: int) -> str:
+def _digest_of_version(path: Path, changed: int, size: Size) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from pixelproof.data import (
     DecodeOptions,
     ImageSource,
+    Size,
     UnreadableImage,
     decode,
     decode_frames,
     resize,
+    sides,
 )
 from pixelproof.data.images.surveying import content_digest, snapshot
 from pixelproof.features.extractor import Extractor
@@ -29,16 +31,23 @@ class Request(NamedTuple):
     keys: Collection[str]  # of the extractors that it lacks
 
 
-def decoding_size(size: int) -> int:
+@runtime_checkable
+class _SharesPass(Protocol):
+    """An extractor whose forward pass gives another's rows too."""
+
+    def with_pooled(self, pixels: NDArray[np.uint8]) -> dict[str, NDArray[Any]]: ...
+
+
+def decoding_size(size: Size) -> int:
     """How far a photo may shrink while decoding, on its way to `size` pixels.
 
     One floor for all small sizes lets one decoding serve every model alike.
     """
-    return max(size, 224)
+    return max(min(sides(size)), 224)
 
 
-def prepare(source: ImageSource, decoding: DecodeOptions, size: int) -> NDArray[np.uint8]:
-    """An image as a model sees it: uint8 (size, size, 3)."""
+def prepare(source: ImageSource, decoding: DecodeOptions, size: Size) -> NDArray[np.uint8]:
+    """An image as a model sees it: uint8 (height, width, 3)."""
     return resize(decode(source, decoding, decoding_size(size)), size)
 
 
@@ -51,7 +60,7 @@ class Embedding:
 
     @property
     def batch(self) -> int:
-        return max((each.size, each.batch) for each in self.extractors)[1]
+        return max((sides(each.size), each.batch) for each in self.extractors)[1]
 
     def __call__(self, requests: Sequence[Request]) -> list[Found]:
         pixels, failures = {}, {}
@@ -61,18 +70,19 @@ class Embedding:
             except UnreadableImage as failure:
                 failures[at] = failure
         found: list[dict[str, NDArray[Any]]] = [{} for _ in requests]
-        for each in self.extractors:
-            if wanted := [at for at in pixels if each.key in requests[at].keys]:
+        for each in sorted(self.extractors, key=lambda each: not isinstance(each, _SharesPass)):
+            lacking = (at for at in pixels if each.key not in found[at])
+            if wanted := [at for at in lacking if each.key in requests[at].keys]:
                 clips = [pixels[at][each.size] for at in wanted]
                 ends = np.cumsum([len(frames) for frames in clips])[:-1]
-                for at, rows in zip(
-                    wanted, np.split(each(np.concatenate(clips)), ends), strict=True
-                ):
-                    found[at][each.key] = mean_of_frames(rows)
+                for key, batch in _rows_by_key(each, np.concatenate(clips)).items():
+                    for at, rows in zip(wanted, np.split(batch, ends), strict=True):
+                        if key in requests[at].keys:
+                            found[at][key] = mean_of_frames(rows)
         return [failures.get(at, features) for at, features in enumerate(found)]
 
-    def _at_each_size(self, request: Request) -> dict[int, NDArray[np.uint8]]:
-        """(frames, size, size, 3) for each size."""
+    def _at_each_size(self, request: Request) -> dict[Size, NDArray[np.uint8]]:
+        """(frames, height, width, 3) for each size."""
         sizes = {each.size for each in self.extractors}
         floors = {decoding_size(size) for size in sizes}
         source = snapshot(request.source)
@@ -83,6 +93,12 @@ class Embedding:
             size: np.stack([resize(frame, size) for frame in frames[decoding_size(size)]])
             for size in sizes
         }
+
+
+def _rows_by_key(extractor: Extractor, pixels: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+    if isinstance(extractor, _SharesPass):
+        return extractor.with_pooled(pixels)
+    return {extractor.key: extractor(pixels)}
 
 
 def mean_of_frames(rows: NDArray[Any]) -> NDArray[Any]:

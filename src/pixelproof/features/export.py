@@ -7,12 +7,13 @@ from collections.abc import Sequence
 import onnx
 import torch
 
+from pixelproof.data import Size, sides
 from pixelproof.features.graphs import OPSET
 
 
-def to_onnx(module: torch.nn.Module, size: int, outputs: Sequence[str]) -> onnx.ModelProto:
-    """Export a module that takes `pixels`, uint8 (N, size, size, 3), and gives `outputs`."""
-    example = torch.zeros((2, size, size, 3), dtype=torch.uint8)
+def to_onnx(module: torch.nn.Module, size: Size, outputs: Sequence[str]) -> onnx.ModelProto:
+    """Export a module that takes `pixels`, uint8 (N, height, width, 3), and gives `outputs`."""
+    example = torch.zeros((2, *sides(size), 3), dtype=torch.uint8)
     buffer = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # the tracer warns of every shape check in a model

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from pixelproof.data import Size, sides
+
 
 class Extractor(Protocol):
     @property
@@ -13,8 +15,8 @@ class Extractor(Protocol):
         """Changes whenever the features would."""
 
     @property
-    def size(self) -> int:
-        """The side, in pixels, of the square that whole images are resized to."""
+    def size(self) -> Size:
+        """What whole images are resized to, in pixels."""
 
     @property
     def row(self) -> np.dtype[Any]:
@@ -29,14 +31,14 @@ class Extractor(Protocol):
         """Whether its rows are worth keeping between runs."""
 
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[Any]:
-        """uint8 (N, size, size, 3) to N rows. Called from several threads at once."""
+        """uint8 (N, height, width, 3) to N rows. Called from several threads at once."""
 
 
 @dataclass(frozen=True)
 class Thumbnail:
-    """The resized image itself: uint8 (size, size, 3)."""
+    """The resized image itself: uint8 (height, width, 3)."""
 
-    size: int
+    size: Size
 
     @property
     def key(self) -> str:
@@ -44,7 +46,7 @@ class Thumbnail:
 
     @property
     def row(self) -> np.dtype[Any]:
-        return np.dtype((np.uint8, (self.size, self.size, 3)))
+        return np.dtype((np.uint8, (*sides(self.size), 3)))
 
     @property
     def batch(self) -> int:
@@ -52,15 +54,15 @@ class Thumbnail:
 
     @property
     def is_cached(self) -> bool:
-        return self.size <= 128  # a larger picture is as quick to decode again
+        return max(sides(self.size)) <= 128  # a larger picture is as quick to decode again
 
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
         return pixels
 
 
-def cpu_batch(size: int) -> int:
+def cpu_batch(size: Size) -> int:
     """Few enough images of `size` pixels that their activations stay in the processor's cache."""
-    return int(np.clip(4 * (224 / size) ** 2, 1, 128))
+    return int(np.clip(4 * 224**2 / np.prod(sides(size)), 1, 128))
 
 
 THUMBNAIL = Thumbnail(32)  # kept for every image: it finds copies and shortcuts

@@ -1,7 +1,7 @@
 """A frozen backbone on a CUDA GPU, in PyTorch."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pixelproof.devices import is_out_of_memory
 from pixelproof.errors import InputError
+from pixelproof.features.runtime import Arrays
 
 _OUTPUTS = ("pooled", "patches")
 _turn = threading.Lock()  # one for all backbones, because cuDNN's flags belong to the process
@@ -22,13 +23,14 @@ class CudaForward:
         self._module: torch.nn.Module | None = None
         self._most: int | None = None  # images at once, since memory ran out
 
-    def __call__(self, pixels: NDArray[np.uint8], output: str) -> NDArray[np.float32]:
+    def __call__(self, pixels: NDArray[np.uint8], outputs: Sequence[str]) -> Arrays:
         with _turn:
             while True:
                 size = min(len(pixels), self._most or len(pixels))
                 try:
                     parts = torch.from_numpy(pixels).split(size)
-                    return np.concatenate([self._finite(part, output) for part in parts])
+                    results = [self._finite(part, outputs) for part in parts]
+                    return [np.concatenate(each) for each in zip(*results, strict=True)]
                 except RuntimeError as error:
                     if not is_out_of_memory(error):
                         raise
@@ -39,12 +41,12 @@ class CudaForward:
                         ) from error
                     self._most = size // 2
 
-    def _finite(self, pixels: torch.Tensor, output: str) -> NDArray[np.float32]:
-        values = self._run(pixels, output, half=self._half)
-        overflowed = self._half and not np.isfinite(values).all()
-        return self._run(pixels, output, half=False) if overflowed else values
+    def _finite(self, pixels: torch.Tensor, outputs: Sequence[str]) -> Arrays:
+        values = self._run(pixels, outputs, half=self._half)
+        overflowed = self._half and not all(np.isfinite(each).all() for each in values)
+        return self._run(pixels, outputs, half=False) if overflowed else values
 
-    def _run(self, pixels: torch.Tensor, output: str, *, half: bool) -> NDArray[np.float32]:
+    def _run(self, pixels: torch.Tensor, outputs: Sequence[str], *, half: bool) -> Arrays:
         if self._module is None:
             self._module = self._load().eval().to(self._device)
         with (
@@ -52,5 +54,5 @@ class CudaForward:
             torch.autocast(self._device.type, torch.float16, enabled=half),
             torch.backends.cudnn.flags(enabled=True, allow_tf32=False),  # TF32 rounds as fp16 does
         ):
-            values = self._module(pixels.to(self._device))[_OUTPUTS.index(output)]
-        return np.asarray(values.float().cpu().numpy())
+            values = self._module(pixels.to(self._device))
+        return [values[_OUTPUTS.index(name)].float().cpu().numpy() for name in outputs]

@@ -7,30 +7,39 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from pixelproof.data import Size, sides
+
 OPSET = 18  # the first whose Resize can filter before it shrinks
 IR_VERSION = 9
-FLOAT, UINT8 = onnx.TensorProto.FLOAT, onnx.TensorProto.UINT8
+FLOAT, INT8, UINT8 = onnx.TensorProto.FLOAT, onnx.TensorProto.INT8, onnx.TensorProto.UINT8
 
 TensorType = tuple[type[np.generic], Sequence[int | str]]  # of its elements, and its shape
 
 
-def empty_model(size: int) -> onnx.ModelProto:
-    """A model with the input `pixels`, uint8 (N, size, size, 3), and nothing else yet."""
-    pixels = helper.make_tensor_value_info("pixels", UINT8, ["N", size, size, 3])
+def empty_model(size: Size) -> onnx.ModelProto:
+    """A model with the input `pixels`, uint8 (N, height, width, 3), and nothing else yet."""
+    pixels = helper.make_tensor_value_info("pixels", UINT8, ["N", *sides(size), 3])
     graph = helper.make_graph([], "pixelproof", [pixels], [])
     return helper.make_model(
         graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
     )
 
 
+def input_size(model: onnx.ModelProto) -> Size:
+    height, width = (
+        each.dim_value for each in model.graph.input[0].type.tensor_type.shape.dim[1:3]
+    )
+    return int(height) if height == width else (height, width)
+
+
 def image_by_image(model: onnx.ModelProto) -> onnx.ModelProto:
     """The same model, with each image of a batch going through on its own."""
-    size = model.graph.input[0].type.tensor_type.shape.dim[1].dim_value
+    size = input_size(model)
     outer, outputs = empty_model(size), list(model.graph.output)
     body = GraphBuilder(onnx.compose.add_prefix(model, "one/"), "scan", at_start=True)
     body.add("Unsqueeze", "image", [0], name="one/pixels")
     del body.model.graph.input[:], body.model.graph.output[:]
-    body.model.graph.input.append(helper.make_tensor_value_info("image", UINT8, [size, size, 3]))
+    body.model.graph.input.append(helper.make_tensor_value_info("image", UINT8, [*sides(size), 3]))
     ending = GraphBuilder(body.model, "row")
     for each in outputs:
         row = ending.add("Squeeze", f"one/{each.name}", [0])

@@ -30,11 +30,10 @@ class Normalise(nn.Module):
 class Pooled(nn.Module):
     """Gives `pooled` (N, D), and `patches` (N, h, w, C), whose mean is the first C of those D."""
 
-    def __init__(self, network: Any, *, peaks: bool) -> None:
+    def __init__(self, network: Any) -> None:
         super().__init__()
         self.normalise = Normalise(network.pretrained_cfg)
         self.network = network
-        self.peaks = peaks
         self.is_transformer = isinstance(network, VisionTransformer) and network.has_class_token
         if self.is_transformer:
             make_lean(network)
@@ -49,13 +48,7 @@ class Pooled(nn.Module):
         if self.is_transformer:
             return self._transformer_pieces(image)
         grid = self._last_grid(image)  # (N, C, h, w)
-        pieces = {"last mean": grid.mean((2, 3))}
-        if self.peaks:
-            pieces["last peak"] = grid.amax((2, 3))
-            if hasattr(self.network, "forward_intermediates"):
-                stages = self.network.forward_intermediates(image, intermediates_only=True)
-                pieces["earlier peak"] = torch.cat([each.amax((2, 3)) for each in stages[:-1]], 1)
-        return pieces, grid.permute(0, 2, 3, 1)
+        return {"last mean": grid.mean((2, 3))}, grid.permute(0, 2, 3, 1)
 
     def _transformer_pieces(self, image: Tensor) -> tuple[dict[str, Tensor], Tensor]:
         depth = len(self.network.blocks)
@@ -76,8 +69,6 @@ class Pooled(nn.Module):
             "token": torch.cat([tokens[:, 0] for _, tokens in blocks], dim=1),
             "spread": (averaging @ (patches - mean).square())[:, 0].sqrt(),  # tells textures apart
         }
-        if self.peaks:
-            pooled["peak"] = patches.amax(1)
         width = self.network.embed_dim
         pieces: dict[str, Tensor] = {}
         for kind, values in pooled.items():

@@ -6,14 +6,15 @@ the package imports it.
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Forward = Callable[[NDArray[np.uint8], str], NDArray[np.float32]]  # pixels to one named output
+Arrays = list[NDArray[np.float32]]
+Forward = Callable[[NDArray[np.uint8], Sequence[str]], Arrays]  # pixels to the named outputs
 
 
 def onnx_runtime() -> Any:
@@ -41,10 +42,10 @@ class CpuForward:
         self._session: Any = None
         self._starting = threading.Lock()
 
-    def __call__(self, pixels: NDArray[np.uint8], output: str) -> NDArray[np.float32]:
+    def __call__(self, pixels: NDArray[np.uint8], outputs: Sequence[str]) -> Arrays:
         with self._starting:
             self._session = self._session or open_session(self._graph, threads=1)
-        return np.asarray(self._session.run([output], {"pixels": pixels})[0])
+        return list(self._session.run(outputs, {"pixels": pixels}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CpuForward, (graph_bytes(self._graph),)

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from pixelproof.data import Size
 from pixelproof.errors import InputError
 from pixelproof.features.registry import pinned_revision
 
@@ -22,9 +23,9 @@ def own_weights(name: str, folder: Path | None) -> Path | None:
 
 
 def load_pretrained(
-    name: str, folder: Path | None, size: int | None = None, revision: str | None = None
+    name: str, folder: Path | None, size: Size | None = None, revision: str | None = None
 ) -> Any:
-    """The timm model `name` with its weights, for square inputs of `size` pixels.
+    """The timm model `name` with its weights, for inputs of `size` pixels.
 
     Its `pretrained_cfg` has the mean, the deviation and the licence that go with the weights,
     and their `file`. `revision` picks one version of them on the hub.

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pixelproof.data import sides
 from pixelproof.errors import InputError
 from pixelproof.features.registry import BACKBONES, SMALL, backbone_spec
 from pixelproof.nets.count import Summary, count
@@ -136,7 +137,7 @@ def _of_run(run: Path, shape: Shape | None) -> Summary:
     else:
         side = record.size
         is_frozen = bool(record.pretrained)
-        shape = shape or ((3, side, side) if side else None)
+        shape = shape or ((3, *sides(side)) if side else None)
         result = _of_model(chosen, shape, 0 if is_frozen else classes)
         notes += ["This is its backbone, without the head for your classes."] * is_frozen
     notes += [f"For {name}, run: pixelproof summary {path}" for name, path in saved.items()]

@@ -7,9 +7,17 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.features.backbones import Backbone, open_backbone, select_precision
+from pixelproof.data import Size
+from pixelproof.features.backbones import (
+    Backbone,
+    enlarged_side,
+    input_shape,
+    open_backbone,
+    select_precision,
+)
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.image_set import ImageSet
+from pixelproof.features.registry import GENERAL, backbone_spec
 from pixelproof.models.description import Description
 from pixelproof.options import Options
 from pixelproof.splits.folds import NEVER_HELD_OUT, make_folds
@@ -65,17 +73,28 @@ class Context:
     image_side: int  # the median of their longer sides, in pixels
     options: Options
     embedding_device: str  # where frozen backbones run
+    aspect: float = 1.0  # the median of their heights over their widths
+    side: int | None = None  # the working resolution; None for each backbone's usual square
 
     def backbone(self, model: str) -> Backbone:
         """A frozen backbone that suits these images, at the quickest precision that is faithful."""
         exact = open_backbone(
             model,
-            size=self.options.size,
-            image_side=self.image_side,
+            size=self._size_for(model),
             weights=self.options.weights_folder,
             device=self.embedding_device,
         )
         return select_precision(exact, self.images)
+
+    def _size_for(self, model: str) -> Size | None:
+        spec, side = backbone_spec(model), self.options.size
+        if spec.size is None:  # an unknown design may need a square
+            return side
+        if not (side or self.side):
+            return enlarged_side(spec.size, self.image_side, spec.stride)
+        stride = backbone_spec(GENERAL).stride  # for all, since a blend's members share one input
+        side = side or enlarged_side(self.side or 0, self.image_side, stride)
+        return input_shape(side, self.aspect, stride)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,7 +165,7 @@ class FittedModel(Predictor, Protocol):
         """(N, D): what the last layer sees. Distances here say whether an image is known."""
 
     def graph(self) -> "onnx.ModelProto":
-        """From `pixels`, uint8 (N, S, S, 3) with S fixed, to `outputs` and `features`.
+        """From `pixels`, uint8 (N, H, W, 3) of a fixed size, to `outputs` and `features`.
 
         It may also give `regions`, (N, h, w, width): each region's share of the outputs.
         """

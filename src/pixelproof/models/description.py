@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from pixelproof.data import Size, sides
 from pixelproof.nets.history import History
 
 Kind = Literal["baseline", "head", "network", "fine-tuned"]
@@ -21,7 +22,7 @@ class Description:
     kind: Kind  # a head sits on fixed features; a network is trained from scratch
     summary: str  # a few words
     method: str = ""  # a noun phrase for a paper
-    size: int | None = None  # its working resolution
+    size: Size | None = None  # its working resolution
     pretrained: tuple[Pretrained, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)  # the chosen settings, as they are saved
 
@@ -35,5 +36,6 @@ class Description:
         return msgspec.convert(self.details["history"], History) if self.is_trained else None
 
 
-def resized(size: int) -> str:
-    return f"images resized to {size} × {size} pixels"
+def resized(size: Size) -> str:
+    height, width = sides(size)
+    return f"images resized to {width} × {height} pixels"

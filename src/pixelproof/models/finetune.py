@@ -1,12 +1,13 @@
 """`finetune`: MobileNetV3-Small trained further, starting from its fitted linear head."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
+from pixelproof.data import sides
 from pixelproof.devices import training_device
 from pixelproof.errors import InputError
 from pixelproof.features.backbones import Backbone
@@ -34,10 +35,10 @@ _MOST_BYTES = 4 * 2**30
 
 def finetune_candidate(context: Context) -> NetworkCandidate:
     training_device(context.options.device)
-    backbone = context.backbone(SMALL)
+    backbone = replace(context, side=None, aspect=1).backbone(SMALL)
     needed = len(context.images) * Thumbnail(backbone.size).row.itemsize
     if needed > _MOST_BYTES:
-        fitting = int(backbone.size * (_MOST_BYTES / needed) ** 0.5)
+        fitting = int(max(sides(backbone.size)) * (_MOST_BYTES / needed) ** 0.5)
         raise InputError(
             f"finetune keeps its images in memory, and at {backbone.size} pixels these need "
             f"{needed / 2**30:.1f} GB. Use --size {fitting} or less, or a frozen model."
@@ -147,7 +148,8 @@ class Tuner:
         )
 
     def _augment(self, images: Tensor, generator: torch.Generator) -> Tensor:
-        side = max(round(_CROP_SIZE * self.backbone.size), min(self.backbone.size, 96))
+        whole = max(sides(self.backbone.size))
+        side = max(round(_CROP_SIZE * whole), min(whole, 96))
         crops = crop_and_mirror(images, generator, smallest=_SMALLEST_CROP, side=side)
         return relight(crops, generator, reach=0.15)
 

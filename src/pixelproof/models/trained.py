@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from pixelproof.data import Size
 from pixelproof.errors import InputError
 from pixelproof.features.export import to_onnx
 from pixelproof.features.extractor import Extractor, Thumbnail
@@ -69,7 +70,7 @@ class _Graph(nn.Module):
 @dataclass(frozen=True, kw_only=True)
 class FittedNetwork:
     network: nn.Module  # with `features(images)` and `head(features)`
-    size: int
+    size: Size
     grey: bool
     history: History
     description: Description
@@ -107,8 +108,8 @@ class FittedNetwork:
         return predict_scores(part, channels_first(pixels)).numpy()
 
 
-def pixels_of(images: ImageSet, size: int) -> torch.Tensor:
-    """uint8 (N, 3, size, size)."""
+def pixels_of(images: ImageSet, size: Size) -> torch.Tensor:
+    """uint8 (N, 3, height, width)."""
     return channels_first(images.features(Thumbnail(size)))
 
 

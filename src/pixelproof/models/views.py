@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
+from pixelproof.data import sides
 from pixelproof.features.backbones import ALL_BLOCKS, LAST_BLOCK, Backbone
 from pixelproof.features.extractor import THUMBNAIL, Extractor, Thumbnail
 from pixelproof.features.graphs import FLOAT, GraphBuilder, empty_model
@@ -53,7 +54,7 @@ class View(Protocol):
 class PixelView:
     """The image itself at 16 x 16."""
 
-    SIDE = THUMBNAIL.size // 2
+    SIDE = sides(THUMBNAIL.size)[0] // 2
     extractor = THUMBNAIL
     frozen_parameters = 0
     has_regions = shows_pixels = True
@@ -102,7 +103,7 @@ class BackboneView:
     name: str
     extractor: Backbone
     columns: NDArray[np.intp]
-    shows_pixels = False
+    has_regions, shows_pixels = True, False
 
     @property
     def description(self) -> Description:
@@ -118,11 +119,6 @@ class BackboneView:
             pretrained=(Pretrained(about.name, about.licence),),
             details=details,
         )
-
-    @property
-    def has_regions(self) -> bool:
-        # A maximum is no sum over regions, and a map without it would miss what the head relies on.
-        return not np.isin(self.columns, self.extractor.columns("peak")).any()
 
     @property
     def frozen_parameters(self) -> int:
@@ -160,12 +156,9 @@ class BackboneView:
 
 
 def backbone_views(backbone: Backbone) -> list[BackboneView]:
-    """Earlier blocks help on texture and hurt on objects; peaks keep a small defect in sight."""
+    """Earlier blocks help on texture and hurt on objects."""
     pieces = backbone.about.pieces
     offers: dict[str, tuple[str, ...]] = {"last block": LAST_BLOCK}
     if "earlier mean" in pieces:
         offers["four blocks"] = ALL_BLOCKS
-    if "last peak" in pieces:
-        offers["max-pooled"] = ("peak",)
-        offers["last block and max-pooled"] = (*LAST_BLOCK, "peak")
     return [BackboneView(name, backbone, backbone.columns(*ends)) for name, ends in offers.items()]

@@ -84,7 +84,11 @@ class Dataset:
         # Ray's workers embed on their CPUs.
         device = "cpu" if options.ray else embedding_device(options.device)
         return Context(
-            images=self.images, image_side=self.image_side, options=options, embedding_device=device
+            images=self.images,
+            image_side=self.image_side,
+            aspect=float(np.median([info.height / info.width for info in self.infos])),
+            options=options,
+            embedding_device=device,
         )
 
     def embedded(self, extractors: Sequence[Extractor]) -> "Dataset":

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from onnx import helper
 from onnx.utils import Extractor
 
-from pixelproof.data import DecodeOptions
-from pixelproof.features.graphs import FLOAT, UINT8, GraphBuilder
+from pixelproof.data import DecodeOptions, Size, sides
+from pixelproof.features.graphs import FLOAT, UINT8, GraphBuilder, input_size
 from pixelproof.models.novelty import Novelty
 from pixelproof.tasks.base import Decoder
 
@@ -29,7 +29,7 @@ def standalone(
 
     `averaged` names the tensors whose mean over a clip's frames stands for the clip.
     """
-    size = model.graph.input[0].type.tensor_type.shape.dim[1].dim_value
+    size = input_size(model)
     regions = [each for each in model.graph.output if each.name == "regions"]
     _accept_any_size(model, size)
     graph = GraphBuilder(model, "answer")
@@ -65,12 +65,12 @@ def subgraph(saved: bytes, inputs: Mapping[str, NDArray[Any]], outputs: Sequence
     )
 
 
-def _accept_any_size(model: onnx.ModelProto, size: int) -> None:
+def _accept_any_size(model: onnx.ModelProto, size: Size) -> None:
     del model.graph.input[:]
     model.graph.input.append(helper.make_tensor_value_info("images", UINT8, ["N", "H", "W", 3]))
     graph = GraphBuilder(model, "resize", at_start=True)
     planes = graph.add("Cast", graph.add("Transpose", "images", perm=[0, 3, 1, 2]), to=FLOAT)
-    shape = graph.add("Concat", graph.add("Shape", planes, end=2), [size, size], axis=0)
+    shape = graph.add("Concat", graph.add("Shape", planes, end=2), sides(size), axis=0)
     # These settings are Pillow's bicubic filter, which the training images went through.
     pillow: dict[str, Any] = {
         "mode": "cubic",
@@ -82,7 +82,7 @@ def _accept_any_size(model: onnx.ModelProto, size: int) -> None:
     levels = graph.add("Cast", graph.add("Round", graph.add("Clip", resized, 0.0, 255.0)), to=UINT8)
     # A fixed shape from here on lets the runtime fold and fuse as it did in training.
     channels_last = graph.add("Transpose", levels, perm=[0, 2, 3, 1])
-    graph.add("Reshape", channels_last, [-1, size, size, 3], name="pixels")
+    graph.add("Reshape", channels_last, [-1, *sides(size), 3], name="pixels")
 
 
 def _add_novelty(graph: GraphBuilder, novelty: Novelty) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pixelproof.data import ImageSource, as_source, decode, resize
+from pixelproof.features.embedding import decoding_size
 from pixelproof.models.occlusion import occlusion_map
 from pixelproof.run.model import Explanation, SavedModel
 from pixelproof.stats.estimates import Floats
@@ -35,7 +36,7 @@ def heat_map(
 
 def overlay(model: SavedModel, task: Task[Any], source: ImageSource) -> Image.Image:
     """The picture, tinted orange where the evidence lies. A video gives its middle frame."""
-    picture = decode(source, model.decoding, max(_SIDE, model.size))
+    picture = decode(source, model.decoding, max(_SIDE, decoding_size(model.size)))
     evidence = heat_map(model, task, model.explain(as_source(picture)), picture).clip(min=0)
     grid = Image.fromarray((evidence / (evidence.max() or 1)).astype(np.float32))
     height, width = picture.shape[:2]

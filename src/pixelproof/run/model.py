@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import DecodeOptions, ImageSource, UnreadableImage, decode_frames, resize
+from pixelproof.data import DecodeOptions, ImageSource, Size, UnreadableImage, decode_frames, resize
 from pixelproof.features.embedding import decoding_size, mean_of_frames
 from pixelproof.features.runtime import graph_bytes, open_session
 from pixelproof.progress import track
@@ -36,7 +36,8 @@ class SavedModel:
         self._model = model
         self._session = open_session(model, threads=1)
         metadata = self._session.get_modelmeta().custom_metadata_map
-        self.size: int = json.loads(metadata["size"])
+        size = json.loads(metadata["size"])
+        self.size: Size = size if isinstance(size, int) else (size[0], size[1])
         self.decoding = DecodeOptions.from_json(json.loads(metadata["reading"]))
         self._averaged: list[str] = json.loads(metadata.get("averaged", '["features"]'))
         self._raw = "outputs" if "task" in metadata else "logits"  # its name in format 1

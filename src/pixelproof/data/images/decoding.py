@@ -14,6 +14,7 @@ from pixelproof.data.images.opening import Picture, blaming, open_content, orien
 from pixelproof.data.images.options import DecodeOptions, as_value_range
 from pixelproof.data.images.planes import Planes, upright
 from pixelproof.data.images.profiles import to_srgb
+from pixelproof.data.images.sizes import Size, sides
 from pixelproof.data.images.video import MemoryClip, is_video, sample_frames
 from pixelproof.data.storage.sources import Content, ImageSource, MemorySource, as_source
 
@@ -89,9 +90,9 @@ def read_image(
         return _render_planes(replace(opened, values=values), None)
 
 
-def resize(image: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
-    """The whole image as `size` x `size`: a crop could cut the evidence away."""
-    return np.array(Image.fromarray(image).resize((size, size), Image.Resampling.BICUBIC))
+def resize(image: NDArray[np.uint8], size: Size) -> NDArray[np.uint8]:
+    """The whole image at `size`: a crop could cut the evidence away."""
+    return np.array(Image.fromarray(image).resize(sides(size)[::-1], Image.Resampling.BICUBIC))
 
 
 def require_fitting_depth(

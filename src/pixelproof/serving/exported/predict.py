@@ -23,7 +23,7 @@ GREY = (128, 128, 128)  # what lies under transparent pixels
 def read(path: str, metadata: dict[str, Any]) -> Any:
     """Upright 8-bit sRGB, as the model saw its training images."""
     image: Image.Image = Image.open(path)
-    image.draft(None, (max(224, int(np.max(metadata["size"]))),) * 2)  # decodes a JPEG smaller
+    image.draft(None, (max(224, int(np.min(metadata["size"]))),) * 2)  # decodes a JPEG smaller
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):
         low, high = np.array(metadata["value_range"] or [(0, 65535)]).T
