@@ -6,7 +6,6 @@ import torch
 
 from pixelproof.nets.backprop import dense_network
 from pixelproof.nets.build import Network
-from pixelproof.nets.logic import GATES, learn_gate, one_line_separates
 
 
 @pytest.mark.parametrize(
@@ -83,8 +82,8 @@ def test_the_table_says_when_a_step_overshoots(cli):
     ("arguments", "expected"),
     [
         (["--weights", "1,2"], "must be 4, not 2"),
-        (["--inputs", "1,two"], "Cannot read --inputs"),
-        (["--inputs", "1,2,3,nan"], "inf or nan"),
+        (["--inputs", "1,two"], "--inputs: 'two' is not a number"),
+        (["--inputs", "1,2,3,nan"], "'nan' is not a number"),
         (["--inputs", "1e300,1,1,1"], "overflows"),
         (["--rate", "0"], "above zero"),
         (["conv(2,3)"], "starts with dense"),
@@ -99,6 +98,6 @@ def test_bad_numbers_get_a_message(cli, arguments, expected):
     assert expected in result.stderr
 
 
-@pytest.mark.parametrize("gate", GATES)
-def test_one_unit_learns_every_gate_but_xor(gate):
-    assert (learn_gate(gate).errors == 0) == one_line_separates(gate) == (gate != "XOR")
+def test_a_tie_is_called_one_and_fractions_are_read(cli):
+    assert "a tie" not in cli("backprop").stdout
+    assert "a tie" in cli("backprop", "--biases", "1/2,8/2", "--target", "0,5").stdout

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from explorer.shapes import write_patches
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
@@ -14,6 +15,7 @@ from pixelproof.errors import InputError
 from pixelproof.nets.build import Network
 from pixelproof.nets.count import count, unit_field
 from pixelproof.nets.designs import design
+from pixelproof.nets.recipes import from_scratch
 from pixelproof.nets.spec import with_classes
 
 CNN = "conv(8,5) relu maxpool(2) conv(16,5,stride=1,padding=0) relu maxpool(2) flatten dense(10)"
@@ -275,3 +277,33 @@ sys.exit(sorted({{"torch", "matplotlib"}} & set(sys.modules)) or 0)
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "5,994" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [
+        ("conv(20000,1) globalavg", "Layer 1, conv(20000,1), holds the most"),
+        ("conv(1,1,100000,100000)", "Layer 1, conv(1,1,100000,100000), holds the most"),
+        ("relu blurpool(100000)", "Layer 2, blurpool(100000), holds the most"),
+        ("flatten dense(1000) relu", "too many to train"),
+    ],
+)
+def test_a_network_too_large_for_memory_is_refused_before_training(cli, tmp_path, spec, expected):
+    data = write_patches(tmp_path / "data")
+    options = ("--models", "pixels", "--net", spec, "--size", 512, "--out", tmp_path / "run")
+    result = cli("train", data, *options)
+    assert result.returncode == 2
+    assert expected in " ".join(result.stderr.split())
+
+
+def test_large_activations_go_through_in_pieces_of_a_batch():
+    large = Network("conv(128,3) relu globalavg dense(2)", (3, 512, 512))
+    assert from_scratch(large, 1000, 1).pieces == 3  # 16 images of 266 MB, 2 GB at a time
+    assert from_scratch(Network(design("cnn"), (1, 28, 28)), 60_000, 1).pieces == 1
+
+
+@pytest.mark.parametrize("option", [("--input", "3x99999x99999"), ("--classes", 10**9)])
+def test_a_backbone_too_large_to_run_is_refused(cli, option):
+    result = cli("summary", "mobilenet", *option)
+    assert result.returncode == 2
+    assert "counted by running it" in result.stderr

@@ -189,6 +189,7 @@ def test_a_full_size_crop_is_the_image_or_its_mirror():
 def test_the_best_present_device_is_chosen_unless_overridden(monkeypatch, cuda, mps, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr("pixelproof.devices._fault", lambda device: None)  # each one works
     assert training_device() == "cpu"  # by the environment
     monkeypatch.delenv("PIXELPROOF_DEVICE")
     assert training_device() == expected

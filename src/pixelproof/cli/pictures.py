@@ -25,6 +25,7 @@ FigurePath = Annotated[Path, option("Write the figure here.", None, "FILE")]
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
 _FIGURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".svg", ".pdf")
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".webp")
+_MOST_PRINTED = 10_000
 
 
 def read_picture(image: str) -> "Array":
@@ -33,14 +34,21 @@ def read_picture(image: str) -> "Array":
         from pixelproof import pixels
 
         return pixels.example(image.removeprefix("example:"))
-    from pixelproof.data import read_image
+    from pixelproof.data import as_source
+    from pixelproof.lessons.pictures import read_with_note
 
-    return read_image(image)
+    picture, remark = read_with_note(as_source(image))
+    if remark:
+        note(remark)
+    return picture
 
 
 def is_matrix(image: str) -> bool:
     """Whether the argument is rows of numbers rather than the name of a file."""
-    return bool(re.fullmatch(r"[-−+\d.,;/\s]+", image) and re.search(r"\d[\s,;]", image))
+    from pixelproof.pixels.numerals import MINUS_SIGNS
+
+    has_only_numbers = re.fullmatch(rf"[-+{MINUS_SIGNS}\deE.,;/\s\[\]]+", image)
+    return bool(has_only_numbers and re.search(r"\d[\s,;]", image))
 
 
 def check_outputs(
@@ -87,22 +95,28 @@ def write_figure(figure: "Figure", path: Path) -> None:
     note(f"Wrote {path}")
 
 
-def parse_numbers(text: str, count: int, example: str) -> list[float]:
-    """`count` numbers parted by commas."""
-    if not re.fullmatch(",".join([r"\s*-?(\d+\.?\d*|\.\d+)\s*"] * count), text):
-        raise InputError(f"{text!r} is not {count} numbers. Write them like {example}.")
-    return [float(part) for part in text.split(",")]
+def parse_point(text: str, option: str = "--at") -> tuple[int, int]:
+    from pixelproof import pixels
 
-
-def parse_point(text: str) -> tuple[int, int]:
-    if not re.fullmatch(r"\s*\d+\s*,\s*\d+\s*", text):
-        raise InputError(f"{text!r} is not a position. Write ROW,COLUMN from 0, like 40,120.")
-    row, column = text.split(",")
+    row, column = pixels.parse_numbers(text, option, 2)
+    if min(row, column) < 0 or not (row.is_integer() and column.is_integer()):
+        raise InputError(f"{option} {text} is not a position. Write ROW,COLUMN from 0: 40,120.")
     return int(row), int(column)
 
 
+def show_range(title: str, values: "Array") -> None:
+    size = " × ".join(map(str, values.shape))
+    say(f"{title}: {size}, from {values.min():z.1f} to {values.max():z.1f}")
+
+
 def show_matrix(title: str, values: "Array") -> None:
-    cells = [[f"{round(value, 6):zg}" for value in row] for row in values.astype(float).tolist()]
+    """Print every number, or only the size and range where there are too many to read."""
+    from pixelproof import pixels
+
+    if values.size > _MOST_PRINTED:
+        show_range(title, values)
+        return
+    cells = [[pixels.format_number(value, 10) for value in row] for row in values]
     width = 2 + max(len(cell) for row in cells for cell in row)
     say(title, "bold")
     for row in cells:

@@ -3,9 +3,10 @@
 import asyncio
 import importlib
 from contextlib import suppress
+from types import ModuleType
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from nicegui import app, ui
 
 from pixelproof import pixels
@@ -14,9 +15,6 @@ from pixelproof.explorer.door import Door
 from pixelproof.explorer.guard import Guard
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages import HOME, PAGES, Page
-
-# Loading torch or training on a busy laptop can hold the server up for many seconds.
-_PATIENCE_SECONDS = 120
 
 
 def serve(launch: Launch, door: Door) -> None:
@@ -51,13 +49,15 @@ def serve(launch: Launch, door: Door) -> None:
 
 
 def _add_page(page: Page, launch: Launch) -> None:
-    @ui.page(page.path, title=f"{page.title} · pixelproof", response_timeout=_PATIENCE_SECONDS)
-    async def build() -> None:
-        # Imported on first use and off the event loop, because some pages load torch.
-        name = f"pixelproof.explorer.pages.{page.module}"
-        module = await asyncio.to_thread(importlib.import_module, name)
+    def load() -> ModuleType:
+        return importlib.import_module(f"pixelproof.explorer.pages.{page.module}")
+
+    # Some pages load torch. As a dependency, the import runs in a thread and before NiceGUI makes
+    # the page's client, which it deletes if the browser has not connected within a minute.
+    @ui.page(page.path, title=f"{page.title} · pixelproof", dependencies=[Depends(load)])
+    def build() -> None:
         with frame.around(page):
-            module.show(launch)
+            load().show(launch)
 
 
 async def _warm_up() -> None:

@@ -1,4 +1,4 @@
-"""A pretrained backbone opened up: the maps at each depth, and what drives one unit."""
+"""A pretrained backbone's feature maps at each depth, and the saliency of one unit."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ _SIDE = 224
 
 
 @dataclass(frozen=True, kw_only=True)
-class Insides:
+class Activations:
     pixels: NDArray[np.uint8]  # (size, size, 3), as the backbone saw them
     maps: dict[str, Floats]  # (channels, height, width) by layer name, shallowest first
     labels: dict[str, float]  # its own likeliest labels; empty where it was trained with none
@@ -90,12 +90,12 @@ class OpenBackbone:
         self._normalise = Normalise(network.pretrained_cfg)
         self._names = [network.feature_info[index]["module"] for index in indices]
 
-    def look(self, picture: NDArray[np.uint8]) -> Insides:
+    def forward(self, picture: NDArray[np.uint8]) -> Activations:
         """`picture` is (H, W, 3) sRGB of any size."""
         pixels = resize(picture, self.size)
         last, maps = self._network.forward_intermediates(self._image(pixels), indices=self._indices)
         named = {name: each[0].numpy() for name, each in zip(self._names, maps, strict=True)}
-        return Insides(pixels=pixels, maps=named, labels=self._labels(last))
+        return Activations(pixels=pixels, maps=named, labels=self._labels(last))
 
     def influence(self, pixels: NDArray[np.uint8], layer: int, place: tuple[int, ...]) -> Floats:
         """(size, size) in [0, 1]: how strongly each pixel moves one unit, by its gradient."""
@@ -134,10 +134,10 @@ def _opened(source: Published | Tuned) -> OpenBackbone:
     return source.open()
 
 
-def liveliest(maps: Floats, count: int) -> NDArray[np.intp]:
+def most_varying(maps: Floats, count: int) -> NDArray[np.intp]:
     """The channels that vary most across the picture, in their own order.
 
-    >>> liveliest(np.array([[[0, 1]], [[5, 5]], [[0, 9]]], np.float32), 2).tolist()
+    >>> most_varying(np.array([[[0, 1]], [[5, 5]], [[0, 9]]], np.float32), 2).tolist()
     [0, 2]
     """
     return np.sort(np.argsort(-maps.std(axis=(1, 2)), kind="stable")[:count])

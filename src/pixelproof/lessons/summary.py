@@ -9,13 +9,15 @@ from pixelproof.errors import InputError
 from pixelproof.features.registry import BACKBONES, SMALL, backbone_spec
 from pixelproof.nets.count import Summary, count
 from pixelproof.nets.designs import DESIGN_NAMES, DIGIT_SHAPE, design
-from pixelproof.nets.spec import Shape, parse, parse_shape, with_classes
+from pixelproof.nets.spec import Shape, parse, parse_shape, shape_text, with_classes
 
 if TYPE_CHECKING:
     from torch import nn
 
 _PRETRAINED = (*BACKBONES, "finetune")
 _WITHOUT_LAYERS = ("dummy", "knn", "forest")
+_LARGEST_INPUT = (16, 1024, 1024)  # a backbone is counted by running it, with gradients
+_MOST_CLASSES = 100_000
 
 
 def summary(
@@ -113,6 +115,12 @@ def _of_backbone(name: str, shape: Shape | None, classes: int | None) -> Summary
     sized = {"img_size": shape[1:]} if published and published.fixed_input_size else {}
     if len(shape) != 3:
         raise InputError(f"{name} takes images, not vectors. Give an input such as 3x224x224.")
+    too_large = any(size > most for size, most in zip(shape, _LARGEST_INPUT, strict=True))
+    if too_large or (classes or 0) > _MOST_CLASSES:
+        raise InputError(
+            f"{name} is counted by running it. Give an input of at most "
+            f"{shape_text(_LARGEST_INPUT)}, and at most {_MOST_CLASSES:,} classes."
+        )
     model = timm.create_model(name, num_classes=classes, in_chans=shape[0], **sized)  # type: ignore[arg-type]
     return measure(model, shape, name)
 

@@ -1,4 +1,4 @@
-"""One picture's way through a SPEC network, down to the arithmetic of a single unit."""
+"""A SPEC network's forward pass on one picture, with the arithmetic of any one unit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -14,7 +14,7 @@ from pixelproof.models.description import Description, resized
 from pixelproof.models.trained import FittedNetwork, NetworkCandidate, pixels_of
 from pixelproof.nets import training
 from pixelproof.nets.build import Network
-from pixelproof.nets.count import count
+from pixelproof.nets.count import require_trainable
 from pixelproof.nets.designs import working_size
 from pixelproof.nets.recipes import default_epochs, from_scratch
 from pixelproof.nets.spec import shape_text, with_classes
@@ -25,7 +25,7 @@ def network_candidate(name: str, spec: str, context: Context) -> NetworkCandidat
     """Refuses a SPEC or a device that cannot work, before anything is trained."""
     size = context.options.size or working_size(context.image_side)
     try:
-        count(with_classes(spec, 2), (3, size, size))
+        require_trainable(with_classes(spec, 2), (3, size, size))
     except InputError as error:
         raise InputError(
             f"{name} does not fit images of {size} pixels, which --size sets. {error}"

@@ -26,6 +26,12 @@ def max_of_sums(
 
     Numbers that are left out come from a built-in example.
 
+    inputs:  x1 to x4.
+    target:  one number, the wanted y.
+    weights: w1 to w4.
+    biases:  b1 and b2.
+    rate:    the learning rate.
+
     >>> [update.gradient for update in max_of_sums().updates]
     [4.0, -2.0, 0.0, 0.0, 2.0, 0.0]
     """
@@ -41,8 +47,10 @@ def max_of_sums(
             tape.add_sum("c1", [], ["a1", "a2", "b1"]),
             tape.add_sum("c2", [], ["a3", "a4", "b2"]),
         ]
-        winner = max(sums, key=tape.values.__getitem__)  # on a tie, the first
-        tape.add("y", "max(c1, c2)", tape.values[winner], {c: float(c == winner) for c in sums})
+        is_tie = math.isclose(tape.values["c1"], tape.values["c2"], abs_tol=1e-12)
+        larger = "c1" if is_tie else max(sums, key=tape.values.__getitem__)
+        formula = "max(c1, c2)" + (", a tie in which c1 is taken by convention" if is_tie else "")
+        tape.add("y", formula, tape.values[larger], {c: float(c == larger) for c in sums})
         _squared_error(tape, ["y"], target)
 
     return descend(forward, w | b, rate)
@@ -60,9 +68,15 @@ def dense_network(
 ) -> Backprop:
     """One step for a SPEC of dense, relu, sigmoid and softmax.
 
-    `weights` go layer by layer, then unit by unit; left out, they are drawn from `seed`.
-    After a closing softmax, `target` is a class from 0 and the cost is cross-entropy. Otherwise it
-    has one value for each output, and the cost is half the summed squared error.
+    After a closing softmax the cost is cross-entropy. Otherwise it is half the squared error.
+
+    spec:    such as "dense(2) relu dense(1)", with at most 200 parameters.
+    inputs:  the input vector.
+    target:  one value for each output or, after softmax, one class from 0.
+    weights: layer by layer, then unit by unit.
+    biases:  in the same order; by default 0.1 each.
+    rate:    the learning rate.
+    seed:    draws the weights if none are given.
     """
     x = _named("inputs", _numbered("x", max(len(inputs), 1)), inputs)
     layers = _small_dense_layers(spec, len(x))
@@ -147,10 +161,10 @@ def _cross_entropy(tape: Tape, outputs: list[str], target: Sequence[float]) -> N
             f"After softmax the target is one class. Give a number from 0 to {len(outputs) - 1}."
         )
     true, scores = int(target[0]), [tape.values[name] for name in outputs]
-    chances = softmax(scores)
-    slopes = {name: chances[n] - (n == true) for n, name in enumerate(outputs)}
-    # Softmax and the logarithm are one step: apart, they divide by a chance that may round to 0.
-    listed = ", ".join(f"{chance:.4f}" for chance in chances)
+    probabilities = softmax(scores)
+    slopes = {name: probabilities[n] - (n == true) for n, name in enumerate(outputs)}
+    # Softmax and the logarithm are one step: separately, they could divide by zero.
+    listed = ", ".join(f"{p:.4f}" for p in probabilities)
     formula = f"-ln p[{true}], where p = softmax({', '.join(outputs)}) = {listed}"
     tape.add("cost", formula, logsumexp(scores) - scores[true], slopes)
 

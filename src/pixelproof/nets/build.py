@@ -8,19 +8,23 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from pixelproof.errors import InputError
-from pixelproof.nets.count import count, walk
+from pixelproof.nets.count import count, require_trainable, walk
 from pixelproof.nets.device import seeded
 from pixelproof.nets.geometry import slides
 from pixelproof.nets.spec import Layer, Shape, shape_text
 
-_MOST_PARAMETERS = 500_000_000  # with Adam's state, 8 GB
-
 
 class Network(nn.Module):
-    """A SPEC's layers, one module a word, behind the input scaling (x - mean) / std.
+    """A SPEC's layers, one module for each, behind the input scaling (x - mean) / std.
 
     Calling it on (N, *input_shape) raw values gives class scores. A closing softmax is left out
     of that call, because the loss applies its own.
+
+    spec:        the layers, such as "conv(8,5) relu flatten dense(10)".
+    input_shape: (channels, height, width) or (length,).
+    mean:        subtracted from the input: one number, or one for each channel.
+    std:         then divides it; one number, or one for each channel.
+    seed:        draws the initial weights.
     """
 
     mean: Tensor
@@ -37,11 +41,7 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.summary = count(spec, input_shape)
-        if self.summary.parameters > _MOST_PARAMETERS:
-            raise InputError(
-                f"This network has {self.summary.parameters:,} parameters, too many to train "
-                "here. Use fewer units, or pool before flatten."
-            )
+        require_trainable(spec, input_shape)
         self.spec, self.input_shape = self.summary.network, input_shape
         steps = walk(spec, input_shape)
         with seeded(seed):
@@ -71,7 +71,11 @@ class Network(nn.Module):
 
 
 def activations(network: Network, inputs: NDArray[np.generic]) -> tuple[NDArray[np.float32], ...]:
-    """Every layer's output for (N, *input_shape) raw inputs: one (N, *shape) array a word."""
+    """Every layer's output for (N, *input_shape) raw inputs: one (N, *shape) array a layer.
+
+    network: it is run in evaluation mode, and left in the mode that it had.
+    inputs:  values before the network's own scaling, channels first.
+    """
     if inputs.shape[1:] != network.input_shape:
         raise InputError(
             f"This network takes N x {shape_text(network.input_shape)}, not "
@@ -89,7 +93,10 @@ def activations(network: Network, inputs: NDArray[np.generic]) -> tuple[NDArray[
 
 
 def first_weights(network: Network) -> NDArray[np.float32]:
-    """The first layer's weights as pictures: (filters or units, channels, height, width)."""
+    """The first layer's weights as pictures: (filters or units, channels, height, width).
+
+    network: one whose first layer with weights is a convolution, or is dense on the input.
+    """
     weight = next(part for part in network.parameters() if part.ndim > 1).detach().cpu()
     pictures = weight if weight.ndim == 4 else weight.reshape(len(weight), *network.input_shape)
     return pictures.numpy().copy()

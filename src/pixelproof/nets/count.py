@@ -11,6 +11,9 @@ from pixelproof.nets.spec import WINDOWED, Layer, Shape, longest_side, parse, sh
 
 Step = tuple[Layer, Shape]  # a layer and the shape that it is given
 
+MOST_VALUES = 100_000_000  # that the layers may hold for one image: 400 MB
+_MOST_PARAMETERS = 500_000_000  # with Adam's state, 8 GB
+
 
 @dataclass(frozen=True, kw_only=True)
 class LayerCount:
@@ -93,6 +96,9 @@ class Summary:
 def count(spec: str, input_shape: Shape) -> Summary:
     """Count a SPEC on an input of (channels, height, width) or (length,).
 
+    spec:        the layers, such as "conv(8,5) relu flatten dense(10)".
+    input_shape: (channels, height, width) or (length,).
+
     >>> count("flatten dense(16) relu dense(10)", (1, 28, 28)).parameters
     12730
     """
@@ -116,8 +122,49 @@ def count(spec: str, input_shape: Shape) -> Summary:
     return Summary(network=text, input=input_shape, layers=tuple(layers), notes=find_notes(steps))
 
 
+def values_held(spec: str, input_shape: Shape) -> list[int]:
+    """For each layer, how many values it keeps in memory for one input.
+
+    spec:        the layers.
+    input_shape: (channels, height, width) or (length,).
+    """
+    held = []
+    for layer, shape in walk(spec, input_shape):
+        values = math.prod(output_shape(layer, shape))
+        if layer.word in WINDOWED and layer.padding:  # it may make a padded copy of its input
+            sides = (axis.size + axis.before + axis.after for axis in slides(layer, shape))
+            values = max(values, shape[0] * math.prod(sides))
+        held.append(values)
+    return held
+
+
+def require_trainable(spec: str, input_shape: Shape) -> None:
+    """Refuse a network whose weights or activations would not fit in a laptop's memory.
+
+    spec:        the layers.
+    input_shape: (channels, height, width) or (length,).
+    """
+    summary, held = count(spec, input_shape), values_held(spec, input_shape)
+    if sum(held) > MOST_VALUES:
+        largest = held.index(max(held))
+        raise InputError(
+            f"Its layers hold {sum(held):,} values for each image, and the limit is "
+            f"{MOST_VALUES:,}. Layer {largest + 1}, {summary.layers[largest].name}, holds the "
+            "most. Use fewer filters, less padding, a stride or smaller images."
+        )
+    if summary.parameters > _MOST_PARAMETERS:
+        raise InputError(
+            f"This network has {summary.parameters:,} parameters, too many to train here. "
+            "Use fewer units, or pool before flatten."
+        )
+
+
 def walk(spec: str, input_shape: Shape) -> list[Step]:
-    """Pair each layer with the shape that reaches it, or say which layer does not fit."""
+    """Pair each layer with the shape that reaches it, or say which layer does not fit.
+
+    spec:        the layers, such as "conv(8,5) relu flatten dense(10)".
+    input_shape: (channels, height, width) or (length,).
+    """
     steps, shape = [], input_shape
     for number, layer in enumerate(parse(spec), start=1):
         steps.append((layer, shape))
@@ -130,6 +177,11 @@ def walk(spec: str, input_shape: Shape) -> list[Step]:
 
 
 def output_shape(layer: Layer, shape: Shape) -> Shape:
+    """The shape that a layer gives, or a refusal where its input does not fit.
+
+    layer: one parsed layer.
+    shape: the shape that it is given.
+    """
     if layer.word in (*WINDOWED, "globalavg") and len(shape) != 3:
         raise InputError(
             "It needs an image, not a vector. Move it before flatten, globalavg and dense, and "
@@ -149,6 +201,12 @@ def output_shape(layer: Layer, shape: Shape) -> Shape:
 
 def unit_field(spec: str, input_shape: Shape, layer: int, row: int, column: int) -> Patch:
     """The input pixels that can affect one place in the feature maps of `layer` (from 0).
+
+    spec:        the layers, such as "conv(8,5) relu flatten dense(10)".
+    input_shape: (channels, height, width) or (length,).
+    layer:       the layer's place in the SPEC, from 0.
+    row:         in that layer's feature maps, from 0.
+    column:      likewise.
 
     >>> unit_field("conv(8,5) relu maxpool(2)", (1, 28, 28), layer=2, row=0, column=3)
     Patch(top=0, bottom=6, left=6, right=12)
@@ -176,12 +234,12 @@ def _fields(steps: list[Step]) -> list[tuple[int, tuple[str, ...]]]:
             sums = (f"field = {field} + ({layer.kernel} - 1) x {jump} = {grown}{cut}",)
             field, jump = min(grown, limit), jump * layer.stride
         elif layer.word in ("dense", "globalavg") or (layer.word == "softmax" and len(shape) == 1):
-            field = _all_that_is_seen(steps[: number + 1])
+            field = _field_of_whole_map(steps[: number + 1])
         fields.append((field, sums))
     return fields
 
 
-def _all_that_is_seen(steps: list[Step]) -> int:
+def _field_of_whole_map(steps: list[Step]) -> int:
     """The whole input, less any edge that a stride dropped."""
     maps = [shape for _, shape in steps if len(shape) == 3]
     if not maps:

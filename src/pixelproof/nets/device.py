@@ -20,7 +20,7 @@ def memory_layout(device: torch.device) -> torch.memory_format:
 
 
 def reuse_freed_memory() -> None:
-    """Spare each training step its page faults.
+    """Avoid page faults on every training step.
 
     glibc hands large freed blocks back to the system, until it has seen a larger one freed
     (up to 32 MB; see M_MMAP_THRESHOLD in mallopt(3)). Elsewhere this does nothing.

@@ -10,7 +10,7 @@ from pixelproof.nets.spec import WINDOWED, Layer, Shape
 
 @dataclass(frozen=True, kw_only=True)
 class Slide:
-    """A window's walk along one axis of `size` pixels."""
+    """A sliding window's positions along one axis of `size` pixels."""
 
     size: int
     kernel: int
@@ -49,7 +49,7 @@ class Patch:
 
 
 def slides(layer: Layer, shape: Shape) -> tuple[Slide, Slide]:
-    """A windowed layer's walks down and across an input of `shape` (channels, height, width)."""
+    """A windowed layer's vertical and horizontal positions on a (C, H, W) input."""
     down, across = (_slide(layer, size) for size in shape[1:])
     if layer.word != "conv" and down.before > layer.kernel // 2:
         raise InputError(

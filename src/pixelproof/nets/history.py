@@ -9,7 +9,7 @@ Ending = Literal["finished", "stopped early", "interrupted", "diverged"]
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """One descent step, as a listener is told of it."""
+    """One descent step, as `fit` passes it to `on_step`."""
 
     number: int  # from 1
     total: int
@@ -47,16 +47,16 @@ class History:
 
 def best_epoch(epochs: Sequence[Epoch]) -> int:
     """From 1: the highest validation accuracy, then the lowest loss. 0 if none was validated."""
-    merits = {
+    scores = {
         number: (epoch.validation_accuracy, -epoch.validation_loss)
         for number, epoch in enumerate(epochs, start=1)
         if epoch.validation_loss is not None
     }
-    return max(merits, key=merits.__getitem__, default=0)
+    return max(scores, key=scores.__getitem__, default=0)
 
 
 def idle_epochs(epochs: Sequence[Epoch]) -> int:
-    """How many epochs have passed since validation accuracy or loss last set a record."""
+    """How many epochs have passed since validation accuracy or loss last improved."""
     losses = {
         number: epoch.validation_loss
         for number, epoch in enumerate(epochs, start=1)

@@ -30,7 +30,7 @@ class LearnedGate:
     losses: tuple[float, ...]  # cross-entropy before each step
 
     def output(self, points: Floats) -> Floats:
-        """The chance of "true" at (..., 2) points."""
+        """The probability of "true" at (..., 2) points."""
         return _forward(self.layers, points)[-1][..., 0]
 
     @property
@@ -45,6 +45,8 @@ class LearnedGate:
 def one_line_separates(gate: str) -> bool:
     """Whether any single threshold unit computes the gate: a proof, by linear programming.
 
+    gate: one of `GATES`.
+
     >>> [gate for gate in GATES if not one_line_separates(gate)]
     ['XOR']
     """
@@ -57,6 +59,12 @@ def learn_gate(
     gate: str, *, hidden: int = 0, steps: int = 2000, rate: float = 2.0, seed: int = 0
 ) -> LearnedGate:
     """Plain gradient descent on all four cases at once.
+
+    gate:   one of `GATES`.
+    hidden: the number of hidden units; 0 for a single unit.
+    steps:  the number of descent steps.
+    rate:   the learning rate.
+    seed:   draws the initial weights.
 
     >>> learn_gate("AND").errors, learn_gate("XOR", hidden=4).errors
     (0, 0)

@@ -1,6 +1,7 @@
 """Count any `torch.nn.Module` by watching one forward pass."""
 
 import copy
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,11 +15,11 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from pixelproof.errors import InputError
-from pixelproof.nets.count import LayerCount, Summary
+from pixelproof.nets.count import MOST_VALUES, LayerCount, Summary
 from pixelproof.nets.device import seeded
 from pixelproof.nets.spec import Shape, longest_side, shape_text
 
-_GATES = {"relu", "relu6", "hardtanh", "hardswish", "hardsigmoid", "threshold"}
+_CLAMPS = {"relu", "relu6", "hardtanh", "hardswish", "hardsigmoid", "threshold"}
 
 
 def measure(module: nn.Module, input_shape: Shape, name: str | None = None) -> Summary:
@@ -27,6 +28,11 @@ def measure(module: nn.Module, input_shape: Shape, name: str | None = None) -> S
     MACs come from PyTorch's FLOP counter, and receptive fields from gradients.
     """
     name = name or type(module).__name__
+    if math.prod(input_shape) > MOST_VALUES:
+        raise InputError(
+            f"{name} is counted by running it, and an input of {shape_text(input_shape)} is over "
+            f"the limit of {MOST_VALUES:,} values. Give a smaller one."
+        )
     module = copy.deepcopy(module).float().cpu().eval()
     with seeded(0), torch.enable_grad():
         inputs = torch.rand(1, *input_shape, requires_grad=True)
@@ -92,14 +98,14 @@ class _Watcher:
         )
 
 
-class _OpenGates(TorchFunctionMode):
-    """Swap what blocks gradients for look-alikes that do not, so that a field shows in full."""
+class _PassGradients(TorchFunctionMode):
+    """Replace ReLU and max pooling, whose zero gradients would hide part of a receptive field."""
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
-        if name.strip("_") in _GATES and args:
+        if name.strip("_") in _CLAMPS and args:
             return functional.leaky_relu(args[0], 0.1)
         output = func(*args, **kwargs)
         if name == "max_pool2d":
@@ -129,7 +135,7 @@ def _watch(module: nn.Module, inputs: Tensor) -> list[_Call]:
     for name, part in module.named_modules():
         part.register_forward_pre_hook(watcher.enter)
         part.register_forward_hook(partial(watcher.leave, name))
-    with counter, sdpa_kernel(SDPBackend.MATH), _OpenGates():  # fused attention is not counted
+    with counter, sdpa_kernel(SDPBackend.MATH), _PassGradients():  # fused attention is not counted
         module(inputs)
     return watcher.calls
 

@@ -1,4 +1,4 @@
-"""How to train: the settings, and the ones that suit a small network starting from nothing."""
+"""How to train: the settings, and the ones that suit a small network trained from scratch."""
 
 import math
 from collections.abc import Callable
@@ -12,14 +12,18 @@ from torch import Tensor
 from pixelproof.errors import InputError
 from pixelproof.nets.augment import shift
 from pixelproof.nets.build import Network
+from pixelproof.nets.count import values_held
 
 Augment = Callable[[Tensor, torch.Generator], Tensor]
+
+_VALUES_AT_ONCE = 500_000_000  # 2 GB of activations; Linux kills a process that takes too much
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     epochs: int
     batch_size: int = 128
+    pieces: int = 1  # gradients are accumulated over this many parts of each batch
     learning_rate: float = 0.02  # the peak, under a one-cycle schedule
     optimiser: Literal["adam", "sgd"] = "adam"
     schedule: Literal["one-cycle", "constant"] = "one-cycle"
@@ -28,7 +32,7 @@ class Recipe:
     balanced: bool = False  # weigh classes equally in the loss
     augment: Augment | None = None
     augmented_share: float = 1.0  # of the steps; the last ones see the images as they are
-    patience: int | None = None  # keep the best epoch; stop after this many without a record
+    patience: int | None = None  # keep the best epoch; stop after this many with no improvement
 
     def __post_init__(self) -> None:
         if self.epochs < 1 or self.batch_size < 1 or not 0 < self.learning_rate < math.inf:
@@ -45,6 +49,8 @@ class Recipe:
 def default_epochs(images: int) -> int:
     """Small sets get more passes, so that they too get enough steps.
 
+    images: the number of training images.
+
     >>> default_epochs(300), default_epochs(60_000)
     (60, 12)
     """
@@ -52,21 +58,28 @@ def default_epochs(images: int) -> int:
 
 
 def from_scratch(network: Network, images: int, epochs: int) -> Recipe:
-    """One-cycle AdamW on shifted images. The last fifth of the steps see them unshifted."""
+    """One-cycle AdamW on shifted images. The last fifth of the steps see them unshifted.
+
+    network: the network to train. Its widest unit sets the learning rate.
+    images:  the number of training images, which sets the batch size.
+    epochs:  the number of passes over them.
+    """
     batch_size = _batch_size(images)
     # Adam moves every weight about equally far, so a unit with many inputs needs shorter steps.
     widest = max(part[0].numel() for part in network.parameters())
     rate = min(0.02, 0.25 / math.sqrt(widest)) * math.sqrt(batch_size / 128)
     reach = round(min(network.input_shape[1:]) / 14)
+    held = sum(values_held(network.spec, network.input_shape))
     return Recipe(
         epochs=epochs,
         batch_size=batch_size,
+        pieces=math.ceil(batch_size * held / _VALUES_AT_ONCE),
         learning_rate=round(rate, 6),
         weight_decay=0.05,
         balanced=True,
         augment=partial(shift, reach=reach) if epochs > 2 else None,  # too few to overfit in
         augmented_share=0.8,
-        patience=max(5, epochs // 2),  # a cycle often dips in its middle, and recovers as it ends
+        patience=max(5, epochs // 2),  # accuracy often drops at the peak rate, then recovers
     )
 
 

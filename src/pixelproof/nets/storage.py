@@ -24,11 +24,19 @@ class Header:
 
 
 def network_bytes(network: "Network") -> bytes:
-    """The content of its `.safetensors` file."""
+    """The content of its `.safetensors` file.
+
+    network: the network to save.
+    """
     return weights_bytes(network, spec=network.spec, input=shape_text(network.input_shape))
 
 
 def weights_bytes(module: "Module", **metadata: str) -> bytes:
+    """A module's weights as the content of a `.safetensors` file.
+
+    module:   any module.
+    metadata: text to store in the file's header.
+    """
     from safetensors.torch import save
 
     tensors = {name: value.cpu().contiguous() for name, value in module.state_dict().items()}
@@ -36,6 +44,10 @@ def weights_bytes(module: "Module", **metadata: str) -> bytes:
 
 
 def read_header(path: Path) -> Header:
+    """A saved network's SPEC and input shape.
+
+    path: a `.safetensors` file from a run's `networks` folder.
+    """
     try:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
@@ -45,7 +57,10 @@ def read_header(path: Path) -> Header:
 
 
 def load_network(path: Path) -> "Network":
-    """The saved network, on the CPU and ready to predict."""
+    """The saved network, on the CPU and ready to predict.
+
+    path: a `.safetensors` file from a run's `networks` folder.
+    """
     from safetensors.torch import load_file
 
     from pixelproof.nets.build import Network

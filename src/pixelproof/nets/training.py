@@ -40,19 +40,29 @@ class Examples:
 
 
 def channels_first(images: NDArray[np.uint8]) -> Tensor:
-    """View (N, H, W) or (N, H, W, C) images as (N, C, H, W), without a copy where possible."""
+    """View (N, H, W) or (N, H, W, C) images as (N, C, H, W), without a copy where possible.
+
+    images: uint8, grey or with channels last.
+    """
     pixels = torch.from_numpy(np.require(images, requirements=["C", "W"]))
     return pixels.reshape(*images.shape[:3], -1).permute(0, 3, 1, 2)
 
 
 def channel_statistics(images: Tensor) -> tuple[list[float], list[float]]:
-    """Each channel's mean and deviation in uint8 (N, C, H, W), from a spread of the images."""
+    """Each channel's mean and deviation in uint8 (N, C, H, W), from a spread of the images.
+
+    images: the training images.
+    """
     sample = images[:: 1 + images.numel() // 10_000_000].float()
     deviation, mean = torch.std_mean(sample, dim=(0, 2, 3))
     return mean.tolist(), deviation.clamp(min=1).tolist()  # a flat channel has none
 
 
 def is_grey(images: Tensor) -> bool:
+    """Whether all the channels are equal.
+
+    images: (N, C, H, W).
+    """
     return all(torch.equal(images[:, 0], channel) for channel in images.unbind(1)[1:])
 
 
@@ -69,8 +79,14 @@ def fit(
 ) -> History:
     """Train `network` in place, and leave it on the CPU, ready to predict.
 
-    `on_step` is called after every step and stops the run by returning True.
-    `description` labels a progress bar; without one there is none.
+    network:     any module that gives one row of scores for each input.
+    training:    the examples to learn from.
+    recipe:      the optimiser's settings.
+    validation:  examples that are scored after each epoch, for the curves and early stopping.
+    seed:        fixes the order of the batches, the augmentation and dropout.
+    device:      "cpu", "cuda" or "mps"; by default the best that works.
+    on_step:     called after every step; it stops the run by returning True.
+    description: labels a progress bar; without one there is none.
     """
     if len(training) < 2:
         raise InputError(f"Training needs at least 2 images, not {len(training)}. Add more.")
@@ -95,7 +111,11 @@ def fit(
 
 
 def predict_scores(network: nn.Module, inputs: Tensor) -> Tensor:
-    """(N, classes) float32 scores before softmax, on the CPU. Safe to call from `on_step`."""
+    """(N, classes) float32 scores before softmax, on the CPU. Safe to call from `on_step`.
+
+    network: it is run in evaluation mode, and left in the mode that it had.
+    inputs:  (N, C, H, W) or (N, length), of any dtype.
+    """
     place = next(network.parameters()).device
     size = max(8, _VALUES_AT_ONCE // math.prod(inputs.shape[1:]))
     was_training = network.training
@@ -124,7 +144,7 @@ class _Run:
         self.generator = torch.Generator().manual_seed(seed)
         # Batches of near-equal size, never of one image, which batch norm cannot take.
         self.batches = min(math.ceil(len(training) / recipe.batch_size), len(training) // 2)
-        self.pieces = 1  # of each batch
+        self.pieces = recipe.pieces  # of each batch
         self.total = recipe.epochs * self.batches
         self.optimiser = _optimiser(network, recipe)
         self.schedule = torch.optim.lr_scheduler.LambdaLR(self.optimiser, self._rate_factor)

@@ -9,7 +9,7 @@ from pixelproof.pixels.difference import Change, delta_e, measure_change, rgb_di
 from pixelproof.pixels.edits import invert_opponent, keep_hue, select_hue, swap_channels, turn_hue
 from pixelproof.pixels.encodings import (
     ENCODINGS,
-    DecodeOptions,
+    PixelValues,
     byte_round_trip,
     from_opencv,
     parse_colour,
@@ -35,7 +35,7 @@ from pixelproof.pixels.gamut import (
     lab_slice,
     lab_to_rgb,
 )
-from pixelproof.pixels.kernels import KERNEL_NAMES, gaussian, parse_kernel, parse_matrix
+from pixelproof.pixels.kernels import KERNEL_NAMES, gaussian, parse_kernel
 from pixelproof.pixels.light import (
     Scene,
     cosine,
@@ -47,6 +47,7 @@ from pixelproof.pixels.light import (
     sphere_normals,
     trade_light_for_albedo,
 )
+from pixelproof.pixels.numerals import format_number, parse_matrix, parse_numbers
 from pixelproof.pixels.plain import Products, plain_convolve, products_at
 from pixelproof.pixels.sampling import sample, shrink
 from pixelproof.pixels.spaces import SPACES, convert, from_linear, to_linear
@@ -95,10 +96,10 @@ __all__ = [
     "WAVELENGTHS",
     "Change",
     "CheckerShadow",
-    "DecodeOptions",
     "Equalisation",
     "LabSlice",
     "Metamer",
+    "PixelValues",
     "Products",
     "Scene",
     "SurfacePair",
@@ -120,6 +121,7 @@ __all__ = [
     "equalise",
     "example",
     "fit_gamut",
+    "format_number",
     "from_linear",
     "from_opencv",
     "gamma_curve",
@@ -151,6 +153,7 @@ __all__ = [
     "parse_colour",
     "parse_kernel",
     "parse_matrix",
+    "parse_numbers",
     "plain_convolve",
     "pool",
     "products_at",

@@ -1,4 +1,4 @@
-"""The two ends of every computation: check and widen on the way in, quantise on the way out.
+"""Input checks, and conversion between bytes and floats.
 
 Bytes become float32, which holds them with 16 bits to spare. Floats keep their precision.
 """
@@ -23,11 +23,10 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
         array = np.asarray(values)
     except ValueError as error:
         raise InputError(f"The rows of the {name} differ in length. Make them equal.") from error
-    if array.dtype.kind not in "biuf" or array.size == 0:
-        raise InputError(
-            f"The {name} has dtype {array.dtype} and shape {array.shape}. "
-            "Give at least one real number."
-        )
+    if array.size == 0:
+        raise InputError(f"The {name} is empty. Give at least one real number.")
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"The {name} holds {array.dtype} values. Give real numbers.")
     return array
 
 
@@ -45,7 +44,11 @@ def float_type(array: Array) -> type[np.floating[Any]]:
 
 
 def as_unit(values: ArrayLike, name: str = "image") -> Array:
-    """Floats in [0, 1], from `uint8` in 0..255 or floats in [0, 1]. The rest would be a guess."""
+    """Floats in [0, 1], from `uint8` in 0..255 or floats in [0, 1]. Other ranges are refused.
+
+    values: an array of any shape.
+    name:   what a message calls it.
+    """
     array = as_numbers(values, name)
     if array.dtype == np.uint8:
         return array / np.float32(255)
@@ -60,6 +63,8 @@ def as_unit(values: ArrayLike, name: str = "image") -> Array:
 
 def to_bytes(values: ArrayLike) -> NDArray[np.uint8]:
     """Round floats in [0, 1] to 0..255. Values beyond the range stop at its ends; none wrap.
+
+    values: floats of any shape, or uint8, which stays as it is.
 
     >>> to_bytes([-0.2, 0.5, 1.3]).tolist()
     [0, 128, 255]

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pixelproof.errors import InputError
-from pixelproof.pixels.arrays import Array, require_count
+from pixelproof.pixels.arrays import Array, require_count, to_bytes
 from pixelproof.pixels.light import cosine
+from pixelproof.pixels.spaces import from_linear
 
 Point = tuple[int, int]  # row, column
 
@@ -54,6 +55,27 @@ class CheckerShadow:
             if not np.allclose(layer[first], layer[second], rtol=0, atol=0.01)
         ]
 
+    def why_equal(self, first: Point, second: Point) -> str:
+        """Why two points have one pixel value although their causes differ; else empty.
+
+        first, second: (row, column) of points on a surface.
+        """
+        changes = self.changes(first, second)
+        colours = to_bytes(from_linear([self.image[first], self.image[second]]))
+        if not changes or (colours[0] != colours[1]).any():
+            return ""
+        cosines = cosine([self.normals[first], self.normals[second]], _SUN)
+        sunlight = np.array([self.illumination[first], self.illumination[second]]) - _SKYLIGHT
+        if "reflectance" not in changes and (sunlight * cosines < 1e-3).all():
+            if (cosines <= 0).all():
+                return "both face away from the sun, so both cosines are clamped to 0"
+            return "only the sky lights either, and it lights every slope alike"
+        if len(changes) > 1:
+            return "the changes cancel"
+        if changes == ["normal"] and np.ptp(cosines) < 0.02:
+            return "both normals make about the same angle with the sun"
+        return "the change is too small to alter a byte"
+
     def _require_surface(self, row: int, column: int) -> None:
         height, width = self.illumination.shape
         if not (0 <= row < height and 0 <= column < width and self.normals[row, column].any()):
@@ -64,7 +86,10 @@ class CheckerShadow:
 
 
 def checker_shadow(width: int = 640) -> CheckerShadow:
-    """Render the scene `width` pixels wide and three quarters as high."""
+    """Render the scene `width` pixels wide and three quarters as high.
+
+    width: in pixels, at least 32.
+    """
     scale = require_count(width, "width", 32) / _VIEW_WIDTH
     rows, columns = np.indices((width * 3 // 4, width))[..., np.newaxis] / scale
     origins = (columns - _VIEW_WIDTH / 2) * _RIGHT + (_VIEW_TOP - rows) * _UP  # (H, W, 3)

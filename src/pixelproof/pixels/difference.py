@@ -17,7 +17,9 @@ _BLOCK = 65_536  # ΔE2000 makes some thirty temporaries: gigabytes, for a whole
 def delta_e(lab1: ArrayLike, lab2: ArrayLike, method: str = "2000") -> Array:
     """ΔE between (..., 3) Lab colours, which broadcast; about 1 is just noticeable.
 
-    `method` is "76", "94" (graphic arts; `lab1` is the reference) or "2000".
+    lab1:   the first colours, which ΔE94 takes as the reference.
+    lab2:   the second colours.
+    method: "76", "94" (graphic arts) or "2000".
 
     >>> round(float(delta_e([50, 2.6772, -79.7751], [50, 0, -82.7485])), 4)
     2.0425
@@ -36,7 +38,10 @@ def delta_e(lab1: ArrayLike, lab2: ArrayLike, method: str = "2000") -> Array:
 
 
 def rgb_distance(rgb1: ArrayLike, rgb2: ArrayLike) -> Array:
-    """Straight-line distance between (..., 3) sRGB colours, in steps of a byte."""
+    """Straight-line distance between (..., 3) sRGB colours, in steps of a byte.
+
+    rgb1, rgb2: uint8 or floats in [0, 1], in shapes that broadcast.
+    """
     first, second = _broadcast(as_unit(rgb1), as_unit(rgb2))
     distance: Array = 255 * np.linalg.norm(require_channels(first - second, "colour"), axis=-1)
     return distance
@@ -91,6 +96,10 @@ class Change:
 
 
 def measure_change(before: ArrayLike, after: ArrayLike) -> Change:
-    """Compare two (H, W, 3) sRGB pictures, uint8 or floats in [0, 1], as they would be saved."""
+    """Compare two (H, W, 3) sRGB pictures, uint8 or floats in [0, 1], as they would be saved.
+
+    before: the original.
+    after:  the result of the operation.
+    """
     old, new = _broadcast(to_bytes(as_unit(before)), to_bytes(as_unit(after)))
     return Change(require_channels(old, "image"), new)

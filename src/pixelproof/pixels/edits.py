@@ -16,14 +16,22 @@ _FLIPS = {"a": [1], "b": [2], "ab": [1, 2]}
 
 
 def invert_opponent(image: ArrayLike, axis: str = "a") -> Array:
-    """Negate a* (red and green trade places), b* (yellow and blue) or "ab". Greys stay put."""
+    """Negate a* (red and green trade places), b* (yellow and blue) or "ab". Greys do not change.
+
+    image: (..., 3) sRGB, uint8 or floats in [0, 1].
+    axis:  "a", "b" or "ab".
+    """
     lab = convert(image, "rgb", "lab")
     lab[..., look_up(_FLIPS, axis, "opponent axis")] *= -1
     return lab_to_rgb(lab)
 
 
 def swap_channels(image: ArrayLike, pair: str = "rg") -> Array:
-    """Exchange two of "r", "g" and "b". Unlike `invert_opponent`, this changes lightness."""
+    """Exchange two of "r", "g" and "b". Unlike `invert_opponent`, this changes lightness.
+
+    image: (..., 3) sRGB, uint8 or floats in [0, 1].
+    pair:  "rg", "rb" or "gb".
+    """
     if len(pair) != 2 or len(set(pair) & set("rgb")) != 2:
         raise InputError(f"{pair!r} does not name two channels. Use rg, rb or gb.")
     order = ["rgb".index(name) for name in "rgb".translate(str.maketrans(pair, pair[::-1]))]
@@ -31,7 +39,11 @@ def swap_channels(image: ArrayLike, pair: str = "rg") -> Array:
 
 
 def turn_hue(image: ArrayLike, degrees: float) -> Array:
-    """Add `degrees` to the LCh hue."""
+    """Add `degrees` to the LCh hue.
+
+    image:   (..., 3) sRGB, uint8 or floats in [0, 1].
+    degrees: the angle, of either sign.
+    """
     lch = convert(image, "rgb", "lch")
     lch[..., 2] += as_floats(degrees, "turn") % 360
     return lab_to_rgb(convert(lch, "lch", "lab"))
@@ -40,7 +52,12 @@ def turn_hue(image: ArrayLike, degrees: float) -> Array:
 def select_hue(image: ArrayLike, start: float, end: float, min_saturation: float = 0.15) -> Array:
     """A (...) mask of HSV hues from `start` up to `end` degrees; 330 to 30 wraps through red.
 
-    Near-greys have no hue worth the name, so those under `min_saturation` are left out.
+    The hue of a near-grey is mostly noise, so those are left out.
+
+    image:          (..., 3) sRGB, uint8 or floats in [0, 1].
+    start:          the first HSV hue, in degrees from 0 to 360.
+    end:            the last, which may be below `start`.
+    min_saturation: the lowest HSV saturation that is selected, from 0 to 1.
     """
     if not (0 <= start <= 360 and 0 <= end <= 360):
         raise InputError(f"The hues are {start:g} and {end:g}. Give degrees from 0 to 360.")
@@ -51,6 +68,11 @@ def select_hue(image: ArrayLike, start: float, end: float, min_saturation: float
 
 
 def keep_hue(image: ArrayLike, start: float, end: float) -> Array:
-    """Keep the colours that `select_hue` picks; turn the rest to greys of the same luminance."""
+    """Keep the colours that `select_hue` picks; turn the rest to greys of the same luminance.
+
+    image: (..., 3) sRGB, uint8 or floats in [0, 1].
+    start: the first HSV hue, in degrees from 0 to 360.
+    end:   the last, which may be below `start`.
+    """
     selected = select_hue(image, start, end)[..., np.newaxis]
     return np.where(selected, as_unit(image), from_linear(luminance(image))[..., np.newaxis])

@@ -1,4 +1,4 @@
-"""Colours squeezed into bytes, as OpenCV and JPEG do it, and what that costs."""
+"""Colours encoded as bytes, as OpenCV and JPEG do it."""
 
 import re
 from dataclasses import dataclass
@@ -40,7 +40,11 @@ ENCODINGS = {
 
 
 def to_opencv(values: ArrayLike, space: str) -> Array:
-    """(..., 3) colours in the real units of `space`, as the uint8 that OpenCV means by them."""
+    """(..., 3) colours in the real units of `space`, as the uint8 that OpenCV means by them.
+
+    values: floats, in the units that `SPACES` lists.
+    space:  one of `ENCODINGS`.
+    """
     encoding = look_up(ENCODINGS, space, "OpenCV byte encoding")
     real = convert(values, space, space)
     if space == "xyz":  # OpenCV applies the XYZ matrix to gamma-encoded values
@@ -53,7 +57,11 @@ def to_opencv(values: ArrayLike, space: str) -> Array:
 
 
 def from_opencv(coded: ArrayLike, space: str) -> Array:
-    """OpenCV's (..., 3) uint8 encoding of `space`, as floats in its real units and order."""
+    """OpenCV's (..., 3) uint8 encoding of `space`, as floats in its real units and order.
+
+    coded: bytes, in OpenCV's channel order.
+    space: one of `ENCODINGS`.
+    """
     encoding = look_up(ENCODINGS, space, "OpenCV byte encoding")
     array = require_channels(np.asarray(coded), "encoded colour")
     if array.dtype != np.uint8:
@@ -65,7 +73,11 @@ def from_opencv(coded: ArrayLike, space: str) -> Array:
 
 
 def byte_round_trip(image: ArrayLike, space: str) -> Array:
-    """(..., 3) sRGB through OpenCV's 8-bit `space` and back, as uint8. See `measure_change`."""
+    """(..., 3) sRGB through OpenCV's 8-bit `space` and back, as uint8. See `measure_change`.
+
+    image: (..., 3) sRGB, uint8 or floats in [0, 1].
+    space: one of `ENCODINGS`.
+    """
     name = look_up(ENCODINGS, space, "OpenCV byte encoding").opencv_name
     rgb = require_channels(to_bytes(as_unit(image)), "image")
     return _cvt_color(_cvt_color(rgb, f"RGB2{name}"), f"{name}2RGB")
@@ -81,7 +93,11 @@ def _cvt_color(pixels: Array, conversion: str) -> Array:
 def subsample(image: ArrayLike, factor: int = 2, *, luma: bool = False) -> Array:
     """Keep one Cb and Cr for each `factor` x `factor` block; 2 is JPEG's 4:2:0.
 
-    With `luma`, thin out Y′ instead, to compare. (H, W, 3) sRGB in; floats in [0, 1] out.
+    Returns floats in [0, 1].
+
+    image:  (H, W, 3) sRGB, uint8 or floats in [0, 1].
+    factor: the side of the block that shares one value.
+    luma:   subsample Y′ instead of the chroma, for comparison.
     """
     import cv2
 
@@ -97,15 +113,18 @@ def subsample(image: ArrayLike, factor: int = 2, *, luma: bool = False) -> Array
 
 
 @dataclass(frozen=True)
-class DecodeOptions:
+class PixelValues:
     """One colour in one space: its real values, and OpenCV's bytes where it has any."""
 
     values: list[float]
     opencv: list[int] | None
 
 
-def read_pixel(rgb: ArrayLike) -> dict[str, DecodeOptions]:
-    """One (3,) sRGB colour, uint8 or floats in [0, 1], in each of `SPACES`."""
+def read_pixel(rgb: ArrayLike) -> dict[str, PixelValues]:
+    """One (3,) sRGB colour, uint8 or floats in [0, 1], in each of `SPACES`.
+
+    rgb: its red, green and blue.
+    """
     if np.shape(rgb) != (3,):
         raise InputError(f"The colour has shape {np.shape(rgb)}. Give one red, green and blue.")
     colour = as_unit(rgb, "colour").astype(np.float64)
@@ -114,13 +133,17 @@ def read_pixel(rgb: ArrayLike) -> dict[str, DecodeOptions]:
         for space, encoding in ENCODINGS.items()
     }
     return {
-        space: DecodeOptions(convert(colour, "rgb", space).tolist(), stored.get(space))
+        space: PixelValues(convert(colour, "rgb", space).tolist(), stored.get(space))
         for space in SPACES
     }
 
 
-def parse_colour(text: str) -> Array:
-    """A (3,) uint8 colour from "200,120,40" or "#c87828"."""
+def parse_colour(text: str, name: str = "Colour") -> Array:
+    """Read a typed colour as (3,) uint8.
+
+    text: such as "200,120,40" or "#c87828".
+    name: what a message calls the field.
+    """
     text = text.strip()
     if re.fullmatch(r"#?[0-9a-fA-F]{6}", text):
         return np.array(list(bytes.fromhex(text.removeprefix("#"))), np.uint8)
@@ -128,4 +151,6 @@ def parse_colour(text: str) -> Array:
         values = [int(part) for part in re.findall(r"\d+", text)]
         if max(values) <= 255:
             return np.array(values, np.uint8)
-    raise InputError(f"{text!r} is not a colour. Write R,G,B in 0..255 (200,120,40) or #c87828.")
+    raise InputError(
+        f"{name}: {text!r} is not a colour. Write R,G,B in 0..255 (200,120,40) or #c87828."
+    )

@@ -34,6 +34,9 @@ EXAMPLES: dict[str, Callable[[], Array]] = {
 
 
 def example(name: str) -> Array:
-    """One of `EXAMPLES`, as (H, W, 3) uint8 sRGB."""
+    """One of `EXAMPLES`, as (H, W, 3) uint8 sRGB.
+
+    name: such as "coffee" or "rings".
+    """
     picture = look_up(EXAMPLES, name, "example picture")()
     return picture if picture.ndim == 3 else np.dstack([picture] * 3)

@@ -36,6 +36,12 @@ def convolve(
 ) -> Array:
     """True convolution: `correlate` with the kernel turned through 180 degrees.
 
+    image:   (H, W) or (H, W, channels) real numbers.
+    kernel:  (kh, kw) weights.
+    border:  one of `BORDERS`: what lies beyond the edge.
+    stride:  the step between the kernel's positions.
+    padding: pixels added on each side; by default, enough to keep the size.
+
     >>> convolve([[1, 2], [3, 4]], [[1, 0], [0, -1]], border="valid").tolist()
     [[3.0]]
     """
@@ -52,7 +58,11 @@ def correlate(
 ) -> Array:
     """Slide the (kh, kw) kernel as it is written, like `cv2.filter2D` and a network's layers.
 
-    `border` is one of `BORDERS`. `padding` is per side; by default the size is kept.
+    image:   (H, W) or (H, W, channels) real numbers.
+    kernel:  (kh, kw) weights.
+    border:  one of `BORDERS`: what lies beyond the edge.
+    stride:  the step between the kernel's positions.
+    padding: pixels added on each side; by default, enough to keep the size.
 
     >>> correlate([[1, 2], [3, 4]], [[1, 0], [0, -1]], border="valid").tolist()
     [[-3.0]]
@@ -96,20 +106,32 @@ def _separate(weights: Array) -> tuple[Array, Array] | None:
 
 
 def gradient_magnitude(image: ArrayLike, border: str = "nearest") -> Array:
-    """Edge strength in any direction: the length of the two Sobel responses."""
+    """Edge strength in any direction: the length of the two Sobel responses.
+
+    image:  (H, W) or (H, W, channels) real numbers.
+    border: one of `BORDERS`: what lies beyond the edge.
+    """
     across, down = (convolve(image, parse_kernel(name), border) for name in ("sobel-x", "sobel-y"))
     magnitude: Array = np.hypot(across, down)
     return magnitude
 
 
 def relu(values: ArrayLike) -> Array:
-    """max(value, 0), for any shape."""
+    """max(value, 0), for any shape.
+
+    values: real numbers.
+    """
     positive: Array = np.maximum(as_floats(values, "image"), 0)
     return positive
 
 
 def pool(image: ArrayLike, size: int = 2, mode: str = "max", *, stride: int | None = None) -> Array:
     """The "max" or "average" of each `size` x `size` block. Leftover rows and columns are dropped.
+
+    image:  (H, W) or (H, W, channels) real numbers.
+    size:   the side of a block.
+    mode:   "max" or "average".
+    stride: the step between blocks; by default, `size`.
 
     >>> pool([[1, 2], [3, 4]], mode="average").tolist()
     [[2.5]]
@@ -124,12 +146,19 @@ def pool(image: ArrayLike, size: int = 2, mode: str = "max", *, stride: int | No
 
 
 def centre_on_grey(response: ArrayLike, limit: float | None = None) -> Array:
-    """Signed values as an image in [0, 1]: -limit is black, zero is mid-grey and +limit white."""
+    """Signed values as an image in [0, 1]: -limit is black, zero is mid-grey and +limit white.
+
+    response: real numbers of any shape.
+    limit:    the value that becomes white; by default, `response_limit(response)`.
+    """
     values = as_floats(response, "response")
     return (0.5 + values / (2 * (limit or response_limit(values)))).clip(0, 1)
 
 
 def response_limit(response: Array) -> float:
-    """Where to end a colour scale, so that a few strong edges do not wash out the rest."""
+    """Where to end a colour scale, so that a few strong edges do not wash out the rest.
+
+    response: signed values. The result is the 99.5th percentile of their magnitudes.
+    """
     strength = np.abs(response)
     return float(np.percentile(strength, 99.5) or strength.max() or 1)

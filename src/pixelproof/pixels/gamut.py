@@ -14,7 +14,11 @@ _HALVINGS = 12  # finds the gamut's edge to 1/4096 of the chroma
 
 
 def in_gamut(values: ArrayLike, space: str = "lab") -> Array:
-    """For (..., 3) colours in `space`, a (...) mask of those that sRGB can show."""
+    """For (..., 3) colours in `space`, a (...) mask of those that sRGB can show.
+
+    values: colours, in the units that `SPACES` lists.
+    space:  one of `SPACES`.
+    """
     linear = convert(values, space, "linear")
     inside = np.abs(linear - 0.5) <= 0.5 + _SLACK
     mask: Array = inside[..., 0] & inside[..., 1] & inside[..., 2]
@@ -25,6 +29,8 @@ def fit_gamut(lab: ArrayLike) -> Array:
     """Move (..., 3) Lab colours into sRGB by giving up chroma; lightness and hue stay.
 
     Clipping R, G and B instead would change all three. L* beyond 0..100 stops at those ends.
+
+    lab: L*, a* and b*, as floats.
     """
     fitted = convert(lab, "lab", "lab")
     pixels = fitted.reshape(-1, 3)
@@ -51,7 +57,10 @@ def _showable_share(lab: Array) -> Array:
 
 
 def lab_to_rgb(lab: ArrayLike) -> Array:
-    """(..., 3) Lab to sRGB in [0, 1], by way of `fit_gamut`."""
+    """(..., 3) Lab to sRGB in [0, 1], by way of `fit_gamut`.
+
+    lab: L*, a* and b*, as floats.
+    """
     return from_linear(convert(fit_gamut(lab), "lab", "linear"))
 
 
@@ -67,7 +76,11 @@ class LabSlice:
 
 
 def lab_slice(lightness: float, size: int = 257) -> LabSlice:
-    """The sRGB gamut at one L* in 0..100, with a* and b* from -128 to 128."""
+    """The sRGB gamut at one L* in 0..100, with a* and b* from -128 to 128.
+
+    lightness: the slice's L*.
+    size:      the number of samples along each axis.
+    """
     if not 0 <= lightness <= 100:
         raise InputError(f"L* is {lightness:g}. Give a lightness from 0 to 100.")
     axis = np.linspace(-128, 128, require_count(size, "size", 2), dtype=np.float32)
@@ -82,6 +95,9 @@ def colour_solid(space: str, steps: int = 12) -> tuple[Array, Array]:
 
     Lightness points up (z) and a hue goes round, so HSV gives its cylinder. The N colours are the
     same in every space.
+
+    space: one of `SPACES`.
+    steps: the number of samples along each edge of the cube.
     """
     grid = np.indices((require_count(steps, "number of steps", 2),) * 3).reshape(3, -1).T
     rgb = grid[((grid == 0) | (grid == steps - 1)).any(axis=1)] / (steps - 1)

@@ -1,13 +1,13 @@
 """Kernels by name, or typed as rows of numbers."""
 
 import math
-import re
 from collections.abc import Callable
 
 import numpy as np
 
 from pixelproof.errors import InputError
-from pixelproof.pixels.arrays import Array, as_floats, look_up
+from pixelproof.pixels.arrays import Array, look_up
+from pixelproof.pixels.numerals import parse_matrix, parse_numbers
 
 _LARGEST_SIDE = 2001
 FIXED_KERNELS = {
@@ -20,7 +20,10 @@ FIXED_KERNELS = {
 
 
 def gaussian(sigma: float = 1.0) -> Array:
-    """A square Gaussian that reaches three σ each way and sums to 1."""
+    """A square Gaussian that reaches three σ each way and sums to 1.
+
+    sigma: the standard deviation, in pixels.
+    """
     if not 0.01 <= sigma <= _LARGEST_SIDE // 6:
         raise InputError(f"σ is {sigma:g}. Give 0.01 to {_LARGEST_SIDE // 6} pixels.")
     radius = math.ceil(3 * sigma)
@@ -56,37 +59,19 @@ SIZED_KERNELS: dict[str, Callable[..., Array]] = {
 KERNEL_NAMES = (*FIXED_KERNELS, *SIZED_KERNELS)
 
 
-def parse_kernel(text: str) -> Array:
-    """A kernel from a name ("sobel-x", "gaussian:2", "box:5") or rows ("1 0 / 0 -1")."""
-    if not text.strip()[:1].isalpha():
-        return parse_matrix(text)
-    name, _, size = text.strip().lower().partition(":")
-    name = "sobel-x" if name == "sobel" else name
-    look_up(dict.fromkeys(KERNEL_NAMES), name, "kernel")
-    if name in SIZED_KERNELS:
-        return SIZED_KERNELS[name](_number(size)) if size else SIZED_KERNELS[name]()
-    if size:
-        raise InputError(f"The {name} kernel is always 3 x 3. Leave out ':{size}'.")
-    return parse_matrix(FIXED_KERNELS[name])
+def parse_kernel(text: str, name: str = "Kernel") -> Array:
+    """Read a typed kernel as an (H, W) float64 array.
 
-
-def parse_matrix(text: str) -> Array:
-    """Rows of numbers, parted by "/", ";" or new lines.
-
-    >>> parse_matrix("1 0 / 0 -1").tolist()
-    [[1.0, 0.0], [0.0, -1.0]]
+    text: a name ("sobel-x", "gaussian:2", "box:5"), or rows as for `parse_matrix`.
+    name: what a message calls the field.
     """
-    if re.search(r"(^|\s)-?\d+/\d+\s+-?\d+/\d+", text):
-        raise InputError("'/' parts rows, so it cannot write a fraction. Use decimals: 0.25 0.5.")
-    lines = re.split(r"[/;\n]", text.replace(",", " ").replace("−", "-"))
-    rows = [[_number(word) for word in line.split()] for line in lines if line.strip()]
-    return as_floats(rows, "matrix")
-
-
-def _number(word: str) -> float:
-    try:
-        return float(word)
-    except ValueError:
-        raise InputError(
-            f"{word!r} is not a number. Write rows like '1 0 -1 / 2 0 -2', or a size like box:5."
-        ) from None
+    if not text.strip()[:1].isalpha():
+        return parse_matrix(text, name)
+    kind, _, size = text.strip().lower().partition(":")
+    kind = "sobel-x" if kind == "sobel" else kind
+    look_up(dict.fromkeys(KERNEL_NAMES), kind, "kernel")
+    if kind in SIZED_KERNELS:
+        return SIZED_KERNELS[kind](*(parse_numbers(size, f"The size of {kind}", 1) if size else ()))
+    if size:
+        raise InputError(f"The {kind} kernel is always 3 x 3. Leave out ':{size}'.")
+    return parse_matrix(FIXED_KERNELS[kind])

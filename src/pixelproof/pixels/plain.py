@@ -15,7 +15,7 @@ class Products:
     """The arithmetic behind one output pixel. A colour image adds a last axis of channels."""
 
     patch: Array  # (kh, kw): the pixels under the kernel, border included
-    weights: Array  # (kh, kw): the kernel as it lies on them, so turned round for a convolution
+    weights: Array  # (kh, kw): the kernel as it lies on them, so flipped for a convolution
 
     @property
     def terms(self) -> Array:
@@ -36,15 +36,22 @@ def plain_convolve(
     stride: int = 1,
     padding: int | None = None,
 ) -> Array:
-    """Turn the kernel round, slide it over the image, multiply and add. Returns float64."""
+    """Flip the kernel, slide it over the image, multiply and add. Returns float64.
+
+    image:   (H, W) or (H, W, channels) real numbers.
+    kernel:  (kh, kw) weights.
+    border:  one of `BORDERS`: what lies beyond the edge.
+    stride:  the step between the kernel's positions.
+    padding: pixels added on each side; by default, enough to keep the size.
+    """
     pixels = require_image(as_floats(image, "image"))
-    weights = as_kernel(kernel)[::-1, ::-1]  # without this turn, it is correlation
+    weights = as_kernel(kernel)[::-1, ::-1]  # without this flip, it is correlation
     shape = output_shape(pixels.shape, weights.shape, border, stride=stride, padding=padding)
     padded = pad(pixels, margins(weights.shape, border, padding), border)
 
     output = np.zeros(shape + pixels.shape[2:])
     for row, column in np.ndindex(shape):
-        output[row, column] = _lay(weights, padded, row * stride, column * stride).total
+        output[row, column] = _products(weights, padded, row * stride, column * stride).total
     return output
 
 
@@ -59,7 +66,17 @@ def products_at(
     padding: int | None = None,
     flip: bool = True,
 ) -> Products:
-    """The products behind output[row, column] of `convolve`; of `correlate` without `flip`."""
+    """The products behind output[row, column] of `convolve`; of `correlate` without `flip`.
+
+    image:   (H, W) or (H, W, channels) real numbers.
+    kernel:  (kh, kw) weights.
+    row:     of the output, from 0.
+    column:  of the output, from 0.
+    border:  one of `BORDERS`: what lies beyond the edge.
+    stride:  the step between the kernel's positions.
+    padding: pixels added on each side; by default, enough to keep the size.
+    flip:    flip the kernel, as convolution does.
+    """
     pixels = require_image(as_numbers(image, "image"))
     weights = as_kernel(kernel)[::-1, ::-1] if flip else as_kernel(kernel)
     rows, columns = output_shape(
@@ -71,9 +88,9 @@ def products_at(
             f"Use rows 0..{rows - 1} and columns 0..{columns - 1}."
         )
     padded = pad(pixels, margins(weights.shape, border, padding), border)
-    return _lay(weights, padded, row * stride, column * stride)
+    return _products(weights, padded, row * stride, column * stride)
 
 
-def _lay(weights: Array, padded: Array, top: int, left: int) -> Products:
+def _products(weights: Array, padded: Array, top: int, left: int) -> Products:
     height, width = weights.shape
     return Products(padded[top : top + height, left : left + width].astype(np.float64), weights)

@@ -14,6 +14,10 @@ def sample(image: ArrayLike, step: int, *, prefilter: bool = True) -> Array:
 
     The pre-filter is a Gaussian of σ = step / 2, in linear light as a lens would blur. Without
     it, detail finer than two samples comes back as false, coarser patterns.
+
+    image:     (H, W) or (H, W, 3), uint8 or floats in [0, 1].
+    step:      the distance between the pixels that are kept.
+    prefilter: blur first, to prevent aliasing.
     """
     unit = require_image(as_unit(image))
     if require_count(step, "step") == 1 or not prefilter:
@@ -23,7 +27,11 @@ def sample(image: ArrayLike, step: int, *, prefilter: bool = True) -> Array:
 
 
 def shrink(image: Array, longest: int = 512) -> Array:
-    """A copy for the screen, no longer than `longest` on either side; dtype and range are kept."""
+    """A copy for the screen, no longer than `longest` on either side; dtype and range are kept.
+
+    image:   (H, W) or (H, W, channels).
+    longest: the most pixels on a side. A smaller image is not enlarged.
+    """
     import cv2
 
     height, width = require_image(image).shape[:2]

@@ -55,13 +55,19 @@ _LINEAR_OF_BYTE = _decode(np.arange(256) / 255).astype(np.float32)
 
 
 def to_linear(image: ArrayLike) -> Array:
-    """Undo gamma: sRGB (uint8, or floats in [0, 1]) of any shape to linear light in [0, 1]."""
+    """Undo gamma: sRGB (uint8, or floats in [0, 1]) of any shape to linear light in [0, 1].
+
+    image: gamma-encoded values.
+    """
     array = as_numbers(image, "image")
     return _LINEAR_OF_BYTE.take(array) if array.dtype == np.uint8 else _decode(as_unit(array))
 
 
 def from_linear(linear: ArrayLike) -> Array:
-    """Linear light of any shape to sRGB in [0, 1]. Light above 1 saturates, as in a camera."""
+    """Linear light of any shape to sRGB in [0, 1]. Light above 1 saturates, as in a camera.
+
+    linear: floats that are proportional to light.
+    """
     return _encode(as_floats(linear, "light").clip(0, 1))
 
 
@@ -160,6 +166,10 @@ def convert(values: ArrayLike, source: str, target: str) -> Array:
 
     "rgb" is uint8, or floats in [0, 1]; every other source is floats. Returns new floats. A colour
     outside the gamut has RGB beyond [0, 1] (HSV clips it); `lab_to_rgb` fits it in instead.
+
+    values: the colours, with their channels on the last axis.
+    source: the space that they are in, such as "rgb".
+    target: the space to convert to, such as "lab".
 
     >>> convert([200 / 255, 120 / 255, 40 / 255], "rgb", "lab").round(1).tolist()
     [57.9, 25.3, 54.1]

@@ -24,12 +24,18 @@ GREY_WEIGHTS = (0.2126, 0.7152, 0.0722)  # ITU-R BT.709; they sum to 1, so white
 
 
 def luma(image: ArrayLike) -> Array:
-    """(..., 3) sRGB to (...) grey, by weighting the gamma-encoded values: quick, but not light."""
+    """(..., 3) sRGB to (...) grey, by weighting the gamma-encoded values: quick, but not linear.
+
+    image: uint8 or floats in [0, 1].
+    """
     return _weigh(as_unit(image))
 
 
 def luminance(image: ArrayLike) -> Array:
-    """(..., 3) sRGB to (...) linear light. Pass it through `from_linear` to display it."""
+    """(..., 3) sRGB to (...) linear light. Pass it through `from_linear` to display it.
+
+    image: uint8 or floats in [0, 1].
+    """
     return _weigh(to_linear(image))
 
 
@@ -39,43 +45,71 @@ def _weigh(rgb: Array) -> Array:
 
 
 def inverse(image: ArrayLike) -> Array:
-    """The negative: 1 - r."""
+    """The negative: 1 - r.
+
+    image: uint8 or floats in [0, 1], of any shape.
+    """
     return 1 - as_unit(image)
 
 
 def log_curve(image: ArrayLike, levels: int = 256) -> Array:
-    """ln(1 + r) / ln(levels), with r counted in 0..levels-1. It opens up the shadows."""
+    """ln(1 + r) / ln(levels), with r counted in 0..levels-1. It opens up the shadows.
+
+    image:  uint8 or floats in [0, 1], of any shape.
+    levels: how many levels there are, such as 256 for bytes.
+    """
     top = require_count(levels, "number of levels", 2) - 1
     curved: Array = np.log1p(as_unit(image) * top) / float(np.log(levels))
     return curved
 
 
 def gamma_curve(image: ArrayLike, gamma: float) -> Array:
-    """r ** gamma: below 1 brightens, above 1 darkens."""
+    """r ** gamma: below 1 brightens, above 1 darkens.
+
+    image: uint8 or floats in [0, 1], of any shape.
+    gamma: the exponent, above 0.
+    """
     if not 0 < gamma < np.inf:
         raise InputError(f"Gamma is {gamma:g}. Give a positive number, such as 0.5 or 2.2.")
     return as_unit(image) ** gamma
 
 
 def adjust(image: ArrayLike, *, gain: float = 1.0, offset: float = 0.0) -> Array:
-    """gain x r + offset, left unclipped: an edge filter scales with gain and ignores offset."""
+    """gain x r + offset, left unclipped: an edge filter scales with gain and ignores offset.
+
+    image:  uint8 or floats in [0, 1], of any shape.
+    gain:   the contrast factor.
+    offset: the brightness to add, where 1 is white.
+    """
     return as_floats(as_unit(image) * gain + offset, "adjusted image")
 
 
 def to_levels(image: ArrayLike, levels: int) -> Array:
-    """The nearest of `levels` evenly spaced values, as whole numbers in 0..levels-1."""
+    """The nearest of `levels` evenly spaced values, as whole numbers in 0..levels-1.
+
+    image:  uint8 or floats in [0, 1], of any shape.
+    levels: how many levels there are, such as 256 for bytes.
+    """
     top = require_count(levels, "number of levels", 2) - 1
     nearest: Array = np.rint(as_unit(image) * top).astype(np.intp)
     return nearest
 
 
 def quantise(image: ArrayLike, levels: int) -> Array:
-    """Round to `levels` evenly spaced values from black to white."""
+    """Round to `levels` evenly spaced values from black to white.
+
+    image:  uint8 or floats in [0, 1], of any shape.
+    levels: how many values to keep, at least 2.
+    """
     return to_levels(image, levels) / (levels - 1)
 
 
 def histogram(image: ArrayLike, levels: int = 256) -> Array:
-    """(levels,) counts of whole numbers in 0..levels-1. For floats, call `to_levels` first."""
+    """(levels,) counts of whole numbers in 0..levels-1. For floats, call `to_levels` first.
+
+    image:  whole numbers, of any shape.
+    levels: how many levels there are, such as 256 for bytes.
+    """
     return np.bincount(_as_levels(image, levels).ravel(), minlength=levels)
 
 
@@ -90,7 +124,11 @@ class Equalisation:
 
 
 def equalisation_steps(image: ArrayLike, levels: int = 256) -> Equalisation:
-    """Equalise (H, W) whole numbers in 0..levels-1, keeping the working."""
+    """Equalise (H, W) whole numbers in 0..levels-1, and keep each step.
+
+    image:  one channel.
+    levels: how many levels there are, such as 256 for bytes.
+    """
     values = _as_levels(image, levels)
     if values.ndim > 2:
         raise InputError(
@@ -108,6 +146,9 @@ def equalisation_steps(image: ArrayLike, levels: int = 256) -> Equalisation:
 
 def equalise(image: ArrayLike, levels: int = 256) -> Array:
     """Spread (H, W) whole numbers in 0..levels-1 over that range, by floor((levels - 1) x CDF).
+
+    image:  one channel.
+    levels: how many levels there are, such as 256 for bytes.
 
     >>> equalise([[2, 2], [3, 4]], levels=8).tolist()
     [[3, 3], [5, 7]]

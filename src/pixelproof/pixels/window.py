@@ -16,6 +16,8 @@ BORDERS = {
     "valid": "constant",  # nothing is added
 }
 
+_MOST_PADDED_PIXELS = 25_000_000  # a large image may instead grow to four times its area
+
 Margins = list[tuple[int, int]]  # (above, below), (left, right)
 
 
@@ -32,6 +34,10 @@ def margins(kernel_shape: tuple[int, ...], border: str, padding: int | None = No
     """Pixels added on each side. With no `padding`, enough to keep the size; none for "valid".
 
     An even kernel has no middle; its extra pixel goes above and to the left, as in OpenCV.
+
+    kernel_shape: the kernel's rows and columns.
+    border:       one of `BORDERS`: what lies beyond the edge.
+    padding:      pixels added on each side; by default, enough to keep the size.
     """
     look_up(BORDERS, border, "border")
     if border == "valid" and padding:
@@ -52,12 +58,25 @@ def output_shape(
 ) -> tuple[int, int]:
     """Rows and columns of a filter's output: floor((W + 2P - K) / S) + 1 on each axis.
 
+    image_shape:  the image's rows and columns; any channels are ignored.
+    kernel_shape: the kernel's rows and columns.
+    border:       one of `BORDERS`: what lies beyond the edge.
+    stride:       the step between the kernel's positions.
+    padding:      pixels added on each side; by default, enough to keep the size.
+
     >>> output_shape((64, 64), (5, 5), stride=2, padding=0)
     (30, 30)
     """
     require_count(stride, "stride")
     vertical, horizontal = margins(kernel_shape, border, padding)
     height, width = image_shape[0] + sum(vertical), image_shape[1] + sum(horizontal)
+    most = max(_MOST_PADDED_PIXELS, 4 * image_shape[0] * image_shape[1])
+    if padding and height * width > most:
+        raise InputError(
+            f"Padding {padding:,} makes the image {height:,} x {width:,}, which is over the limit "
+            f"of {most:,} pixels. Padding {max(kernel_shape) - 1} already lets the kernel reach "
+            "every pixel in every position."
+        )
     if kernel_shape[0] > height or kernel_shape[1] > width:
         raise InputError(
             f"A {kernel_shape[0]} x {kernel_shape[1]} window does not fit in {height} x {width} "

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from pixelproof.cli.output import Format, FormatOption, say, show_json, show_table
-from pixelproof.errors import InputError
 from pixelproof.nets.tape import Backprop
 
 commands = typer.Typer()
@@ -35,7 +34,7 @@ def backprop(
     from pixelproof.nets.backprop import dense_network, max_of_sums
 
     x, w, b = _numbers(inputs, "inputs"), _numbers(weights, "weights"), _numbers(biases, "biases")
-    wanted = _numbers(target, "target") or []
+    wanted = _numbers(target, "target", 1 if spec is None else None) or []
     if spec is None:
         result = max_of_sums(x, wanted, weights=w, biases=b, rate=rate)
     else:
@@ -47,16 +46,17 @@ def backprop(
         _show(result)
 
 
-def _numbers(text: str | None, option: str) -> list[float] | None:
-    try:
-        return None if text is None else [float(part) for part in text.replace(",", " ").split()]
-    except ValueError:
-        raise InputError(f'Cannot read --{option} "{text}". Give numbers such as 2,-1.5.') from None
+def _numbers(text: str | None, option: str, count: int | None = None) -> list[float] | None:
+    from pixelproof import pixels
+
+    return None if text is None else pixels.parse_numbers(text, f"--{option}", count)
 
 
 def _show(result: Backprop) -> None:
     for kind in ("input", "parameter"):
-        given = (f"{node.name} = {node.value:.5g}" for node in result.nodes if node.kind == kind)
+        given = (
+            f"{node.name} = {_short(node.value)}" for node in result.nodes if node.kind == kind
+        )
         say(f"{kind.capitalize()}s: {', '.join(given)}")
     say("\n1. Forward", "bold")
     computed = [(n.name, _short(n.value), n.formula) for n in result.nodes if n.formula]
@@ -80,4 +80,6 @@ def _show(result: Backprop) -> None:
 
 
 def _short(value: float) -> str:
-    return f"{round(value, 14) + 0.0:.5g}"  # terms that cancel leave dust such as 1e-16
+    from pixelproof import pixels
+
+    return pixels.format_number(value, 9)

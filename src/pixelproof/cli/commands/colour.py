@@ -12,7 +12,6 @@ from pixelproof.cli.pictures import (
     ImageArgument,
     OutOption,
     check_outputs,
-    parse_numbers,
     parse_point,
     read_picture,
     write_figure,
@@ -131,7 +130,7 @@ def edit(
     if turn is not None:
         results[f"Hue turned {turn:g}°"] = pixels.turn_hue(picture, turn)
     if keep:
-        start, end = parse_numbers(keep, 2, "330,30")
+        start, end = pixels.parse_numbers(keep, "--keep", 2)
         results[f"Hues {start:g}° to {end:g}° kept"] = pixels.keep_hue(picture, start, end)
     if not results:
         raise InputError("No edit was named. Add --invert, --swap, --turn or --keep.")
@@ -164,7 +163,7 @@ def subsample(
     out: OutOption = None,
     figure: FigureOption = None,
 ) -> None:
-    """Thin out chroma as JPEG does, and compare with thinning out luma."""
+    """Subsample chroma as JPEG does, and compare with subsampling luma."""
     from pixelproof import pixels
 
     check_outputs(image, out, figure)
@@ -225,10 +224,10 @@ def spectrum(
 @colour.command()
 def surfaces(
     match: Annotated[str, typer.Option(help="The CIE illuminant under which they match.")] = "D65",
-    part: Annotated[str, typer.Option(help="The one under which they part.")] = "A",
+    part: Annotated[str, typer.Option(help="The one under which they differ.")] = "A",
     figure: FigureOption = None,
 ) -> None:
-    """Find two surfaces that match under one light and part under another."""
+    """Find two surfaces that match under one light and differ under another."""
     from pixelproof import pixels
 
     check_outputs(None, None, figure)

@@ -15,6 +15,7 @@ from pixelproof.cli.pictures import (
     parse_point,
     read_picture,
     show_matrix,
+    show_range,
     write_figure,
     write_image,
 )
@@ -38,7 +39,7 @@ def filter_image(
     image: MatrixArgument,
     kernel: Annotated[str | None, typer.Option(help=_KERNEL_HELP)] = None,
     flip: Annotated[
-        bool, typer.Option("--convolve/--correlate", help="Turn the kernel round, or do not.")
+        bool, typer.Option("--convolve/--correlate", help="Flip the kernel, or do not.")
     ] = True,
     gradient: Annotated[bool, typer.Option("--gradient", help="Sobel edge strength.")] = False,
     border: Annotated[str, typer.Option(help=_BORDER_HELP)] = "zero",
@@ -63,7 +64,7 @@ def filter_image(
     if not kernel and (at or stride != 1 or padding is not None):
         raise InputError("--at, --stride and --padding describe a kernel. Add --kernel.")
     source = _read(image, grey=grey or bool(at))
-    weights = pixels.parse_kernel(kernel) if kernel else None
+    weights = pixels.parse_kernel(kernel, "--kernel") if kernel else None
     stages = {"Input": source}
     if weights is not None:
         slide, title = (pixels.convolve, "Convolved") if flip else (pixels.correlate, "Correlated")
@@ -98,7 +99,7 @@ def _read(image: str, *, grey: bool) -> "Array":
     from pixelproof import pixels
 
     if is_matrix(image):
-        return pixels.parse_matrix(image)
+        return pixels.parse_matrix(image, "IMAGE")
     picture = read_picture(image)
     is_grey = (picture == picture[..., :1]).all()
     return picture[..., 0] if is_grey else 255 * pixels.luma(picture) if grey else picture
@@ -110,11 +111,7 @@ def _last(stages: dict[str, "Array"]) -> "Array":
 
 def _show_stages(stages: dict[str, "Array"], *, in_full: bool) -> None:
     for title, values in stages.items():
-        if in_full:
-            show_matrix(title, values)
-        else:
-            size = " × ".join(map(str, values.shape))
-            say(f"{title}: {size}, from {values.min():z.1f} to {values.max():z.1f}")
+        (show_matrix if in_full else show_range)(title, values)
 
 
 def _write_result(result: "Array", out: Path | None, *, signed: bool) -> None:
@@ -132,10 +129,12 @@ def _write_result(result: "Array", out: Path | None, *, signed: bool) -> None:
 
 
 def _show_products(products: "Products", figure: Path | None) -> None:
+    from pixelproof import pixels
+
     show_matrix("Pixels under the kernel", products.patch)
     show_matrix("The kernel, as it lies on them", products.weights)
     show_matrix("Products", products.terms)
-    say(f"Sum: {round(float(products.total), 6):zg}")
+    say(f"Sum: {pixels.format_number(float(products.total), 10)}")
     if figure:
         from pixelproof.lessons.figures.filters import products_figure
 

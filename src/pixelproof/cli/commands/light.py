@@ -11,7 +11,6 @@ from pixelproof.cli.pictures import (
     FigurePath,
     OutOption,
     check_outputs,
-    parse_numbers,
     parse_point,
     write_figure,
     write_image,
@@ -39,10 +38,10 @@ def sphere(
     check_outputs(None, out, figure, required=True)
     scene = pixels.Scene(
         name="Sphere",
-        albedo=np.array(parse_numbers(albedo, 3, "0.9,0.3,0.05")),
+        albedo=np.array(pixels.parse_numbers(albedo, "--albedo", 3)),
         normals=pixels.sphere_normals(512),
         direction=pixels.light_direction(azimuth, elevation),
-        light=np.array(parse_numbers(colour, 3, "1,0.8,0.6")),
+        light=np.array(pixels.parse_numbers(colour, "--colour", 3)),
     )
     write_image(pixels.from_linear(scene.render()), out)
     if figure:
@@ -77,12 +76,17 @@ def checker(
 
     check_outputs(None, out, figure)
     scene = pixels.checker_shadow()
-    points = {"A": parse_point(a) if a else scene.a, "B": parse_point(b) if b else scene.b}
+    points = {
+        "A": parse_point(a, "--a") if a else scene.a,
+        "B": parse_point(b, "--b") if b else scene.b,
+    }
     changes = scene.changes(*points.values())
     picture = pixels.to_bytes(pixels.from_linear(scene.image))
     for name, point in points.items():
         say(f"{name} at {point[0]},{point[1]}: sRGB {','.join(map(str, picture[point]))}")
     say(f"What changes: {', '.join(changes) or 'nothing'}.")
+    if reason := scene.why_equal(*points.values()):
+        say(f"The pixels are equal because {reason}.")
     write_image(picture, out)
     if figure:
         from pixelproof.lessons.figures.light import checker_figure

@@ -160,7 +160,7 @@ def _read_levels(image: str, levels: int) -> "Array":
     from pixelproof import pixels
 
     if is_matrix(image):
-        return pixels.parse_matrix(image)
+        return pixels.parse_matrix(image, "IMAGE")
     return pixels.to_levels(pixels.luma(read_picture(image)), levels)
 
 

@@ -9,7 +9,7 @@ from nicegui import ui
 
 from pixelproof import pixels
 from pixelproof.explorer.widgets.picture import Mark, Picture, png_url, words
-from pixelproof.lessons.figures.panels import MOST_NUMBERS, short_number
+from pixelproof.lessons.figures.panels import MOST_NUMBERS
 from pixelproof.lessons.figures.style import SIGNED
 from pixelproof.pixels.arrays import Array
 
@@ -35,7 +35,7 @@ class ValueMap(Picture):
         paint = colormaps.get_cmap(colours)
         image = paint((values - low) / ((high - low) or 1), bytes=True)
         self.show(image, caption)
-        self._low.text, self._high.text = short_number(low), short_number(high)
+        self._low.text, self._high.text = pixels.format_number(low), pixels.format_number(high)
         bar = png_url(paint(np.linspace(0, 1, 64)[np.newaxis], bytes=True))
         if bar != self._bar.props.get("src"):
             self._bar.props["src"] = bar
@@ -52,7 +52,7 @@ class ValueMap(Picture):
     def _write_numbers(self, values: Array, image: Array) -> None:
         self._numbers, rows = [], []
         if max(values.shape) <= MOST_NUMBERS:
-            rows = [[short_number(value) for value in row] for row in values]
+            rows = [[pixels.format_number(value) for value in row] for row in values]
             inks = np.where(pixels.luma(image[..., :3]) < 0.5, "white", "black")
             self._numbers = [
                 words(row, column, rows[row][column], str(inks[row, column]), 0.36)

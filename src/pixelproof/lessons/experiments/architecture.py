@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 
 from pixelproof.lessons.comparison import Arm
-from pixelproof.lessons.experiments.bench import Bench
+from pixelproof.lessons.experiments.experiment import Experiment
 from pixelproof.lessons.experiments.result import Result, Settings
 from pixelproof.lessons.figures import networks as figures
 from pixelproof.lessons.shifting import one_pixel_right, shift_response
@@ -27,15 +27,15 @@ _DOWNSAMPLERS = {
 
 
 def mlp_vs_cnn(settings: Settings) -> Result:
-    bench = Bench.set_up(settings, _RECIPE)
-    mlp, cnn = arms = [bench.train(name, design(name)) for name in ("mlp", "cnn")]
-    classes = bench.parts.classes
+    experiment = Experiment.set_up(settings, _RECIPE)
+    mlp, cnn = arms = [experiment.train(name, design(name)) for name in ("mlp", "cnn")]
+    classes = experiment.parts.classes
     by_class = {arm.name: arm.errors_by_class(len(classes)) for arm in arms}
     filters = first_weights(cnn.networks[0])
     sums = filters.sum(axis=(1, 2, 3))
     balanced = np.abs(sums) < _BALANCED_FILTER * np.abs(filters).sum(axis=(1, 2, 3))
     sentences = [
-        bench.compare(mlp, cnn),
+        experiment.compare(mlp, cnn),
         f"The cnn has {cnn.summary.parameters / mlp.summary.parameters:.0%} of the mlp's "
         f"parameters, does {cnn.summary.macs / mlp.summary.macs:.0f} times its work, and took "
         f"{cnn.seconds / mlp.seconds:.1f} times as long to train.",
@@ -43,7 +43,7 @@ def mlp_vs_cnn(settings: Settings) -> Result:
         f"Of its {len(filters)} first filters, {balanced.sum()} sum to near zero, and so answer to "
         "edges more than to brightness.",
     ]
-    return bench.result(
+    return experiment.result(
         "What does convolution buy, and what does it cost?",
         arms,
         sentences,
@@ -59,7 +59,7 @@ def mlp_vs_cnn(settings: Settings) -> Result:
 
 
 def shuffle(settings: Settings) -> Result:
-    plain = Bench.set_up(settings, _RECIPE)
+    plain = Experiment.set_up(settings, _RECIPE)
     parts = plain.parts
     order = torch.from_numpy(np.random.default_rng(0).permutation(parts.shape[1] * parts.shape[2]))
 
@@ -78,8 +78,8 @@ def shuffle(settings: Settings) -> Result:
             f"{gap.errors:+,.0f} ± {gap.margin:,.0f} errors."
         )
     samples = {
-        name: bench.parts.training.inputs[:8].numpy()
-        for name, bench in (("As they are", plain), ("Shuffled", shuffled))
+        name: experiment.parts.training.inputs[:8].numpy()
+        for name, experiment in (("As they are", plain), ("Shuffled", shuffled))
     }
     return plain.result(
         "Under one fixed permutation of the pixels, which network suffers?",
@@ -90,40 +90,40 @@ def shuffle(settings: Settings) -> Result:
 
 
 def depth(settings: Settings) -> Result:
-    bench = Bench.set_up(settings, _RECIPE)
-    one = bench.train("one block", "conv(8,5) relu maxpool(2)")
-    two = bench.train("two blocks", design("cnn"))
+    experiment = Experiment.set_up(settings, _RECIPE)
+    one = experiment.train("one block", "conv(8,5) relu maxpool(2)")
+    two = experiment.train("two blocks", design("cnn"))
     fields = {arm.name: arm.summary.layers[-2].receptive_field for arm in (one, two)}
     costs = (
         f"A unit sees {fields[two.name]} pixels across after two blocks, and {fields[one.name]} "
         f"after one. Two blocks have {two.summary.parameters / one.summary.parameters:.0%} of the "
         f"parameters of one, and took {two.seconds / one.seconds:.1f} times as long to train."
     )
-    return bench.result(
+    return experiment.result(
         "What does a second convolution block add?",
         [one, two],
-        [bench.compare(one, two), costs],
+        [experiment.compare(one, two), costs],
         columns={"Field": [str(field) for field in fields.values()]},
         measurements={"receptive_fields": fields},
     )
 
 
 def downsampling(settings: Settings) -> Result:
-    bench = Bench.set_up(settings, _RECIPE)
-    arms = [bench.train(name, spec) for name, spec in _DOWNSAMPLERS.items()]
-    images = bench.parts.test.inputs.numpy()
+    experiment = Experiment.set_up(settings, _RECIPE)
+    arms = [experiment.train(name, spec) for name, spec in _DOWNSAMPLERS.items()]
+    images = experiment.parts.test.inputs.numpy()
     responses = {arm.name: [shift_response(net, images) for net in arm.networks] for arm in arms}
     answers = {name: [float(r.changed_answers) for r in seeds] for name, seeds in responses.items()}
     maps = {name: [100 * r.map_change for r in seeds] for name, seeds in responses.items()}
     best, *others = sorted(arms, key=lambda arm: arm.mean_errors)
     sentences = [
-        *(bench.compare(best, other) for other in others),
+        *(experiment.compare(best, other) for other in others),
         f"A one-pixel shift moves the last feature maps {_extremes(maps, '%')}.",
         f"It changes answers {_extremes(answers, '')}.",
     ]
     panels = {"Answers that a one-pixel shift changes": answers, "Change in the last maps, %": maps}
-    example = bench.parts.training.inputs[:1].numpy()
-    return bench.result(
+    example = experiment.parts.training.inputs[:1].numpy()
+    return experiment.result(
         "Which way of halving a feature map errs least, and which best withstands a shift?",
         arms,
         sentences,

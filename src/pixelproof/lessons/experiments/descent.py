@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pixelproof.lessons.experiments.bench import Bench, loss_text
+from pixelproof.lessons.experiments.experiment import Experiment, loss_text
 from pixelproof.lessons.experiments.result import Result, Settings
 from pixelproof.lessons.figures.networks import weight_pictures
 from pixelproof.nets.build import first_weights
@@ -17,22 +17,30 @@ _SCALINGS = {"0 to 255": (0.0, 1.0), "0 to 1": (0.0, 255.0), "-1 to 1": _CENTRED
 
 
 def input_scale(settings: Settings) -> Result:
-    bench = Bench.set_up(settings, _RECIPE)
-    raw, unit, centred = arms = [bench.train(n, _LINEAR, each) for n, each in _SCALINGS.items()]
+    experiment = Experiment.set_up(settings, _RECIPE)
+    raw, unit, centred = arms = [
+        experiment.train(n, _LINEAR, each) for n, each in _SCALINGS.items()
+    ]
     losses = ", ".join(f"{loss_text(arm)} for {arm.name}" for arm in arms)
     weights = {arm.name: first_weights(arm.networks[0]) for arm in arms}
-    return bench.result(
+    return experiment.result(
         f"At a rate of {_RECIPE.learning_rate}, does the range of the inputs matter?",
         arms,
-        [bench.compare(raw, unit), bench.compare(unit, centred), f"The loss ends at {losses}."],
-        figures={"weights": weight_pictures(weights, "Each class's weights", bench.parts.classes)},
+        [
+            experiment.compare(raw, unit),
+            experiment.compare(unit, centred),
+            f"The loss ends at {losses}.",
+        ],
+        figures={
+            "weights": weight_pictures(weights, "Each class's weights", experiment.parts.classes)
+        },
     )
 
 
 def learning_rate(settings: Settings) -> Result:
-    bench = Bench.set_up(settings, _RECIPE)
+    experiment = Experiment.set_up(settings, _RECIPE)
     slow, fast = arms = [
-        replace(bench, recipe=replace(bench.recipe, learning_rate=rate)).train(
+        replace(experiment, recipe=replace(experiment.recipe, learning_rate=rate)).train(
             f"rate {rate}", _LINEAR, _CENTRED
         )
         for rate in (_RECIPE.learning_rate, 1.0)
@@ -41,27 +49,29 @@ def learning_rate(settings: Settings) -> Result:
         f"The loss ends at {loss_text(slow)} for {slow.name} and {loss_text(fast)} for {fast.name}."
     )
     weights = {arm.name: first_weights(arm.networks[0]) for arm in arms}
-    return bench.result(
+    return experiment.result(
         "With inputs from -1 to 1, do bigger steps get further?",
         arms,
-        [bench.compare(slow, fast), losses],
-        figures={"weights": weight_pictures(weights, "Each class's weights", bench.parts.classes)},
+        [experiment.compare(slow, fast), losses],
+        figures={
+            "weights": weight_pictures(weights, "Each class's weights", experiment.parts.classes)
+        },
     )
 
 
 def hidden_layer(settings: Settings) -> Result:
-    bench = Bench.set_up(settings, _RECIPE)
-    none = bench.train("no hidden layer", _LINEAR, _CENTRED)
-    linear = bench.train("64, no ReLU", "flatten dense(64) dense(10)", _CENTRED)
-    rectified = bench.train("64 with ReLU", "flatten dense(64) relu dense(10)", _CENTRED)
+    experiment = Experiment.set_up(settings, _RECIPE)
+    none = experiment.train("no hidden layer", _LINEAR, _CENTRED)
+    linear = experiment.train("64, no ReLU", "flatten dense(64) dense(10)", _CENTRED)
+    rectified = experiment.train("64 with ReLU", "flatten dense(64) relu dense(10)", _CENTRED)
     sentences = [
-        bench.compare(none, rectified),
-        bench.compare(linear, rectified),
-        bench.compare(none, linear),
+        experiment.compare(none, rectified),
+        experiment.compare(linear, rectified),
+        experiment.compare(none, linear),
         "Without ReLU, two layers multiply out to one: they can learn at another pace, but can "
         "express nothing more.",
     ]
-    return bench.result(
+    return experiment.result(
         f"Is it the hidden layer that helps, or its ReLU? The rate is {_RECIPE.learning_rate}.",
         [none, linear, rectified],
         sentences,

@@ -9,7 +9,6 @@ from pixelproof import pixels
 from pixelproof.lessons.figures.panels import (
     MOST_NUMBERS,
     picture_grid,
-    short_number,
     show_matrix,
     show_picture,
     show_values,
@@ -51,6 +50,6 @@ def products_figure(products: pixels.Products) -> Figure:
     figure, grid = picture_grid(1, 3, products.patch)
     show_matrix(grid[0, 0], products.patch, "Pixels under the kernel", signed=False)
     show_matrix(grid[0, 1], products.weights, "× the kernel, as it lies on them")
-    total = short_number(float(products.total))
+    total = pixels.format_number(float(products.total))
     show_matrix(grid[0, 2], products.terms, f"= products, which sum to {total}")
     return figure

@@ -57,15 +57,11 @@ def show_matrix(axes: Axes, values: Array, title: str, *, signed: bool = True) -
 
 def _write_numbers(axes: Axes, drawn: AxesImage, values: Array) -> None:
     is_dark = pixels.luma(drawn.to_rgba(values)[..., :3]) < 0.5
-    texts = [short_number(value) for value in values.flat]
+    texts = [pixels.format_number(value) for value in values.flat]
     size = min(12, 260 / (max(values.shape) * (max(map(len, texts)) + 1)))
     for (row, column), text in zip(np.ndindex(values.shape), texts, strict=True):
         colour = "white" if is_dark[row, column] else "black"
         axes.text(column, row, text, ha="center", va="center", color=colour, size=size)
-
-
-def short_number(value: float) -> str:
-    return f"{value:z.0f}" if abs(value) >= 100 else f"{round(float(value), 4):z.3g}"
 
 
 def _frame(axes: Axes, title: str) -> None:

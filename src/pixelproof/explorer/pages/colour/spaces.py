@@ -80,7 +80,7 @@ def _split(picture: widgets.Source, space: str) -> tuple[Array, str, Array]:
     return image, space, np.moveaxis(pixels.convert(image, "rgb", space), -1, 0)
 
 
-def _row(name: str, reading: pixels.DecodeOptions) -> list[str]:
+def _row(name: str, reading: pixels.PixelValues) -> list[str]:
     space = pixels.SPACES[name]
     cells = [
         f"{value:z.1f}°"

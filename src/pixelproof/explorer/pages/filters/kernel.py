@@ -10,7 +10,6 @@ from nicegui.elements.mixins.value_element import ValueElement
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
 from pixelproof.explorer.pages.filters import parts
-from pixelproof.lessons.figures.panels import short_number
 from pixelproof.pixels.arrays import Array
 from pixelproof.pixels.window import pad
 
@@ -117,7 +116,7 @@ class KernelView:
         if done is None or row >= done.output.shape[0] or column >= done.output.shape[1]:
             return  # pointed at the last output, as this one arrived
         self.point, products = (row, column), done.products_at(row, column)
-        total = short_number(float(products.total))
+        total = pixels.format_number(float(products.total))
         patch, weights, terms = self.steps
         patch.show_values(products.patch, "gray", self.greys)
         weights.show_signed(products.weights, caption="× weights")
@@ -142,7 +141,7 @@ def _formula(done: Filtering) -> str:
 
 
 def _remark(done: Filtering) -> str:
-    total = short_number(float(done.kernel.sum()))
+    total = pixels.format_number(float(done.kernel.sum()))
     effect = "only changes show" if total == "0" else f"flat areas are multiplied by {total}"
     way = (
         "Convolution turns the kernel round first."

@@ -22,7 +22,7 @@ from pixelproof.run.saved import load
 from pixelproof.stats.wording import chance_text
 
 if TYPE_CHECKING:
-    from pixelproof.lessons.layers import Insides, Published, Tuned
+    from pixelproof.lessons.layers import Activations, Published, Tuned
 
 _BACKBONES = {name: spec.title for name, spec in BACKBONES.items() if spec.stages}
 _MAPS = 8
@@ -30,7 +30,7 @@ _MAPS = 8
 
 @dataclass(frozen=True)
 class _Overview:
-    insides: "Insides"
+    activations: "Activations"
     channels: list[Array]  # those that each band shows
     sheet: Sheet
 
@@ -92,10 +92,10 @@ class PretrainedTopic:
         if name not in self._allowed and not source.is_on_disk():
             return None
         overview = self._overview_of(source, picture)
-        middle = list(overview.insides.maps.values())[3].shape[1] // 2
+        middle = list(overview.activations.maps.values())[3].shape[1] // 2
         layer, (tile, row, column) = self._picked or (3, (0, middle, middle))
         place = (int(overview.channels[layer][tile]), row, column)
-        influence = layers.open_layers(source).influence(overview.insides.pixels, layer, place)
+        influence = layers.open_layers(source).influence(overview.activations.pixels, layer, place)
         return overview, layer, (tile, row, column), influence
 
     def _draw(self, result: tuple[_Overview, int, Place, Array] | None) -> None:
@@ -103,41 +103,41 @@ class PretrainedTopic:
         if result is None:
             raise InputError("Its weights are not on this computer yet. Download them once.")
         self._shown, layer, (tile, row, column), influence = result
-        insides, sheet = self._shown.insides, self._shown.sheet
-        name, maps = list(insides.maps.items())[layer]
+        activations, sheet = self._shown.activations, self._shown.sheet
+        name, maps = list(activations.maps.items())[layer]
         channel = self._shown.channels[layer][tile]
         self._layers.show(sheet.image, "Red is above each map's own mean, blue below")
         self._layers.mark([*sheet.labels(), sheet.outline(layer, (tile, row, column))])
         self._title.text = f"{name}: map {channel}, row {row}, column {column}"
         self._title.text += f" is {maps[channel, row, column]:.2f}"
-        self._input.show(insides.pixels)
+        self._input.show(activations.pixels)
         self._map.show_signed(maps[channel])
-        self._influence.show(spotlight(insides.pixels, influence**0.5))
-        self._labels.visible = bool(insides.labels)
-        self._labels.set_chances(insides.labels)
-        self._card.notice.say(_remark(insides))
+        self._influence.show(spotlight(activations.pixels, influence**0.5))
+        self._labels.visible = bool(activations.labels)
+        self._labels.set_chances(activations.labels)
+        self._card.notice.say(_remark(activations))
 
 
 def _overview(source: "Published | Tuned", picture: Callable[[], Array]) -> _Overview:
-    from pixelproof.lessons.layers import liveliest, open_layers, standardised
+    from pixelproof.lessons.layers import most_varying, open_layers, standardised
 
-    insides = open_layers(source).look(picture())
-    channels = [liveliest(maps, _MAPS) for maps in insides.maps.values()]
+    activations = open_layers(source).forward(picture())
+    channels = [most_varying(maps, _MAPS) for maps in activations.maps.values()]
     bands = [
         Band(layer, shape_text(maps.shape), standardised(maps[shown]))
-        for (layer, maps), shown in zip(insides.maps.items(), channels, strict=True)
+        for (layer, maps), shown in zip(activations.maps.items(), channels, strict=True)
     ]
-    return _Overview(insides, channels, Sheet(bands))
+    return _Overview(activations, channels, Sheet(bands))
 
 
-def _remark(insides: "Insides") -> str:
-    first, *_, last = (maps.shape for maps in insides.maps.values())
-    if not insides.labels:
+def _remark(activations: "Activations") -> str:
+    first, *_, last = (maps.shape for maps in activations.maps.values())
+    if not activations.labels:
         return (
             f"Every block keeps {last[0]} maps of {last[1]} × {last[2]} patches, and attention "
             "lets any patch read any other. It was trained without labels, so it names nothing."
         )
-    label, chance = next(iter(insides.labels.items()))
+    label, chance = next(iter(activations.labels.items()))
     return (
         f"It answers {label} ({chance_text(chance)}). On the way, {first[0]} maps of {first[1]} × "
         f"{first[2]} become {last[0]} of {last[1]} × {last[2]}: less about where, more about what."

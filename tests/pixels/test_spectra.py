@@ -54,47 +54,6 @@ def test_two_surfaces_match_under_d65_and_part_under_a(shared_data):
         assert low <= pixels.compare_surfaces(*surfaces, light).delta_e < high
 
 
-def test_lamberts_law():
-    directions = [pixels.light_direction(angle, 0) for angle in (0, 60, 105)]
-    cosines = [pixels.cosine([0, 0, 1], direction) for direction in directions]
-    assert_allclose(cosines, [1, 0.5, -0.2588], atol=5e-5)
-    shaded = [pixels.shade(0.5, [0, 0, 1], direction, light=0.8)[0] for direction in directions]
-    assert_allclose(shaded, [0.4, 0.2, 0])
-
-
-def test_a_sphere_is_brightest_towards_the_light():
-    image = pixels.shade(1.0, pixels.sphere_normals(211), pixels.light_direction(30, 0))[..., 0]
-    assert np.unravel_index(image.argmax(), image.shape) == (105, 155)
-    from_above = pixels.shade(1.0, pixels.sphere_normals(211), pixels.light_direction(0, 90))
-    assert from_above[:100].max() > 0.9
-    assert from_above[106:].max() == 0
-
-
-def test_different_scenes_give_one_image():
-    ball, white_ball, painting = pixels.lookalike_scenes(32)
-    assert_allclose(white_ball.albedo, 1)
-    assert np.ptp(painting.normals, axis=(0, 1)).max() == 0
-    for scene in (white_ball, painting, pixels.trade_light_for_albedo(ball, 0.3)):
-        assert_allclose(scene.render(), ball.render())
-
-
-@pytest.mark.parametrize("width", [160, 640])
-def test_checker_squares_look_equal_for_unequal_reasons(width):
-    scene = pixels.checker_shadow(width)
-    assert_allclose(scene.image[scene.a], scene.image[scene.b])
-    assert scene.reflectance[scene.b][0] > 2 * scene.reflectance[scene.a][0]
-    assert scene.changes(scene.a, scene.b) == ["reflectance", "illumination"]
-
-
-def test_only_the_normal_changes_round_the_cylinder():
-    scene = pixels.checker_shadow(160)
-    is_green = scene.reflectance[..., 1] > scene.reflectance[..., 0]
-    wall = np.argwhere(is_green & (scene.normals[..., 2] == 0))
-    left, right = (tuple(wall[index]) for index in np.argsort(wall[:, 1])[[0, -1]])
-    assert scene.changes(left, right) == ["normal"]
-    assert scene.image[left][1] < scene.image[right][1]
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -109,3 +68,11 @@ def test_only_the_normal_changes_round_the_cylinder():
 def test_bad_input(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_light_dragged_to_zero_looks_black():
+    light = dark = pixels.bell(550, 60)
+    for wavelength in range(380, 731, 5):
+        dark = pixels.pull_spectrum(dark, wavelength, 0)
+    assert pixels.to_bytes(pixels.light_to_rgb(dark, light)).tolist() == [0, 0, 0]
+    assert_allclose(pixels.light_to_rgb(light, light), pixels.light_to_rgb(light))

@@ -4,13 +4,9 @@ import struct
 import numpy as np
 import pytest
 from PIL import Image
-from scipy import stats
 
-from pixelproof.lessons.comparison import error_gap
 from pixelproof.lessons.experiments import NAMES, Settings, run_experiment
 from pixelproof.lessons.experiments.parts import load_parts
-from pixelproof.lessons.shifting import shift_response
-from pixelproof.nets.build import Network
 
 
 def strokes(count, seed):
@@ -115,36 +111,3 @@ def test_bad_input_gets_a_message(cli, tmp_path, arguments, expected):
     result = cli("experiment", *arguments, "--out", tmp_path)
     assert result.returncode == 2
     assert expected in result.stderr
-
-
-def test_with_one_seed_the_gap_is_a_paired_t_interval():
-    first, second = np.random.default_rng(0).random((2, 1, 5000)) < [[[0.2]], [[0.1]]]
-    low, high = stats.ttest_rel(first[0] * 1, second[0] * 1).confidence_interval()
-
-    gap = error_gap(first, second, np.arange(5000))
-
-    assert [gap.errors - gap.margin, gap.errors + gap.margin] == pytest.approx(
-        [5000 * low, 5000 * high], rel=1e-3
-    )
-
-
-def test_unsteady_seeds_and_related_images_each_widen_the_gap():
-    def wrong(*counts):
-        return np.arange(1000) < np.array(counts)[:, np.newaxis]
-
-    alone = np.arange(1000)
-    assert error_gap(wrong(40, 40, 40), wrong(0, 0, 0), alone).is_clear
-    assert not error_gap(wrong(0, 0, 120), wrong(0, 0, 0), alone).is_clear
-    assert not error_gap(wrong(40, 40, 40), wrong(0, 0, 0), alone // 40).is_clear
-
-
-def test_a_shift_changes_no_answer_until_something_downsamples():
-    images = np.zeros((200, 1, 28, 28), dtype=np.uint8)
-    images[..., 8:20, 8:20] = np.random.default_rng(0).integers(0, 256, (200, 1, 12, 12))
-
-    def response(spec):
-        return shift_response(Network(spec, (1, 28, 28), seed=1), images)
-
-    assert response("conv(8,3) relu globalavg").changed_answers == 0
-    strided, blurred = (response(f"conv(8,{x}) globalavg") for x in ("3,stride=2", "3) blurpool(2"))
-    assert blurred.map_change < strided.map_change

@@ -11,7 +11,7 @@ from PIL import Image
 
 from pixelproof import pixels
 
-MANUAL = Path(__file__).parents[2] / "docs" / "colour-light-filters.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "colour-light-filters.md"
 FIGURES = re.findall(r"```sh\npixelproof (.+)\n```\n!\[.*\]\((.+)\)", MANUAL.read_text("utf-8"))
 MATRIX = "'6 7 5 4 6 / 4 5 7 0 7 / 7 1 6 6 3'"
 
@@ -52,6 +52,9 @@ def test_the_manuals_python_runs():
         (f"filter {MATRIX} --kernel sobel --at 1,2", "Sum: -8"),
         ("filter '1 2 / 3 4' --kernel '1 0 / 0 -1' --border valid", "Convolved 3"),
         ("filter photo.png --kernel box:3 --stride 2 --figure f.png", "10 × 15 × 3"),
+        ("filter '100 101 / 102 103' --kernel '1/4 1/4 / 1/4 1/4' --border valid", "101.5"),
+        ("filter '1 2 / 3 4' --kernel '0,25 −1/3' --border valid", "≈0.166667 0"),
+        ("filter '1 2 / 3 4' --kernel 1 --padding 1000", "2002 × 2002, from 0.0 to 4.0"),
         ("light checker", "reflectance, illumination"),
     ],
 )
@@ -89,6 +92,8 @@ def test_written_images(run, line, corner):
         ("tone inverse photo.png --out result.txt", "End it in"),
         ("tone inverse missing.png --out result.png", "missing.png"),
         ("tone inverse example:nothing --out result.png", "coffee"),
+        ("filter photo.png --kernel box --padding 100000 --out result.png", "over the limit"),
+        ("filter photo.png --kernel '1 2 / 3' --out result.png", "--kernel, row 2"),
         ("colour pixel 300,0,0", "not a colour"),
         ("colour pixel photo.png --at 20,0", "rows 0..19"),
         ("colour edit photo.png", "No edit"),

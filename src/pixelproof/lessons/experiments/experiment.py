@@ -21,7 +21,7 @@ from pixelproof.nets.training import channel_statistics, fit, predict_scores
 
 
 @dataclass(frozen=True)
-class Bench:
+class Experiment:
     settings: Settings
     parts: Parts
     recipe: Recipe
