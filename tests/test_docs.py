@@ -41,7 +41,7 @@ def write_digits(folder, rng):
         for name, values in (("images-idx3", images), ("labels-idx1", labels)):
             header = struct.pack(f">HBB{values.ndim}I", 0, 8, values.ndim, *values.shape)
             (folder / f"{part}-{name}-ubyte.gz").write_bytes(
-                gzip.compress(header + values.tobytes())
+                gzip.compress(header + values.tobytes(), mtime=0)
             )
 
 

@@ -150,8 +150,13 @@ class Options:
         None, "Joins one file a channel into one image, as in '_w(\\d)'.", READING, "REGEX"
     )
     class_level: int | None = _option(None, "Which folder level names the classes.", READING, "N")
+    label_pattern: str | None = _option(
+        None, "Takes each label from the file's name, as in '^([a-z]+)_'.", READING, "REGEX"
+    )
     path_column: str | None = _option(None, "A table's column of file names.", READING, "COLUMN")
-    label_column: str | None = _option(None, "A table's column of labels.", READING, "COLUMN")
+    label_column: str | None = _option(
+        None, "A table's column of labels, or its 0/1 columns as A,B,C.", READING, "COLUMN"
+    )
     split_column: str | None = _option(None, "A table's train/val/test column.", READING, "COLUMN")
 
     @classmethod

@@ -1,3 +1,4 @@
+import os
 import struct
 import subprocess
 import sys
@@ -7,9 +8,10 @@ import zlib
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
-from pixelproof.data import read_catalogue
+import pixelproof
+from pixelproof.data import DecodeOptions, as_source, decode, read_catalogue
 from pixelproof.errors import InputError
 
 CAPPED = """
@@ -18,7 +20,7 @@ from pixelproof.data import *
 from pixelproof.errors import InputError
 resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 try:
-    print(*(decode(source, Reading(), 224).shape for _, source in find_images(sys.argv[1:])))
+    print(*(decode(source, DecodeOptions(), 224).shape for _, source in find_images(sys.argv[1:])))
 except InputError as error:
     print(error)
 """
@@ -73,6 +75,47 @@ def test_a_huge_file_that_is_no_image_is_not_loaded(tmp_path):
     assert "not an image" in read_under_caps(tmp_path / "video.jpg")
 
 
-def test_too_many_classes_are_refused():
+def test_too_many_classes_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"2,001 classes.*limit is 2,000"):
-        read_catalogue((np.zeros((2001, 2, 2), np.uint8), range(2001)))
+        pixelproof.train(
+            (np.zeros((2001, 2, 2), np.uint8), range(2001)), tmp_path / "run", task="classification"
+        )
+
+
+def test_a_196_megapixel_tiff_is_read(tmp_path):
+    tiles = (zlib.compress(bytes([90]) * 2000**2),) * 49
+    options = {"shape": (14_000, 14_000), "tile": (2000, 2000), "compression": "zlib"}
+    tifffile.imwrite(tmp_path / "slide.tif", iter(tiles), dtype=np.uint8, **options)
+
+    assert read_under_caps(tmp_path / "slide.tif") == "(438, 438, 3)\n"
+
+
+def test_a_png_with_long_metadata_is_read_up_to_the_limit(photo, encode):
+    def read(length):
+        (info := PngImagePlugin.PngInfo()).add_itxt("XML:com.adobe.xmp", "x" * length, zip=True)
+        return decode(as_source(encode(photo, pnginfo=info)), DecodeOptions())
+
+    np.testing.assert_array_equal(read(1_200_000), photo)
+    with pytest.raises(InputError, match="limit of 64 MB of metadata"):
+        read(68_000_000)
+
+
+def test_a_long_cell_is_read(tree):
+    root = tree("1.png", "2.png")
+    (root / "t.csv").write_text(f"path,label,outline\n1.png,a,{'7 ' * 100_000}\n2.png,b,\n")
+
+    for data in (root, root / "t.csv"):
+        assert read_catalogue(data).labels == ["a", "b"]
+
+
+def test_folders_nested_too_deep_are_refused(tree):
+    root = tree("a/1.png", "b/1.png")
+    folders = [f"{root}/b{'/d' * depth}" for depth in range(1, 1101)]
+    for folder in folders:
+        os.mkdir(folder)  # noqa: PTH102
+    try:
+        with pytest.raises(InputError, match="nested over 100 deep"):
+            read_catalogue(root)
+    finally:  # shutil.rmtree would pass the recursion limit
+        for folder in reversed(folders):
+            os.rmdir(folder)  # noqa: PTH106

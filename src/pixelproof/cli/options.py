@@ -24,7 +24,7 @@ Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A folder, table or zip of labelled images, here or at an address; or mnist.",
+        help="A folder, table or archive of labelled images, here or at an address; or mnist.",
     ),
 ]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that train wrote.")]

@@ -11,13 +11,15 @@ from pixelproof.data.images.options import DecodeOptions
 from pixelproof.data.images.sizes import Size, sides
 from pixelproof.data.images.surveying import ImageInfo, Survey, survey
 from pixelproof.data.images.video import is_video
-from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
+from pixelproof.data.labels.catalogue import LABEL_SEPARATOR, Catalogue, Entry, Layout
 from pixelproof.data.labels.csv_files import read_csv, write_csv
 from pixelproof.data.labels.datasets import find_images, load_idx, read_catalogue
+from pixelproof.data.labels.memory import with_groups
 from pixelproof.data.names import natural_key
 from pixelproof.data.storage.sources import ImageSource, UnreadableImage, as_source
 
 __all__ = [
+    "LABEL_SEPARATOR",
     "Catalogue",
     "DecodeOptions",
     "Entry",
@@ -41,5 +43,6 @@ __all__ = [
     "resize",
     "sides",
     "survey",
+    "with_groups",
     "write_csv",
 ]

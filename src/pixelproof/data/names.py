@@ -11,12 +11,24 @@ from pixelproof.stats.wording import counted
 Part = Literal["train", "val", "test"]
 
 _PARTS: dict[str, Part] = {
-    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("train", "training", "trainval"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "validate", "dev", "eval"), "val"),
     **dict.fromkeys(("test", "testing", "holdout"), "test"),
 }
 _PART_WORD = re.compile(
     rf"(?<![a-z])({'|'.join(sorted(_PARTS, key=len, reverse=True))})(?=set|data|images|[^a-z]|$)"
+)
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+|\d+")
+_GENERIC = re.compile(
+    r"(jpe?g)?images?|imgs?|photos?|pictures?|pics?|videos?|clips?|frames?|scans?|files?|dicom|dcm"
+    r"|data(set)?|set|jpe?g|png|raw|all|unknown|" + "|".join(_PARTS)
+)
+_STORAGE = re.compile(
+    r"(.*[\W_])?(part|batch|chunk|shard|vol(ume)?|dis[ck]|folder|dir|(sub)?set|fold|archive|upload"
+    r"|export|images?|imgs?|photos?|data)([\W_]*\d+|[\W_]+[a-z])"
+)
+_UNLABELLED = re.compile(
+    r"(unlabell?ed|unsorted|to[\W_]?(label|predict)|predict(ions?)?|inference)([\W_]?(images|data))?"
 )
 _NUMBERS = re.compile(r"(\d{1,30})")
 
@@ -54,6 +66,30 @@ def part_within(name: str) -> tuple[Part, str] | None:
     """
     found = _PART_WORD.search(folded(name))
     return (_PARTS[found[1]], _PART_WORD.sub("", folded(name), count=1)) if found else None
+
+
+def words(name: str) -> list[str]:
+    """
+    >>> words("ISIC2018_GroundTruth")
+    ['isic', '2018', 'ground', 'truth']
+    """
+    return [word.casefold() for word in _WORDS.findall(name)]
+
+
+@lru_cache(maxsize=4096)
+def is_generic(name: str) -> bool:
+    """Whether a name, such as images or test_data, says nothing of what an image shows."""
+    own = [word for word in words(name) if not word.isdecimal()]
+    return bool(own) and all(map(_GENERIC.fullmatch, own))
+
+
+def is_storage(name: str) -> bool:
+    """Whether a folder is named as one of several that share out the files, such as part_2."""
+    return _STORAGE.fullmatch(folded(name)) is not None
+
+
+def is_unlabelled(name: str) -> bool:
+    return _UNLABELLED.fullmatch(folded(name)) is not None
 
 
 def some_of(names: Iterable[str], at_most: int = 3) -> str:

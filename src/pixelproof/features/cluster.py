@@ -128,7 +128,7 @@ def _on_loopback() -> Iterator[None]:
 def _joined(address: str) -> Iterator[None]:
     remedy = "Run pixelproof on one of its nodes, and give the head's HOST:PORT, or auto."
     if "://" in address:
-        raise InputError(f"A client address like {address} is not supported. {remedy}")
+        raise InputError(f"A client address, with ://, is not supported. {remedy}")
     with ExitStack() as stack:
         try:
             if address != "auto" and _knock(address):

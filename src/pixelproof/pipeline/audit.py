@@ -1,6 +1,6 @@
 """`audit`: what is wrong with a set of labelled images, before any model is trained."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from pixelproof.checks.scoring import Scorer
 from pixelproof.checks.shortcuts import Clue, measure_clues
 from pixelproof.checks.suspects import Suspect, find_suspects
-from pixelproof.data import Layout
+from pixelproof.data import Layout, with_groups
 from pixelproof.models.head import probe
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Data, Dataset, read_dataset
@@ -30,7 +30,7 @@ def audit(
     data: Data,
     *,
     task: str | None = None,
-    groups: str | None = None,
+    groups: str | Iterable[Any] | None = None,
     channels: str | Sequence[str | int] | None = None,
     corrections: str | Path | None = None,
     weights: str | Path | None = None,
@@ -47,7 +47,7 @@ def audit(
 
     data: labelled images, in any form that `train` takes.
     task: what the labels mean, if that is not to be inferred.
-    groups: "folder", a table's column, or a regular expression on the path.
+    groups: "folder", a table's column, a regular expression on the path, or an array.
     channels: up to three channels to use, of more.
     corrections: a CSV file of images to relabel or drop.
     weights: a folder of pretrained weights, instead of a download.
@@ -56,6 +56,7 @@ def audit(
     report: a new HTML file to write the findings to.
     pictures: if False, that file holds none of your images.
     """
+    data, groups = with_groups(data, groups)
     options = Options.parse(
         layout,
         task=task,

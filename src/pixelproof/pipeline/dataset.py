@@ -18,6 +18,7 @@ from pixelproof.data import (
     read_catalogue,
     survey,
 )
+from pixelproof.data.names import left_out_note
 from pixelproof.data.storage.remote import remote_readers
 from pixelproof.devices import embedding_device
 from pixelproof.errors import InputError
@@ -33,7 +34,9 @@ from pixelproof.tasks import task_for
 from pixelproof.tasks.base import Task
 from pixelproof.workers import Workers
 
-Data = str | Path | tuple[Sequence[Any], Sequence[Any]]  # a path, or (images, labels)
+Data = Any  # a path, (images, labels), a data frame, or a sequence of records or pairs
+
+_NO_LABEL = "no label"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +78,10 @@ class Dataset:
         """What the user should know of how the files were read."""
         remarks = Counter(info.note for info in self.infos if info.note)
         counted = [f"{count} read as: {note}." for note, count in remarks.items()]
+        unlabelled = [entry.path for entry, reason in self.left_out if reason == _NO_LABEL]
+        if unlabelled:
+            used = f"Only the {len(self.entries):,} labelled images are used."
+            counted.append(f"{left_out_note(unlabelled, 'image', ' with no label')} {used}")
         return [*self.catalogue.notes, *counted]
 
     def paths_at(self, rows: Rows) -> list[str]:
@@ -184,7 +191,7 @@ def _corrected(
         elif correction.label:
             kept.append(replace(entry, label=correction.label))
         elif entry.label is None:
-            left_out.append((entry, "no label"))
+            left_out.append((entry, _NO_LABEL))
         else:
             kept.append(entry)
     return kept, left_out
@@ -209,10 +216,11 @@ def _refuse_stray_corrections(
 
 
 def _refuse_mostly_unreadable(unreadable: Sequence[tuple[Entry, str]], whole: Catalogue) -> None:
-    if 2 * len(unreadable) > len(whole.entries):
+    needed = max(len(unreadable), sum(entry.label is not None for entry in whole.entries))
+    if 2 * len(unreadable) > needed:
         reason = Counter(reason for _, reason in unreadable).most_common(1)[0][0]
         entry = next(entry for entry, its_reason in unreadable if its_reason == reason)
         raise InputError(
-            f"{len(unreadable)} of {len(whole.entries)} files cannot be read, such as "
+            f"{len(unreadable)} of {needed} files cannot be read, such as "
             f"{entry.path}: {reason}. Fix that, or take these files out of DATA."
         )

@@ -1,12 +1,13 @@
 """`evaluate`: a saved run, scored on new labelled images."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pixelproof.data import Layout, UnreadableImage
+from pixelproof.data import Layout, UnreadableImage, with_groups
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import THUMBNAIL
 from pixelproof.options import Options
@@ -31,7 +32,7 @@ def evaluate(
     run: Run | str | Path,
     data: Data,
     *,
-    groups: str | None = None,
+    groups: str | Iterable[Any] | None = None,
     weights: str | Path | None = None,
     device: str | None = None,
     layout: Layout | None = None,
@@ -46,13 +47,14 @@ def evaluate(
 
     run: a `Run`, or its folder.
     data: labelled images, in any form that `train` takes.
-    groups: "folder", a table's column, or a regular expression on the path.
+    groups: "folder", a table's column, a regular expression on the path, or an array.
     weights: a folder of pretrained weights, instead of a download.
     device: where to embed: "cpu" or "cuda".
     layout: overrides how `data` is read.
     report: a new HTML file to write the result to.
     pictures: if False, that file holds none of your images.
     """
+    data, groups = with_groups(data, groups)
     options = Options.parse(
         layout, groups=groups, weights=weights, device=device, pictures=pictures
     )

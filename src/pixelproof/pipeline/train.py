@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pixelproof.data import with_groups
 from pixelproof.features.cluster import ray_workers
 from pixelproof.options import Options, documenting_options
 from pixelproof.pipeline import saving
@@ -40,11 +41,13 @@ def train(
 
     >>> run = train("photos", "runs/first", stress=True)  # doctest: +SKIP
 
-    data: a folder, table or archive of labelled images, or a pair (images, labels).
+    data: a folder, table or archive of labelled images; a pair (images, labels); a data frame; or
+        a sequence of records or of (image, label) pairs. With these, `groups` may be an array.
     out: a new folder for the run. By default it is the first free one of runs/NAME, runs/NAME-2...
     announce: is told how the data was read, a sentence at a time, as soon as that is known.
     layout: a `Layout`, which holds the options for reading DATA in one object.
     """
+    data, options["groups"] = with_groups(data, options.get("groups"))
     parsed = Options.parse(**options)
     name = Path(data).absolute().stem if isinstance(data, str | Path) else "images"
     destination = Destination(out, name)

@@ -135,5 +135,5 @@ def test_heic_and_avif_are_turned_once(formats):
 def test_photo_sets_have_their_stated_classes_and_parts(shared_data, name, classes, parts):
     catalogue = read_catalogue(shared_data / "photos" / name)
 
-    assert (len(catalogue.classes), catalogue.notes) == (classes, ())
+    assert (len(set(catalogue.labels)), catalogue.notes) == (classes, ())
     assert parts in catalogue.description

@@ -3,7 +3,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from PIL import Image
+from catalogues import classes
 
 from pixelproof.data import DecodeOptions, Layout, decode, find_images, read_catalogue
 from pixelproof.errors import InputError
@@ -56,7 +56,7 @@ def test_train_beside_an_unknown_folder_is_ambiguous(tree):
 
     with pytest.raises(InputError, match="--class-level 1"):
         read_catalogue(root)
-    assert read_catalogue(root, Layout(class_level=1)).classes == ("new", "train")
+    assert classes(read_catalogue(root, Layout(class_level=1))) == ("new", "train")
     with pytest.raises(InputError, match="at most 2 folders deep"):
         read_catalogue(root, Layout(class_level=3))
 
@@ -66,7 +66,7 @@ def test_a_lone_class_in_one_part_is_not_confused_with_its_subfolders(tree):
 
     catalogue = read_catalogue(root)
 
-    assert catalogue.classes == ("2", "10")
+    assert classes(catalogue) == ("2", "10")
     assert [(e.label, e.subfolder) for e in catalogue.entries[:2]] == [("10", "x"), ("10", "y")]
     assert "level 2, as in train/2" in catalogue.description
 
@@ -75,7 +75,7 @@ def test_shared_subfolders_point_to_the_other_reading(tree):
     root = tree("day1/a/1.png", "day1/b/1.png", "day2/a/1.png", "day2/b/1.png")
 
     assert "--class-level 2" in read_catalogue(root).notes[0]
-    assert read_catalogue(root, Layout(class_level=2)).classes == ("a", "b")
+    assert classes(read_catalogue(root, Layout(class_level=2))) == ("a", "b")
 
 
 def test_a_single_class_is_read(tree):
@@ -87,7 +87,7 @@ def test_unicode_forms_merge_and_the_training_spelling_wins(tree, zipped):
     root = tree("train/crème brûlée/1.png", "train/寿司/1.png", f"test/{decomposed}/1.png")
 
     for catalogue in (read_catalogue(root), read_catalogue(zipped(root))):
-        assert catalogue.classes == ("crème brûlée", "寿司")
+        assert classes(catalogue) == ("crème brûlée", "寿司")
         assert "read as one class" in catalogue.notes[0]
 
 
@@ -96,7 +96,7 @@ def test_folders_side_by_side_that_differ_in_case_stay_apart(tree):
     if len(list(root.iterdir())) == 1:
         pytest.skip("this file system ignores case")
 
-    assert read_catalogue(root).classes == ("A", "a")
+    assert classes(read_catalogue(root)) == ("A", "a")
 
 
 def test_litter_is_neither_image_nor_class(tree, zipped):
@@ -182,15 +182,3 @@ def test_find_images_searches_folders_and_zips_to_any_depth(tree, zipped, monkey
     assert [path for path, _ in found] == inside + [f"packed.zip/{path}" for path in inside]
     with pytest.raises(InputError, match="no file or folder typo"):
         find_images(["typo"])
-
-
-def test_images_and_labels_from_python(photo):
-    catalogue = read_catalogue(([photo, Image.fromarray(photo), photo], [np.int64(10), 2, np.nan]))
-
-    assert (catalogue.location, catalogue.classes) == (None, ("2", "10"))
-    assert catalogue.entries[2].problem == "no label"
-    assert read_catalogue((np.stack([photo] * 2), np.array([1, 0]))).classes == ("0", "1")
-    with pytest.raises(InputError, match="1 images and 2 labels"):
-        read_catalogue(([photo], ["a", "b"]))
-    with pytest.raises(InputError, match="argmax"):
-        read_catalogue(([photo], [[0, 1]]))

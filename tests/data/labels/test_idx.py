@@ -7,6 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
+from catalogues import classes
 
 from pixelproof.data import DecodeOptions, decode, load_idx, read_catalogue
 from pixelproof.data.labels import named
@@ -25,7 +26,7 @@ FILES = {
 def folder(tmp_path):
     (tmp_path / "idx").mkdir()
     for name, content in FILES.items():
-        (tmp_path / "idx" / f"{name}.gz").write_bytes(gzip.compress(content))
+        (tmp_path / "idx" / f"{name}.gz").write_bytes(gzip.compress(content, mtime=0))
     return tmp_path / "idx"
 
 
@@ -69,10 +70,11 @@ def test_idx_files_gzipped_or_not_in_a_folder_or_zip(folder, zipped):
     ("content", "message"),
     [
         (FILES["train-images-idx3-ubyte"][:-1], "cut short"),
-        (gzip.compress(FILES["train-images-idx3-ubyte"])[:-9], "cut short"),
+        (gzip.compress(FILES["train-images-idx3-ubyte"], mtime=0)[:-9], "cut short"),
         (FILES["t10k-images-idx3-ubyte"], "1 images, but .* 2 labels"),
         (struct.pack(">4I", 2051, 10**9, 28, 28), "limit is 2 GB"),
     ],
+    ids=["cut", "cut gzip", "too few images", "too large"],
 )
 def test_a_faulty_idx_file_is_refused(content, message, folder):
     (folder / "train-images-idx3-ubyte.gz").write_bytes(content)
@@ -83,12 +85,12 @@ def test_a_faulty_idx_file_is_refused(content, message, folder):
 
 def test_mnist_is_downloaded_once(requests):
     np.testing.assert_array_equal(load_idx("mnist")["test"][0], IMAGES[2:])
-    assert read_catalogue("mnist").classes == ("2", "10")
+    assert classes(read_catalogue("mnist")) == ("2", "10")
     assert len(requests) == 4
 
 
 def test_a_wrong_or_failed_download_is_not_kept(requests, folder, tmp_path):
-    (folder / "train-images-idx3-ubyte.gz").write_bytes(gzip.compress(b"something else"))
+    (folder / "train-images-idx3-ubyte.gz").write_bytes(gzip.compress(b"something else", mtime=0))
     with pytest.raises(InputError, match="not the published MNIST file"):
         load_idx("mnist")
 

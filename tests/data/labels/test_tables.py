@@ -2,6 +2,7 @@ import io
 
 import openpyxl
 import pytest
+from catalogues import classes, labels
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,10 +21,6 @@ def table(tree):
         return read_catalogue(root / "labels.csv", Layout(**layout))
 
     return read
-
-
-def labels(catalogue):
-    return {entry.path: entry.problem or entry.label for entry in catalogue.entries}
 
 
 @pytest.mark.parametrize(
@@ -85,11 +82,12 @@ def test_options_name_the_columns(table):
         ('path,label\n1,"a\n2,b\n', "row 2 of .*stray quotation mark"),
         ("path,label\n1,crème\n".encode("cp1252"), "CSV UTF-8"),
         ("path,label,label\n1,a,b\n", "--label-column"),
-        ("path,label\nelsewhere/1.png,a\n", "Paths start from the table's folder"),
+        ("path,label\nelsewhere/7.png,a\n", r"find no file .elsewhere/7.png.*no row .img/1"),
         ("path,label\n", "no rows"),
-        ("", "fewer than two columns"),
+        ("", "no rows"),
+        ("path\n1\n2\n", "No row has a label"),
         (b"PK\x03\x04 cut", "damaged"),
-        ("path,label\n1,a\n1,b\n", "Several labels an image are not supported"),
+        ("path,label,annotator\n1,a,x\n1,b,y\n", "Keep one row for each"),
     ],
 )
 def test_what_cannot_be_told_is_refused(text, message, table):
@@ -100,10 +98,10 @@ def test_what_cannot_be_told_is_refused(text, message, table):
 def test_faulty_rows_are_set_aside_and_name_no_class(table):
     catalogue = table("path,label\n1,a\n2,\ngone.png,z\n,y\n")
 
-    assert catalogue.classes == ("a",)
+    assert classes(catalogue) == ("a",)
     assert labels(catalogue) == {
         "img/1.png": "a",
-        "img/2.png": "no label",
+        "img/2.png": None,
         "gone.png": "listed in the table, but missing",
         "labels.csv, row 5": "no path in the table",
     }
@@ -113,14 +111,14 @@ def test_one_file_under_two_labels_is_a_conflict(table):
     catalogue = table("path,label\n1,a\n1,b\n2,a\nx y,a|b\n")
 
     assert [entry.label for entry in catalogue.entries if entry.path == "img/1.png"] == ["a", "b"]
-    assert "img/1.png. Several labels an image are not supported" in catalogue.notes[0]
-    assert "'a|b'" in catalogue.notes[1]
+    assert "more than one label (img/1.png)" in catalogue.notes[0]
+    assert labels(catalogue)["img/x y.PNG"] == "a|b"
 
 
 def test_case_is_a_slip_in_a_word_but_meant_in_a_code(table):
-    assert table("path,label\n1,cat\n2,Cat\nx y,cat\n").classes == ("cat",)
-    assert table("path,label\n1,a b\n2,a\xa0b\nx y,a b\n").classes == ("a b",)
-    assert table("path,label\n1,AA\n2,Aa\nx y,aa\n").classes == ("AA", "Aa", "aa")
+    assert classes(table("path,label\n1,cat\n2,Cat\nx y,cat\n")) == ("cat",)
+    assert classes(table("path,label\n1,a b\n2,a\xa0b\nx y,a b\n")) == ("a b",)
+    assert classes(table("path,label\n1,AA\n2,Aa\nx y,aa\n")) == ("AA", "Aa", "aa")
 
 
 def test_files_of_one_name_are_told_apart_or_set_aside(tree):
@@ -142,15 +140,16 @@ def test_hugging_face_metadata(tree, zipped):
     for catalogue in (read_catalogue(root), read_catalogue(zipped(root))):
         found = [(entry.label, entry.part) for entry in catalogue.entries]
         assert found == [("b", "test"), ("a", "train"), ("b", "train")]
-        assert "1 image that no table lists" in catalogue.notes[0]
+        assert "1 unlabelled image that no table lists" in catalogue.notes[0]
 
 
 def test_a_folder_or_zip_with_a_table_at_the_top(table, tmp_path, zipped):
     table("file,label\n1,007\n2,NA\nx y,007\n")
     (tmp_path / "data/sample_submission.csv").write_text("file,label\n1,0\n")
+    (tmp_path / "data/old.csv").write_text("file,label\n1,0\n")
     with pytest.raises(InputError, match="several tables"):
         read_catalogue(tmp_path / "data")
-    (tmp_path / "data/sample_submission.csv").unlink()
+    (tmp_path / "data/old.csv").unlink()
 
     assert labels(read_catalogue(tmp_path / "data")) == EXPECTED
     assert labels(read_catalogue(zipped(tmp_path / "data"))) == {
@@ -171,8 +170,8 @@ def test_a_table_beside_class_folders(tree):
     (root / "t.csv").write_text("path,label\n1,cat\n2,dog\n")
     with pytest.raises(InputError, match="To use the table"):
         read_catalogue(root)
-    assert read_catalogue(root, Layout(label_column="label")).classes == ("cat", "dog")
-    assert read_catalogue(root, Layout(class_level=1)).classes == ("a", "b")
+    assert classes(read_catalogue(root, Layout(label_column="label"))) == ("cat", "dog")
+    assert classes(read_catalogue(root, Layout(class_level=1))) == ("a", "b")
 
 
 AWKWARD = st.lists(

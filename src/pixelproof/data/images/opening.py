@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
 
 from pixelproof.data.images.planes import (
     Planes,
@@ -21,6 +21,7 @@ from pixelproof.data.images.planes import (
     split_opacity,
     upright,
 )
+from pixelproof.data.limits import MAX_METADATA_BYTES
 from pixelproof.data.storage.sources import (
     Content,
     ImageSource,
@@ -40,8 +41,13 @@ _DECODERS = {
     "HEIC": ("pi_heif", "HeifImageFile"),
     "BMP": ("PIL.BmpImagePlugin", "BmpImageFile"),
     "GIF": ("PIL.GifImagePlugin", "GifImageFile"),
+    "PNM": ("PIL.PpmImagePlugin", "PpmImageFile"),
 }
+_TIFF_SIZE = (ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength)  # as stored, before any turn
 _PNG_BIT_DEPTH = 24  # the place of that byte in the file
+
+# Editors write megabytes of XMP into one chunk. Pillow's limit on all chunks together still holds.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, MAX_METADATA_BYTES)
 
 # Unless the application listens, these would print remarks that name no file; we report faults.
 for _library in ("imagecodecs", "tifffile"):
@@ -65,6 +71,16 @@ class Picture:
         width, height = self.image.size
         return (height, width) if not skip and orientation_of(self.image) > 4 else (width, height)
 
+    def load(self) -> Image.Image:
+        image = self.image
+        if isinstance(image, TiffImagePlugin.TiffImageFile) and image.tile:
+            # Where Pillow allocates a TIFF's pixels itself, it applies a lower limit than ours.
+            width, height = (image.tag_v2[tag] for tag in _TIFF_SIZE)
+            require_size(width, height)
+            image.im = Image.new(image.mode, (width, height), None).im
+        image.load()
+        return image
+
 
 @contextmanager
 def blaming(source: ImageSource) -> Iterator[None]:
@@ -73,12 +89,20 @@ def blaming(source: ImageSource) -> Iterator[None]:
         yield
     except UnreadableImage as error:
         raise UnreadableImage(error.reason, source.name) from error.__cause__
-    except (MemoryError, Image.DecompressionBombError) as error:
-        raise UnreadableImage("too large for the memory at hand", source.name) from error
     except (ImportError, Unreachable):
         raise
     except Exception as error:  # on damaged bytes, decoders raise nearly every type there is
-        raise UnreadableImage("truncated or damaged", source.name) from error
+        raise UnreadableImage(_reason(error), source.name) from error
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "too large for the memory at hand"
+    if isinstance(error, Image.DecompressionBombError):
+        return "more pixels than Pillow reads in this format; save it as PNG, JPEG or TIFF"
+    if "MAX_TEXT_" in str(error):
+        return f"over the limit of {MAX_METADATA_BYTES // 2**20} MB of metadata"
+    return "truncated or damaged"
 
 
 def open_content(content: Content, channels: Sequence[str] | None) -> Picture | Planes:
@@ -109,6 +133,10 @@ def orientation_of(image: Image.Image) -> int:
 def _open_file(content: bytes, *, picking_channels: bool) -> Picture | Planes:
     kind = require_format(content, "the image")
     several = "first frame of an animation"
+    if kind == "DICOM":
+        from pixelproof.data.images import dicom
+
+        return dicom.read_planes(content)
     if kind == "TIFF":
         from pixelproof.data.images import tiff
 
@@ -124,6 +152,8 @@ def _open_file(content: bytes, *, picking_channels: bool) -> Picture | Planes:
         if content[_PNG_BIT_DEPTH] == 16:
             return replace(_deep_png(content, image), note=note)
         _widen_transparent_grey(image, bits=content[_PNG_BIT_DEPTH])
+    if kind == "PNM" and image.mode == "I":  # Pillow holds its 16 bits in 32
+        image = image.convert("I;16")
     return _sort_by_depth(image, kind, note)
 
 
@@ -153,7 +183,7 @@ def _as_planes(opened: Picture | Planes) -> Planes:
     """The stored values, with no colour management: picked channels are measurements."""
     if isinstance(opened, Planes):
         return opened
-    image = opened.image
+    image = opened.load()
     if image.mode in ("1", "P", "PA", "CMYK", "YCbCr", "LAB", "HSV"):
         image = image.convert("L" if image.mode == "1" else "RGB")
     values = np.atleast_3d(upright(np.asarray(image), orientation_of(opened.image)))

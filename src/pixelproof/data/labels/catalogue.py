@@ -1,11 +1,19 @@
-"""The list of labelled images that DATA holds."""
+"""The list of images that DATA holds, each with its label as raw text."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Literal, get_args
 
 from pixelproof.data.names import Part
 from pixelproof.data.storage.sources import ImageSource
 from pixelproof.options import Options
+from pixelproof.stats.wording import counted
+
+LABEL_SEPARATOR = ";"
+
+LabelSource = Literal["folders", "file names", "IDX", "table", "Python"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,31 +25,62 @@ class Layout:
     label_column: str | None = None
     split_column: str | None = None
     channel_pattern: str | None = None
+    label_pattern: str | None = None
 
     @classmethod
     def of(cls, options: Options) -> "Layout":
         return cls(**{each.name: getattr(options, each.name) for each in fields(cls)})
+
+    @property
+    def names_columns(self) -> bool:
+        return bool(self.path_column or self.label_column or self.split_column)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     """One image and what DATA says about it."""
 
-    path: str  # relative to DATA; unique, unless a table lists one file under two labels
+    path: str  # relative to DATA; unique, unless a table gives one file conflicting labels
     source: ImageSource
-    label: str
+    label: str | None  # None if it is unlabelled; "" if it has none of several labels
     part: Part | None = None  # as supplied
     subfolder: str | None = None  # the first folder below the class
     columns: Mapping[str, str] = field(default_factory=dict)  # the table's row, by header
+    mask: ImageSource | None = None
     problem: str | None = None  # why it cannot be used, where that is known without opening it
 
 
 @dataclass(frozen=True, kw_only=True)
 class Catalogue:
-    location: str | None  # absolute DATA; None for images in memory
     entries: tuple[Entry, ...]
-    classes: tuple[str, ...]  # in natural order
-    description: str  # one sentence on how DATA was read
+    labels_from: LabelSource | None
+    how: str = ""  # where the labels were found, as a phrase of the description
+    location: str | None = None  # absolute DATA; None for data from Python
     notes: tuple[str, ...] = ()
-    columns: tuple[str, ...] = ()  # a table's headers
+    columns: tuple[str, ...] = ()  # the keys of every entry's `columns`
+    label_columns: tuple[str, ...] = ()  # several, if each marks one label with 0 or 1
     group_column: str | None = None
+    joined: bool = False  # whether the reader has joined several labels with LABEL_SEPARATOR
+
+    @property
+    def label_column(self) -> str | None:
+        return self.label_columns[0] if len(self.label_columns) == 1 else None
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Of each entry that has one, and no problem."""
+        return [each.label for each in self.entries if each.label is not None and not each.problem]
+
+    @property
+    def description(self) -> str:
+        """One sentence on how DATA was read."""
+        found = f"Found {counted(len(self.entries), 'image')}"
+        if not (labels := set(self.labels)):
+            return f"{found} with no labels."
+        if self.joined:
+            labels = {name for label in labels for name in label.split(LABEL_SEPARATOR) if name}
+        found += f" in {counted(len(labels), 'class')}"
+        counts = Counter(entry.part for entry in self.entries)
+        sizes = [f"{counts[part]:,} {part}" for part in get_args(Part) if counts[part]]
+        split = f"supplied as {', '.join(sizes)}" if len(sizes) > 1 else "no split is supplied"
+        return f"{found}, {self.how}; {split}."

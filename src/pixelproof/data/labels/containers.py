@@ -1,133 +1,150 @@
-"""A folder or a zip: whether its labels come from IDX files, from tables or from its folders."""
+"""A folder or an archive: whether its labels come from tables, folders or file names."""
 
 import posixpath
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
 
-from pixelproof.data.images.channel_sets import join_channels
-from pixelproof.data.labels.catalogue import Catalogue, Layout
-from pixelproof.data.labels.columns import names_labels
+from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
+from pixelproof.data.labels.file_names import evident_pattern, read_file_names
 from pixelproof.data.labels.folders import read_folders
 from pixelproof.data.labels.idx import idx_catalogue, is_idx, read_idx
 from pixelproof.data.labels.locating import Locator
-from pixelproof.data.labels.sheets import TABLE_SUFFIXES, Row, read_rows
-from pixelproof.data.labels.tables import read_tables
-from pixelproof.data.names import folded, left_out_note, part_within, some_of
+from pixelproof.data.labels.matching import part_of_path
+from pixelproof.data.labels.reconciling import completed, reconciled
+from pixelproof.data.labels.table_files import TableFiles, choose_tables, find_tables
+from pixelproof.data.labels.tables import CLASS_NAME_FILES, read_tables
+from pixelproof.data.names import folded, is_storage, left_out_note, part_named, some_of
 from pixelproof.data.storage.formats import KNOWN_FORMATS
-from pixelproof.data.storage.listing import Listing, Root, list_files
+from pixelproof.data.storage.listing import Root, list_files
+from pixelproof.data.storage.sources import ImageSource, problem_of
 from pixelproof.errors import InputError
 
+_WHY_UNLABELLED = {
+    "folders": " outside the class folders",
+    "table": " that no table lists",
+    "file names": " with no label in the name",
+}
+_GOOD = ("good", "ok", "normal")
 
-def read_container(root: Root, layout: Layout) -> Catalogue:
+
+def read_container(root: Root, layout: Layout, *, unlabelled: bool) -> Catalogue:
+    """With `unlabelled`, images that nothing labels are listed, and names are not guessed at."""
     listing = list_files(root)
     if any(map(is_idx, listing.others)) and layout.class_level is None:
         return idx_catalogue(read_idx(listing.others))
-    if not listing.images:
+    locator = Locator(root, layout.channel_pattern, listing)
+    if not listing.images and not any(path.lower().endswith(".parquet") for path in listing.others):
         held = f"; it holds {some_of(listing.others)}" if listing.others else ""
         raise InputError(
             f"There are no images in {root}{held}. "
             f"Give a folder with one folder a class, of {KNOWN_FORMATS} files."
         )
-    tables = [] if layout.class_level is not None else _tables_in(listing)
-    names_columns = bool(layout.path_column or layout.label_column or layout.split_column)
-    if names_columns and not tables:
-        raise InputError(
-            f"Columns were named, but there is no table to read at the top of {root}. "
-            "Give the table itself as DATA, without --class-level."
-        )
-    if names_columns:
-        catalogue = _by_tables(root, listing, _sheets(listing, tables), layout)
-    else:
-        catalogue = _by_folders_or_tables(root, listing, tables, layout)
-    return replace(catalogue, notes=(*catalogue.notes, *_listing_notes(listing, tables)))
+    catalogue, tables = _labelled(locator, layout, guessing=not unlabelled)
+    listed = {entry.path for entry in catalogue.entries}
+    rest = {path: source for path, source in locator.images.items() if path not in listed}
+    masks = locator.masks.of_image
+    entries = [
+        replace(e, mask=e.mask or masks[e.path]) if e.path in masks else e
+        for e in catalogue.entries
+    ]
+    if unlabelled:
+        blank = dict.fromkeys(catalogue.columns, "")
+        entries += [
+            Entry(path=p, source=s, label=None, columns=blank, problem=problem_of(s))
+            for p, s in rest.items()
+        ]
+    notes = [
+        *_unlabelled_notes(
+            {} if unlabelled else rest, _WHY_UNLABELLED.get(str(catalogue.labels_from), "")
+        ),
+        *_listing_notes(locator, {*tables, *listed}),
+    ]
+    return replace(catalogue, entries=tuple(entries), notes=(*catalogue.notes, *notes))
 
 
-def _tables_in(listing: Listing) -> list[str]:
-    """Hugging Face's metadata files, or else the tables that lie at or above all the images."""
-    tables = [path for path in listing.others if path.lower().endswith(TABLE_SUFFIXES)]
-    if metadata := [path for path in tables if posixpath.basename(path).lower() == "metadata.csv"]:
-        return metadata
-    top = posixpath.commonpath([posixpath.dirname(path) for path in listing.images]) + "/"
-    return [path for path in tables if top.startswith(path[: path.rfind("/") + 1])]
-
-
-def _sheets(listing: Listing, tables: list[str]) -> dict[str, list[Row]]:
-    """Of several tables, those that hold labels; they must be the parts of one set."""
-    sheets = {path: read_rows(listing.others[path]) for path in tables}
-    sheets = {path: rows for path, rows in sheets.items() if names_labels(rows)} or sheets
-    sheets = {path: rows for path, rows in sheets.items() if part_within(path)} or sheets
-    if len({posixpath.basename(path) for path in sheets if not part_within(path)}) > 1:
-        raise InputError(
-            f"There are several tables ({some_of(sheets)}). Give the one with the labels as DATA."
-        )
-    return sheets
-
-
-def _by_folders_or_tables(
-    root: Root, listing: Listing, tables: list[str], layout: Layout
-) -> Catalogue:
-    images = join_channels(listing.images, layout.channel_pattern)
-    if not tables:
-        return read_folders(images, layout.class_level)
-    by_folders = by_tables = None
-    with suppress(InputError):
-        by_folders = read_folders(images, None)
-    labelled = [path for path in tables if _holds_labels(listing, path)]
-    if by_folders is None or (len(by_folders.classes) < 2 and labelled):
-        return _by_tables(root, listing, _sheets(listing, tables), layout)
-    problem = "Labels come from the folders"
+def _labelled(locator: Locator, layout: Layout, *, guessing: bool) -> tuple[Catalogue, list[str]]:
+    """The images that have labels, and the tables that were considered."""
+    images = locator.images
+    if layout.label_pattern is not None:
+        return read_file_names(images, layout.label_pattern), []
+    if layout.class_level is not None:
+        return read_folders(images, layout.class_level), []
+    by_folders, doubt = Catalogue(entries=(), labels_from=None), None
     try:
-        if labelled:
-            by_tables = _by_tables(root, listing, _sheets(listing, labelled), layout)
+        by_folders = (
+            read_folders(images, None) if images and not layout.names_columns else by_folders
+        )
     except InputError as error:
-        problem = f"{error} {problem}"
-    if by_tables and _table_wins(by_tables, by_folders, labelled):
-        return by_tables
-    note = f"{problem}, not from {some_of(tables)}. To use a table, give --label-column."
-    return replace(by_folders, notes=(*by_folders.notes, note))
+        doubt = error  # which a table settles
+    classes = set(by_folders.labels)
+    are_classes = len(classes) > 1 and not all(map(is_storage, classes))
+    tables = find_tables(locator, everywhere=not are_classes)
+    if len(classes) > 1:
+        if guessing and not tables.sheets:
+            _require_no_labels_in_names(by_folders)
+        catalogue, more = completed(
+            reconciled(by_folders, tables, locator, layout), locator, layout
+        )
+        return catalogue, tables.names + more
+    if tables.names or layout.names_columns:
+        return _by_tables(tables, locator, layout), tables.names
+    if doubt:
+        raise doubt
+    # One folder is more often a wrapper than a class, unless it holds the good images.
+    is_good = any(folded(name) in _GOOD for name in classes)
+    if guessing and images and not is_good and (pattern := evident_pattern(images)):
+        return read_file_names(images, pattern), []
+    return by_folders, []
 
 
-def _holds_labels(listing: Listing, path: str) -> bool:
-    try:
-        return names_labels(read_rows(listing.others[path]))
-    except InputError:
-        return False
-
-
-def _table_wins(by_tables: Catalogue, by_folders: Catalogue, tables: list[str]) -> bool:
-    """Where both give labels: a table that agrees adds its columns; a stale one is passed over."""
-
-    def labels(catalogue: Catalogue) -> set[tuple[str, str]]:
-        return {(e.path, folded(e.label)) for e in catalogue.entries if e.problem is None}
-
-    listed, filed = labels(by_tables), labels(by_folders)
-    agrees = listed <= filed and len(listed) >= 0.9 * len(filed)
-    if agrees or tables[0].lower().endswith("metadata.csv"):
-        return True
-    if set(map(folded, by_tables.classes)) <= set(map(folded, by_folders.classes)):
-        return False
-    raise InputError(
-        f"The folders name the classes {some_of(by_folders.classes)}, but {some_of(tables)} names "
-        f"{some_of(by_tables.classes)}. To use the table, give it as DATA or name its column with "
-        "--label-column. To use the folders, give --class-level."
+def _by_tables(tables: TableFiles, locator: Locator, layout: Layout) -> Catalogue:
+    for fault in tables.faults.values():  # going on could silently drop a whole part
+        raise fault
+    if not (sheets := tables.sheets + tables.unmatched):
+        raise InputError(
+            "Columns were named, but no table in DATA lists its images. Give the table as DATA."
+        )
+    parts = [sheet for sheet in tables.unmatched if part_of_path(sheet.name)]
+    return read_tables(
+        choose_tables(tables.sheets + parts or sheets, locator, layout), locator, layout
     )
 
 
-def _by_tables(
-    root: Root, listing: Listing, sheets: dict[str, list[Row]], layout: Layout
-) -> Catalogue:
-    catalogue = read_tables(sheets, Locator(root, layout.channel_pattern, listing), layout)
-    listed = {entry.path for entry in catalogue.entries}
-    images = join_channels(listing.images, layout.channel_pattern)
-    if not (unlisted := [path for path in images if path not in listed]):
-        return catalogue
-    note = left_out_note(unlisted, "image", " that no table lists")
-    return replace(catalogue, notes=(*catalogue.notes, note))
+def _require_no_labels_in_names(by_folders: Catalogue) -> None:
+    """As with cat.0.jpg and dog.0.jpg in part_1/ and part_2/, or in train/ beside new/."""
+    classes = sorted(set(by_folders.labels))
+    entries = [entry for entry in by_folders.entries if part_named(entry.label or "") == "train"]
+    if all(map(is_storage, classes)):
+        entries = list(by_folders.entries)
+    elif len(classes) > 2 or not entries:
+        return
+    names = {posixpath.basename(entry.path) for entry in entries}
+    spread = {(entry.label, posixpath.basename(entry.path)[:2]) for entry in entries}
+    if len(spread) > len({entry.label for entry in entries}) and (
+        pattern := evident_pattern(names)
+    ):
+        raise InputError(
+            f"The labels could be the folders {some_of(classes)} (--class-level), or be in file "
+            f"names such as {min(names)} (--label-pattern '{pattern}'). Give one of these options."
+        )
 
 
-def _listing_notes(listing: Listing, tables: list[str]) -> list[str]:
+def _unlabelled_notes(images: Mapping[str, ImageSource], why: str) -> list[str]:
+    kinds = {
+        "dead link": [path for path, source in images.items() if problem_of(source)],
+        "unlabelled image": [path for path, source in images.items() if not problem_of(source)],
+    }
+    return [left_out_note(paths, kind, why) for kind, paths in kinds.items() if paths]
+
+
+def _listing_notes(locator: Locator, used: set[str]) -> list[str]:
+    listing = locator.listing
+    others = (path for path in listing.others if posixpath.basename(path) not in CLASS_NAME_FILES)
     left_out = {
-        "non-image file": [path for path in listing.others if path not in tables],
+        "mask": [
+            path for path in listing.images if path in locator.masks.paths and path not in used
+        ],
+        "non-image file": [path for path in others if path not in used],
         "looping link": sorted(listing.loops),
         "empty folder": sorted(listing.empty),
     }

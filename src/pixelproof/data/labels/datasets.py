@@ -7,50 +7,90 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from PIL import Image
-
 from pixelproof.data.images.channel_sets import join_channels, split_channel
-from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
-from pixelproof.data.labels.classes import catalogue_of
+from pixelproof.data.labels.catalogue import Catalogue, Layout
+from pixelproof.data.labels.columns import image_cells
 from pixelproof.data.labels.containers import read_container
 from pixelproof.data.labels.idx import IdxPart, read_idx
 from pixelproof.data.labels.locating import Locator
+from pixelproof.data.labels.memory import read_memory
 from pixelproof.data.labels.named import fetch_mnist
-from pixelproof.data.labels.sheets import TABLE_SUFFIXES, read_rows
+from pixelproof.data.labels.patients import with_patients
+from pixelproof.data.labels.records import read_sheet
 from pixelproof.data.labels.tables import read_tables
-from pixelproof.data.storage.formats import IMAGE_SUFFIXES, KNOWN_FORMATS
+from pixelproof.data.names import some_of
+from pixelproof.data.storage.archives import ARCHIVE_SUFFIXES, is_archive
+from pixelproof.data.storage.formats import IMAGE_SUFFIXES, KNOWN_FORMATS, TABLE_SUFFIXES
 from pixelproof.data.storage.listing import Root, is_litter, list_files
-from pixelproof.data.storage.remote import Address, is_address
+from pixelproof.data.storage.remote import Address, is_address, require_no_credentials
 from pixelproof.data.storage.sources import (
     ChannelFiles,
     FileSource,
     ImageSource,
     StoredFile,
-    as_source,
 )
-from pixelproof.data.storage.zips import is_zip
 from pixelproof.errors import InputError
 
 _NO_OVERRIDES = Layout()
-_WHAT_DATA_IS = "Give a folder with one folder a class, a CSV, TSV or xlsx table, or a zip."
+_WHAT_DATA_IS = "Give a folder with one folder a class, a table, or a zip or tar archive."
 
 
 def read_catalogue(
-    data: str | Path | tuple[Sequence[Any], Sequence[Any]], layout: Layout = _NO_OVERRIDES
+    data: Any, layout: Layout = _NO_OVERRIDES, *, unlabelled: bool = False
 ) -> Catalogue:
-    """List the labelled images in a folder, table, zip or named set, or in `(images, labels)`."""
-    if not isinstance(data, str | os.PathLike):
-        return _from_memory(data)
-    place = _locate(data)
-    if place.name.lower().endswith((*TABLE_SUFFIXES, ".txt")) and (table := _file_at(place)):
-        sheets = {place.name: read_rows(table)}
-        catalogue = read_tables(sheets, Locator(place.parent, layout.channel_pattern), layout)
+    """List the images in DATA with their labels.
+
+    data: the path of a folder, table or archive, the name of a known set, or data from Python.
+    layout: overrides how it is read.
+    unlabelled: also list a folder's images that have no label, and accept DATA with no labels.
+    """
+    _require_one_source(layout)
+    if isinstance(data, str | os.PathLike):
+        catalogue = _read_place(_locate(data), layout, unlabelled=unlabelled)
     else:
-        catalogue = read_container(_require_container(place), layout)
-    if layout.channel_pattern is not None:
+        catalogue = read_memory(data, layout)
+    if not unlabelled:
+        _require_labels(catalogue)
+    return with_patients(catalogue)
+
+
+def _read_place(place: Root, layout: Layout, *, unlabelled: bool) -> Catalogue:
+    if place.name.lower().endswith(TABLE_SUFFIXES) and (table := _file_at(place)):
+        if layout.label_pattern is not None:
+            raise InputError(
+                "--label-pattern is for a folder. Give the folder as DATA, not a table."
+            )
+        locator = Locator(place.parent, layout.channel_pattern)
+        catalogue = read_tables([read_sheet(place.name, table)], locator, layout)
+    else:
+        catalogue = read_container(_require_container(place), layout, unlabelled=unlabelled)
+    if layout.channel_pattern is not None and catalogue.entries:
         _require_channel_sets(catalogue, layout.channel_pattern)
     return replace(catalogue, location=str(place))
+
+
+def _require_one_source(layout: Layout) -> None:
+    if (
+        layout.names_columns + (layout.class_level is not None) + (layout.label_pattern is not None)
+        > 1
+    ):
+        raise InputError(
+            "Labels come from folders (--class-level), from file names (--label-pattern) or from "
+            "a table's columns. Give the options for one of these."
+        )
+
+
+def _require_labels(catalogue: Catalogue) -> None:
+    if not catalogue.entries:
+        raise InputError(
+            "The images are not in class folders. Put each class in a folder of its own, give a "
+            "table with a path and a label column, or give --label-pattern if names hold labels."
+        )
+    if catalogue.columns and not catalogue.labels:
+        raise InputError(
+            f"No row has a label. The columns are {some_of(catalogue.columns, 20)}. Fill in a "
+            "label column, or name the right one with --label-column."
+        )
 
 
 def load_idx(data: str | Path) -> dict[str, IdxPart]:
@@ -67,7 +107,7 @@ def load_idx(data: str | Path) -> dict[str, IdxPart]:
 def find_images(
     paths: Sequence[str | Path], channel_pattern: str | None = None
 ) -> list[tuple[str, ImageSource]]:
-    """The images in files, folders and zips, each with the path to show for it."""
+    """The images in files, folders and archives, each with the path to show for it."""
     files_in = cache(_files_in)
     images: dict[str, ImageSource] = {}
     for path in paths:
@@ -82,7 +122,7 @@ def find_images(
 
 
 def _images_at(address: Address) -> dict[str, ImageSource]:
-    if (file := address.file()) and not _is_remote_zip(address):
+    if (file := address.file()) and not _is_remote_archive(address):
         return {address.url: file}
     found = list_files(_require_container(address)).images
     return {address / inner: source for inner, source in found.items()}
@@ -92,10 +132,15 @@ def _images_on_disk(
     path: Path, channel_pattern: str | None, files_in: Callable[[Path, str], dict[str, list[Path]]]
 ) -> dict[str, ImageSource]:
     if not os.path.lexists(path):
+        require_no_credentials(str(path))
         raise InputError(f"There is no file or folder {path}. Check the path.")
-    if path.is_dir() or (path.is_file() and is_zip(path)):
+    if path.is_dir() or (path.is_file() and is_archive(path)):
         found = list_files(path).images
         return {(path / inner).as_posix(): source for inner, source in found.items()}
+    if path.suffix.lower() == ".parquet":
+        sheet = read_sheet(path.as_posix(), FileSource(str(path)))
+        cells = image_cells(sheet, None, lambda cell: []) if sheet.images else []
+        return {cell: sheet.images[cell] for cell in cells if cell in sheet.images}
     files = [path]
     if channel_pattern is not None:  # one channel's file stands for its set
         shared, _ = split_channel(path.name, channel_pattern)
@@ -112,7 +157,7 @@ def _files_in(folder: Path, channel_pattern: str) -> dict[str, list[Path]]:
     return files
 
 
-def _locate(data: str | Path) -> Root:
+def _locate(data: str | os.PathLike[str]) -> Root:
     if is_address(data):
         return Address(str(data))
     path = Path(os.path.abspath(os.path.expanduser(data)))  # noqa: PTH100, PTH111 (keeps links)
@@ -120,6 +165,7 @@ def _locate(data: str | Path) -> Root:
         return path
     if str(data).lower() == "mnist":
         return fetch_mnist()
+    require_no_credentials(str(data))
     raise InputError(f"There is no file or folder {data}. {_WHAT_DATA_IS}")
 
 
@@ -129,19 +175,19 @@ def _file_at(place: Root) -> StoredFile | None:
     return FileSource(str(place)) if place.is_file() else None
 
 
-def _is_remote_zip(address: Address) -> bool:
-    return address.name.lower().endswith(".zip")
+def _is_remote_archive(address: Address) -> bool:
+    return address.name.lower().endswith(ARCHIVE_SUFFIXES)
 
 
 def _require_container(place: Root) -> Root:
     if isinstance(place, Address):
         if place.file() is None:
             return place
-        if _is_remote_zip(place):  # read in place, each image would take several requests
+        if _is_remote_archive(place):  # read in place, each image would take several requests
             return _require_container(place.download())
     else:
         is_workbook = place.suffix.lower() in (".ods", ".numbers", ".xlsm")  # these are zips inside
-        if place.is_dir() or (place.is_file() and is_zip(place) and not is_workbook):
+        if place.is_dir() or (place.is_file() and is_archive(place) and not is_workbook):
             return place
     raise InputError(f"Cannot read labelled images from the file {place}. {_WHAT_DATA_IS}")
 
@@ -153,32 +199,3 @@ def _require_channel_sets(catalogue: Catalogue, pattern: str) -> None:
             f"--channel-pattern '{pattern}' joins no files, such as {catalogue.entries[0].path}. "
             r"It must match all that differs: for a01_w1.tif and a01_w2.tif, use '_w(\d)'."
         )
-
-
-def _from_memory(data: Any) -> Catalogue:
-    is_pair = isinstance(data, tuple | list) and len(data) == 2
-    if not is_pair or any(isinstance(half, str | Path | Image.Image) for half in data):
-        raise InputError("Give DATA as a path, or as a pair: (images, labels).")
-    images, labels = map(list, data)
-    if len(images) != len(labels) or not images:
-        raise InputError(
-            f"There are {len(images)} images and {len(labels)} labels. Give one label an image."
-        )
-    entries = [
-        Entry(
-            path=str(n), source=as_source(image), label=text, problem=None if text else "no label"
-        )
-        for n, (image, text) in enumerate(zip(images, map(_label_text, labels), strict=True))
-    ]
-    return catalogue_of(entries, how="given from Python")
-
-
-def _label_text(label: Any) -> str:
-    values = np.asarray(label, dtype=object).ravel()
-    if len(values) != 1:
-        raise InputError(
-            f"The label {label} is not one value. Several labels an image are not supported; "
-            "for one-hot rows, give their argmax."
-        )
-    value = values[0]
-    return "" if value is None or value != value else str(value).strip()  # NaN differs from itself

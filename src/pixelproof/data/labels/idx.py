@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.data.labels.catalogue import Catalogue, Entry
-from pixelproof.data.labels.classes import catalogue_of
 from pixelproof.data.limits import MAX_BYTES
 from pixelproof.data.names import Part, part_within
 from pixelproof.data.storage.sources import MemorySource, StoredFile
@@ -55,7 +54,7 @@ def idx_catalogue(parts: Mapping[Part, IdxPart]) -> Catalogue:
         for part, (images, labels) in parts.items()
         for row, label in enumerate(labels.tolist())
     ]
-    return catalogue_of(entries, how="read from IDX files")
+    return Catalogue(entries=tuple(entries), labels_from="IDX", how="read from IDX files")
 
 
 def _pair(files: Mapping[str, StoredFile]) -> IdxPart:

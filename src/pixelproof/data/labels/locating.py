@@ -4,54 +4,97 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection
 from functools import cached_property
+from itertools import dropwhile
 from pathlib import Path
+from urllib.parse import parse_qs, unquote
 
 from pixelproof.data.images.channel_sets import join_channels, split_channel
-from pixelproof.data.names import folded, part_named
+from pixelproof.data.labels.masks import Masks, find_masks
+from pixelproof.data.names import folded
+from pixelproof.data.storage.formats import is_named_as_image
 from pixelproof.data.storage.listing import Listing, Root, list_files
-from pixelproof.data.storage.sources import FileSource, ImageSource
+from pixelproof.data.storage.sources import FileSource, ImageSource, StoredFile
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+]*:/")  # from the root, a drive or a protocol
+_UPLOAD_HASH = re.compile(r"^[0-9a-f]{8}(-[0-9a-f]{4}){0,3}(-[0-9a-f]{12})?[-_]")
+_WHOLE_NUMBER = re.compile(r"(\d+)([.,]0+)?")
+_LONGEST_PATH = 4096
 
 
 class Locator:
-    """Looks below `root`, a folder or a zip. A folder is listed only if a cell is no plain path."""
+    """Looks below `root`. A folder is listed only if a cell is no plain path.
 
-    def __init__(self, root: Root, channel_pattern: str | None, listing: Listing | None = None):
+    With no `root`, cells are paths as Python would open them, and nothing is searched.
+    """
+
+    def __init__(
+        self, root: Root | None, channel_pattern: str | None, listing: Listing | None = None
+    ) -> None:
         self._root = root
         self._pattern = channel_pattern
         self._listing = listing
         is_plain = channel_pattern is None and isinstance(root, Path) and root.is_dir()
         self._folder = Path(str(root)) if is_plain else None
 
-    def find(self, cell: str, base: str = "", hints: Collection[str] = ()) -> list[str]:
-        """The files that `cell` may mean, for a table in the folder `base`.
+    @cached_property
+    def listing(self) -> Listing:
+        if self._listing or self._root is None:
+            return self._listing or Listing()
+        return list_files(self._root, skip_locked=True)
 
-        `hints` are the row's label and part, which tell apart files of one name.
-        """
-        if not cell.strip():
+    @cached_property
+    def masks(self) -> Masks:
+        return find_masks(self.listing.images)
+
+    @cached_property
+    def images(self) -> dict[str, ImageSource]:
+        """All but the masks."""
+        files = {p: file for p, file in self.listing.images.items() if p not in self.masks.paths}
+        return join_channels(files, self._pattern)
+
+    def find(self, cell: str, base: str = "") -> list[str]:
+        """The files that `cell` names, for a table in the folder `base`."""
+        if not cell.strip() or len(cell) > _LONGEST_PATH:
             return []
+        if self._root is None:
+            return [cell] if os.path.isfile(cell) else []  # noqa: PTH113
         path = normalised(cell, base)
         if self._folder and self._is_plain_file(path):
             inside = Path(path).is_relative_to(self._folder)
             return [Path(path).relative_to(self._folder).as_posix() if inside else path]
-        if path in self._images:
+        if path in self.images or path in self.masks.paths:
             return [path]
-        found = self._by_ending(normalised(cell, ""))
-        if base:
-            found = [each for each in found if each.startswith(f"{base}/")] or found
-        for hint in hints:
-            if len(found) > 1:
-                found = [each for each in found if _has_folder(each, hint)] or found
-        return found
+        return _preferring(base, self._by_ending(normalised(cell, "")))
+
+    def guess(self, cell: str, base: str = "") -> list[str]:
+        """The files that `cell` may mean once an export or a spreadsheet has changed it."""
+        if not cell.strip() or len(cell) > _LONGEST_PATH:
+            return []
+        path, _, query = cell.partition("?")
+        *above, name = normalised(unquote(parse_qs(query).get("d", [path])[0]), "").split("/")
+        # Folders that are not here belong to the machine where the table was made.
+        folders = list(dropwhile(lambda folder: folded(folder) not in self._folder_names, above))
+        for each in dict.fromkeys([name, _UPLOAD_HASH.sub("", name) if above else name]):
+            if found := self.find("/".join([*folders, each]), base):
+                return found
+            ending = folded("/".join(["", *folders]))
+            alike = self._by_loose_name.get(_loose(each), [])
+            if found := [p for p in alike if folded("/" + posixpath.dirname(p)).endswith(ending)]:
+                return _preferring(base, found)
+        number = _WHOLE_NUMBER.fullmatch(cell)
+        return _preferring(base, self._by_number.get(number[1].lstrip("0"), [])) if number else []
 
     def source(self, path: str) -> ImageSource:
         """The image at a path that `find` gave."""
-        if self._is_plain_file(path):
-            return FileSource(str(self._root / path))
-        return self._images[path]
+        if self._root is None or self._is_plain_file(path):
+            return FileSource(path if self._root is None else str(self._root / path))
+        return self.images.get(path) or self.listing.images[path]
+
+    def other_file(self, path: str) -> StoredFile | None:
+        if self._folder:
+            return FileSource(str(self._folder / path)) if self._is_plain_file(path) else None
+        return self.listing.others.get(path)
 
     def _is_plain_file(self, path: str) -> bool:
         # Unlike Path.is_file, this does not raise on a cell that is too long to be a name.
@@ -71,17 +114,33 @@ class Locator:
         return "/" + folded(split_channel(path, self._pattern)[0] if self._pattern else path)
 
     @cached_property
-    def _images(self) -> dict[str, ImageSource]:
-        listing = self._listing or list_files(self._root, skip_locked=True)
-        return join_channels(listing.images, self._pattern)
+    def _folder_names(self) -> set[str]:
+        folders = set(map(posixpath.dirname, self.images))
+        return {folded(name) for folder in folders for name in folder.split("/") if name}
 
     @cached_property
     def _by_name(self) -> dict[str, list[tuple[str, str]]]:
         index = defaultdict(list)
-        for path in self._images:
+        for path in self.images:
             whole = self._comparable(path)
             for spelling in {whole, posixpath.splitext(whole)[0]}:
                 index[posixpath.basename(spelling)].append((spelling, path))
+        return index
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for path in self.images:
+            index[_loose(posixpath.basename(self._comparable(path)))].append(path)
+        return index
+
+    @cached_property
+    def _by_number(self) -> dict[str, list[str]]:
+        """The files with one number in their name, such as IMG_0012.jpg."""
+        index: dict[str, list[str]] = defaultdict(list)
+        for name, paths in self._by_loose_name.items():
+            if len(numbers := re.findall(r"\d+", name)) == 1:
+                index[numbers[0].lstrip("0")] += paths
         return index
 
 
@@ -89,6 +148,14 @@ def normalised(cell: str, base: str) -> str:
     return posixpath.normpath(posixpath.join(base, cell.strip().replace("\\", "/")))
 
 
-def _has_folder(path: str, name: str) -> bool:
-    folders = path.split("/")[:-1]
-    return any(folded(name) in (folded(folder), part_named(folder)) for folder in folders)
+def _preferring(base: str, found: list[str]) -> list[str]:
+    return [each for each in found if each.startswith(f"{base}/")] or found
+
+
+def _loose(name: str) -> str:
+    """
+    >>> _loose("My shot (007).JPG"), _loose("my_shot_7.png")
+    ('my shot 7', 'my shot 7')
+    """
+    stem = posixpath.splitext(name)[0] if is_named_as_image(name) else name
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<!\d)0+(?=\d)", "", folded(stem))))

@@ -10,6 +10,7 @@ from typing import Any
 
 import platformdirs
 
+from pixelproof.data.storage.remote import without_credentials
 from pixelproof.errors import InputError
 from pixelproof.progress import track
 
@@ -39,6 +40,7 @@ def _fetch(url: str, folder: Path, name: str) -> None:
 
     remedy = "Give a folder that holds the four IDX files, or set PIXELPROOF_MNIST_URL to a mirror."
     files = pooch.create(folder, "", registry={name: MNIST_FILES[name]}, urls={name: url})
+    url = without_credentials(url)  # for messages
     logger = pooch.get_logger()
     level = logger.level
     logger.setLevel("WARNING")  # the progress bar says it already

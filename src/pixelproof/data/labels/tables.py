@@ -1,72 +1,132 @@
-"""Labels from tables: one row an image."""
+"""Labels from tables: one row an image, or one row for each of its labels."""
 
 import posixpath
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 
 from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
-from pixelproof.data.labels.classes import catalogue_of
-from pixelproof.data.labels.columns import Table, understand
+from pixelproof.data.labels.cells import Labels, is_fraction, joined, labels_in, with_class_names
+from pixelproof.data.labels.columns import Table, has_annotators, understand
 from pixelproof.data.labels.locating import Locator, normalised
-from pixelproof.data.labels.sheets import Row
-from pixelproof.data.names import Part, folded, part_named, part_within, some_of, tidied
+from pixelproof.data.labels.matching import match_rows, part_of_path, require_matched
+from pixelproof.data.labels.sheets import SPREADSHEET_SUFFIXES, Sheet, table_text
+from pixelproof.data.labels.spelling import merge_spellings
+from pixelproof.data.names import Part, folded, part_named, some_of, tidied
 from pixelproof.data.storage.listing import path_key
-from pixelproof.data.storage.sources import MissingSource
+from pixelproof.data.storage.remote import without_credentials
+from pixelproof.data.storage.sources import ImageSource, MissingSource, problem_of
 from pixelproof.errors import InputError
 from pixelproof.stats.wording import counted
 
-_ONE_LABEL_ONLY = "Several labels an image are not supported"
+CLASS_NAME_FILES = (
+    *("classes.txt", "labels.txt", "class_names.txt", "classnames.txt", "label_names.txt"),
+    *("names.txt", "categories.txt", "synsets.txt", "classes.names", "obj.names"),
+)
+_FEWEST_WITH_SEVERAL = 3  # images; fewer than this, or than a tenth, are slips
 
 
-def read_tables(sheets: Mapping[str, Sequence[Row]], locator: Locator, layout: Layout) -> Catalogue:
-    """Read tables, given by their path below the locator's root, as one catalogue."""
-    tables = [
-        understand(name, rows, layout, partial(locator.find, base=posixpath.dirname(name)))
-        for name, rows in sheets.items()
-    ]
+def understood(
+    sheet: Sheet, locator: Locator, layout: Layout, known: Collection[str] = ()
+) -> Table:
+    base = posixpath.dirname(sheet.name)
+
+    def find(cell: str) -> list[str]:
+        if cell in sheet.images:
+            return [cell]
+        return locator.find(cell, base) or locator.guess(cell, base)
+
+    return understand(sheet, layout, find, known)
+
+
+def read_tables(
+    sheets: Sequence[Sheet], locator: Locator, layout: Layout, known: Collection[str] = ()
+) -> Catalogue:
+    """Read sheets as one catalogue. `known` are labels by which their column can be recognised."""
+    tables = [understood(sheet, locator, layout, known) for sheet in sheets]
+    labels = _labels(tables, locator)
     entries = [
-        _entry(table, number, locator, is_alone=len(tables) == 1)
-        for table in tables
-        for number in table.rows
+        entry
+        for sheet, table, own in zip(sheets, tables, labels, strict=True)
+        for entry in _entries(sheet, table, own, locator, is_alone=len(tables) == 1)
     ]
-    _require_some_usable(entries, tables[0])
-    entries, notes = _settle_parts(entries, has_column=any(table.split for table in tables))
-    entries = sorted(_without_repeats(entries), key=lambda entry: path_key(entry.path))
-    how = f"named by the column '{tables[0].label}' of {some_of(sheets)}"
-    catalogue = catalogue_of(entries, how=how, notes=notes, typed=True)
-    return replace(
-        catalogue,
-        notes=(*catalogue.notes, *_conflict_notes(catalogue), *_list_notes(catalogue.classes)),
-        columns=tuple(dict.fromkeys(column for table in tables for column in table.header)),
+    require_matched(entries, tables[0], locator)
+    entries, model_notes = _without_model_labels(entries, tables)
+    entries, part_notes = _settle_parts(entries, has_column=any(table.split for table in tables))
+    merged, spelling_notes = merge_spellings(entries, typed=True)
+    columns = tuple(dict.fromkeys(column for table in tables for column in table.header))
+    entries, are_joined, repeat_notes = _one_entry_a_file(merged, has_annotators(columns))
+    if any(len(table.header) < len(columns) for table in tables):
+        entries = [replace(e, columns={c: e.columns.get(c, "") for c in columns}) for e in entries]
+    named = some_of(f"'{column}'" for column in tables[0].labels)
+    how = f"marked in the columns {named}" if tables[0].labels[1:] else f"from the column {named}"
+    return Catalogue(
+        entries=tuple(sorted(entries, key=lambda entry: path_key(entry.path))),
+        labels_from="table",
+        how=f"{how} of {some_of(table.name for table in tables)}",
+        notes=(*model_notes, *part_notes, *spelling_notes, *repeat_notes),
+        columns=columns,
+        label_columns=tuple(dict.fromkeys(column for table in tables for column in table.labels)),
         group_column=tables[0].group,
+        joined=are_joined
+        or any(each is not None and len(each) != 1 for own in labels for each in own.values()),
     )
 
 
-def _entry(table: Table, number: int, locator: Locator, *, is_alone: bool) -> Entry:
-    row, base = table.rows[number], posixpath.dirname(table.name)
-    cell, label = row[table.path], row[table.label]
-    part = _stated_part(table, number) or (None if is_alone else _part_of_table(table.name))
-    found = locator.find(cell, base, hints=[part or "", label])
-    if len(found) == 1:
-        path, source = found[0], locator.source(found[0])
-    else:
-        path = normalised(cell, base) if cell else f"{table.name}, row {number}"
-        missing = "listed in the table, but missing" if cell else "no path in the table"
-        source = MissingSource(path, f"could be {some_of(found)}" if found else missing)
-    problem = source.reason if isinstance(source, MissingSource) else None
-    return Entry(
-        path=path,
-        source=source,
-        label=label,
-        part=part,
-        subfolder=_folder_below(label, path),
-        columns=row,
-        problem=problem or (None if label else "no label"),
-    )
+def _labels(tables: Sequence[Table], locator: Locator) -> list[Labels]:
+    """Lists of "path number" get their class names from a file beside them."""
+    labels = [labels_in(table.name, table.rows, table.labels) for table in tables]
+    folders = (posixpath.dirname(tables[0].name), "")
+    paths = (posixpath.join(folder, name) for folder in folders for name in CLASS_NAME_FILES)
+    files = (locator.other_file(path) for path in paths if all(t.name != path for t in tables))
+    if tables[0].name.lower().endswith(SPREADSHEET_SUFFIXES) or not (
+        file := next(filter(None, files), None)
+    ):
+        return labels
+    lines = [line.strip() for line in table_text(file).splitlines() if line.strip()]
+    used = {label for own in labels for each in own.values() for label in each or ()}
+    first = int(str(len(lines)) in used and "0" not in used)
+    named = [with_class_names(own, lines, first) for own in labels]
+    return labels if any(new is old for new, old in zip(named, labels, strict=True)) else named
+
+
+def _entries(
+    sheet: Sheet, table: Table, labels: Labels, locator: Locator, *, is_alone: bool
+) -> list[Entry]:
+    base = posixpath.dirname(table.name)
+
+    def source_at(path: str) -> ImageSource:
+        return sheet.images.get(path) or locator.source(path)
+
+    def mask_at(cell: str) -> ImageSource | None:
+        found = [cell] if cell in sheet.images else locator.find(cell, base)
+        return source_at(found[0]) if len(found) == 1 else None
+
+    entries = []
+    for number, found in match_rows(table, locator, sheet.images).items():
+        row, label = table.rows[number], joined(labels[number])
+        source = source_at(found[0]) if len(found) == 1 else _missing(table, number, found)
+        path = found[0] if len(found) == 1 else source.name
+        entry = Entry(
+            path=without_credentials(path),
+            source=source,
+            label=label,
+            part=_stated_part(table, number) or (None if is_alone else part_of_path(table.name)),
+            subfolder=_folder_below(label or "", path),
+            columns=row,
+            mask=mask_at(row[table.mask]) if table.mask else None,
+            problem=problem_of(source),
+        )
+        entries.append(entry)
+    return entries
+
+
+def _missing(table: Table, number: int, found: Sequence[str]) -> MissingSource:
+    if not (cell := without_credentials(table.rows[number][table.path])):
+        return MissingSource(f"{table.name}, row {number}", "no path in the table")
+    reason = f"could be {some_of(found)}" if found else "listed in the table, but missing"
+    return MissingSource(normalised(cell, posixpath.dirname(table.name)), reason)
 
 
 def _stated_part(table: Table, number: int) -> Part | None:
@@ -79,32 +139,38 @@ def _stated_part(table: Table, number: int) -> Part | None:
     return part_named(cell)
 
 
-def _part_of_table(name: str) -> Part | None:
-    """As in test.csv or test/metadata.csv."""
-    return next((found[0] for found in map(part_within, name.split("/")[::-1]) if found), None)
-
-
 def _folder_below(label: str, path: str) -> str | None:
-    pairs = pairwise(path.split("/")[:-1])
+    pairs = pairwise(filter(None, path.split("/")[:-1]))
     return next((tidied(below) for folder, below in pairs if folded(folder) == folded(label)), None)
 
 
-def _require_some_usable(entries: Sequence[Entry], table: Table) -> None:
-    if all(entry.problem for entry in entries):
-        raise InputError(
-            f"No row of {table.name} gives both an image and a label ({entries[0].path}: "
-            f"{entries[0].problem}). Paths start from the table's folder. If '{table.path}' and "
-            f"'{table.label}' are the wrong columns, use --path-column and --label-column."
-        )
+def _without_model_labels(
+    entries: list[Entry], tables: Sequence[Table]
+) -> tuple[list[Entry], list[str]]:
+    """The explorer marks the labels that a model filled in, which must not pass for the truth."""
+    columns = {c for table in tables for c in table.header if folded(c) == "labelled_by"}
+    guessed = [
+        e.label is not None and any(folded(e.columns.get(c, "")) == "model" for c in columns)
+        for e in entries
+    ]
+    if not any(guessed):
+        return entries, []
+    kept = [
+        replace(e, label=None) if is_guess else e
+        for e, is_guess in zip(entries, guessed, strict=True)
+    ]
+    return kept, [f"Read {counted(sum(guessed), 'row')} that a model labelled as unlabelled."]
 
 
 def _settle_parts(entries: list[Entry], *, has_column: bool) -> tuple[list[Entry], list[str]]:
     """Give every entry a part, or none. With no split column, train and test folders count."""
+    usable = [entry for entry in entries if entry.problem is None and entry.label is not None]
     if not has_column and not any(entry.part for entry in entries):
-        by_folder = [replace(entry, part=_part_of_folders(entry)) for entry in entries]
-        parts = {entry.part for entry in by_folder if entry.problem is None}
-        return by_folder if None not in parts and len(parts) > 1 else entries, []
-    blank = sum(entry.part is None and entry.problem is None for entry in entries)
+        parts = set(map(_part_of_folders, usable))
+        if None in parts or len(parts) < 2:
+            return entries, []
+        return [replace(entry, part=_part_of_folders(entry)) for entry in entries], []
+    blank = sum(entry.part is None for entry in usable)
     if not blank or not any(entry.part for entry in entries):
         return entries, []
     filled = [replace(entry, part=entry.part or "train") for entry in entries]
@@ -112,35 +178,37 @@ def _settle_parts(entries: list[Entry], *, has_column: bool) -> tuple[list[Entry
 
 
 def _part_of_folders(entry: Entry) -> Part | None:
-    folders = (name for name in entry.path.split("/")[:-1] if folded(name) != folded(entry.label))
+    folders = (n for n in entry.path.split("/")[:-1] if folded(n) != folded(entry.label or ""))
     return next(filter(None, map(part_named, folders)), None)
 
 
-def _without_repeats(entries: Sequence[Entry]) -> Iterable[Entry]:
-    """A row given twice counts once. In two parts it stays in the held-out one."""
-    labelled = {entry.path for entry in entries if entry.label}
-    ranked = sorted(entries, key=lambda entry: (entry.part == "test", entry.part == "val"))
-    kept = (entry for entry in ranked if entry.label or entry.path not in labelled)
-    return {(entry.path, folded(entry.label)): entry for entry in kept}.values()
+def _one_entry_a_file(
+    entries: Sequence[Entry], by_annotators: bool
+) -> tuple[list[Entry], bool, list[str]]:
+    """Also gives whether a file's rows were joined as its several labels, and notes.
+
+    A row given twice counts once. In two parts it stays in the held-out one.
+    """
+    files: dict[str, dict[str | None, Entry]] = defaultdict(dict)
+    for entry in sorted(entries, key=lambda entry: (entry.part == "test", entry.part == "val")):
+        files[entry.path][entry.label] = entry
+    kept = [
+        [e for e in rows.values() if e.label is not None] or [rows[None]] for rows in files.values()
+    ]
+    several = [rows for rows in kept if len(rows) > 1 and not rows[0].problem]
+    is_most = len(several) > len(kept) / 2
+    is_meant = is_most or len(several) >= max(_FEWEST_WITH_SEVERAL, len(kept) / 10)
+    found = f"The table lists {counted(len(several), 'file')} under more than one label"
+    found += f" ({some_of(rows[0].path for rows in several)})"
+    are_rivals = by_annotators or any(is_fraction(entry.label or "") for entry in entries)
+    if is_meant and not are_rivals:
+        whole = [replace(rows[-1], label=_all_labels(rows)) for rows in kept]
+        return whole, True, [f"{found}, which is read as several labels an image."]
+    conflict = f"{found}. Keep one row for each, with any further labels after a ';' in its cell."
+    if is_most:
+        raise InputError(conflict)
+    return [entry for rows in kept for entry in rows], False, [conflict] * bool(several)
 
 
-def _conflict_notes(catalogue: Catalogue) -> list[str]:
-    listings = Counter(entry.path for entry in catalogue.entries if entry.problem is None)
-    conflicts = [path for path, count in listings.items() if count > 1]
-    if not conflicts:
-        return []
-    found = f"The table lists {counted(len(conflicts), 'file')} under more than one label"
-    message = f"{found}: {some_of(conflicts)}. {_ONE_LABEL_ONLY}; keep one row for each."
-    if len(conflicts) > len(listings) / 2:
-        raise InputError(message)
-    return [message]
-
-
-def _list_notes(classes: Sequence[str]) -> list[str]:
-    """Notice labels such as `cat;dog`, where cat and dog are classes themselves."""
-    known = set(map(folded, classes))
-    pieces = {name: re.split(r"[;,|]", name) for name in classes}
-    lists = [f"'{n}'" for n, p in pieces.items() if len(p) > 1 and known >= set(map(folded, p))]
-    if not lists:
-        return []
-    return [f"{_ONE_LABEL_ONLY}, so each of these is a class of its own: {some_of(lists)}."]
+def _all_labels(rows: Sequence[Entry]) -> str | None:
+    return None if rows[0].label is None else joined(sorted(e.label for e in rows if e.label))

@@ -2,15 +2,20 @@
 
 import re
 
-HEAD_BYTES = 64
-KNOWN_FORMATS = "JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP or GIF"
+HEAD_BYTES = 132
+KNOWN_FORMATS = "JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP, GIF, PGM, PPM or DICOM"
+DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff"),
-    *(".webp", ".avif", ".heic", ".heif", ".hif", ".bmp", ".gif"),
+    *(".webp", ".avif", ".heic", ".heif", ".hif", ".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".pnm"),
+    *DICOM_SUFFIXES,
 )
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".webm", ".mkv")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".txt", ".lst", ".json", ".jsonl", ".ndjson", ".parquet")
 
 _SIGNATURES = {
+    # First, since its preamble may be a TIFF header. Old files start with their first tag.
+    "DICOM": rb".{128}DICM|\x08\0[\0\x05\x08]\0(?:UL|CS|.\0\0\0)",
     "JPEG": rb"\xff\xd8\xff",
     "PNG": rb"\x89PNG\r\n\x1a\n",
     "TIFF": rb"II[*+]\0|MM\0[*+]",
@@ -19,6 +24,7 @@ _SIGNATURES = {
     "HEIC": rb"....ftyp(?:he[iv][cxms]|m[is]f1)",
     "BMP": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",  # the sizes of its known headers
     "GIF": rb"GIF8[79]a",
+    "PNM": rb"P[1-6]\s+(?:#|\d+\s+[\d#])",
 }
 _PATTERNS = {name: re.compile(pattern, re.DOTALL) for name, pattern in _SIGNATURES.items()}
 
@@ -27,6 +33,10 @@ def format_of(content: bytes) -> str | None:
     """The format that `content` starts like, whatever the file is called."""
     head = content[:HEAD_BYTES]
     return next((name for name, pattern in _PATTERNS.items() if pattern.match(head)), None)
+
+
+def is_named_as_image(name: str) -> bool:
+    return name.strip().lower().endswith((*IMAGE_SUFFIXES, *VIDEO_SUFFIXES))
 
 
 def ends_properly(content: bytes) -> bool:
@@ -42,6 +52,8 @@ def ends_properly(content: bytes) -> bool:
             return content.endswith(b"\0;")
         case "BMP":
             return int.from_bytes(content[2:6], "little") == len(content)
+        case "PNM":  # it has no end marker
+            return False
         case "AVIF" | "HEIC":
             return _boxes_fill(content)
         case _:  # opening a WebP or TIFF file checks its length

@@ -1,32 +1,29 @@
-"""What a folder, a zip or an address holds, without the litter."""
+"""What a folder, an archive or an address holds, without the litter."""
 
 import os
-import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pixelproof.data.limits import MAX_FILES
+from pixelproof.data.limits import MAX_DEPTH, MAX_FILES
 from pixelproof.data.names import natural_key
-from pixelproof.data.storage.formats import HEAD_BYTES, IMAGE_SUFFIXES, VIDEO_SUFFIXES, format_of
+from pixelproof.data.storage.archives import members
+from pixelproof.data.storage.formats import TABLE_SUFFIXES, is_named_as_image
 from pixelproof.data.storage.remote import Address
 from pixelproof.data.storage.sources import (
     FileSource,
     ImageSource,
     MissingSource,
     StoredFile,
-    UnreadableImage,
-    ZipSource,
 )
-from pixelproof.data.storage.zips import open_zip
 from pixelproof.errors import InputError
 
-Root = Path | Address  # a folder or a zip here, or a folder elsewhere
+Root = Path | Address  # a folder or an archive here, or a folder elsewhere
 _Found = tuple[str, StoredFile | MissingSource]
 
 _LITTER = frozenset(
     {"__macosx", "__pycache__", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir"}
-    | {"$recycle.bin", "system volume information", "lost+found"}
+    | {"$recycle.bin", "system volume information", "lost+found", "dicomdir"}
 )
 
 
@@ -64,11 +61,9 @@ def is_litter(name: str) -> bool:
 
 def _is_image(path: str, file: StoredFile) -> bool:
     """A file named like an image counts as one, so that it is reported if it proves not to be."""
-    is_named = path.lower().endswith((*IMAGE_SUFFIXES, *VIDEO_SUFFIXES))
-    try:
-        return is_named or bool(format_of(file.read(HEAD_BYTES)))
-    except UnreadableImage:
-        return False
+    return is_named_as_image(path) or (
+        not path.lower().endswith(TABLE_SUFFIXES) and bool(file.format())
+    )
 
 
 def _walk(root: Path, listing: Listing, skip_locked: bool) -> Iterator[_Found]:
@@ -80,14 +75,14 @@ def _walk(root: Path, listing: Listing, skip_locked: bool) -> Iterator[_Found]:
         if not (items := _scan(root / prefix, skip_locked)):
             listing.empty.append(prefix.rstrip("/"))
         for item in items:
-            _require_few(seen := seen + 1, root)
             path = prefix + item.name
+            _require_within_limits(seen := seen + 1, path, root)
             if item.is_symlink() and not os.path.exists(item):  # noqa: PTH110 (never raises)
                 yield path, MissingSource(item.path, "dead link")
             elif item.is_file():
                 yield path, FileSource(item.path)
             elif item.is_dir():
-                real = Path(item).resolve()
+                real = Path(item).resolve() if item.is_symlink() else trail[-1] / item.name
                 if any(folder.is_relative_to(real) for folder in trail):
                     listing.loops.append(path)
                 else:
@@ -107,30 +102,28 @@ def _scan(folder: Path, skip_locked: bool) -> list[os.DirEntry[str]]:
         ) from error
 
 
-def _members(path: Path) -> Iterator[_Found]:
-    archive = open_zip(path)
-    _require_few(len(archive.infolist()), path)
-    for member in archive.infolist():
-        *folders, name = member.filename.replace("\\", "/").split("/")
-        names = [folder for folder in folders if folder not in ("", ".")] + [name]
-        if not name or any(map(is_litter, names)):
-            continue
-        inner = "/".join(names)
-        if stat.S_ISLNK(member.external_attr >> 16):
-            yield inner, MissingSource(f"{path}/{inner}", "a link inside a zip")
-        else:
-            yield inner, ZipSource(f"{path}/{inner}", archive, member)
+def _members(archive: Path) -> Iterator[_Found]:
+    for count, (stored, file) in enumerate(members(archive), start=1):
+        names = [name for name in stored.replace("\\", "/").split("/") if name not in ("", ".")]
+        _require_within_limits(count, path := "/".join(names), archive)
+        if names and not any(map(is_litter, names)):
+            yield path, file
 
 
 def _objects(root: Address) -> Iterator[_Found]:
     for count, (path, file) in enumerate(root.files(), start=1):
-        _require_few(count, root)
+        _require_within_limits(count, path, root)
         names = path.split("/")
         if names[-1] and not any(map(is_litter, names)):  # some tools mark folders with objects
             yield path, file
 
 
-def _require_few(count: int, root: Root) -> None:
+def _require_within_limits(count: int, path: str, root: Root) -> None:
+    if path.count("/") > MAX_DEPTH:
+        raise InputError(
+            f"The folders in {root / path.partition('/')[0]} are nested over {MAX_DEPTH} deep, "
+            "which is the limit. Move that folder away."
+        )
     if count > MAX_FILES:
         raise InputError(
             f"{root} holds over {MAX_FILES:,} files and folders, which is the limit. "

@@ -9,19 +9,42 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
-from urllib.parse import urlsplit
 
 from pixelproof.data.storage.sources import StoredFile, Unreachable, UnreadableImage, require_format
 from pixelproof.errors import InputError
 from pixelproof.workers import Threads
 
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://")  # one letter would be a Windows drive
+# A path library turns // into /, and a secret key may itself hold a slash.
+_USER = re.compile(r"(?i)\b([a-z][a-z0-9+]+:(?://|/(?!/)))([^/\s]*:[^\s]*|[^/\s]*)@")
+_QUERY = re.compile(r"(?i)\b([a-z][a-z0-9+]+:/[^?]*)\?[^\s'\"]+")
+# With these, a lone name before the @ is an account or a container. Elsewhere it may be a token.
+_NAMED = re.compile(r"(?i)(abfss?|az|wasbs?|oci|s?ftp|ssh|smb|(web)?hdfs)://[^:/]*@")
 _ONE_REQUEST_BYTES = 50_000_000
 _THREADS = 16
 
 
 def is_address(place: object) -> bool:
     return isinstance(place, str) and bool(_ADDRESS.match(place))
+
+
+def without_credentials(text: str) -> str:
+    """
+    >>> without_credentials("s3://KEY:abc/def@bucket/a.png"), without_credentials("http://a/b?k=1")
+    ('s3://bucket/a.png', 'http://a/b')
+    """
+    if ":/" not in text:
+        return text
+    text = _USER.sub(lambda found: found[0] if _NAMED.fullmatch(found[0]) else found[1], text)
+    return _QUERY.sub(r"\1", text)
+
+
+def require_no_credentials(place: str) -> None:
+    if without_credentials(place) != place:  # a run stores its address, and predictions print it
+        raise InputError(
+            "This address holds a password, a token or a query, which would end up in the "
+            "results. Give credentials by environment variable or fsspec's settings."
+        )
 
 
 def remote_readers(places: Iterable[object]) -> Threads | None:
@@ -34,12 +57,7 @@ class Address:
     url: str
 
     def __post_init__(self) -> None:
-        parts = urlsplit(self.url)
-        if parts.password or parts.query:  # a run stores its address, and predictions print it
-            raise InputError(
-                f"This {parts.scheme}:// address holds a password or a query, which would end up "
-                "in the results. Give credentials by environment variable or fsspec's settings."
-            )
+        require_no_credentials(self.url)
 
     def __str__(self) -> str:
         return self.url
@@ -82,9 +100,10 @@ class Address:
         except (FileNotFoundError, InputError):
             raise
         except Exception as error:  # each file system lets its own client's errors through
+            cause = without_credentials(str(error)).rstrip(".") or type(error).__name__
             raise Unreachable(
-                f"Cannot reach {self}: {str(error).rstrip('.') or type(error).__name__}. Check the "
-                "address, the connection and your credentials, then run again."
+                f"Cannot reach {self}: {cause}. Check the address, the connection and your "
+                "credentials, then run again."
             ) from error
 
     def file(self) -> "RemoteFile | None":

@@ -1,12 +1,10 @@
 """One image, wherever it lives."""
 
+import io
 import os
 import threading
-import zipfile
-import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, Protocol
 
@@ -50,7 +48,7 @@ class ImageSource(Protocol):
 
 
 class StoredFile:
-    """A file on disk, in a zip or at an address, which may or may not be an image."""
+    """A file on disk, in an archive or at an address, which may or may not be an image."""
 
     name: str
 
@@ -68,12 +66,20 @@ class StoredFile:
             raise UnreadableImage("no such file", self.name) from error
         except OSError as error:
             raise UnreadableImage((error.strerror or "damaged").lower(), self.name) from error
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise UnreadableImage("damaged inside the zip", self.name) from error
+
+    def format(self) -> str | None:
+        """The image format that it starts like, if any."""
+        try:
+            return format_of(self.read(HEAD_BYTES))
+        except UnreadableImage:
+            return None
 
     def content(self) -> bytes:
         # The head comes first, so that a video named .jpg is never held in memory.
         require_format(self.read(HEAD_BYTES), self.name)
+        return self.whole()
+
+    def whole(self) -> bytes:
         if self.size() > MAX_BYTES:
             raise UnreadableImage(f"over the limit of {MAX_BYTES / 1e9:g} GB a file", self.name)
         return self.read(MAX_BYTES)
@@ -96,20 +102,33 @@ class FileSource(StoredFile):
         return _file_on_worker, (str(Path(self.name).absolute()), os.path.lexists(self.name))
 
 
-@dataclass(frozen=True)
-class ZipSource(StoredFile):
+@dataclass(frozen=True, eq=False)
+class Member(StoredFile):
+    """A file inside another, such as an archive."""
+
     name: str
-    archive: zipfile.ZipFile
-    member: zipfile.ZipInfo
+    length: int
+    first_bytes: Callable[[int], bytes]
 
     def open(self) -> IO[bytes]:
-        return self.archive.open(self.member)
+        return io.BytesIO(self.whole())
 
     def size(self) -> int:
-        return self.member.file_size
+        return self.length
+
+    def read(self, at_most: int) -> bytes:
+        return self.first_bytes(min(at_most, self.length))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _member_on_worker, (self.name, FileSource(str(self.archive.filename)), self.member)
+        # A worker gets the bytes, since the outer file may be a copy that only this process has.
+        try:
+            return held_file, (self.name, self.whole())
+        except UnreadableImage as error:
+            return MissingSource, (self.name, error.reason)
+
+
+def held_file(name: str, content: bytes) -> Member:
+    return Member(name, len(content), lambda at_most: content[:at_most])
 
 
 def _file_on_worker(path: str, exists: bool) -> FileSource:
@@ -119,15 +138,6 @@ def _file_on_worker(path: str, exists: bool) -> FileSource:
             "disk that every node mounts at the same path."
         )
     return FileSource(path)
-
-
-def _member_on_worker(name: str, archive: FileSource, member: zipfile.ZipInfo) -> ZipSource:
-    return ZipSource(name, _reopened(archive.name, Path(archive.name).stat().st_mtime_ns), member)
-
-
-@lru_cache(maxsize=4)
-def _reopened(path: str, changed: int) -> zipfile.ZipFile:
-    return zipfile.ZipFile(path, metadata_encoding="utf-8")
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +172,10 @@ class MissingSource:
 
     def content(self) -> Content:
         raise UnreadableImage(self.reason, self.name)
+
+
+def problem_of(source: ImageSource) -> str | None:
+    return source.reason if isinstance(source, MissingSource) else None
 
 
 def as_source(image: str | Path | bytes | NDArray[Any] | Image.Image) -> ImageSource:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.data import Catalogue, natural_key
+from pixelproof.data.names import some_of
 from pixelproof.errors import InputError
 from pixelproof.models.base import Outputs
 from pixelproof.models.registry import DEFAULTS, HEADS, NETWORKS, ModelRegistry
@@ -24,6 +25,7 @@ from pixelproof.tasks.classification.catching import Threshold, catching_thresho
 from pixelproof.tasks.classification.decoder import TemperatureScaling
 from pixelproof.tasks.classification.result import ClassificationResult
 
+MAX_CLASSES = 2_000
 _ABSENT_LOGIT = -1e4  # for a class that the training images lack
 
 
@@ -45,7 +47,12 @@ class Classification:
 
     @classmethod
     def from_labels(cls, labels: Sequence[str], options: Options) -> Self:
-        return cls(tuple(sorted(set(labels), key=natural_key)))
+        if len(classes := sorted(set(labels), key=natural_key)) > MAX_CLASSES:
+            raise InputError(
+                f"There are {len(classes):,} classes ({some_of(classes)}); the limit is "
+                f"{MAX_CLASSES:,}. If these are not classes, use --class-level or --label-column."
+            )
+        return cls(tuple(classes))
 
     @property
     def choices(self) -> Sequence[str]:

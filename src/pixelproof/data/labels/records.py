@@ -1,0 +1,230 @@
+"""Records to a sheet: JSON, Parquet and Python's own, which may hold the images themselves."""
+
+import json
+import os
+import posixpath
+import tempfile
+import threading
+import weakref
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from pixelproof.data.labels.sheets import Row, Sheet, read_rows, table_text
+from pixelproof.data.limits import MAX_FILES
+from pixelproof.data.storage.archives import require_modest_expansion
+from pixelproof.data.storage.formats import format_of
+from pixelproof.data.storage.sources import ImageSource, Member, StoredFile, as_source
+from pixelproof.errors import InputError
+from pixelproof.progress import track
+
+Record = Mapping[Any, Any]
+ClassNames = Mapping[str, Sequence[str]]  # for each column that holds class numbers
+
+_ROWS_AT_ONCE = 64
+
+
+def read_sheet(name: str, file: StoredFile) -> Sheet:
+    """Any table's file. `name` is its path below DATA."""
+    if name.lower().endswith(".parquet"):
+        return _parquet_sheet(name, file)
+    if name.lower().endswith((".json", ".jsonl", ".ndjson")):
+        return sheet_of(name, _json_records(table_text(file), name))
+    return Sheet(name, read_rows(file))
+
+
+def sheet_of(
+    name: str, records: Iterable[Record], class_names: ClassNames | None = None, prefix: str = ""
+) -> Sheet:
+    """The cell of an embedded image gets a path for it: `prefix`, then its name or its number."""
+    flat = [_flattened(record) for record in records]
+    header = list(dict.fromkeys(column for record in flat for column in record))
+    embedded = [column for column in header if any(is_image(each.get(column)) for each in flat)]
+    embedded.sort(key=lambda column: column.lower() not in ("image", "img"))
+    images: dict[str, ImageSource] = {}
+    for column in embedded:
+        own = prefix if column == embedded[0] else f"{prefix}{column}/"
+        images |= _take_images(flat, column, own)
+    names = class_names or {}
+    rows = [
+        Row(number, [cell_text(record.get(column), names.get(column)) for column in header])
+        for number, record in enumerate(flat, start=1)
+    ]
+    return Sheet(name, rows, header=header, images=images, image_column=next(iter(embedded), None))
+
+
+def is_image(value: Any) -> bool:
+    """Whether a cell holds an image itself, as against a path or any other value."""
+    if isinstance(value, Mapping):  # Hugging Face's form
+        return "bytes" in value
+    if isinstance(value, bytes):
+        return format_of(value) is not None
+    return isinstance(value, Image.Image | StoredFile) or getattr(value, "ndim", 0) >= 2
+
+
+def cell_text(value: Any, class_names: Sequence[str] | None = None) -> str:
+    """
+    >>> cell_text(np.nan), cell_text(1, ["ant", "bee"]), cell_text(np.array([0, 1]))
+    ('', 'bee', '["0", "1"]')
+    """
+    if hasattr(value, "tolist") and not isinstance(value, np.floating):
+        value = value.tolist()
+    if isinstance(value, list | tuple | set | frozenset):
+        return json.dumps([cell_text(each, class_names) for each in value], ensure_ascii=False)
+    if isinstance(value, Mapping):
+        return json.dumps(dict(value), ensure_ascii=False, default=str)
+    if value is None or type(value).__name__ == "NAType" or value != value:  # NaN and NaT
+        return ""
+    if class_names and isinstance(value, int):
+        return str(class_names[value]) if 0 <= value < len(class_names) else ""  # -1 is unlabelled
+    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+def _flattened(record: Record) -> dict[str, Any]:
+    """The fields of a nested object become columns too."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, Mapping) and not value.keys() & {"bytes", "choices"}:
+            for inner, each in _flattened(value).items():
+                flat[f"{key}.{inner}" if inner in record or inner in flat else inner] = each
+        else:
+            flat[str(key)] = value
+    return flat
+
+
+def _take_images(records: list[dict[str, Any]], column: str, prefix: str) -> dict[str, ImageSource]:
+    def stored_name(value: Any) -> str:
+        return posixpath.basename(value.get("path") or "") if isinstance(value, Mapping) else ""
+
+    names = Counter(stored_name(record.get(column)) for record in records)
+    images = {}
+    for number, record in enumerate(records):
+        value: Any = record.get(column)
+        name = stored_name(value)
+        if isinstance(value, Mapping):
+            record[column] = value = value.get("bytes") or value.get("path")
+        if isinstance(value, bytes) or is_image(value):
+            record[column] = path = prefix + (name if name and names[name] == 1 else str(number))
+            images[path] = value if isinstance(value, StoredFile) else as_source(value)
+    return images
+
+
+def _json_records(text: str, name: str) -> list[Record]:
+    # Numbers stay as they are written.
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str)
+    try:
+        if name.lower().endswith(".json") and "}\n{" not in text.replace("\r", ""):
+            content = decoder.decode(text)
+        else:
+            content = list(_json_lines(decoder, text, name))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not valid JSON: {error}. Export it again.") from error
+    if isinstance(content, dict):
+        content = _records_in(content)
+    if not isinstance(content, list) or not all(isinstance(each, dict) for each in content):
+        raise InputError(f"{name} is no list of records. Give one record an image, with its label.")
+    return [each for record in content for each in _annotations(record)]
+
+
+def _json_lines(decoder: json.JSONDecoder, text: str, name: str) -> Iterator[Any]:
+    for number, line in enumerate(text.split("\n"), start=1):
+        try:
+            if line.strip():
+                yield decoder.decode(line)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"Line {number} of {name} is not valid JSON: {error.msg}. Fix it."
+            ) from error
+
+
+def _records_in(content: dict[str, Any]) -> list[Any] | None:
+    """From an object that wraps one list of records, or has a key for each image."""
+    lists = [v for v in content.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    if lists:
+        return lists[0] if len(lists) == 1 else None
+    return [
+        {"path": key, **(value if isinstance(value, dict) else {"label": value})}
+        for key, value in content.items()
+    ]
+
+
+def _annotations(task: dict[str, Any]) -> list[Record]:
+    """Label Studio nests a task's annotations; each becomes a record. Its predictions do not."""
+    if not isinstance(task.get("data"), dict) or not isinstance(task.get("annotations"), list):
+        return [task]
+    records: list[Record] = []
+    for annotation in task["annotations"]:
+        if not isinstance(annotation, dict) or annotation.get("was_cancelled"):
+            continue
+        answers: dict[str, list[Any]] = {}
+        for result in annotation.get("result") or []:
+            value = result.get("value", {}).get(result.get("type", "choices"))
+            if value is not None:
+                listed = value if isinstance(value, list) else [value]
+                answers.setdefault(result.get("from_name", "label"), []).extend(listed)
+        records.append(
+            {**task["data"], **answers, "annotator": str(annotation.get("completed_by"))}
+        )
+    return records or [task["data"]]
+
+
+def _parquet_sheet(name: str, file: StoredFile) -> Sheet:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with file.open() as stream:
+            table = pyarrow.parquet.ParquetFile(stream)
+            _require_modest(table.metadata, file)
+            batches, spool = table.iter_batches(_ROWS_AT_ONCE), _Spool(file)
+            records = (spool.keep(record) for batch in batches for record in batch.to_pylist())
+            listed = list(track(records, f"Reading {name}", table.metadata.num_rows))
+            about = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+    except (pyarrow.ArrowException, OSError, json.JSONDecodeError) as error:
+        raise InputError(f"Cannot read {file.name} as Parquet: {error}. Copy it again.") from error
+    features = about.get("info", {}).get("features", {})
+    names = {column: found for column, each in features.items() if (found := class_names_of(each))}
+    return sheet_of(name, listed, names, prefix=f"{name}/")
+
+
+def class_names_of(feature: Any) -> Sequence[str] | None:
+    """Of a Hugging Face ClassLabel, or a list of them, as an object or as stored."""
+    if isinstance(feature, list):
+        return class_names_of(feature[0]) if feature else None
+    fields = feature if isinstance(feature, dict) else getattr(feature, "__dict__", {})
+    return class_names_of(fields["feature"]) if "feature" in fields else fields.get("names")
+
+
+def _require_modest(metadata: Any, file: StoredFile) -> None:
+    if metadata.num_rows > MAX_FILES:
+        raise InputError(f"{file.name} has over {MAX_FILES:,} rows, which is the limit. Use fewer.")
+    unpacked = sum(metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups))
+    require_modest_expansion(unpacked, file.size(), file.name)
+
+
+class _Spool:
+    """Keeps embedded images in a temporary file with no name, since they may not fit in memory."""
+
+    def __init__(self, origin: StoredFile) -> None:
+        self._origin, self._lock = origin, threading.Lock()
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def keep(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.keep(each) for key, each in value.items()}
+        if not isinstance(value, bytes) or not is_image(value):
+            return value
+        start, origin = self._file.tell(), self._origin
+        require_modest_expansion(start + len(value), origin.size(), origin.name)
+        self._file.write(value)
+        return Member(f"an image in {origin.name}", len(value), partial(self._read, start))
+
+    def _read(self, start: int, length: int) -> bytes:
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(length)

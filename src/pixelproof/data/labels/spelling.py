@@ -1,0 +1,97 @@
+"""Merging the spellings of one label, and noticing likely slips."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from pixelproof.data.labels.catalogue import Entry
+from pixelproof.data.names import Part, folded, tidied
+from pixelproof.stats.wording import counted
+
+_Uses = Counter[tuple[str, Part | None]]  # how often each spelling occurs in each part
+
+_CODE_LENGTH = 2  # in labels this short, such as a and A or Aa and AA, case is the meaning
+_STRAY_MARKS = re.compile(r"""^['"‘“]+|[\s.,;:!。、'"’”]+$""")
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])")
+_MOST_COMPARED = 300  # distinct labels
+_RARE = 0.2  # as often as the label that it resembles
+
+
+def merge_spellings(
+    entries: Sequence[Entry], *, typed: bool = False
+) -> tuple[tuple[Entry, ...], tuple[str, ...]]:
+    """The entries with one spelling for each label, and notes on what was merged or kept apart.
+
+    `typed` says that labels were typed row by row, so that two spellings in one part are a slip;
+    two folders side by side are not.
+    """
+    uses = Counter((entry.label, entry.part) for entry in entries if entry.label)
+    names: dict[str, str] = {}
+    notes = []
+    for alike in _grouped(uses, lambda label: folded(_plain(label))):
+        kinds = [alike]
+        per_part = Counter(part for _, part in {(tidied(label), part) for label, part in alike})
+        is_code = all(len(_plain(label)) <= _CODE_LENGTH for label, _ in alike)
+        if max(per_part.values()) > 1 and (is_code or not typed):
+            kinds = _grouped(alike, _plain if typed else tidied)
+        if len(kinds) > 1:
+            notes.append(f"{_listed(alike)} differ only in case or marks, and stay separate.")
+        for used in kinds:
+            best, _ = max(used, key=lambda use: (use[1] == "train", used[use], use[0]))
+            names |= {label: tidied(best) for label, _ in used}
+            if any(label != best for label, _ in used):
+                notes.append(f"{_listed(used)} are read as one class, '{tidied(best)}'.")
+    changed = {old: new for old, new in names.items() if old != new}
+    merged = tuple(replace(e, label=changed[e.label]) if e.label in changed else e for e in entries)
+    return merged, (*notes, *_slips(Counter(entry.label for entry in merged if entry.label)))
+
+
+def _plain(label: str) -> str:
+    """Without what a keyboard adds by accident. The marks in a number are all meant.
+
+    >>> _plain("ｇｏｏｄ."), _plain("no_defect"), _plain("-1."), _plain("A+")
+    ('good', 'no defect', '-1.', 'A+')
+    """
+    text = unicodedata.normalize("NFKC", label).replace("\u200b", "").replace("\ufeff", "").strip()
+    return (
+        _BETWEEN_WORDS.sub(" ", _STRAY_MARKS.sub("", text)) if any(map(str.isalpha, text)) else text
+    )
+
+
+def _grouped(uses: _Uses, key: Callable[[str], str]) -> list[_Uses]:
+    groups: dict[str, _Uses] = defaultdict(Counter)
+    for use, count in uses.items():
+        groups[key(use[0])][use] = count
+    return list(groups.values())
+
+
+def _listed(uses: _Uses) -> str:
+    return " and ".join(f"'{label}'" for label in sorted({label for label, _ in uses}))
+
+
+def _slips(counts: Counter[str]) -> list[str]:
+    """Notes on rare labels that are about one letter away from a common one."""
+    if len(counts) > _MOST_COMPARED:
+        return []
+    return [
+        f"'{rare}' ({counted(counts[rare], 'image')}) is spelled nearly like '{common}' "
+        f"({counts[common]:,}), and is read as another class. If that is a slip, correct it."
+        for rare in counts
+        for common in counts
+        if counts[rare] <= _RARE * counts[common] and _is_near(folded(rare), folded(common))
+    ]
+
+
+def _is_near(one: str, other: str) -> bool:
+    if one == other or len(other) < 3 or abs(len(one) - len(other)) > 1:
+        return False
+    same_numbers = re.findall(r"\d+", one) == re.findall(r"\d+", other)
+    shared = sum(
+        block.size for block in difflib.SequenceMatcher(None, one, other).get_matching_blocks()
+    )
+    return (
+        same_numbers and any(map(str.isalpha, other)) and shared >= max(len(one), len(other), 4) - 1
+    )
