@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pixelproof.pipeline.compare import compare
     from pixelproof.pipeline.evaluate import evaluate
     from pixelproof.pipeline.reporting import methods
+    from pixelproof.pipeline.suggest import suggest
     from pixelproof.pipeline.train import train
     from pixelproof.run.saved import Run, load
     from pixelproof.serving.export import export
@@ -33,6 +34,7 @@ __all__ = [
     "methods",
     "pixels",
     "read_image",
+    "suggest",
     "summary",
     "train",
 ]
@@ -50,6 +52,7 @@ _HOMES = {
     "load": "run.saved",
     "methods": "pipeline.reporting",
     "read_image": "data",
+    "suggest": "pipeline.suggest",
     "summary": "lessons.summary",
     "train": "pipeline.train",
 }

@@ -16,6 +16,7 @@ from pixelproof.cli.commands import (
     light,
     predict,
     serve,
+    suggest,
     summary,
     tone,
     train,
@@ -30,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _SECTIONS = {
-    "Models": (train, predict, audit, compare, serve, explore),
+    "Models": (train, predict, audit, suggest, compare, serve, explore),
     "Networks": (summary, backprop, experiment),
     "Colour, light and filters": (colour, tone, light, filter),
 }

@@ -1,0 +1,83 @@
+"""Simulated labelling jobs: what suggested labels are worth, and whether the estimate holds.
+
+    python benchmarks/labelling.py DATA
+
+A set's own labels answer for the user. The exit status is 1 if a target is missed.
+"""
+
+import numpy as np
+from harness import Verdicts, parser, scratch
+
+from pixelproof.options import Options
+from pixelproof.pipeline.active_learning import Learner, reserve
+from pixelproof.pipeline.dataset import read_dataset
+from pixelproof.pipeline.suggest import read_pool
+from pixelproof.tasks.classification.metrics import balanced_accuracy
+
+SETS = ("coins", "trashnet", "grocery-apples")
+SEEDS, JOBS, GRID = 5, 60, 15
+SUGGESTED, RANDOM = 100, 150
+
+
+def features_and_labels(data):
+    """The pool is read as `suggest` reads a folder, without its labels."""
+    pool, labelled = read_pool(data, Options()), read_dataset(data, Options())
+    truth = dict(zip(labelled.paths, labelled.labels, strict=True))
+    return pool.vectors, np.array([truth[entry.path] for entry in pool.entries])
+
+
+def label(vectors, truth, count):
+    """The learner after each grid of a job, until it has learned from `count` labels."""
+    nothing, labels = np.zeros(len(truth), bool), {}
+    fixed = {"vectors": vectors, "reserved": reserve(nothing, nothing)}
+    while (left := count - int((~fixed["reserved"][list(labels)]).sum())) > 0:
+        choices = Learner(**fixed, labels=labels).choose(GRID)
+        taken = [c for c in choices if c.is_test] + [c for c in choices if not c.is_test][:left]
+        labels = labels | {each.row: truth[each.row] for each in taken}
+        yield Learner(**fixed, labels=labels)
+
+
+def accuracies(vectors, truth, seed):
+    """Of suggested labels, as many random ones and more, on a third that neither could pick."""
+    order = np.random.default_rng(seed).permutation(len(truth))
+    held, pool = np.split(order, [len(order) // 3])
+    *_, job = label(vectors[pool], truth[pool], SUGGESTED)
+    chosen = pool[[row for row in job.labels if not job.reserved[row]]]
+    classes = np.unique(truth)
+
+    def score(rows):
+        labels = {int(row): truth[row] for row in rows}
+        learner = Learner(vectors=vectors, reserved=np.zeros(len(truth), bool), labels=labels)
+        return balanced_accuracy(*map(classes.searchsorted, (truth[held], learner.guesses(held))))
+
+    return [score(rows) for rows in (chosen, pool[:SUGGESTED], pool[:RANDOM])]
+
+
+def covered(vectors, truth, seed):
+    """Whether the interval holds the accuracy on the images left unlabelled, after each grid."""
+    order = np.random.default_rng(seed).permutation(len(truth))
+    vectors, truth, held = vectors[order], truth[order], []
+    for learner in label(vectors, truth, SUGGESTED):
+        rest = np.setdiff1d(np.arange(len(truth)), list(learner.labels))
+        estimate = learner.checkpoint().accuracy
+        held.append(estimate.low <= np.mean(learner.guesses(rest) == truth[rest]) <= estimate.high)
+    return held
+
+
+def main():
+    photos, verdicts = parser(__doc__).parse_args().data / "photos", Verdicts()
+    for name in SETS:
+        with scratch():
+            vectors, truth = features_and_labels(photos / name)
+        ours, same, more = np.mean([accuracies(vectors, truth, s) for s in range(SEEDS)], axis=0)
+        measured = f"{ours:.1%} ({SUGGESTED} random: {same:.1%})"
+        target = f"{more:.1%}, of {RANDOM} random"
+        verdicts.report(f"{name}: {SUGGESTED} suggested labels", measured, target, ours >= more)
+        held = np.array([covered(vectors, truth, seed) for seed in range(JOBS)])
+        measured = f"{held[:, -1].mean():.0%} at the end; {held.mean():.0%} of all grids"
+        verdicts.report(f"{name}: coverage", measured, "90%", held[:, -1].mean() >= 0.9)
+    verdicts.exit()
+
+
+if __name__ == "__main__":
+    main()
