@@ -12,10 +12,25 @@ class Axis:
     title: str
     ticks: Sequence[float]  # the first and last are its ends
     style: str  # a format for the ticks
+    logarithmic: bool = False
 
     def share(self, value: float) -> float:
         """How far along the axis `value` lies, from 0 to 1."""
-        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+        at, first, last = map(
+            math.log if self.logarithmic else float, (value, self.ticks[0], self.ticks[-1])
+        )
+        return (at - first) / (last - first)
+
+    def text(self, tick: float) -> str:
+        """
+        >>> value_axis("", 0, 5e6).text(2e6)
+        '2M'
+        """
+        units = ((1e9, "G", 1e9), (1e6, "M", 1e6), (1e3, "k", 1e4))
+        for unit, letter, least in units:
+            if abs(tick) >= least and tick % (unit / 10) == 0:
+                return f"{tick / unit:g}{letter}"
+        return self.style.format(tick)
 
 
 @dataclass(frozen=True)
@@ -59,3 +74,12 @@ def count_axis(title: str, most: int) -> Axis:
 
 def value_axis(title: str, low: float, high: float) -> Axis:
     return Axis(title, round_ticks(low, high, 1e-9), "{:g}")
+
+
+def log_axis(title: str, low: float, high: float) -> Axis:
+    """
+    >>> log_axis("", 3, 2000).ticks
+    [1.0, 10.0, 100.0, 1000.0, 10000.0]
+    """
+    powers = round_ticks(math.log10(low), math.log10(high), 1)
+    return Axis(title, [10.0**power for power in powers], "{:g}", logarithmic=True)

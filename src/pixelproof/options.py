@@ -70,7 +70,16 @@ def _class_and_share(value: str | Sequence[Any]) -> tuple[str, float]:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    task: str | None = _option(None, "What the labels mean.", MODELS, "NAME", "from the labels")
+    task: str | None = _option(
+        None,
+        "What the labels mean: classification, multilabel, regression or anomaly.",
+        MODELS,
+        "NAME",
+        "from the labels",
+    )
+    good: str | None = _option(
+        None, "Learn from this class alone, and flag all else as an anomaly.", MODELS, "CLASS"
+    )
     models: tuple[str, ...] | None = _option(
         None,
         "Any of dummy, pixels, knn, forest, mlp, cnn, tiny, mobilenet, dinov2, finetune and "
@@ -113,6 +122,9 @@ class Options:
     )
     catch: tuple[str, float] | None = _option(
         None, "Flag this share of one of two classes.", SCORE, "CLASS=0.95", parse=_class_and_share
+    )
+    false_alarms: float | None = _option(
+        None, "The share of good images that an anomaly model may flag.", SCORE, "SHARE", "0.05"
     )
     stress: bool = _option(
         False, "Try other light, blur and JPEG loss.", SCORE, changes_score=False
@@ -180,6 +192,11 @@ class Options:
         if self.size is not None and not SMALLEST_SIZE <= self.size <= LARGEST_SIZE:
             raise InputError(
                 f"--size is {self.size}. Use {SMALLEST_SIZE} to {LARGEST_SIZE} pixels."
+            )
+        if self.false_alarms is not None and not 0 < self.false_alarms <= 0.5:
+            raise InputError(
+                f"--false-alarms is {self.false_alarms:g}. Give a share above 0 and up to 0.5, as "
+                "in 0.05 for 5%."
             )
         if self.epochs is not None and self.epochs < 1:
             raise InputError(f"--epochs is {self.epochs}. Use 1 or more.")

@@ -217,8 +217,15 @@ def test_bad_options_get_a_remedy_and_leave_nothing(arguments, message, marks, t
     assert not list(tmp_path.glob("out/*"))
 
 
-def test_one_class_is_refused(tmp_path, cli):
-    result = cli("train", write_classes(tmp_path / "data", {"cat": 5}), "--out", tmp_path / "run")
+def test_a_classifier_of_one_class_is_refused(tmp_path, cli):
+    result = cli(
+        "train",
+        write_classes(tmp_path / "data", {"cat": 5}),
+        "--task",
+        "classification",
+        "--out",
+        tmp_path / "run",
+    )
     assert result.returncode == 2
     assert "two or more" in result.stderr
 

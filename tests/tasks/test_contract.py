@@ -18,7 +18,12 @@ from pixelproof.tasks.base import Predicted
 
 COUNT = 45
 # For each task, the label of an image whose mark is in this place, from 0 to 2.
-LABELS = {"classification": "abc".__getitem__}
+LABELS = {
+    "classification": "abc",
+    "multilabel": ["a", "a;b", "c"],
+    "regression": ["1,5", "4", "9"],
+    "anomaly": ["good", "good", "scratch"],
+}
 CASES = [
     (task.name, "timm:resnet18.a1_in1k" if name == ANY_TIMM_MODEL else name)
     for task in TASKS.values()
@@ -29,13 +34,17 @@ CASES = [
 @pytest.mark.parametrize(("task_name", "name"), CASES)
 def test_a_model_learns_its_task_and_its_graph_gives_the_same_answers(task_name, name):
     rng, places, groups = np.random.default_rng(0), np.arange(COUNT) % 3, np.arange(COUNT)
-    sources = [as_source(marked(rng, place)) for place in places]
+    pictures = [marked(rng, place) for place in places]
+    if task_name == "anomaly":  # a patch memory does not know where a mark is
+        for pixels in pictures[2::3]:
+            pixels[12:24:2, 4:28] = 0
+    sources = [as_source(pixels) for pixels in pictures]
     images = ImageSet(sources=sources, digests=None, decoding=DecodeOptions())
-    net = "conv(4,3) relu maxpool(2) flatten dense(3)" if name == "net" else None
+    labels = [LABELS[task_name][place] for place in places]
+    task = TASKS[task_name].from_labels(labels, Options())
+    net = f"conv(4,3) relu maxpool(2) flatten dense({task.width})" if name == "net" else None
     size = 64 if name.startswith("timm:") else None
     options = Options(models=(name,), net=net, size=size, epochs=12, device="cpu")
-    labels = [LABELS[task_name](place) for place in places]
-    task = TASKS[task_name].from_labels(labels, options)
     targets = task.encode(labels)
     strata = task.strata(targets)
     examples = TrainingSet(

@@ -29,6 +29,8 @@ def learning_curve(
 ) -> tuple[list[CurvePoint], Predicted | None]:
     """The points, all scored on the same held-out images, and the answers with half the groups."""
     examples, folds = scorer.examples, scorer.examples.fold_masks()
+    if not scorer.task.metric.is_measured(scorer.score(validation.outputs)):
+        return [], None
     slices = make_folds(examples.strata, examples.groups, examples.seed + 1, most=8)
 
     def has_every_stratum(usable: Mask) -> bool:

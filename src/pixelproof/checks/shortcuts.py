@@ -40,7 +40,7 @@ def measure_clues(task: Task[Any], examples: TrainingSet, infos: Sequence[ImageI
     rows = spread_sample(examples.strata, examples.groups, _MOST_IMAGES)
     sample = examples.take(rows)
     held = np.concatenate([np.flatnonzero(fold) for fold in sample.fold_masks()])
-    if len(np.unique(sample.strata[held])) < 2:
+    if len(np.unique(sample.targets[held], axis=0)) < 2:
         return []
 
     def score(decoded: Decoded) -> Score:

@@ -36,5 +36,5 @@ def find_suspects(
             part="test" if path in in_test else "train",
         )
         for each in task.disagreements(predicted)
-        if (path := predicted.paths[each.row]) not in decided
+        if each.is_suspect and (path := predicted.paths[each.row]) not in decided
     ]

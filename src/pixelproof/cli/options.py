@@ -56,7 +56,8 @@ def with_options(*names: str) -> Callable[[Command], Command]:
 
 def _parameter(name: str) -> Parameter:
     info, field = INFO[name], next(each for each in fields(Options) if each.name == name)
-    default, kind = field.default, int if int in (field.type, *get_args(field.type)) else str
+    kinds = (each for each in (int, float) if each in (field.type, *get_args(field.type)))
+    default, kind = field.default, next(kinds, str)
     if isinstance(default, bool):
         name, default = f"no_{name}" if default else name, False
         flag = f"--{name.replace('_', '-')}"

@@ -11,6 +11,7 @@ from pixelproof.data import write_csv
 from pixelproof.run.predictions import as_record, as_table
 from pixelproof.tasks.base import Prediction
 
+_FIGURES = ("probability", "value", "score")
 _TABLE_ROWS = 200  # a table's columns are as wide as its rows need, so it is printed in parts
 
 
@@ -47,7 +48,7 @@ def _show_tables(batches: Iterable[Iterable[Prediction]], more: Sequence[str]) -
             show_table(
                 header,
                 rows,
-                align="".join("r" if name in ("probability", *more) else "l" for name in header),
+                align="".join("r" if name in (*_FIGURES, *more) else "l" for name in header),
             )
             any_unknown |= any(each.known is False for each in some)
     if any_unknown:

@@ -33,10 +33,11 @@ def _show_models(run: "Run") -> None:
     from pixelproof.models.baselines import DUMMY
     from pixelproof.stats.wording import listed
 
-    evidence, metric = run.record, run.record.metric
+    evidence, metric = run.record, run.record.metric.leading(run.record.headline)
+    has_errors = evidence.headline.errors is not None
 
     def cells(score: "Score | None") -> list[str]:
-        return [metric.text(score), score.errors_text] if score else ["-", "-"]
+        return ([metric.text(score), score.errors_text] if score else ["-", "-"])[: 1 + has_errors]
 
     rows = [
         [
@@ -47,12 +48,15 @@ def _show_models(run: "Run") -> None:
         ]
         for name, model in evidence.models.items()
     ]
-    header = ["model", "validation", "errors", "test", "errors", "95% interval"]
-    show_table(header, rows, align="lrrrrr", bold_row=list(evidence.models).index(evidence.chosen))
-    claim = (
-        evidence.random_split and f"; a random split gives it {metric.text(evidence.random_split)}"
-    )
-    say(f"{metric.title}. * Chosen on validation{claim or ''}.", "dim")
+    errors = ["errors"] * has_errors
+    header = ["model", "validation", *errors, "test", *errors, "95% interval"]
+    chosen = list(evidence.models).index(evidence.chosen)
+    show_table(header, rows, align="l".ljust(len(header), "r"), bold_row=chosen)
+    claim = ""
+    if (random := evidence.random_split) and metric.is_measured(random):
+        claim = f"; a random split gives it {metric.text(random)}"
+    lower = "" if metric.is_share else " (lower is better)"
+    say(f"{metric.title}{lower}. * Chosen on validation{claim}.", "dim")
     baselines = [name for name, model in evidence.models.items() if model.kind == "baseline"]
     if unsaved := [name for name in baselines if name != DUMMY]:
         say(f"For comparison only, and never chosen: {listed(unsaved)}.", "dim")

@@ -30,6 +30,7 @@ def audit(
     data: Data,
     *,
     task: str | None = None,
+    good: str | None = None,
     groups: str | Iterable[Any] | None = None,
     channels: str | Sequence[str | int] | None = None,
     corrections: str | Path | None = None,
@@ -47,6 +48,7 @@ def audit(
 
     data: labelled images, in any form that `train` takes.
     task: what the labels mean, if that is not to be inferred.
+    good: the normal class, for the anomaly task.
     groups: "folder", a table's column, a regular expression on the path, or an array.
     channels: up to three channels to use, of more.
     corrections: a CSV file of images to relabel or drop.
@@ -60,6 +62,7 @@ def audit(
     options = Options.parse(
         layout,
         task=task,
+        good=good,
         groups=groups,
         channels=channels,
         corrections=corrections,
@@ -85,6 +88,7 @@ def run_audit(data: Data, options: Options, report: str | Path | None) -> Audit:
         description=dataset.catalogue.description,
         notes=dataset.notes,
         images=len(dataset.catalogue.entries),
+        usable_images=len(dataset.entries),
         classes=_stratum_counts(labelled, relations.groups, test),
         unreadable=left_out(dataset.unreadable),
         duplicates=_as_paths(dataset, relations.copies),
@@ -107,7 +111,7 @@ def _label_checks(
 ) -> tuple[list[Suspect], list[Clue]]:
     dataset, task = labelled.dataset, labelled.task
     examples = labelled.examples(np.ones_like(test), groups, seed=0)
-    if len(np.unique(examples.strata)) < 2 or not examples.fold_masks():
+    if len(set(dataset.labels)) < 2 or not examples.fold_masks():
         return [], []
     outputs = probe(descriptor.of(examples.images), examples)
     scorer = Scorer.calibrated(task, examples, dataset.paths, outputs, Options())
@@ -129,9 +133,9 @@ def _stratum_counts(labelled: LabelledSet, groups: GroupIds, test: Mask) -> list
     return [
         StratumCount(
             name=name,
-            images=int((rows := labelled.strata == number).sum()),
+            images=int(rows.sum()),
             groups=len(np.unique(groups[rows])),
             test_images=int((rows & test).sum()),
         )
-        for number, name in enumerate(labelled.task.stratum_names)
+        for name, rows in labelled.task.subsets(labelled.targets).items()
     ]

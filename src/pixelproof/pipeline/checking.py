@@ -93,7 +93,7 @@ def _subfolders(dataset: Dataset, relations: Relations, train: Mask, fit: Fit) -
 
 def _score_by(groups: GroupIds, fit: Fit) -> Score | None:
     """The chosen model's validation score, with folds that keep these groups whole."""
-    examples = fit.scorer.examples.regrouped(groups)
-    if not examples.fold_masks():
+    examples, task = fit.scorer.examples.regrouped(groups), fit.scorer.task
+    if not examples.fold_masks() or not task.metric.is_measured(task.score(fit.predicted)):
         return None
     return replace(fit.scorer, examples=examples).score(fit.selection.validation.repeat(examples))

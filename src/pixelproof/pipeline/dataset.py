@@ -30,7 +30,7 @@ from pixelproof.run.corrections import Correction, read_corrections, redact_path
 from pixelproof.splits.parts import supplied_test
 from pixelproof.stats.ids import Mask, Rows
 from pixelproof.stats.wording import listed
-from pixelproof.tasks import task_for
+from pixelproof.tasks import named_task, task_for
 from pixelproof.tasks.base import Task
 from pixelproof.workers import Workers
 
@@ -131,8 +131,13 @@ def read_dataset(
     """List, hash and correct the images. A saved run passes its `decoding` and `task_type`."""
     if options.device is not None:
         embedding_device(options.device)  # refuses one that is not here, before any work
-    catalogue, workers = read_catalogue(data, Layout.of(options)), cluster or remote_readers([data])
-    task_type, corrections = task_type or task_for(catalogue, options), {}
+    unlabelled = bool(not task_type and (named := named_task(options)) and not named.needs_labels)
+    catalogue = read_catalogue(data, Layout.of(options), unlabelled=unlabelled)
+    if task_type:
+        catalogue = task_type.read(catalogue)
+    else:
+        task_type, catalogue = task_for(catalogue, options)
+    workers, corrections = cluster or remote_readers([data]), {}
     if options.corrections:
         corrections = _corrections_for(catalogue, Path(options.corrections))
         labels = [entry.label for entry in catalogue.entries if entry.label and not entry.problem]

@@ -14,6 +14,7 @@ from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Data, Dataset, read_dataset
 from pixelproof.pipeline.grouping import find_groups, plan_grouping
 from pixelproof.pipeline.labelling import label
+from pixelproof.pipeline.outlines import outlined
 from pixelproof.pipeline.reporting import evaluation_report, left_out, require_new_file, write_page
 from pixelproof.pipeline.saving import answer_columns
 from pixelproof.run import folder as names
@@ -88,7 +89,9 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
         score=task.score(predicted, in_full=True),
         earlier=run.record.headline,
         known=float(decoded["known"].mean()),
-        breakdown=run.record.result.evaluate(predicted),
+        breakdown=run.record.result.evaluate(
+            replace(predicted, outlined=lambda: outlined(run.model, task, dataset.entries))
+        ),
         left_out=left_out([*dataset.unreadable, *dataset.left_out]),
         predictions=[
             {"path": path, "label": text, **columns[path], "known": bool(known)}

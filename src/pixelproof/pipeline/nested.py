@@ -26,7 +26,9 @@ _WIDE_ERROR = 0.4  # of an error's interval, against the error itself
 def _test_says_little(parts: Parts, fit: Fit) -> bool:
     """Judged from validation, so that a lucky test score cannot keep itself as the headline."""
     metric = fit.scorer.task.metric
-    estimate = metric.of(fit.scorer.task.score(fit.predicted))
+    if not metric.is_measured(score := fit.scorer.task.score(fit.predicted)):
+        return False
+    estimate = metric.of(score)
     expected = estimate.width * np.sqrt(len(fit.predicted.targets) / parts.test.sum())
     return bool(expected >= (_WIDE if metric.is_share else _WIDE_ERROR * estimate.value))
 
@@ -65,8 +67,8 @@ def nested_score(
             labelled.task, examples, (), selection.validation.outputs, Options()
         )
         outputs = selection.fitted.outputs(labelled.dataset.images.take(held))
-        truth = {"targets": labelled.targets[held], "groups": relations.groups[held]}
-        return Predicted(paths=(), decoded=scorer.decoder(outputs), **truth)
+        targets, groups = labelled.targets[held], relations.groups[held]
+        return Predicted(paths=(), targets=targets, groups=groups, decoded=scorer.decoder(outputs))
 
     masks = [folds == fold for fold in np.unique(folds[folds >= 0])]
     answers = [answer(held) for held in track(masks, "Nested cross-validation", len(masks))]

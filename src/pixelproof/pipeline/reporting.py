@@ -28,7 +28,7 @@ from pixelproof.run.saved import Run
 from pixelproof.splits.groups import Relations
 from pixelproof.splits.linkage import members
 from pixelproof.splits.parts import Parts
-from pixelproof.tasks.base import Disagreement, Predicted, Task
+from pixelproof.tasks.base import NONE, Disagreement, Predicted, Task
 
 _EXPLAINED = 6  # mistakes; each costs a pass through the backbone
 _NEIGHBOURS = 3
@@ -108,10 +108,10 @@ def _exhibits(dataset: Dataset, task: Task[Any], pictures: bool) -> Exhibits:
     location = dataset.catalogue.location
     return Exhibits(
         title=Path(location).name if location else "Images in memory",
-        labels=dict(zip(dataset.paths, dataset.labels, strict=True)),
+        labels={entry.path: entry.label or NONE for entry in dataset.entries},
         sources={entry.path: entry.source for entry in dataset.entries} if pictures else None,
         decoding=dataset.images.decoding,
-        choices=task.choices,
+        choices=() if task.has_free_labels else task.choices,
         corrections=list(dataset.corrections.values()),
         set_aside=left_out([*dataset.unreadable, *dataset.left_out]),
     )
@@ -147,15 +147,19 @@ def _explained_mistakes(fit: Fit, *, with_maps: bool) -> list[Mistake]:
         contrast = scorer.decoder.contrast(validation.outputs[row], examples.targets[row])
         learned = np.flatnonzero(examples.folds != examples.folds[row])
         cosines = (fit.embeddings @ fit.embeddings[row])[learned]
+        regions = None
+        # A clip is shown as a strip of frames, which no one map lies over.
+        if maps and not is_video(examples.images.source(row)):
+            regions = maps[number] @ contrast
+            if scorer.task.full_heat:  # such a map needs no label to be set against
+                own = {name: each[answer.row] for name, each in fit.predicted.decoded.items()}
+                regions = scorer.task.heat_map(maps[number], own).clip(min=0)
         return Mistake(
             path=scorer.paths[row],
             answer=answer,
             neighbours=[scorer.paths[at] for at in learned[np.argsort(-cosines)[:_NEIGHBOURS]]],
             lead=float(validation.outputs[row] @ contrast),
-            # A clip is shown as a strip of frames, which no one map lies over.
-            regions=maps[number] @ contrast
-            if maps and not is_video(examples.images.source(row))
-            else None,
+            regions=regions,
         )
 
     return [explain(number, answer) for number, answer in enumerate(shown)]

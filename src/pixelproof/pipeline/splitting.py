@@ -55,8 +55,8 @@ def split_dataset(
     examples = labelled.examples(parts.train, relations.fold_groups, seed)
     if not examples.fold_masks():
         raise InputError(
-            "No class has two different images, so nothing can be checked. Collect at least "
-            "five images of each class, and better thirty."
+            f"No {labelled.task.subset_noun} has two different images, so nothing can be checked. "
+            "Collect at least five images of each, and better thirty."
         )
     paths = labelled.dataset.paths_at(np.flatnonzero(parts.train))
     return Split(parts=parts, examples=examples, paths=paths)

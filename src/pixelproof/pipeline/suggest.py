@@ -27,7 +27,6 @@ from pixelproof.pipeline.grouping import Descriptor
 from pixelproof.stats.vectors import Vectors
 from pixelproof.stats.wording import counted, percent, span
 from pixelproof.tasks import task_for
-from pixelproof.tasks.classification.task import Classification
 
 MOST_SUGGESTED = 1000
 
@@ -114,7 +113,7 @@ def read_pool(data: str | Path, options: Options) -> Pool:
         notes.append("The names of the subfolders are not taken as labels.")
     pool = embed_pool(entries, options, str(data))
     is_labelled = any(entry.label is not None for entry in entries)
-    has_classes = not is_labelled or task_for(catalogue, options) is Classification
+    has_classes = not is_labelled or not task_for(catalogue, options)[0].has_free_labels
     return replace(pool, notes=[*notes, *pool.notes], has_classes=has_classes)
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from pixelproof.options import INFO, Options
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.labelling import LabelledSet
+from pixelproof.pipeline.outlines import outlined
 from pixelproof.progress import track
 from pixelproof.run.evidence import Usage
 from pixelproof.run.model import Answer, SavedModel, stacked
@@ -54,9 +56,10 @@ def score_test_part(
         return fit.scorers[name].decoder(selection.models[name].predictor.outputs(images))
 
     truth = {"targets": labelled.targets[rows], "groups": groups[rows]}
+    outlines = partial(outlined, saved, labelled.task, [dataset.entries[row] for row in rows])
     return TestResult(
         predicted={
-            name: Predicted(paths=paths, decoded=decoded(name), **truth)
+            name: Predicted(paths=paths, decoded=decoded(name), outlined=outlines, **truth)
             for name in selection.models
         },
         known=float(answers["known"].mean()),

@@ -34,6 +34,7 @@ class Audit:
     description: str
     notes: list[str]
     images: int
+    usable_images: int
     classes: list[StratumCount]
     unreadable: list[LeftOut]
     duplicates: list[list[str]]

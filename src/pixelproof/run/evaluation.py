@@ -31,7 +31,7 @@ class Evaluation:
 
     @property
     def metric(self) -> Metric:
-        return TASKS[self.task].metric
+        return TASKS[self.task].metric.leading(self.score)
 
     @property
     def interval_held(self) -> bool | None:
@@ -63,6 +63,8 @@ class Evaluation:
         return to_json(self, "score", "breakdown") | derived
 
     def _against_earlier(self) -> str:
+        if not self.metric.is_measured(self.earlier):
+            return f"The run itself could not measure its {self.metric.name}."
         opening = f"The earlier interval, {self.metric.span(self.earlier)},"
         if self.interval_held is None:
             return f"{opening} was too wide to be put to a test."

@@ -1,9 +1,11 @@
 """Where in an image the evidence for a saved model's answer lies."""
 
+import re
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,20 +27,36 @@ _ORANGE, _MOST_OPAQUE, _DIMMED = np.array([255, 140, 0]), 0.65, 0.75
 def heat_map(
     model: SavedModel, task: Task[Any], explanation: Explanation, picture: NDArray[np.uint8]
 ) -> Floats:
-    """(h, w): each region's evidence for the answer.
+    """(h, w): each region's evidence for the answer."""
+    return task.heat_map(_regions(model, explanation, picture), explanation.answer)
 
-    Where a model's outputs are not sums over regions, each region is hidden in turn.
+
+def _regions(model: SavedModel, explanation: Explanation, picture: NDArray[np.uint8]) -> Floats:
+    """Where a model's outputs do not split by region, each region is hidden in turn."""
+    if explanation.regions is not None:
+        return explanation.regions
+    return occlusion_map(model.raw_outputs, resize(picture, model.size))
+
+
+def save_overlays(model: SavedModel, task: Task[Any], source: ImageSource, path: Path) -> None:
+    """At an `overlay_path`, with the label in the name where an answer has several maps.
+
+    A video gives its middle frame.
     """
-    if (regions := explanation.regions) is None:
-        regions = occlusion_map(model.raw_outputs, resize(picture, model.size))
-    return task.heat_map(regions, explanation.answer)
-
-
-def overlay(model: SavedModel, task: Task[Any], source: ImageSource) -> Image.Image:
-    """The picture, tinted orange where the evidence lies. A video gives its middle frame."""
     picture = decode(source, model.decoding, max(_SIDE, decoding_size(model.size)))
-    evidence = heat_map(model, task, model.explain(as_source(picture)), picture).clip(min=0)
-    grid = Image.fromarray((evidence / (evidence.max() or 1)).astype(np.float32))
+    explanation = model.explain(as_source(picture))
+    maps = task.heat_maps(_regions(model, explanation, picture), explanation.answer)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for label, evidence in maps.items():
+        infix = label and "." + re.sub(r"[^\w -]", lambda bad: quote(bad[0], safe=""), label[:60])
+        target = path.with_name(path.name.removesuffix(SUFFIX) + infix + SUFFIX)
+        _overlay(picture, evidence, task.full_heat).save(target, compress_level=1)
+
+
+def _overlay(picture: NDArray[np.uint8], evidence: Floats, full: float) -> Image.Image:
+    """The picture, tinted orange where the evidence lies."""
+    shares = evidence.clip(min=0) / max(evidence.max(), full, 1e-30)
+    grid = Image.fromarray(shares.astype(np.float32))
     height, width = picture.shape[:2]
     opacity = _MOST_OPAQUE * np.asarray(grid.resize((width, height), Image.Resampling.BILINEAR))
     opacity = opacity[..., np.newaxis]

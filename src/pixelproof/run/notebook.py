@@ -13,7 +13,7 @@ MOST_ROWS = 20
 
 
 def run_html(evidence: Evidence, findings: Sequence[Finding], report: str) -> str:
-    metric = evidence.metric
+    metric = evidence.metric.leading(evidence.headline)
 
     def text(score: Score | None) -> str:
         return f"{metric.text(score)} ({metric.span(score)})" if score else "not scored"

@@ -36,7 +36,7 @@ from pixelproof.run import folder as names
 from pixelproof.run.evidence import FORMAT, Evidence
 from pixelproof.run.findings import find
 from pixelproof.run.folder import file_digest
-from pixelproof.run.heatmaps import SUFFIX, overlay
+from pixelproof.run.heatmaps import SUFFIX, save_overlays
 from pixelproof.run.image_table import ImageRow, read_rows, rows_digest
 from pixelproof.run.migration import migrated
 from pixelproof.run.model import Answer, SavedModel
@@ -152,8 +152,7 @@ class Run:
             else:
                 predictions = [self.prediction(path, next(answers))]
             if overlay_path and not predictions[0].error:
-                (target := overlay_path(path)).parent.mkdir(parents=True, exist_ok=True)
-                overlay(self.model, self.record.task, source).save(target, compress_level=1)
+                save_overlays(self.model, self.record.task, source, overlay_path(path))
             yield from predictions
         next(answers, None)  # ends its progress bar
 

@@ -18,6 +18,7 @@ from pixelproof.run.graph import subgraph
 from pixelproof.run.model import SavedModel, stacked
 from pixelproof.run.saved import Run, load
 from pixelproof.serving.precision import precision_of, to_fp32, to_int8
+from pixelproof.stats.wording import listed
 
 _MOST_CHECKED = 200
 _CONVERSIONS = {"int8": to_int8, "fp32": to_fp32}
@@ -78,6 +79,7 @@ def export(
                     findings=concluding(run.findings),
                     export=result,
                     metadata=metadata,
+                    outputs=listed([f"`{each.name}`" for each in model.graph.output], most=9),
                 )
             )
             (folder / name).write_text(text, encoding="utf-8", errors="backslashreplace")

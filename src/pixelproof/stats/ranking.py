@@ -1,4 +1,4 @@
-"""Metrics of a yes-or-no question, with intervals that count groups.
+"""Metrics of a yes-or-no question, and plain means, with intervals that count groups.
 
 Each metric comes with every image's influence on it. Summed over a group, those give its variance.
 """
@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixelproof.stats.estimates import Estimate, Floats, wilson
+from pixelproof.stats.estimates import Difference, Estimate, Floats, wilson
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 
 _PRIOR_GROUPS = 0.25  # how much evidence it takes to believe a variance below that of a plain share
+_MOST_LOG_MARGIN = 7.0
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ def mean_statistic(parts: Sequence[Statistic]) -> Statistic:
 class Sampling:
     """How the images were drawn: in whole groups, and a fixed number from each stratum."""
 
-    def __init__(self, groups: GroupIds, strata: Strata) -> None:
+    def __init__(self, groups: GroupIds, strata: Strata | None = None) -> None:
+        strata = np.zeros_like(groups) if strata is None else strata
         self._groups = np.unique(groups, return_inverse=True)[1]
         self._strata = np.unique(strata, return_inverse=True)[1]
         self._sizes = np.bincount(self._strata)
@@ -62,6 +64,33 @@ class Sampling:
             self.variance(statistic.influence) + prior
         )
         return Estimate(value, wilson(value, trials))
+
+    def magnitude(self, statistic: Statistic) -> Estimate:
+        """Of an error or a ratio: Student's interval on its logarithm, as these are skewed."""
+        if not (value := statistic.value):
+            return Estimate(0.0, (0.0, 0.0))
+        factor = float(np.exp(min(self._margin(statistic) / value, _MOST_LOG_MARGIN)))
+        return Estimate(value, (value / factor, value * factor))
+
+    def difference(self, first: Statistic, second: Statistic, unit: float) -> Difference:
+        """The `first` less the `second`, where both are of the same images.
+
+        One group is imagined on which they differ by `unit`, so that full agreement keeps a width.
+        """
+        rows, value = first.rests_on | second.rests_on, first.value - second.value
+        gap = Statistic(value, first.influence - second.influence, rows)
+        margin = self._margin(gap, (unit / self.whole_groups(rows)) ** 2)
+        return Difference(value, (value - margin, value + margin))
+
+    def _margin(self, statistic: Statistic, prior: float = 0) -> float:
+        """Half of a 95% interval. A large group pulls the mean its way, so it counts for more."""
+        from scipy.special import stdtrit
+
+        shares = np.bincount(self._groups) / len(self._groups)
+        leverage = (1 - 1 / len(shares)) / np.maximum(1 - shares, 1e-9)
+        variance = self.variance(statistic.influence * leverage[self._groups]) + prior
+        freedom = max(self.whole_groups(statistic.rests_on) - 1, 1)
+        return float(stdtrit(freedom, 0.975) * np.sqrt(variance))
 
 
 class Ranking:
@@ -99,6 +128,30 @@ class Ranking:
         """False positive rate, recall and precision, as the threshold falls."""
         hits, misses = self._hits[::-1].cumsum(), self._misses[::-1].cumsum()
         return misses / misses[-1], hits / hits[-1], hits / (hits + misses)
+
+
+def yes_or_no(positive: Mask, scores: Floats, flagged: Mask) -> dict[str, Statistic]:
+    """The usual metrics by key, or none where the images lie all on one side."""
+    if positive.all() or not positive.any():
+        return {}
+    ranking = Ranking(positive, scores)
+    return {
+        "auroc": ranking.auroc(),
+        "average_precision": ranking.average_precision(),
+        "sensitivity": rate(flagged, positive),
+        "specificity": rate(~flagged, ~positive),
+        "f1": f1(positive, flagged),
+    }
+
+
+def mean(values: Floats) -> Statistic:
+    value = float(values.mean())
+    return Statistic(value, (values - value) / len(values), np.ones(len(values), bool))
+
+
+def ratio(top: Statistic, bottom: Statistic) -> Statistic:
+    value = top.value / bottom.value
+    return Statistic(value, (top.influence - value * bottom.influence) / bottom.value, top.rests_on)
 
 
 def rate(successes: Mask, among: Mask) -> Statistic:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pixelproof.stats.estimates import Difference, Estimate
-from pixelproof.stats.wording import percent, points, span
+from pixelproof.stats.wording import amount, percent, points, span
 
 _UNINFORMATIVE_WIDTH = 0.45  # of a share's interval: about half of the scale
+_UNMEASURED = Estimate(0.5, (0.0, 1.0))
 
 
 class Score:
@@ -47,13 +48,25 @@ class Metric:
     name: str
     meaning: str  # follows the figure in a report's headline; {} stands for the images
     is_share: bool = True  # from 0 to 1, where higher is better; otherwise an error, best at 0
+    substitute: "Metric | None" = None  # what leads a score that lacks this metric
 
     @property
     def title(self) -> str:
         return self.name[:1].upper() + self.name[1:]
 
+    def is_measured(self, score: Score) -> bool:
+        """Some images cannot give it, as good parts alone give no AUROC."""
+        return self.key in score.metrics
+
+    def leading(self, score: Score) -> "Metric":
+        """The metric to quote from this score."""
+        if self.is_measured(score) or not self.substitute:
+            return self
+        return self.substitute.leading(score)
+
     def of(self, score: Score) -> Estimate:
-        return score.metrics[self.key]
+        """Where it was not measured, the interval takes in every share, so nothing follows."""
+        return score.metrics.get(self.key, _UNMEASURED)
 
     def shortfall(self, value: float) -> float:
         """How far a value is from perfect."""
@@ -74,12 +87,14 @@ class Metric:
         return estimate.width >= (_UNINFORMATIVE_WIDTH if self.is_share else 2 * estimate.value)
 
     def number(self, value: float) -> str:
-        return percent(value) if self.is_share else f"{float(f'{value:.3g}'):,g}"
+        return percent(value) if self.is_share else amount(value)
 
     def text(self, score: Score) -> str:
-        return self.number(self.of(score).value)
+        return self.number(self.of(score).value) if self.is_measured(score) else "-"
 
     def span(self, score: Score) -> str:
+        if not self.is_measured(score):
+            return "-"
         ends = self.of(score).interval
         return span(ends) if self.is_share else " to ".join(map(self.number, ends))
 

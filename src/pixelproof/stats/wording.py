@@ -1,5 +1,6 @@
 """Numbers and lists in plain words, the same on screen and in the report."""
 
+import math
 from collections.abc import Sequence
 
 
@@ -25,6 +26,17 @@ def chance_text(probability: float) -> str:
         if probability < 0.001
         else f"{probability:.1%}"
     )
+
+
+def amount(value: float, scale: float | None = None) -> str:
+    """To the place of the third digit of `scale`, which by default is the value itself.
+
+    >>> amount(0.61234), amount(2345678.0), amount(1987.3456, scale=12), amount(-1e-9, scale=1)
+    ('0.612', '2,350,000', '1,987.3', '0')
+    """
+    places = 2 - math.floor(math.log10(abs(scale or value) or 1))
+    text = f"{round(value, places) + 0.0:,.{max(places, 0)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def span(interval: Sequence[float]) -> str:

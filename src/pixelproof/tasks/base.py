@@ -1,9 +1,10 @@
 """The interface of a task. No code outside a task's folder knows what its labels mean."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar, runtime_checkable
 
+import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.data import Catalogue
@@ -11,6 +12,7 @@ from pixelproof.findings import Finding
 from pixelproof.models.base import Objective, Outputs, Targets
 from pixelproof.models.registry import ModelRegistry
 from pixelproof.options import Options
+from pixelproof.splits.parts import supplied_test
 from pixelproof.stats.estimates import Difference, Floats
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 from pixelproof.stats.scores import Metric, Score
@@ -19,7 +21,27 @@ from pixelproof.tasks.page import TaskPage
 if TYPE_CHECKING:
     from pixelproof.features.graphs import GraphBuilder, TensorType
 
+MOST_LABELS = 2000
+NONE = "(none)"  # stands for an empty list of labels, where an empty cell would say nothing
+
 Decoded = Mapping[str, NDArray[Any]]  # calibrated outputs, under their names in `model.onnx`
+
+
+@dataclass(frozen=True)
+class Suitability:
+    """Why some labels call for a task."""
+
+    reason: str  # a clause, such as "the labels are numbers"
+    is_clear: bool = True  # if not, the task is only mentioned
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outlined:
+    """An image's heat map, beside the mask that came with it."""
+
+    row: int
+    heat: Floats
+    mask: Mask  # of the same shape
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +52,7 @@ class Predicted:
     targets: Targets
     groups: GroupIds
     decoded: Decoded
+    outlined: Callable[[], Iterable[Outlined]] = tuple  # each costs a pass through the model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +63,7 @@ class Disagreement:
     suggested: str  # the answer, as a label
     probability: float | None  # of that answer, for a task that gives one
     strength: str  # in words, the figure that orders the disagreements
+    is_suspect: bool = True  # false for a miss of the size that is to be expected
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,12 +170,22 @@ class Task(Objective, Protocol[OwnDecoder]):
     metric: ClassVar[Metric]
     models: ClassVar[ModelRegistry]
     result_type: ClassVar[type[TaskResult]]
+    own_options: ClassVar[tuple[str, ...]] = ()  # giving one of them chooses this task
+    needs_labels: ClassVar[bool] = True
+    subset_noun: ClassVar[str] = "class"  # what each of its `subsets` is
+    has_free_labels: ClassVar[bool] = False  # whether a label is typed, not one of `choices`
+    full_heat: ClassVar[float] = 0  # for maps on a fixed scale: what is drawn at full strength
 
     # Targets
 
     @classmethod
-    def suits(cls, catalogue: Catalogue, options: Options) -> bool:
+    def suits(cls, catalogue: Catalogue) -> Suitability | None:
         """Whether these labels call for this task, where the user names none."""
+
+    @classmethod
+    def read(cls, catalogue: Catalogue) -> Catalogue:
+        """With labels for the images whose lack of one has a meaning in this task."""
+        return catalogue
 
     @classmethod
     def from_labels(cls, labels: Sequence[str], options: Options) -> Self:
@@ -159,7 +193,12 @@ class Task(Objective, Protocol[OwnDecoder]):
 
     @property
     def choices(self) -> Sequence[str]:
-        """The labels that a correction can choose from."""
+        """The names that its labels are made of."""
+
+    @property
+    def contents(self) -> str:
+        """What follows a number of images, such as "with 5 labels". By default, their classes."""
+        return ""
 
     @property
     def stratum_names(self) -> Sequence[str]: ...
@@ -174,6 +213,11 @@ class Task(Objective, Protocol[OwnDecoder]):
 
     def strata(self, targets: Targets) -> Strata:
         """What the test part and the folds spread evenly."""
+
+    def subsets(self, targets: Targets) -> Mapping[str, Mask]:
+        """The kinds of image that `audit` counts, by name."""
+        strata = self.strata(targets)
+        return {name: strata == number for number, name in enumerate(self.stratum_names)}
 
     # Answers
 
@@ -197,6 +241,10 @@ class Task(Objective, Protocol[OwnDecoder]):
     def heat_map(self, regions: Floats, answer: Decoded) -> Floats:
         """(h, w): each region's evidence for one image's answer, from its (h, w, width) shares."""
 
+    def heat_maps(self, regions: Floats, answer: Decoded) -> Mapping[str, Floats]:
+        """One for each part of the answer, by name. An answer in one part needs no name."""
+        return {"": self.heat_map(regions, answer)}
+
     # Scores
 
     def score(self, predicted: Predicted, *, in_full: bool = False) -> Score:
@@ -209,3 +257,19 @@ class Task(Objective, Protocol[OwnDecoder]):
         """Those most likely to be a wrong label come first."""
 
     def analyse(self, seen: Observations, decoder: OwnDecoder) -> TaskResult: ...
+
+
+def learnable_labels(catalogue: Catalogue) -> list[str]:
+    """Those outside a supplied test part."""
+    usable = [each for each in catalogue.entries if each.label is not None and not each.problem]
+    tested = supplied_test([each.part for each in usable]) if usable else np.zeros(0, bool)
+    return [each.label or "" for each, test in zip(usable, tested, strict=True) if not test]
+
+
+def unrounded(values: Floats) -> list[float]:
+    """For `images.csv`. Rounding would make ties, and the metrics could not be rebuilt."""
+    return list(values.astype(str).astype(float).tolist())
+
+
+def column_of(rows: Sequence[Mapping[str, Any]], name: str) -> Floats:
+    return np.array([float(row[name]) for row in rows], dtype=np.float32)

@@ -36,6 +36,7 @@ class TaskPage:
     # Paths and captions, which the page's script shows when the element with that key is chosen.
     galleries: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     pictures: Sequence[str] = ()  # the paths that most deserve a picture come first
+    map_note: str = ""  # how to read a heat map that is on a fixed scale
 
 
 def ranking_charts(rankings: Mapping[str, Ranking]) -> dict[str, Chart]:
@@ -43,9 +44,9 @@ def ranking_charts(rankings: Mapping[str, Ranking]) -> dict[str, Chart]:
     roc, precision_recall = {}, {}
     for name, ranking in rankings.items():
         false_alarms, recall, precision = ranking.curves()
-        roc[name] = _line(np.append(0, false_alarms), np.append(0, recall))
+        roc[name] = curve(np.append(0, false_alarms), np.append(0, recall))
         # In steps, whose area is the average precision.
-        precision_recall[name] = _line(np.append(0, recall).repeat(2)[1:-1], precision.repeat(2))
+        precision_recall[name] = curve(np.append(0, recall).repeat(2)[1:-1], precision.repeat(2))
     across, upward = share_axis("False positive rate (1 - specificity)"), share_axis("Sensitivity")
     return {
         "ROC curves": Chart(across, upward, roc, marked=False, diagonal=True),
@@ -55,6 +56,6 @@ def ranking_charts(rankings: Mapping[str, Ranking]) -> dict[str, Chart]:
     }
 
 
-def _line(xs: Floats, ys: Floats) -> list[Point]:
+def curve(xs: Floats, ys: Floats) -> list[Point]:
     kept = np.unique(np.linspace(0, len(xs) - 1, min(len(xs), _MOST_POINTS)).round().astype(int))
     return [Point(float(xs[at]), float(ys[at]), "") for at in kept]

@@ -25,7 +25,7 @@ Report = Annotated[Path | None, option("A new HTML file to write as well.", None
 
 
 @commands.command()
-@with_options("task", *_SHARED, *READING_OPTIONS)
+@with_options("task", "good", *_SHARED, *READING_OPTIONS)
 def audit(
     data: Data, output: FormatOption = Format.TABLE, report: Report = None, **options: Any
 ) -> None:
@@ -75,12 +75,13 @@ def _show_audit(found: "Audit") -> None:
 
     for sentence in (found.description, *found.notes):
         note(sentence)
-    usable, metric = sum(each.images for each in found.classes), TASKS[found.task].metric
+    usable, task = found.usable_images, TASKS[found.task]
+    metric = task.metric
     balance = [
         [each.name, f"{each.images:,}", percent(each.images / usable), f"{each.groups:,}"]
         for each in found.classes
     ]
-    show_table(["class", "images", "share", "groups"], balance, align="lrrr")
+    show_table([task.subset_noun, "images", "share", "groups"], balance, align="lrrr")
     if found.swallowed:
         say(f"One group held most of {listed(found.swallowed)}, and had to be divided.")
 

@@ -38,7 +38,7 @@ def predict(
         bool, typer.Option("--frames", help="Give a row for each sampled frame of a video.")
     ] = False,
     probabilities: Annotated[
-        bool, typer.Option("--probabilities", help="Add every class's probability.")
+        bool, typer.Option("--probabilities", help="Add every label's probability.")
     ] = False,
     heatmaps: Annotated[
         Path | None, option("Write an overlay of the evidence for each image.", None, "DIR")

@@ -61,6 +61,9 @@ class Catalogue:
     label_columns: tuple[str, ...] = ()  # several, if each marks one label with 0 or 1
     group_column: str | None = None
     joined: bool = False  # whether the reader has joined several labels with LABEL_SEPARATOR
+    # Two more phrases of the description, which a task fills in.
+    contents: str = ""  # instead of the number of classes
+    task: str = ""
 
     @property
     def label_column(self) -> str | None:
@@ -79,8 +82,9 @@ class Catalogue:
             return f"{found} with no labels."
         if self.joined:
             labels = {name for label in labels for name in label.split(LABEL_SEPARATOR) if name}
-        found += f" in {counted(len(labels), 'class')}"
+        found += " " + (self.contents or f"in {counted(len(labels), 'class')}")
         counts = Counter(entry.part for entry in self.entries)
         sizes = [f"{counts[part]:,} {part}" for part in get_args(Part) if counts[part]]
         split = f"supplied as {', '.join(sizes)}" if len(sizes) > 1 else "no split is supplied"
-        return f"{found}, {self.how}; {split}."
+        found += self.how and f", {self.how}"
+        return "; ".join(filter(None, [found, split, self.task])) + "."

@@ -45,7 +45,7 @@ class Exhibits:
     labels: Mapping[str, str]  # by path
     sources: Mapping[str, ImageSource] | None  # None leaves every picture out
     decoding: DecodeOptions
-    choices: Sequence[str]  # the labels that a correction may name
+    choices: Sequence[str]  # the labels that a correction may name; none if it is typed
     corrections: Sequence[Correction] = ()  # made before this page
     set_aside: Sequence[LeftOut] = ()
     mistakes: Sequence[Mistake] = ()

@@ -59,8 +59,10 @@ def _parts(evidence: Evidence) -> str:
 
 def _choice(evidence: Evidence) -> str:
     networks = any(model.is_trained for model in evidence.models.values())
+    is_measured = evidence.metric.is_measured(evidence.model.validation)
+    how = f"compared by {evidence.metric.name}" if is_measured else "calibrated"
     return (
-        f"The candidates ({', '.join(evidence.models)}) were compared by {evidence.metric.name} in "
+        f"The candidates ({', '.join(evidence.models)}) were {how} in "
         f"{evidence.split.folds}-fold grouped cross-validation within the training part"
         f"{', and trained networks on one of the folds' * networks} (seed "
         f"{evidence.settings.seed}). The chosen model, {evidence.model.method}, was refitted on "
@@ -69,16 +71,18 @@ def _choice(evidence: Evidence) -> str:
 
 
 def _result(evidence: Evidence) -> str:
-    model, metric, uses = evidence.model, evidence.metric, evidence.looks
+    model, uses = evidence.model, evidence.looks
+    metric = evidence.metric.leading(model.final)
     where = "On the test part" if model.test else "In validation, which also chose the model,"
     wrong = "" if model.final.errors is None else f", with {model.final.errors_text} images wrong"
     text = (
         f"{where} its {metric.name} was {metric.text(model.final)} (95% interval "
         f"{metric.span(model.final)}){wrong}."
     )
-    if model.test:
+    if model.test and metric.is_measured(model.validation):
         text += f" Validation had given {metric.text(model.validation)}."
     if nested := evidence.nested:
+        metric = evidence.metric
         text += (
             " As the test part is small, the whole procedure was also cross-validated in "
             f"outer folds of groups, which gave {metric.text(nested)} ({metric.span(nested)})."

@@ -84,6 +84,9 @@ function setUpCorrections(download) {
   const { earlier, paths, classes } = data.corrections;
   const cards = all(".decide");
   const decisions = new Map(); // by the path's CSV cell: one image may have two cards
+  // The cells of classes come ready written. A typed label must not become a formula.
+  const asCell = (text) =>
+    classes.length || !text ? text : `"${text.replace(/^\s*(?=[=@]|[-+](?![\d.,]+$))/, "'").replaceAll('"', '""')}"`;
   let unsaved = false;
 
   function decide(path, decision) {
@@ -101,28 +104,28 @@ function setUpCorrections(download) {
     for (const button of all("button", card)) {
       button.setAttribute("aria-pressed", button.value === decision?.action);
     }
-    const select = card.querySelector("select");
-    select.hidden = decision?.action !== "relabel";
-    if (select.hidden) return;
-    if (!select.length) select.append(...classes.map(([name, cell]) => new Option(name, cell)));
-    select.value = decision.label;
+    const field = card.querySelector("select, input");
+    field.hidden = decision?.action !== "relabel";
+    if (field.hidden) return;
+    if (field.length === 0) field.append(...classes.map(([name, cell]) => new Option(name, cell)));
+    field.value = decision.label;
   }
 
   cards.forEach((card, number) => {
     const path = paths[number];
-    const [, suggested] = classes.find(([name]) => name === card.dataset.suggested) ?? classes[0];
+    const [, suggested] = classes.find(([name]) => name === card.dataset.suggested) ?? classes[0] ?? ["", card.dataset.suggested];
     for (const button of all("button", card)) {
       const decision = { action: button.value, label: button.value === "relabel" ? suggested : "" };
       const undone = () => decisions.get(path)?.action === button.value;
       button.addEventListener("click", () => decide(path, undone() ? null : decision));
     }
-    card.querySelector("select").addEventListener("change", (event) => {
-      decide(path, { action: "relabel", label: event.target.value });
+    card.querySelector("select, input").addEventListener("change", (event) => {
+      decide(path, { action: "relabel", label: event.target.value || suggested });
     });
   });
 
   download.addEventListener("click", () => {
-    const rows = [...decisions].map(([path, { action, label }]) => `${path},${action},${label}\n`);
+    const rows = [...decisions].map(([path, { action, label }]) => `${path},${action},${asCell(label)}\n`);
     unsaved = false;
     save("corrections.csv", "text/csv", [earlier, ...rows].join(""));
   });

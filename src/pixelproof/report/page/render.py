@@ -31,7 +31,7 @@ def run_page(evidence: Evidence, task_page: TaskPage, exhibits: Exhibits) -> str
         conflicts=evidence.conflicts,
         clues=evidence.clues,
         shortcuts=evidence.shortcuts,
-        metric=evidence.metric,
+        metric=evidence.metric.leading(evidence.headline),
         evidence=evidence,
         chosen=evidence.model,
         overall=evidence.model.final,
@@ -49,6 +49,7 @@ def audit_page(audit: Audit, exhibits: Exhibits) -> str:
         shortcuts=audit.shortcuts,
         metric=TASKS[audit.task].metric,
         audit=audit,
+        noun=TASKS[audit.task].subset_noun,
     )
 
 

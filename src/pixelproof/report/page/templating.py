@@ -19,6 +19,7 @@ from jinja2 import (
 from markupsafe import Markup
 
 from pixelproof.characters import UNPRINTABLE
+from pixelproof.charts import MOST_LINES
 from pixelproof.checks.conditions import AMOUNTS
 from pixelproof.findings import concluding, next_steps
 from pixelproof.report.page import charts, methods
@@ -35,6 +36,7 @@ MOST = {
     "leaks": 4,
     "conflicts": 24,
     "filters": 16,
+    "lines": MOST_LINES,
 }
 _UNPRINTABLE = re.compile(f"[{UNPRINTABLE}]")
 
@@ -78,6 +80,8 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "percent": wording.percent,
+        "amount": wording.amount,
+        "span": wording.span,
         "counted": wording.counted,
         "listed": wording.listed,
         "number": "{:,}".format,

@@ -106,7 +106,7 @@ def random_split(evidence: Evidence) -> Finding | None:
                 "this score may reward memory.",
             ),
         )
-    if not (claimed := evidence.random_split):
+    if not (claimed := evidence.random_split) or not evidence.metric.is_measured(claimed):
         return None
     metric, honest = evidence.metric, evidence.model.validation
     gap = metric.lead(claimed, honest)

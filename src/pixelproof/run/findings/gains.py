@@ -11,7 +11,7 @@ _ERROR_GAIN_THAT_MATTERS = 0.05  # of an error, against the error itself
 
 
 def stress(evidence: Evidence) -> Finding | None:
-    if not evidence.stress:
+    if not evidence.stress or not evidence.metric.is_measured(evidence.stress[0].score):
         return None
     ranked = sorted(evidence.stress, key=lambda each: each.change.difference)
     harms = {

@@ -12,18 +12,19 @@ _FEW_GROUPS = 10  # for each stratum
 
 
 def headline(model: str, metric: Metric, score: Score, image: str, *, grouped: bool = True) -> str:
-    images = counted(score.images, image)
+    metric, images = metric.leading(score), counted(score.images, image)
     images += f" in {counted(score.groups, 'independent group')}" if grouped else ""
     wrong = "" if score.errors is None else f", and gets {score.errors:,} wrong"
+    if not metric.is_measured(score):
+        return f"The {metric.name} of {model} cannot be measured on {images}{wrong}."
     if metric.is_uninformative(score):
         return (
             f"The {metric.name} of {model} could be anywhere from {metric.span(score)} (95% "
             f"interval): it is scored on only {images}{wrong}."
         )
-    return (
-        f"{model} scores {metric.text(score)} {metric.name} (95% interval {metric.span(score)}) "
-        f"on {images}{wrong}."
-    )
+    figure, name = metric.text(score), metric.name
+    scores = f"scores {figure} {name}" if metric.is_share else f"has a {name} of {figure}"
+    return f"{model} {scores} (95% interval {metric.span(score)}) on {images}{wrong}."
 
 
 def verdict(evidence: Evidence) -> Finding:
@@ -39,13 +40,13 @@ def verdict(evidence: Evidence) -> Finding:
 def beside_nested(evidence: Evidence) -> Finding | None:
     if not evidence.nested or not (test := evidence.model.test):
         return None
-    metric, images = evidence.metric, counted(test.images, evidence.data.noun)
+    metric, images = evidence.metric.leading(test), counted(test.images, evidence.data.noun)
+    figure = metric.text(test) + f" {metric.name}" * (metric != evidence.metric)
     return Finding(
         key="test part",
         level=Level.VERDICT,
         section="models",
-        statement=f"The test part alone ({images}) gives {metric.text(test)}, from "
-        f"{metric.span(test)}.",
+        statement=f"The test part alone ({images}) gives {figure}, from {metric.span(test)}.",
         explanation="That says too little, so the headline is from nested cross-validation, which "
         "tests every group and chooses the model anew for each.",
     )
@@ -157,10 +158,9 @@ def repeated_test(evidence: Evidence) -> Finding | None:
 
 
 def wide_interval(evidence: Evidence) -> Finding | None:
-    metric, strata = evidence.metric, len(evidence.task.stratum_names)
-    if not evidence.model.test:
+    test, strata = evidence.headline, len(evidence.task.stratum_names)
+    if not evidence.model.test or not (metric := evidence.metric).is_measured(test):
         return None
-    test = evidence.headline
     estimate = metric.of(test)
     limit = _WIDE if metric.is_share else _WIDE_ERROR * estimate.value
     if estimate.width < limit and test.groups >= _FEW_GROUPS * strata:

@@ -8,6 +8,7 @@ import io
 import json
 import os
 import sys
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -45,25 +46,26 @@ def read(path: str, metadata: dict[str, Any]) -> Any:
 
 def answer(outputs: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
     """One image's outputs as the columns of a table."""
-    row: dict[str, Any] = {}
-    if metadata.get("task", "classification") == "classification":
-        chances = dict(zip(metadata["classes"], outputs["probabilities"].tolist(), strict=True))
-        row["label"] = max(chances, key=chances.__getitem__)
-        row["probability"] = round(chances[row["label"]], 4)
-        if metadata["catch"]:
-            row["flagged"] = chances[metadata["catch"][0]] >= metadata["catch"][1]
-    elif "probabilities" in outputs:
-        row |= zip(
-            (f"p_{name}" for name in metadata["classes"]), outputs["probabilities"], strict=True
-        )
-    return row | {
-        name: each for name, each in outputs.items() if each.ndim == 0 and name != "distance"
-    }
+    task = metadata.get("task", "classification")
+    known = {"known": outputs["known"]} if "known" in outputs else {}
+    if task == "anomaly":
+        return {"label": "anomaly" if outputs["anomaly"] else "good", "score": outputs["score"]}
+    if task == "regression":
+        return {name: outputs[name] for name in ("value", "low", "high")} | known
+    chances = dict(zip(metadata["classes"], outputs["probabilities"].tolist(), strict=True))
+    if task == "multilabel":
+        labels = ";".join(compress(chances, outputs["present"]))
+        return {"labels": labels} | known | {f"p_{name}": each for name, each in chances.items()}
+    label = max(chances, key=chances.__getitem__)
+    row = {"label": label, "probability": round(chances[label], 4)}
+    if metadata["catch"]:
+        row["flagged"] = chances[metadata["catch"][0]] >= metadata["catch"][1]
+    return row | known
 
 
 def as_text(value: Any) -> Any:
     """Keep a spreadsheet from running a name as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip()[:1] in "=+-@" else value
+    return f"'{value}" if isinstance(value, str) and value.lstrip()[:1] in [*"=+-@"] else value
 
 
 def main(paths: list[str]) -> None:

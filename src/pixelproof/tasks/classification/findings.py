@@ -3,6 +3,7 @@
 Advice rests on validation alone, so that following it does not tune a model to its test.
 """
 
+import shlex
 from collections.abc import Mapping, Sequence
 
 from pixelproof.findings import Advice, Finding, Level
@@ -17,6 +18,8 @@ from pixelproof.tasks.classification.records import Calibration, ClassPart, Clas
 
 _FEW_TEST_GROUPS = 10
 _FEW_TRAINING_GROUPS = 30
+_HANDFUL = 20  # training groups
+_DOMINANT = 4  # times as many images as all the other classes have
 _GOOD_RECALL = 0.9
 _WEAKER = 0.1  # than the mean recall
 _CONFUSED = 0.2  # of each of two classes' images
@@ -28,6 +31,7 @@ def of_run(
     return [
         _untested(classes),
         _catch(catch, classes) if catch else None,
+        _rare_beside_common(classes),
         _classes_to_collect(classes),
         _confused_pair(classes),
         _weakest_class(classes),
@@ -100,6 +104,26 @@ def _catch(catch: Catch, classes: Sequence[ClassRecord]) -> Finding:
             f"New ones may be subtler than the {part.groups} that set the threshold. Until then, "
             f"count on the flag for {percent(recall)} of them, with 95% confidence.",
         ),
+    )
+
+
+def _rare_beside_common(classes: Sequence[ClassRecord]) -> Finding | None:
+    rarest, *_, commonest = sorted(classes, key=lambda each: each.train_images)
+    others = sum(each.train_images for each in classes) - commonest.train_images
+    if rarest.train_groups >= _HANDFUL or commonest.train_images < _DOMINANT * max(others, 1):
+        return None
+    advice = Advice(
+        "Try anomaly detection",
+        f"{counted(rarest.train_images, 'image')} of '{rarest.name}' cannot show all that it can "
+        f"look like. If '{commonest.name}' is the normal case, train with "
+        f"`--good {shlex.quote(commonest.name)}`, which learns from that class alone.",
+    )
+    return Finding(
+        key="rare class",
+        level=Level.GAIN,
+        section="classes",
+        statement=f"'{rarest.name}' is so rare that anomaly detection (--good) may do better.",
+        advice=advice,
     )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from pixelproof.stats.estimates import Difference, paired_proportions, proportion
 from pixelproof.stats.ids import ClassIds, GroupIds
-from pixelproof.stats.ranking import Ranking, Sampling, Statistic, f1, mean_statistic, rate
+from pixelproof.stats.ranking import Sampling, Statistic, mean_statistic, yes_or_no
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.base import Predicted
 
@@ -43,19 +43,16 @@ def paired_difference(
 
 def class_statistics(predicted: Predicted) -> dict[int, dict[str, Statistic]]:
     """Each class against the rest, for those that have images on both sides of that question."""
-    labels, answers, found = predicted.targets, likeliest(predicted), {}
-    for number in np.unique(labels).tolist():
-        if not (positive := labels == number).all():
-            ranking = Ranking(positive, predicted.decoded["probabilities"][:, number])
-            flagged = answers == number
-            found[number] = {
-                "auroc": ranking.auroc(),
-                "average_precision": ranking.average_precision(),
-                "sensitivity": rate(flagged, positive),
-                "specificity": rate(~flagged, ~positive),
-                "f1": f1(positive, flagged),
-            }
-    return found
+    labels, answers, chances = (
+        predicted.targets,
+        likeliest(predicted),
+        predicted.decoded["probabilities"],
+    )
+    return {
+        number: found
+        for number in np.unique(labels).tolist()
+        if (found := yes_or_no(labels == number, chances[:, number], answers == number))
+    }
 
 
 def with_class_means(score: Score, predicted: Predicted) -> Score:

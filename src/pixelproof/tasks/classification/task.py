@@ -17,7 +17,17 @@ from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats, balanced_weights
 from pixelproof.stats.ids import ClassIds, GroupIds, Mask, Strata
 from pixelproof.stats.scores import Metric, Score
-from pixelproof.tasks.base import Decoded, Disagreement, Observations, Predicted, TaskResult
+from pixelproof.tasks.base import (
+    MOST_LABELS,
+    Decoded,
+    Disagreement,
+    Observations,
+    Predicted,
+    Suitability,
+    Task,
+    TaskResult,
+    unrounded,
+)
 from pixelproof.tasks.classification import metrics
 from pixelproof.tasks.classification.baselines import BASELINES, logits_of
 from pixelproof.tasks.classification.calibration import fit_temperature, log_loss, log_softmax
@@ -25,32 +35,32 @@ from pixelproof.tasks.classification.catching import Threshold, catching_thresho
 from pixelproof.tasks.classification.decoder import TemperatureScaling
 from pixelproof.tasks.classification.result import ClassificationResult
 
-MAX_CLASSES = 2_000
 _ABSENT_LOGIT = -1e4  # for a class that the training images lack
 
 
 @dataclass(frozen=True)
-class Classification:
+class Classification(Task[TemperatureScaling]):
     name: ClassVar[str] = "classification"
     metric: ClassVar[Metric] = metrics.BALANCED_ACCURACY
     models: ClassVar[ModelRegistry] = ModelRegistry(
         baselines=BASELINES, builders=HEADS | NETWORKS, defaults=DEFAULTS
     )
     result_type: ClassVar[type[TaskResult]] = ClassificationResult
+    own_options: ClassVar[tuple[str, ...]] = ("catch",)
     linear_model = "class-weighted logistic regression"
 
     classes: tuple[str, ...]
 
     @classmethod
-    def suits(cls, catalogue: Catalogue, options: Options) -> bool:
-        return True
+    def suits(cls, catalogue: Catalogue) -> Suitability:
+        return Suitability("")
 
     @classmethod
     def from_labels(cls, labels: Sequence[str], options: Options) -> Self:
-        if len(classes := sorted(set(labels), key=natural_key)) > MAX_CLASSES:
+        if len(classes := sorted(set(labels), key=natural_key)) > MOST_LABELS:
             raise InputError(
                 f"There are {len(classes):,} classes ({some_of(classes)}); the limit is "
-                f"{MAX_CLASSES:,}. If these are not classes, use --class-level or --label-column."
+                f"{MOST_LABELS:,}. If these are not classes, use --class-level or --label-column."
             )
         return cls(tuple(classes))
 
@@ -70,7 +80,8 @@ class Classification:
         if len(self.classes) < 2:
             raise InputError(
                 f"The images to learn from are all of one class, {self.classes[0]!r}, and a "
-                "classifier needs two or more. Put each class in a folder of its own inside DATA."
+                "classifier needs two or more. Put each class in a folder of its own inside DATA, "
+                "or use --task anomaly to learn what is normal."
             )
         if options.catch and len(self.classes) != 2:
             raise InputError(
@@ -149,9 +160,8 @@ class Classification:
         return {
             "predicted": [self.classes[number] for number in probabilities.argmax(axis=1)],
             "probability": probabilities.max(axis=1).tolist(),
-            # In full, or rounding would make ties, and the metrics could not be rebuilt.
             **{
-                f"p_{name}": each.astype(str).astype(float).tolist()
+                f"p_{name}": unrounded(each)
                 for name, each in zip(self.classes, probabilities.T, strict=True)
             },
         }

@@ -1,0 +1,26 @@
+"""A bound that new values stay below, from held-out ones."""
+
+import numpy as np
+
+from pixelproof.stats.estimates import Floats
+from pixelproof.stats.ids import GroupIds
+
+
+def upper_bound(values: Floats, groups: GroupIds, share: float) -> float:
+    """The value that `share` of new images are expected to stay below: a conformal quantile.
+
+    Its allowance for a small sample counts groups. Where they are too few for any quantile, the
+    bound lies beyond the largest value, as far as it would for normal ones.
+
+    >>> upper_bound(np.arange(1.0, 20), np.arange(19), 0.9)
+    18.0
+    """
+    from scipy.special import stdtrit
+
+    values, sizes = values.astype(float), np.unique(groups, return_counts=True)[1]
+    count = float(sizes.sum() ** 2 / (sizes**2).sum())
+    if (level := share * (count + 1) / count - 1e-9) <= 1:
+        return float(np.quantile(values, level, method="inverted_cdf"))
+    spread = values.std(ddof=1) if len(values) > 1 else abs(values[0])
+    reach = stdtrit(max(count - 1, 1), share) * np.sqrt(1 + 1 / count)
+    return float(max(values.max(), values.mean() + reach * spread))

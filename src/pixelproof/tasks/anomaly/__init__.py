@@ -1,0 +1,1 @@
+"""Learning what good images look like, and flagging the others."""

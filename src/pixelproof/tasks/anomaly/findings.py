@@ -1,0 +1,135 @@
+"""Verdicts on a detector. Those with a general finding's key replace one that needs defects."""
+
+import math
+
+from pixelproof.findings import Advice, Finding, Level
+from pixelproof.stats.wording import counted, percent, span
+from pixelproof.tasks.anomaly.metrics import Alarms, Detection
+
+_WEAK = 0.8  # recall
+
+
+def of_run(validation: Detection, test: Detection | None, asked: float) -> list[Finding | None]:
+    final = test or validation
+    return [
+        *of_images(final, asked, "test" if test else "validation"),
+        None if final.kinds else _untested(bool(validation.kinds)),
+        _few_good(validation.good, asked) if validation.good else None,
+        _weakest_kind(validation),
+        None if validation.kinds else _no_learning_curve(),
+        _false_alarm_rate(asked),
+    ]
+
+
+def of_images(detection: Detection, asked: float, part: str) -> list[Finding | None]:
+    return [_alarms(detection, asked, part), _localisation(detection)]
+
+
+def _alarms(detection: Detection, asked: float, part: str) -> Finding:
+    good, kinds, counts = detection.good, detection.kinds.values(), []
+    if kinds:
+        caught, defects = sum(each.flagged for each in kinds), sum(each.images for each in kinds)
+        counts.append(f"{caught:,} of {counted(defects, f'defective {part} image')}")
+    if good:
+        counts.append(
+            f"{good.flagged:,} of {counted(good.images, f'good {part} image')} "
+            f"({percent(good.rate.value)} false alarms, where {percent(asked)} was asked)"
+        )
+    statement = f"It flags {' and '.join(counts)}."
+    if not good or good.rate.low <= asked:
+        return Finding(key="alarms", level=Level.VERDICT, section="detection", statement=statement)
+    return Finding(
+        key="alarms",
+        level=Level.DOUBT,
+        section="detection",
+        statement=statement,
+        explanation="That is too many for chance.",
+        advice=Advice(
+            f"Find out how the good {part} images differ",
+            f"Between {span(good.rate.interval)} of such images raise an alarm. Look for other "
+            "light, another batch or another camera, and add good images of that kind.",
+        ),
+    )
+
+
+def _untested(in_validation: bool) -> Finding:
+    return Finding(
+        key="baseline",
+        level=Level.DOUBT,
+        section="detection",
+        statement="Detection is untested: there were no defects to test on.",
+        explanation="Validation had some; the table of models gives that score." * in_validation,
+        advice=Advice(
+            "Try it on real defects",
+            "A model that flags nothing would score as well here. Put some defective images in "
+            "a folder beside new good ones, and score them with `pixelproof evaluate`.",
+        ),
+    )
+
+
+def _few_good(good: Alarms, asked: float) -> Finding | None:
+    if good.groups >= (needed := math.ceil(1 / asked - 1 - 1e-9)):
+        return None
+    return Finding(
+        key="few good images",
+        level=Level.DOUBT,
+        section="detection",
+        statement=f"The threshold is extrapolated: {percent(asked)} false alarms needs {needed} "
+        f"separate good images, and there are {good.groups}.",
+        advice=Advice(
+            "Collect more good images",
+            "They set the threshold, and show the model all that a good part can look like.",
+        ),
+    )
+
+
+def _weakest_kind(validation: Detection) -> Finding | None:
+    kinds = validation.kinds
+    name = min(kinds, key=lambda each: kinds[each].rate.value, default=None)
+    if name is None or kinds[name].rate.value >= _WEAK:
+        return None
+    return Finding(
+        key="weakest kind",
+        level=Level.GAIN,
+        section="detection",
+        statement=f"In validation it found only {kinds[name].flagged:,} of {kinds[name].images:,} "
+        f"images of '{name}'.",
+        advice=Advice(
+            f"Help it to see '{name}'",
+            "If the defect is small, crop to the part or use `--preset best`. With thirty or more "
+            "examples, `--task classification` usually does better. Or raise `--false-alarms`.",
+        ),
+    )
+
+
+def _localisation(detection: Detection) -> Finding | None:
+    if not (score := detection.localisation):
+        return None
+    return Finding(
+        key="localisation",
+        level=Level.CONTEXT,
+        section="detection",
+        statement=f"The heat map peaks inside the mask for "
+        f"{percent(score.metrics['peak_in_mask'].value)} of {counted(score.images, 'image')}, with "
+        f"a pixel AUROC of {percent(score.metrics['pixel_auroc'].value)}.",
+    )
+
+
+def _no_learning_curve() -> Finding:
+    return Finding(
+        key="more images",
+        level=Level.CONTEXT,
+        section="trust",
+        statement="This run cannot tell whether more images would help.",
+        explanation="That takes some defects in the training part, to validate with.",
+        in_conclusion=False,
+    )
+
+
+def _false_alarm_rate(asked: float) -> Finding:
+    advice = Advice(
+        "Choose how many false alarms you can bear",
+        f"The threshold flags about {percent(asked)} of good images. A lower `--false-alarms` "
+        "flags fewer, and misses more defects.",
+    )
+    return Finding(key="unknown", level=Level.CONTEXT, section="detection", advice=advice)

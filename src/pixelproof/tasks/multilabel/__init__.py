@@ -1,0 +1,1 @@
+"""Any number of labels for each image, each a yes-or-no question of its own."""

@@ -1,0 +1,103 @@
+"""A data set's values: how they are read, the scales that models learn, and the ranges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from pixelproof.errors import InputError
+from pixelproof.stats.estimates import Floats
+from pixelproof.stats.ids import Strata
+from pixelproof.stats.wording import amount
+from pixelproof.tasks.regression.notation import number, thousands_mark
+
+_SKEWED = 1.0  # the skewness from which a logarithm is tried
+_MOST_RANGES = 5
+# A range that lay mostly in one group would have that group divided, so each needs several values.
+_VALUES_A_RANGE = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scale:
+    """The unit of one of a model's outputs: the value or its logarithm, standardised."""
+
+    shift: float | None  # added before the logarithm is taken; None where none is
+    centre: float = 0.0
+    spread: float = 1.0
+
+    @classmethod
+    def of(cls, values: Floats, shift: float | None) -> Self:
+        """By quartiles, so that a slip of the keyboard does not set the unit."""
+        plain = cls(shift=shift).standardise(values)
+        low, centre, high = np.quantile(plain, (0.25, 0.5, 0.75))
+        spread = (high - low) / 1.35 or plain.std() or 1
+        return cls(shift=shift, centre=float(centre), spread=float(spread))
+
+    def standardise(self, values: Floats) -> Floats:
+        plain = values if self.shift is None else np.log(np.maximum(values + self.shift, 1e-30))
+        return (plain - self.centre) / self.spread
+
+    def restore(self, standard: Floats) -> Floats:
+        plain = standard * self.spread + self.centre
+        return plain if self.shift is None else np.exp(plain) - self.shift
+
+
+@dataclass(frozen=True, kw_only=True)
+class Values:
+    thousands: str  # the mark that groups the digits of the labels, if any
+    scales: tuple[Scale, ...]  # a model learns each, and validation chooses one
+    edges: tuple[float, ...]  # the least value, the first of each later range, and the greatest
+
+    @classmethod
+    def of(cls, labels: Sequence[str]) -> Self:
+        thousands = thousands_mark(labels)
+        values = np.array(
+            [each for cell in labels if (each := number(cell, thousands)) is not None]
+        )
+        if not len(values) or 2 * len(values) < len(labels):
+            example = next((cell for cell in labels if number(cell) is None), "")
+            raise InputError(
+                f"Regression needs numbers, and most labels are like {example!r}. Give bare "
+                "numbers without a unit, name their column with --label-column, or change --task."
+            )
+        shifts = [None, _log_shift(values)] if _is_skewed(values) else [None]
+        return cls(
+            thousands=thousands,
+            scales=tuple(Scale.of(values, shift) for shift in shifts),
+            edges=_edges(values),
+        )
+
+    @property
+    def spread(self) -> float:
+        return self.scales[0].spread
+
+    @property
+    def range_names(self) -> list[str]:
+        *lower, (start, end) = pairwise(self.text(edge) for edge in self.edges)
+        names = [f"{low} to under {high}" for low, high in lower]
+        return [*names, start if start == end else f"{start} to {end}"]
+
+    def ranges(self, values: Floats) -> Strata:
+        return np.searchsorted(self.edges[1:-1], values, side="right")
+
+    def text(self, value: float) -> str:
+        """With as many digits as matter among values like these."""
+        is_skewed = len(self.scales) > 1
+        return amount(value, None if is_skewed else self.spread)
+
+
+def _is_skewed(values: Floats) -> bool:
+    deviations = values - values.mean()
+    return bool(values.min() >= 0 and (deviations**3).mean() > _SKEWED * values.std() ** 3)
+
+
+def _log_shift(values: Floats) -> float:
+    return 0.0 if values.min() > 0 else float(values[values > 0].min())
+
+
+def _edges(values: Floats) -> tuple[float, ...]:
+    count = int(np.clip(len(np.unique(values)) // _VALUES_A_RANGE, 1, _MOST_RANGES))
+    starts = np.quantile(values, np.arange(count) / count, method="higher")
+    return (*np.unique(starts).tolist(), float(values.max()))

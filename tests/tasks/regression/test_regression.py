@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from sklearn.metrics import mean_absolute_error, r2_score
+from task_sets import gauge, write_table
+
+import pixelproof
+from pixelproof.options import Options
+from pixelproof.tasks.base import Predicted
+from pixelproof.tasks.regression.task import Regression
+
+
+def task_of(labels):
+    return Regression.from_labels([*map(str, labels)], Options())
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["2,5", "0,125", "1,250", "-3"], [2.5, 0.125, 1.25, -3]),
+        (["1,250", "987", "12,000"], [1250, 987, 12000]),
+        (["1.234,5", "2.000", "7,5"], [1234.5, 2000, 7.5]),
+        (["1,234.5", "2.000", "1e3"], [1234.5, 2, 1000]),
+        (["1 234,5", "\u22122", "+.5", "1'000"], [1234.5, -2, 0.5, 1000]),
+    ],
+)
+def test_numbers_are_read_as_they_were_meant(cells, values):
+    assert task_of(cells).encode(cells).tolist() == values
+
+
+@pytest.mark.parametrize("cell", ["n/a", "nan", "inf", "1e99", "<5", "3-4", "1,2,3", "1_000"])
+def test_a_cell_that_is_no_number_is_rejected(cell):
+    assert task_of([1, 2]).rejection(cell) == f"'{cell}' is not a number"
+
+
+def test_the_metrics_are_those_of_scikit_learn():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=80)
+    value = truth + rng.normal(0.2, 0.5, 80)
+    decoded = {"value": value, "low": value - 1, "high": value + 1}
+    predicted = Predicted(paths=(), targets=truth, groups=np.arange(80) // 2, decoded=decoded)
+
+    metrics = task_of(truth).score(predicted, in_full=True).metrics
+
+    assert metrics["mean_absolute_error"].value == pytest.approx(mean_absolute_error(truth, value))
+    assert metrics["r2"].value == pytest.approx(r2_score(truth, value))
+    assert metrics["coverage"].value == np.mean(abs(truth - value) <= 1)
+
+
+def test_skewed_values_are_learned_as_logarithms_and_their_intervals_hold(tmp_path):
+    rng = np.random.default_rng(0)
+    shares = rng.random(700)
+    pictures, prices = [gauge(rng, s) for s in shares], np.exp(7 * shares + rng.normal(0, 0.3, 700))
+
+    run = pixelproof.train((pictures[:300], prices[:300]), tmp_path / "run", models="pixels")
+
+    low, high = np.array([(each.low, each.high) for each in run.predict(pictures[300:])]).T
+    assert "learned their logarithm" in run.conclusion
+    assert 0.85 <= np.mean((low <= prices[300:]) & (prices[300:] <= high)) <= 0.95
+    assert low.min() > 0
+
+
+def test_an_untidy_table_trains_and_its_slip_is_the_first_suspect(tmp_path):
+    rng = np.random.default_rng(0)
+    shares = rng.random(90)
+    cells = [f"{10 * share:.2f}".replace(".", ",") for share in shares]
+    cells[:2] = "n/a", "5120"
+    splits = ["train"] * 70 + ["test"] * 20
+    rows = [(gauge(rng, s), *more) for s, *more in zip(shares, cells, splits, strict=True)]
+    data = write_table(tmp_path / "data", rows, ("path", "length", "split"), ";")
+
+    run = pixelproof.train(data, tmp_path / "run", models="pixels")
+
+    assert run.evidence["split"]["set_aside"] == {"'n/a' is not a number": 1}
+    assert run.evidence["suspects"][0]["path"] == "images/001.png"
+    assert run.record.metric.of(run.record.model.test).value < 0.6
