@@ -42,6 +42,23 @@ def tree(tmp_path, encode):
 
 
 @pytest.fixture
+def scenes(tmp_path):
+    """As `tree`, but with noise for photos; a path that ends in ! gets a black and white mask."""
+
+    def write(*paths):
+        root, random = tmp_path / "data", np.random.default_rng(0)
+        for path in paths:
+            pixels = random.integers(0, 256, (16, 16, 3), np.uint8)
+            if path.endswith("!"):
+                pixels = np.pad(np.full((8, 8), 255, np.uint8), 4)
+            (file := root / path.rstrip("!")).parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels).save(file)
+        return root
+
+    return write
+
+
+@pytest.fixture
 def zipped(tmp_path):
     def pack(folder):
         with zipfile.ZipFile(tmp_path / "packed.zip", "w", zipfile.ZIP_DEFLATED) as archive:

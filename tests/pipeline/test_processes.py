@@ -49,6 +49,7 @@ def test_help_and_predict_start_no_heavy_library(marks, marks_run):
         {COMMAND}
     """
     heavy = {"torch", "timm", "sklearn", "scipy", "matplotlib", "cv2", "onnx", "nicegui"}
+    heavy |= {"pandas", "pyarrow", "pydicom"}
     for arguments in (["--help"], ["predict", marks_run.folder, marks / "2"]):
         result = finish(start(script, *arguments))
         assert result.returncode == 0, result.stderr

@@ -21,7 +21,7 @@ _PART_WORD = re.compile(
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+|\d+")
 _GENERIC = re.compile(
     r"(jpe?g)?images?|imgs?|photos?|pictures?|pics?|videos?|clips?|frames?|scans?|files?|dicom|dcm"
-    r"|data(set)?|set|jpe?g|png|raw|all|unknown|" + "|".join(_PARTS)
+    r"|data(set)?|set|jpe?g|png|raw|all|unknown|unlabell?ed|unsorted|" + "|".join(_PARTS)
 )
 _STORAGE = re.compile(
     r"(.*[\W_])?(part|batch|chunk|shard|vol(ume)?|dis[ck]|folder|dir|(sub)?set|fold|archive|upload"
@@ -66,6 +66,11 @@ def part_within(name: str) -> tuple[Part, str] | None:
     """
     found = _PART_WORD.search(folded(name))
     return (_PARTS[found[1]], _PART_WORD.sub("", folded(name), count=1)) if found else None
+
+
+def part_of_path(path: str) -> Part | None:
+    """As in test.csv or test/metadata.csv."""
+    return next((found[0] for found in map(part_within, path.split("/")[::-1]) if found), None)
 
 
 def words(name: str) -> list[str]:

@@ -11,6 +11,17 @@ from pixelproof.tasks.base import Prediction
 class Predictions(list[Any]):
     """A list of the task's kind of `Prediction`, which can show itself as a table."""
 
+    def to_pandas(self) -> Any:
+        """Give a pandas DataFrame with a row for each image, and a column for each probability."""
+        import pandas
+
+        rows = [
+            {name: value for name, value in each.values().items() if not isinstance(value, dict)}
+            for each in self
+        ]
+        frame = pandas.DataFrame(rows or {"path": []})
+        return frame.dropna(axis="columns", how="all") if rows else frame
+
     def _repr_html_(self) -> str:
         return table_html(rows_caption(len(self), "prediction"), *as_table(self[:MOST_ROWS]))
 

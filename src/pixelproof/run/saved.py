@@ -2,13 +2,13 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,13 +25,14 @@ from pixelproof.data import (
     survey,
 )
 from pixelproof.data.images.video import sample_frames
+from pixelproof.data.labels.memory import images_in, is_record, is_table
 from pixelproof.data.storage.remote import is_address, remote_readers
 from pixelproof.data.storage.sources import StoredFile
 from pixelproof.errors import InputError
 from pixelproof.features.cluster import ray_workers
 from pixelproof.findings import Finding
 from pixelproof.models.description import Kind
-from pixelproof.progress import listen
+from pixelproof.progress import listen, track
 from pixelproof.run import folder as names
 from pixelproof.run.evidence import FORMAT, Evidence
 from pixelproof.run.findings import find
@@ -44,7 +45,7 @@ from pixelproof.run.notebook import run_html
 from pixelproof.run.predictions import Predictions
 from pixelproof.run.serialisation import Json, evidence_from_json
 from pixelproof.tasks.base import Prediction
-from pixelproof.workers import Workers, batches
+from pixelproof.workers import Threads, Workers, batches
 
 AnyImage = str | Path | bytes | NDArray[Any] | Image.Image
 
@@ -100,7 +101,8 @@ class Run:
         return [row for row in self.images if row.part == "train"]
 
     @cached_property
-    def _embeddings(self) -> NDArray[Any]:
+    def embeddings(self) -> NDArray[Any]:
+        """A unit vector for each of the `training_images`, N x D."""
         return self.array(names.FEATURES)
 
     def file(self, name: str) -> Path:
@@ -121,20 +123,30 @@ class Run:
         found = (name for name, model in self.record.models.items() if model.kind == kind)
         return {name: self.file(f"networks/{name}.safetensors") for name in found}
 
-    def predict(
-        self, images: AnyImage | Iterable[AnyImage], *, frames: bool = False, ray: str | None = None
-    ) -> Predictions:
+    def predict(self, images: Any, *, frames: bool = False, ray: str | None = None) -> Predictions:
         """Give a list with one `Prediction` for each image.
 
-        images: files, folders to search to any depth, arrays or PIL images; or one of those.
+        images: files, folders to search to any depth, arrays or PIL images; or one of those;
+            or a data frame, or a sequence of records or pairs, whose labels are not read.
         frames: give one for each sampled frame of a video, with its time in `seconds`.
         ray:    "local", or the address of a Ray cluster to share the work out on.
         """
-        given = list(cast(Iterable[AnyImage], [images] if _is_one_image(images) else images))
+        found = self._given(images)
         with ray_workers(ray) as cluster:
-            return Predictions(
-                self.stream(self.find(given), cluster or remote_readers(given), frames)
-            )
+            readers = cluster or remote_readers(path for path, _ in found)
+            return Predictions(self.stream(found, readers, frames))
+
+    def embed(self, images: Any) -> NDArray[np.float32]:
+        """Give a unit vector for each image, N x D, comparable with the rows of `embeddings`.
+
+        images: as for `predict`. One that cannot be read raises an `InputError`.
+        """
+        sources = [source for _, source in self._given(images)]
+        found = Threads().map(
+            lambda some: [self.model.explain(source).direction for source in some], sources, 1
+        )
+        vectors = list(track(found, "Embedding", len(sources)) if len(sources) > 1 else found)
+        return np.array(vectors, np.float32).reshape(-1, self.embeddings.shape[1])
 
     def stream(
         self,
@@ -202,9 +214,19 @@ class Run:
             return self.record.result.prediction(None, path=path, error=answer.reason)
         return self.record.result.prediction(answer, path=path, known=bool(answer["known"]))
 
-    def nearest(self, direction: NDArray[np.float32], count: int = 5) -> list[ImageRow]:
-        """The `count` training images closest to the `direction` of an explanation."""
-        cosines = self._embeddings @ direction
+    def nearest(self, image: AnyImage, count: int = 5) -> list[ImageRow]:
+        """Give the training images that are most like an image, the closest first.
+
+        image: a file, an array or a PIL image; or its vector from `embed`.
+        count: how many to give.
+        """
+        is_vector = isinstance(image, np.ndarray) and image.ndim == 1
+        vectors = np.array([image], np.float32) if is_vector else self.embed(image)
+        if vectors.shape != (1, self.embeddings.shape[1]) or count < 1:
+            raise InputError(
+                "nearest takes one image, or its vector from embed, and a count of 1 or more."
+            )
+        cosines = self.embeddings @ vectors[0]
         return [self.training_images[row] for row in np.argsort(-cosines)[:count]]
 
     def __repr__(self) -> str:
@@ -212,6 +234,16 @@ class Run:
 
     def _repr_html_(self) -> str:  # what a notebook shows
         return run_html(self.record, self.findings, str(self.report))
+
+    def _given(self, images: Any) -> list[tuple[str, ImageSource]]:
+        if not is_table(images):
+            images = [images] if _is_one_image(images) else list(images)
+            if not any(map(is_record, images)):
+                return self.find(images)
+        found = images_in(images, self.record.settings.path_column)
+        if self.model.decoding.channel_pattern:  # each row's file stands for its set of channels
+            return [self.find([p])[0] if Path(p).is_file() else (p, each) for p, each in found]
+        return found
 
     def find(self, images: Sequence[Any]) -> list[tuple[str, ImageSource]]:
         """Each image with its path. Our own heat maps are not among them."""
@@ -229,7 +261,10 @@ class Run:
 def _is_one_image(images: object) -> bool:
     if isinstance(images, np.ndarray):
         return images.dtype.kind in "buif" and images.ndim < 4
-    return isinstance(images, str | Path | bytes | Image.Image)
+    return isinstance(images, str | Path | bytes | Image.Image) or getattr(images, "ndim", 0) in (
+        2,
+        3,
+    )
 
 
 @contextmanager

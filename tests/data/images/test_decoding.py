@@ -181,3 +181,15 @@ def test_reading_a_photo_loads_no_heavy_library(photo, encode, tmp_path):
 
     heavy = {"tifffile", "imagecodecs", "pi_heif", "openpyxl", "pooch", "pandas", "scipy", "torch"}
     assert not heavy & set(loaded.split())
+
+
+def test_pgm_and_ppm(photo):
+    grey = photo[..., 0]
+    plain = b"P2\n# a remark\n64 48\n255\n" + " ".join(map(str, grey.ravel())).encode()
+    deep = b"P5 64 48 65535\n" + (grey.astype(int) * 257).astype(">u2").tobytes()
+
+    np.testing.assert_array_equal(read_image(b"P6 64 48 255\n" + photo.tobytes()), photo)
+    np.testing.assert_array_equal(read_image(plain)[..., 0], grey)
+    np.testing.assert_array_equal(read_image(deep, (0, 65535))[..., 0], grey)
+    with pytest.raises(UnreadableImage, match="truncated"):
+        read_image(b"P6 64 48 255\n" + photo.tobytes()[:-9])

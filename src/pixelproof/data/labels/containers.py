@@ -9,11 +9,17 @@ from pixelproof.data.labels.file_names import evident_pattern, read_file_names
 from pixelproof.data.labels.folders import read_folders
 from pixelproof.data.labels.idx import idx_catalogue, is_idx, read_idx
 from pixelproof.data.labels.locating import Locator
-from pixelproof.data.labels.matching import part_of_path
-from pixelproof.data.labels.reconciling import completed, reconciled
+from pixelproof.data.labels.reconciling import completed, reconciled, suggests_labels
 from pixelproof.data.labels.table_files import TableFiles, choose_tables, find_tables
 from pixelproof.data.labels.tables import CLASS_NAME_FILES, read_tables
-from pixelproof.data.names import folded, is_storage, left_out_note, part_named, some_of
+from pixelproof.data.names import (
+    folded,
+    is_storage,
+    left_out_note,
+    part_named,
+    part_of_path,
+    some_of,
+)
 from pixelproof.data.storage.formats import KNOWN_FORMATS
 from pixelproof.data.storage.listing import Root, list_files
 from pixelproof.data.storage.sources import ImageSource, problem_of
@@ -24,7 +30,7 @@ _WHY_UNLABELLED = {
     "table": " that no table lists",
     "file names": " with no label in the name",
 }
-_GOOD = ("good", "ok", "normal")
+_NOTHING = Catalogue(entries=(), labels_from=None)
 
 
 def read_container(root: Root, layout: Layout, *, unlabelled: bool) -> Catalogue:
@@ -40,26 +46,34 @@ def read_container(root: Root, layout: Layout, *, unlabelled: bool) -> Catalogue
             f"Give a folder with one folder a class, of {KNOWN_FORMATS} files."
         )
     catalogue, tables = _labelled(locator, layout, guessing=not unlabelled)
+    if unlabelled and _is_one_folder(catalogue, locator):
+        catalogue = _NOTHING
     listed = {entry.path for entry in catalogue.entries}
     rest = {path: source for path, source in locator.images.items() if path not in listed}
-    masks = locator.masks.of_image
+    masks, notes = locator.masks.of_image, _listing_notes(locator, {*tables, *listed})
     entries = [
-        replace(e, mask=e.mask or masks[e.path]) if e.path in masks else e
+        e if e.mask or e.path not in masks else replace(e, mask=masks[e.path])
         for e in catalogue.entries
     ]
     if unlabelled:
         blank = dict.fromkeys(catalogue.columns, "")
-        entries += [
-            Entry(path=p, source=s, label=None, columns=blank, problem=problem_of(s))
-            for p, s in rest.items()
-        ]
-    notes = [
-        *_unlabelled_notes(
-            {} if unlabelled else rest, _WHY_UNLABELLED.get(str(catalogue.labels_from), "")
-        ),
-        *_listing_notes(locator, {*tables, *listed}),
-    ]
+        for path, file in rest.items():
+            entries.append(
+                Entry(path=path, source=file, label=None, columns=blank, problem=problem_of(file))
+            )
+    elif catalogue.labels_from:
+        notes = _unlabelled_notes(rest, _WHY_UNLABELLED[catalogue.labels_from]) + notes
     return replace(catalogue, entries=tuple(entries), notes=(*catalogue.notes, *notes))
+
+
+def _is_one_folder(catalogue: Catalogue, locator: Locator) -> bool:
+    """One folder round all the images, as a zip often has, labels nothing."""
+    is_whole = catalogue.labels_from == "folders" and len(catalogue.entries) == len(locator.images)
+    return is_whole and len(set(catalogue.labels)) == 1 and not _is_good(catalogue)
+
+
+def _is_good(by_folders: Catalogue) -> bool:
+    return set(map(folded, set(by_folders.labels))) in ({"good"}, {"ok"}, {"normal"})
 
 
 def _labelled(locator: Locator, layout: Layout, *, guessing: bool) -> tuple[Catalogue, list[str]]:
@@ -69,30 +83,27 @@ def _labelled(locator: Locator, layout: Layout, *, guessing: bool) -> tuple[Cata
         return read_file_names(images, layout.label_pattern), []
     if layout.class_level is not None:
         return read_folders(images, layout.class_level), []
-    by_folders, doubt = Catalogue(entries=(), labels_from=None), None
+    by_folders, doubt = _NOTHING, None
     try:
-        by_folders = (
-            read_folders(images, None) if images and not layout.names_columns else by_folders
-        )
+        if images and not layout.names_columns:
+            by_folders = read_folders(images, None)
     except InputError as error:
         doubt = error  # which a table settles
     classes = set(by_folders.labels)
-    are_classes = len(classes) > 1 and not all(map(is_storage, classes))
-    tables = find_tables(locator, everywhere=not are_classes)
+    tables = find_tables(locator, everywhere=len(classes) < 2 or all(map(is_storage, classes)))
     if len(classes) > 1:
         if guessing and not tables.sheets:
             _require_no_labels_in_names(by_folders)
-        catalogue, more = completed(
-            reconciled(by_folders, tables, locator, layout), locator, layout
-        )
+        catalogue, more = completed(reconciled(by_folders, tables, locator, layout), locator)
         return catalogue, tables.names + more
+    # One folder is more often a wrapper than a class, unless it holds the good images.
+    if _is_good(by_folders) and not any(map(suggests_labels, tables.sheets)):
+        return by_folders, []
     if tables.names or layout.names_columns:
         return _by_tables(tables, locator, layout), tables.names
     if doubt:
         raise doubt
-    # One folder is more often a wrapper than a class, unless it holds the good images.
-    is_good = any(folded(name) in _GOOD for name in classes)
-    if guessing and images and not is_good and (pattern := evident_pattern(images)):
+    if guessing and images and (pattern := evident_pattern(images)):
         return read_file_names(images, pattern), []
     return by_folders, []
 
@@ -120,9 +131,8 @@ def _require_no_labels_in_names(by_folders: Catalogue) -> None:
         return
     names = {posixpath.basename(entry.path) for entry in entries}
     spread = {(entry.label, posixpath.basename(entry.path)[:2]) for entry in entries}
-    if len(spread) > len({entry.label for entry in entries}) and (
-        pattern := evident_pattern(names)
-    ):
+    are_mixed = len(spread) > len({entry.label for entry in entries})  # as against a name a folder
+    if are_mixed and (pattern := evident_pattern(names)):
         raise InputError(
             f"The labels could be the folders {some_of(classes)} (--class-level), or be in file "
             f"names such as {min(names)} (--label-pattern '{pattern}'). Give one of these options."

@@ -24,7 +24,7 @@ _Places = dict[Chain, tuple[Part | None, int]]  # each folder's part and class l
 
 def read_folders(images: Mapping[str, ImageSource], class_level: int | None) -> Catalogue:
     """The images that lie in class folders. `class_level` counts from 1; None finds it."""
-    chains = chains_of(images)
+    chains = chains_of(images) if class_level is None else Counter(map(chain_of, images))
     forced = None if class_level is None else _checked(class_level, chains) - 1
     part_level, part_of = find_parts(chains, forced)
     places = _places(by_part(chains, part_level, part_of), part_level, forced)

@@ -114,5 +114,5 @@ def _has_few_levels(source: ImageSource) -> bool:
     step = 1 + min(pixels.shape[:2]) // 256
     pixels = pixels[::step, ::step].reshape(-1, pixels.shape[2])
     if opened.format == "JPEG":  # which blurs the edges of a black and white mask
-        return bool(np.mean((pixels < 8) | (pixels > 247)) > 0.95)
+        return bool(np.mean((pixels < 24) | (pixels > 231)) > 0.95)
     return len(np.unique(pixels, axis=0)) <= _MOST_LEVELS

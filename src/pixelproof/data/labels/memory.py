@@ -90,10 +90,11 @@ def is_record(item: Any) -> bool:
 
 
 def is_table(data: Any) -> bool:
-    """A data frame or a data set, as against a plain collection of images."""
-    return isinstance(data, Mapping) or any(
-        hasattr(data, name) for name in ("columns", "features", "samples")
-    )
+    """A data frame, a data set or (images, labels), as against a plain collection of images."""
+    if isinstance(data, tuple) and len(data) == 2:
+        return all(map(_is_column, data)) and not is_image(data[1])
+    names = ("columns", "features", "samples", "indices")
+    return isinstance(data, Mapping) or any(hasattr(data, name) for name in names)
 
 
 def _with_column(sheet: Sheet, cells: Sequence[str]) -> Sheet:
@@ -132,10 +133,8 @@ def _records(data: Any) -> tuple[list[Record], bool]:
         if hasattr(data, method):
             return getattr(data, method)(), False
     if isinstance(data, Mapping):
-        if all(map(_is_column, data.values())) and not any(
-            is_named_as_image(str(key)) for key in data
-        ):
-            return _zipped(data), False
+        if not any(is_named_as_image(str(key)) for key in data):
+            return _zipped(data) if all(map(_is_column, data.values())) else [data], False
         data = list(data.items())
     elif _is_images_and_labels(data):
         return [
@@ -156,10 +155,12 @@ def _pair(image: Any, label: Any) -> Record:
 
 
 def _items(data: Any) -> list[Any]:
-    samples = getattr(data, "samples", None)  # torchvision's files, before any transform
+    whole = data.dataset if hasattr(data, "indices") else data  # that a torch Subset was cut from
+    samples = getattr(whole, "samples", None)  # torchvision's files, before any transform
     if isinstance(samples, list) and samples and is_named_as_image(str(samples[0][0])):
-        relabel = getattr(data, "target_transform", None) or (lambda target: target)
-        return [(path, relabel(target)) for path, target in samples]
+        relabel = getattr(whole, "target_transform", None) or (lambda target: target)
+        rows = getattr(data, "indices", range(len(samples)))
+        return [(samples[row][0], relabel(samples[row][1])) for row in rows]
     for column, feature in _features(data).items():
         if getattr(feature, "decode", False):  # decoded, the images might not fit in memory
             (undecoded := copy.copy(feature)).decode = False
@@ -177,7 +178,7 @@ def _features(data: Any) -> Mapping[str, Any]:
 
 
 def _class_names(data: Any) -> ClassNames:
-    whole = getattr(data, "dataset", data)  # that a torch Subset was cut from
+    whole = getattr(data, "dataset", data)
     classes = getattr(whole, "classes", None)
     if isinstance(classes, list) and getattr(whole, "target_transform", None) is None:
         return {_PAIR[1]: classes}
@@ -200,7 +201,7 @@ def _is_images_and_labels(data: Any) -> bool:
     if not (isinstance(data, tuple | list) and len(data) == 2 and all(map(_is_column, data))):
         return False
     first = data[0]
-    is_pair = isinstance(first, tuple) and len(first) == 2
+    is_pair = isinstance(first, tuple | list) and len(first) == 2
     return not is_pair or is_image(first[1]) or is_named_as_image(str(first[1]))
 
 

@@ -2,19 +2,26 @@
 
 import posixpath
 import re
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
-from pixelproof.data.labels.columns import UnclearLabels, names_labels
+from pixelproof.data.labels.columns import UnclearLabels
+from pixelproof.data.labels.headers import names_labels
 from pixelproof.data.labels.locating import Locator
-from pixelproof.data.labels.matching import part_of_path
 from pixelproof.data.labels.parts import parts_of
 from pixelproof.data.labels.sheets import Sheet
 from pixelproof.data.labels.table_files import TableFiles, choose_tables, find_tables, is_metadata
 from pixelproof.data.labels.tables import read_tables
-from pixelproof.data.names import Part, folded, is_storage, natural_key, some_of, words
+from pixelproof.data.names import (
+    Part,
+    folded,
+    is_storage,
+    natural_key,
+    part_of_path,
+    some_of,
+    words,
+)
 from pixelproof.data.storage.listing import path_key
 from pixelproof.errors import InputError
 
@@ -33,7 +40,7 @@ def reconciled(
     are_storage = all(map(is_storage, classes))
     problem = next(map(str, tables.faults.values()), "")
     if sheets := tables.sheets or tables.unmatched:
-        is_rival = are_storage or _are_numbered(classes) or any(map(_suggests_labels, sheets))
+        is_rival = are_storage or _are_numbered(classes) or any(map(suggests_labels, sheets))
         try:
             sheets = choose_tables(sheets, locator, layout)
             known = () if are_storage else set(map(folded, classes))
@@ -98,7 +105,7 @@ def _are_numbered(classes: Collection[str]) -> bool:
     return len({re.sub(r"\d+|(?<=[\W_])[a-z]$", "", folded(name)) for name in classes}) == 1
 
 
-def _suggests_labels(sheet: Sheet) -> bool:
+def suggests_labels(sheet: Sheet) -> bool:
     header = sheet.header or sheet.rows[0].cells
     text = " ".join([posixpath.basename(sheet.name), *header])
     return names_labels(sheet) or not _SUGGESTIVE.isdisjoint(words(text))
@@ -119,37 +126,44 @@ def _named_by_folders(by_tables: Catalogue, filed: dict[str, Entry]) -> Catalogu
     return replace(by_tables, entries=entries)
 
 
-def completed(
-    catalogue: Catalogue, locator: Locator, layout: Layout
-) -> tuple[Catalogue, list[str]]:
+def completed(catalogue: Catalogue, locator: Locator) -> tuple[Catalogue, list[str]]:
     """Add a part that has a table instead of class folders, as val/ may, and name the tables."""
     filed = {entry.path for entry in catalogue.entries}
     if catalogue.labels_from != "folders" or len(filed) == len(locator.images):
         return catalogue, []
-    loose: dict[str, Part] = {}
-    with suppress(InputError):
-        loose = {p: part for p, part in parts_of(locator.images).items() if part and p not in filed}
-    classes = {folded(label): label for label in catalogue.labels}
+    loose = {p: part for p, part in parts_of(locator.images).items() if part and p not in filed}
     added: dict[str, Entry] = {}
     used = []
     for sheet in find_tables(locator, everywhere=True).sheets if loose else []:
-        if part_of_path(sheet.name) == "train" or _holds_predictions(sheet):
-            continue
-        with suppress(InputError):
-            listed = read_tables([sheet], locator, layout, classes).entries
-            own = [e for e in listed if e.path in loose and folded(e.label or "") in classes]
-            if len({entry.label for entry in own}) > 1:  # one label for all is a placeholder
-                used.append(sheet.name)
-                for e in own:
-                    added[e.path] = replace(
-                        e, label=classes[folded(e.label or "")], part=loose[e.path], columns={}
-                    )
+        if part_of_path(sheet.name) in (None, *set(loose.values())) and not _holds_predictions(
+            sheet
+        ):
+            own = _labelled_by(sheet, loose, catalogue.labels, locator)
+            added |= {entry.path: entry for entry in own}
+            used += [sheet.name] * bool(own)
     if not added:
         return catalogue, []
     entries = sorted([*catalogue.entries, *added.values()], key=lambda entry: path_key(entry.path))
     how = f"{catalogue.how}, and by {some_of(used)}"
     notes = tuple(note for note in catalogue.notes if "Labels come from the folders" not in note)
     return replace(catalogue, entries=tuple(entries), how=how, notes=notes), used
+
+
+def _labelled_by(
+    sheet: Sheet, parts: Mapping[str, Part], labels: Collection[str], locator: Locator
+) -> list[Entry]:
+    """The images among `parts` to which the sheet gives one of these labels."""
+    classes = {folded(label): label for label in set(labels)}
+    try:
+        listed = read_tables([sheet], locator, Layout(), classes).entries
+    except InputError:
+        return []
+    own = [
+        replace(entry, label=label, part=parts[entry.path], columns={})
+        for entry in listed
+        if entry.path in parts and (label := classes.get(folded(entry.label or "")))
+    ]
+    return own if len({entry.label for entry in own}) > 1 else []  # one for all is a placeholder
 
 
 def _holds_predictions(sheet: Sheet) -> bool:

@@ -1,6 +1,7 @@
 """Records to a sheet: JSON, Parquet and Python's own, which may hold the images themselves."""
 
 import json
+import math
 import os
 import posixpath
 import tempfile
@@ -49,6 +50,8 @@ def sheet_of(
     for column in embedded:
         own = prefix if column == embedded[0] else f"{prefix}{column}/"
         images |= _take_images(flat, column, own)
+    for column in header:
+        _restore_integers(flat, column)
     names = class_names or {}
     rows = [
         Row(number, [cell_text(record.get(column), names.get(column)) for column in header])
@@ -94,6 +97,16 @@ def _flattened(record: Record) -> dict[str, Any]:
         else:
             flat[str(key)] = value
     return flat
+
+
+def _restore_integers(records: list[dict[str, Any]], column: str) -> None:
+    """pandas turns a column of integers into floats as soon as one is missing."""
+    values: list[Any] = [record.get(column) for record in records]
+    if not all(isinstance(value, float) for value in values) or not any(map(math.isnan, values)):
+        return
+    if all(value.is_integer() or math.isnan(value) for value in values):
+        for record, value in zip(records, values, strict=True):
+            record[column] = None if math.isnan(value) else int(value)
 
 
 def _take_images(records: list[dict[str, Any]], column: str, prefix: str) -> dict[str, ImageSource]:

@@ -1,19 +1,20 @@
 """Labels from tables: one row an image, or one row for each of its labels."""
 
 import posixpath
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
-from pixelproof.data.labels.cells import Labels, is_fraction, joined, labels_in, with_class_names
-from pixelproof.data.labels.columns import Table, has_annotators, understand
+from pixelproof.data.labels.cells import Labels, joined, labels_in, with_class_names
+from pixelproof.data.labels.columns import Table, understand
+from pixelproof.data.labels.headers import has_annotators
 from pixelproof.data.labels.locating import Locator, normalised
-from pixelproof.data.labels.matching import match_rows, part_of_path, require_matched
+from pixelproof.data.labels.matching import match_rows, require_matched
+from pixelproof.data.labels.repeats import one_entry_a_file
 from pixelproof.data.labels.sheets import SPREADSHEET_SUFFIXES, Sheet, table_text
 from pixelproof.data.labels.spelling import merge_spellings
-from pixelproof.data.names import Part, folded, part_named, some_of, tidied
+from pixelproof.data.names import Part, folded, part_named, part_of_path, some_of, tidied
 from pixelproof.data.storage.listing import path_key
 from pixelproof.data.storage.remote import without_credentials
 from pixelproof.data.storage.sources import ImageSource, MissingSource, problem_of
@@ -24,7 +25,6 @@ CLASS_NAME_FILES = (
     *("classes.txt", "labels.txt", "class_names.txt", "classnames.txt", "label_names.txt"),
     *("names.txt", "categories.txt", "synsets.txt", "classes.names", "obj.names"),
 )
-_FEWEST_WITH_SEVERAL = 3  # images; fewer than this, or than a tenth, are slips
 
 
 def understood(
@@ -46,26 +46,28 @@ def read_tables(
     """Read sheets as one catalogue. `known` are labels by which their column can be recognised."""
     tables = [understood(sheet, locator, layout, known) for sheet in sheets]
     labels = _labels(tables, locator)
-    entries = [
-        entry
-        for sheet, table, own in zip(sheets, tables, labels, strict=True)
-        for entry in _entries(sheet, table, own, locator, is_alone=len(tables) == 1)
-    ]
+    entries: list[Entry] = []
+    match_notes = []
+    for sheet, table, own in zip(sheets, tables, labels, strict=True):
+        matches = match_rows(table, locator, sheet.images)
+        part = part_of_path(table.name) if len(tables) > 1 else None
+        entries += _entries(sheet, table, matches.files, own, locator, part)
+        match_notes += matches.notes
     require_matched(entries, tables[0], locator)
     entries, model_notes = _without_model_labels(entries, tables)
     entries, part_notes = _settle_parts(entries, has_column=any(table.split for table in tables))
     merged, spelling_notes = merge_spellings(entries, typed=True)
     columns = tuple(dict.fromkeys(column for table in tables for column in table.header))
-    entries, are_joined, repeat_notes = _one_entry_a_file(merged, has_annotators(columns))
+    entries, are_joined, repeat_notes = one_entry_a_file(merged, has_annotators(columns))
     if any(len(table.header) < len(columns) for table in tables):
         entries = [replace(e, columns={c: e.columns.get(c, "") for c in columns}) for e in entries]
     named = some_of(f"'{column}'" for column in tables[0].labels)
-    how = f"marked in the columns {named}" if tables[0].labels[1:] else f"from the column {named}"
+    how = f"named by the column{'s' * (len(tables[0].labels) > 1)} {named}"
     return Catalogue(
         entries=tuple(sorted(entries, key=lambda entry: path_key(entry.path))),
         labels_from="table",
         how=f"{how} of {some_of(table.name for table in tables)}",
-        notes=(*model_notes, *part_notes, *spelling_notes, *repeat_notes),
+        notes=(*match_notes, *model_notes, *part_notes, *spelling_notes, *repeat_notes),
         columns=columns,
         label_columns=tuple(dict.fromkeys(column for table in tables for column in table.labels)),
         group_column=tables[0].group,
@@ -80,9 +82,8 @@ def _labels(tables: Sequence[Table], locator: Locator) -> list[Labels]:
     folders = (posixpath.dirname(tables[0].name), "")
     paths = (posixpath.join(folder, name) for folder in folders for name in CLASS_NAME_FILES)
     files = (locator.other_file(path) for path in paths if all(t.name != path for t in tables))
-    if tables[0].name.lower().endswith(SPREADSHEET_SUFFIXES) or not (
-        file := next(filter(None, files), None)
-    ):
+    is_spreadsheet = tables[0].name.lower().endswith(SPREADSHEET_SUFFIXES)
+    if is_spreadsheet or not (file := next(filter(None, files), None)):
         return labels
     lines = [line.strip() for line in table_text(file).splitlines() if line.strip()]
     used = {label for own in labels for each in own.values() for label in each or ()}
@@ -92,7 +93,12 @@ def _labels(tables: Sequence[Table], locator: Locator) -> list[Labels]:
 
 
 def _entries(
-    sheet: Sheet, table: Table, labels: Labels, locator: Locator, *, is_alone: bool
+    sheet: Sheet,
+    table: Table,
+    files: Mapping[int, list[str]],
+    labels: Labels,
+    locator: Locator,
+    part: Part | None,
 ) -> list[Entry]:
     base = posixpath.dirname(table.name)
 
@@ -104,7 +110,7 @@ def _entries(
         return source_at(found[0]) if len(found) == 1 else None
 
     entries = []
-    for number, found in match_rows(table, locator, sheet.images).items():
+    for number, found in files.items():
         row, label = table.rows[number], joined(labels[number])
         source = source_at(found[0]) if len(found) == 1 else _missing(table, number, found)
         path = found[0] if len(found) == 1 else source.name
@@ -112,7 +118,7 @@ def _entries(
             path=without_credentials(path),
             source=source,
             label=label,
-            part=_stated_part(table, number) or (None if is_alone else part_of_path(table.name)),
+            part=_stated_part(table, number) or part,
             subfolder=_folder_below(label or "", path),
             columns=row,
             mask=mask_at(row[table.mask]) if table.mask else None,
@@ -180,35 +186,3 @@ def _settle_parts(entries: list[Entry], *, has_column: bool) -> tuple[list[Entry
 def _part_of_folders(entry: Entry) -> Part | None:
     folders = (n for n in entry.path.split("/")[:-1] if folded(n) != folded(entry.label or ""))
     return next(filter(None, map(part_named, folders)), None)
-
-
-def _one_entry_a_file(
-    entries: Sequence[Entry], by_annotators: bool
-) -> tuple[list[Entry], bool, list[str]]:
-    """Also gives whether a file's rows were joined as its several labels, and notes.
-
-    A row given twice counts once. In two parts it stays in the held-out one.
-    """
-    files: dict[str, dict[str | None, Entry]] = defaultdict(dict)
-    for entry in sorted(entries, key=lambda entry: (entry.part == "test", entry.part == "val")):
-        files[entry.path][entry.label] = entry
-    kept = [
-        [e for e in rows.values() if e.label is not None] or [rows[None]] for rows in files.values()
-    ]
-    several = [rows for rows in kept if len(rows) > 1 and not rows[0].problem]
-    is_most = len(several) > len(kept) / 2
-    is_meant = is_most or len(several) >= max(_FEWEST_WITH_SEVERAL, len(kept) / 10)
-    found = f"The table lists {counted(len(several), 'file')} under more than one label"
-    found += f" ({some_of(rows[0].path for rows in several)})"
-    are_rivals = by_annotators or any(is_fraction(entry.label or "") for entry in entries)
-    if is_meant and not are_rivals:
-        whole = [replace(rows[-1], label=_all_labels(rows)) for rows in kept]
-        return whole, True, [f"{found}, which is read as several labels an image."]
-    conflict = f"{found}. Keep one row for each, with any further labels after a ';' in its cell."
-    if is_most:
-        raise InputError(conflict)
-    return [entry for rows in kept for entry in rows], False, [conflict] * bool(several)
-
-
-def _all_labels(rows: Sequence[Entry]) -> str | None:
-    return None if rows[0].label is None else joined(sorted(e.label for e in rows if e.label))
