@@ -41,6 +41,8 @@ def task(image, *choices, **more):
         ("t.csv", "image,cat,dog,UNK\na 1,1.0,0.0,0.0\na2,0.0,1.0,0.0\na3,1.0,0.0,0.0\n"),
         ("t.csv", "id;cat;dog\na 1;1,0;0,0\na2;0,0;1,0\na3;1,0;0,0\n"),
         ("t.csv", "file,cat,dog,width\na 1,TRUE,FALSE,9\na2,FALSE,TRUE,9\na3,TRUE,FALSE,9\n"),
+        ("t.csv", "file,cat,dog\na 1,1e+00,0e+00\na2,0,1\na3,1,0\n"),
+        ("t.csv", "file,label,size\n,,mm\na 1,cat.,1\na2,dog,2\na3,cat,3\n"),
         ("t.csv", "file,cat,dog\na 1,x,\na2,,x\na3,x,\n"),
         ("t.txt", "img/a 1.jpg cat\nimg/a2.jpg  dog\r\n\n# a remark\nimg/a3.jpg\tcat\n"),
         ("t.txt", "path label\na 1 cat\na2 dog\na3 cat\n"),
@@ -85,6 +87,7 @@ def test_exports_that_mean_the_same(name, text, read):
     ("text", "expected"),
     [
         ("file,x,y\na 1,1,1\na2,0,0\na3,,\n", ["x;y", "", None]),
+        ("file,x,y\na 1,1,0\na2,,0\na3,0,1\n", ["x", None, "y"]),
         ("file,x,y,Unlabeled\na 1,1,0,0\na2,0,1,0\na3,0,0,1\n", ["x", "y", None]),
         ("file,tag\na 1,y\na 1,x\na2,x\na2,z\na3,y\na3,y\n", ["x;y", "x;z", "y"]),
         ("file,tags\na 1,\"['x', 'y']\"\na2,[]\na3,x y\n", ["x;y", "", "x y"]),
@@ -95,6 +98,11 @@ def test_exports_that_mean_the_same(name, text, read):
 )
 def test_labels_stay_raw(text, expected, read):
     assert read("t.csv", text) == expected
+
+
+def test_faulty_json_is_refused_by_its_line(read):
+    with pytest.raises(InputError, match=r"t.jsonl is not valid JSON: .* line 2 "):
+        read("t.jsonl", '{"file": "a2", "label": "x"}\n{"file": "a3",}\n')
 
 
 def test_a_skipped_or_predicted_task_is_unlabelled(read):
@@ -136,7 +144,7 @@ def test_a_file_names_the_class_numbers(names, first, read, tmp_path):
         ("scan_00{n}.png", "scan_{n}.png"),
         ("a{n}.png", "a{n}.jpg"),
         ("train/p{n}/view.png", "Set-v1.0/train/p{n}/view.png"),
-        ("a{n}.png", "C:\\old\\place\\a{n}.png"),
+        ("img/a{n}.png", "C:\\old\\place\\a{n}.png"),
     ],
 )
 def test_cells_that_an_export_has_changed_find_their_files(file, cell, tree):

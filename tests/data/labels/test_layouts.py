@@ -205,6 +205,14 @@ def test_other_facts_in_a_table_leave_the_class_folders_alone(tree):
     assert classes(read_catalogue(root)) == ("cat", "dog")
 
 
+def test_notes_beside_a_folder_of_good_images_are_no_table(tree):
+    root = tree(*(f"good/{n}.jpg" for n in range(6)))
+    (root / "info.json").write_text('{"name": "bottles", "version": 1}')
+    (root / "notes.txt").write_text("1 cap\n2 neck\n")
+
+    assert read_catalogue(root).labels == ["good"] * 6
+
+
 def test_lists_of_class_numbers_give_class_folders_their_split(tree):
     root = tree(*(f"images/{c}/{n}.jpg" for n, c in enumerate(PETS)))
     lines = [f"images/{c}/{n}.jpg {n % 2}\n" for n, c in enumerate(PETS)]

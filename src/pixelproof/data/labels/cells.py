@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from pixelproof.data.labels.catalogue import LABEL_SEPARATOR
@@ -13,20 +14,22 @@ from pixelproof.errors import InputError
 Labels = dict[int, list[str] | None]  # by row number; None for an unlabelled row
 _Rows = Mapping[int, Mapping[str, str]]
 
-_YES = re.compile(r"1([.,]0+)?|true|yes|x|✓")
-_NO = re.compile(r"0([.,]0+)?|false|no")
+_FLAG_WORDS = {"true": True, "yes": True, "x": True, "✓": True, "false": False, "no": False}
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*")
 _NUMBER_FIRST = re.compile(r"(\d+)[\s:,;=]+(.+)")
 _NUMBER_LAST = re.compile(r"(.+?)[\s:,;=]+(\d+)")
 
 
+@lru_cache(maxsize=256)
 def flag_of(cell: str) -> bool | None:
     """
     >>> flag_of("1.0"), flag_of("FALSE"), flag_of("2")
     (True, False, None)
     """
-    text = folded(cell)
-    return True if _YES.fullmatch(text) else False if _NO.fullmatch(text) else None
+    try:
+        return {0.0: False, 1.0: True}.get(float(cell.replace(",", ".")))
+    except ValueError:
+        return _FLAG_WORDS.get(folded(cell))
 
 
 def is_fraction(cell: str) -> bool:
@@ -82,6 +85,9 @@ def _flagged(table: str, rows: _Rows, columns: Sequence[str]) -> Labels:
         marked = [column for column in columns if flag_of(row[column])]
         is_blank = not any(row[column] for column in columns)
         labels[number] = None if is_blank or any(map(is_unlabelled, marked)) else marked
+    gaps = {n for n, each in labels.items() if each == [] and not all(rows[n][c] for c in columns)}
+    if all(each is None or len(each) == 1 for n, each in labels.items() if n not in gaps):
+        labels |= dict.fromkeys(gaps)  # in a one-hot table, the empty cell may be the lost 1
     return labels
 
 

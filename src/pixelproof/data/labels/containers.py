@@ -88,7 +88,7 @@ def _labelled(locator: Locator, layout: Layout, *, guessing: bool) -> tuple[Cata
         if images and not layout.names_columns:
             by_folders = read_folders(images, None)
     except InputError as error:
-        doubt = error  # which a table settles
+        doubt = error  # which a table of labels settles
     classes = set(by_folders.labels)
     tables = find_tables(locator, everywhere=len(classes) < 2 or all(map(is_storage, classes)))
     if len(classes) > 1:
@@ -96,13 +96,14 @@ def _labelled(locator: Locator, layout: Layout, *, guessing: bool) -> tuple[Cata
             _require_no_labels_in_names(by_folders)
         catalogue, more = completed(reconciled(by_folders, tables, locator, layout), locator)
         return catalogue, tables.names + more
+    is_suggested = any(map(suggests_labels, tables.sheets))
+    if doubt and not is_suggested:
+        raise doubt
     # One folder is more often a wrapper than a class, unless it holds the good images.
-    if _is_good(by_folders) and not any(map(suggests_labels, tables.sheets)):
+    if _is_good(by_folders) and not is_suggested:
         return by_folders, []
     if tables.names or layout.names_columns:
         return _by_tables(tables, locator, layout), tables.names
-    if doubt:
-        raise doubt
     if guessing and images and (pattern := evident_pattern(images)):
         return read_file_names(images, pattern), []
     return by_folders, []

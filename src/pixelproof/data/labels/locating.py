@@ -71,7 +71,8 @@ class Locator:
         """The files that `cell` may mean once an export or a spreadsheet has changed it."""
         if not cell.strip() or len(cell) > _LONGEST_PATH:
             return []
-        path, _, query = cell.partition("?")
+        number = _WHOLE_NUMBER.fullmatch(cell)
+        path, _, query = (number[1] if number else cell).partition("?")
         *above, name = normalised(unquote(parse_qs(query).get("d", [path])[0]), "").split("/")
         # Folders that are not here belong to the machine where the table was made.
         folders = list(dropwhile(lambda folder: folded(folder) not in self._folder_names, above))
@@ -82,7 +83,6 @@ class Locator:
             alike = self._by_loose_name.get(_loose(each), [])
             if found := [p for p in alike if folded("/" + posixpath.dirname(p)).endswith(ending)]:
                 return _preferring(base, found)
-        number = _WHOLE_NUMBER.fullmatch(cell)
         return _preferring(base, self._by_number.get(number[1].lstrip("0"), [])) if number else []
 
     def source(self, path: str) -> ImageSource:

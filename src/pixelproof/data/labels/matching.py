@@ -130,7 +130,7 @@ def require_matched(entries: Sequence[Entry], table: Table, locator: Locator) ->
     """Where many rows find no file while many images have no row, the files are not just lost."""
     needed = [entry for entry in entries if entry.label is not None] or entries
     lost = [entry for entry in needed if entry.problem]
-    is_all = len(lost) == len(needed)
+    is_all = bool(lost) and len(lost) == len(needed)
     if not is_all and len(lost) < max(_MANY_ROWS, _MANY_SHARE * len(needed)):
         return
     listed = {entry.path for entry in entries}

@@ -73,9 +73,9 @@ def _chosen(
     has_split = len({entry.part for entry in by_tables.entries}) > 1
     agrees = all(folded(str(e.label)) == folded(str(filed[e.path].label)) for e in both)
     if agrees and len(both) >= (0.9 if is_named or has_split else 1) * len(filed):
-        if has_split:
-            return by_tables
         parts = {path: entry.part for path, entry in filed.items()}
+        if has_split or len(set(parts.values())) < 2:
+            return by_tables
         return replace(
             by_tables, entries=tuple(replace(e, part=parts.get(e.path)) for e in by_tables.entries)
         )
@@ -107,8 +107,12 @@ def _are_numbered(classes: Collection[str]) -> bool:
 
 def suggests_labels(sheet: Sheet) -> bool:
     header = sheet.header or sheet.rows[0].cells
-    text = " ".join([posixpath.basename(sheet.name), *header])
-    return names_labels(sheet) or not _SUGGESTIVE.isdisjoint(words(text))
+    text = " ".join([name := posixpath.basename(sheet.name), *header])
+    return (
+        names_labels(sheet)
+        or part_of_path(name) is not None
+        or not _SUGGESTIVE.isdisjoint(words(text))
+    )
 
 
 def _named_by_folders(by_tables: Catalogue, filed: dict[str, Entry]) -> Catalogue:

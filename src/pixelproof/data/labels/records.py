@@ -4,6 +4,7 @@ import json
 import math
 import os
 import posixpath
+import re
 import tempfile
 import threading
 import weakref
@@ -26,6 +27,7 @@ from pixelproof.progress import track
 Record = Mapping[Any, Any]
 ClassNames = Mapping[str, Sequence[str]]  # for each column that holds class numbers
 
+_NOT_BLANK = re.compile(r"\S")
 _ROWS_AT_ONCE = 64
 
 
@@ -127,15 +129,18 @@ def _take_images(records: list[dict[str, Any]], column: str, prefix: str) -> dic
 
 
 def _json_records(text: str, name: str) -> list[Record]:
-    # Numbers stay as they are written.
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str)
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str)  # numbers stay as they are written
     try:
-        if name.lower().endswith(".json") and "}\n{" not in text.replace("\r", ""):
-            content = decoder.decode(text)
-        else:
-            content = list(_json_lines(decoder, text, name))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not valid JSON: {error}. Export it again.") from error
+        values = list(_json_values(decoder, text))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{name} is not valid JSON: {error}. Fix it, or export it again."
+        ) from error
+    content = (
+        values[0]
+        if len(values) == 1 and (name.lower().endswith(".json") or isinstance(values[0], list))
+        else values
+    )
     if isinstance(content, dict):
         content = _records_in(content)
     if not isinstance(content, list) or not all(isinstance(each, dict) for each in content):
@@ -143,15 +148,12 @@ def _json_records(text: str, name: str) -> list[Record]:
     return [each for record in content for each in _annotations(record)]
 
 
-def _json_lines(decoder: json.JSONDecoder, text: str, name: str) -> Iterator[Any]:
-    for number, line in enumerate(text.split("\n"), start=1):
-        try:
-            if line.strip():
-                yield decoder.decode(line)
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"Line {number} of {name} is not valid JSON: {error.msg}. Fix it."
-            ) from error
+def _json_values(decoder: json.JSONDecoder, text: str) -> Iterator[Any]:
+    """The one value of a JSON file, or the many of JSON Lines."""
+    end = 0
+    while start := _NOT_BLANK.search(text, end):
+        value, end = decoder.raw_decode(text, start.start())
+        yield value
 
 
 def _records_in(content: dict[str, Any]) -> list[Any] | None:

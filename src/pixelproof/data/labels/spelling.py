@@ -40,7 +40,9 @@ def merge_spellings(
         if len(kinds) > 1:
             notes.append(f"{_listed(alike)} differ only in case or marks, and stay separate.")
         for used in kinds:
-            best, _ = max(used, key=lambda use: (use[1] == "train", used[use], use[0]))
+            best, _ = max(
+                used, key=lambda use: (use[1] == "train", used[use], _is_clean(use[0]), use[0])
+            )
             names |= {label: tidied(best) for label, _ in used}
             if any(label != best for label, _ in used):
                 notes.append(f"{_listed(used)} are read as one class, '{tidied(best)}'.")
@@ -55,10 +57,16 @@ def _plain(label: str) -> str:
     >>> _plain("ｇｏｏｄ."), _plain("no_defect"), _plain("-1."), _plain("A+")
     ('good', 'no defect', '-1.', 'A+')
     """
+    return _BETWEEN_WORDS.sub(" ", _cleaned(label))
+
+
+def _cleaned(label: str) -> str:
     text = unicodedata.normalize("NFKC", label).replace("\u200b", "").replace("\ufeff", "").strip()
-    return (
-        _BETWEEN_WORDS.sub(" ", _STRAY_MARKS.sub("", text)) if any(map(str.isalpha, text)) else text
-    )
+    return _STRAY_MARKS.sub("", text) if any(map(str.isalpha, text)) else text
+
+
+def _is_clean(label: str) -> bool:
+    return _cleaned(label) == tidied(label)
 
 
 def _grouped(uses: _Uses, key: Callable[[str], str]) -> list[_Uses]:

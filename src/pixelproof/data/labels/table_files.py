@@ -11,7 +11,7 @@ from pixelproof.data.labels.headers import names_labels
 from pixelproof.data.labels.locating import Locator
 from pixelproof.data.labels.records import read_sheet
 from pixelproof.data.labels.sheets import SPREADSHEET_SUFFIXES, Sheet
-from pixelproof.data.labels.tables import CLASS_NAME_FILES, understood
+from pixelproof.data.labels.tables import understood
 from pixelproof.data.names import part_of_path, some_of
 from pixelproof.data.storage.formats import TABLE_SUFFIXES, is_named_as_image
 from pixelproof.errors import InputError
@@ -126,17 +126,18 @@ def _candidates(locator: Locator) -> list[str]:
 
 
 def _lists_images(sheet: Sheet, locator: Locator) -> bool:
-    """Whether rows name images, beside some other value."""
+    """Whether its rows name images, beside some other value."""
     base, name = posixpath.split(sheet.name)
-    if (
-        name in CLASS_NAME_FILES
-        and not _seems_meant(sheet)
-        and len(sheet.rows) < len(locator.images) / 2
-    ):
-        return False  # as in "1 bee", where 1 is no image
+    # A line such as "1 bee" in a short note or a list of classes does not mean 1.jpg.
+    has_ids = name.lower().endswith(SPREADSHEET_SUFFIXES) or bool(part_of_path(name))
+    has_ids = has_ids or len(sheet.rows) > max(3, len(locator.images) / 2)
+
+    def names_image(cell: str) -> bool:
+        may_name = has_ids or not cell.strip().isdecimal()
+        return bool(may_name and (locator.find(cell, base) or locator.guess(cell, base)))
+
     rows = [row.cells for row in sheet.rows[:: 1 + len(sheet.rows) // _SAMPLE_ROWS]]
-    wide = (cells for cells in rows if len(cells) > 1)
-    found = sum(any(locator.find(c, base) or locator.guess(c, base) for c in each) for each in wide)
+    found = sum(len(cells) > 1 and any(map(names_image, cells)) for cells in rows)
     return bool(sheet.images) or found > len(rows) / 5
 
 

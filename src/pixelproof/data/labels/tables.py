@@ -112,6 +112,8 @@ def _entries(
     entries = []
     for number, found in files.items():
         row, label = table.rows[number], joined(labels[number])
+        if label is None and not row[table.path]:  # such as a line of units
+            continue
         source = source_at(found[0]) if len(found) == 1 else _missing(table, number, found)
         path = found[0] if len(found) == 1 else source.name
         entry = Entry(
