@@ -1,7 +1,7 @@
 """Small generated image sets. At 32 pixels they need no pretrained backbone."""
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 
 def texture(rng, side=32):
@@ -35,3 +35,20 @@ def write_classes(folder, counts, seed=0, side=32):
         for number in range(count):
             save(marked(rng, place, side), folder / name / f"{seed}-{number:03}.png")
     return folder
+
+
+def scene(rng, side=240):
+    """Forty overlapping boxes and discs, whose corners an alignment can hold on to."""
+    image = Image.new("RGB", (side, side), tuple(rng.integers(0, 256, 3).tolist()))
+    draw = ImageDraw.Draw(image)
+    for x, y, width, height in rng.integers([0, 0, 8, 8], [side, side, 50, 50], (40, 4)).tolist():
+        shape = draw.ellipse if width % 2 else draw.rectangle
+        shape((x, y, x + width, y + height), fill=tuple(rng.integers(0, 256, 3).tolist()))
+    return image
+
+
+def augmented(image):
+    """Tilted, cropped, mirrored and darkened."""
+    width, height = image.size
+    part = image.rotate(17, Image.BICUBIC).crop((25, 25, width - 25, height - 25))
+    return ImageEnhance.Brightness(ImageOps.mirror(part)).enhance(0.75)

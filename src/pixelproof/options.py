@@ -105,11 +105,19 @@ class Options:
     )
     groups: str | None = _option(
         None,
-        "What keeps related images together: folder, a table's column, or a regular expression "
-        "on the path.",
+        "What keeps related images together: folder, a table's column, a regular expression on "
+        "the path, time:30s for EXIF times, or pixels for their appearance alone.",
         SCORE,
         "folder|COLUMN|REGEX",
-        "found from the pixels",
+        "found from the data",
+    )
+    group_precision: str | None = _option(
+        None,
+        "Of the features that groups are found by. Fix it for the same parts on any device.",
+        SCORE,
+        shown_default="the quickest faithful one",
+        choices=("int8", "fp32"),
+        changes_score=False,
     )
     split: str = _option(
         "related",

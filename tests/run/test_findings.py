@@ -48,7 +48,7 @@ def test_a_flawless_run_still_has_three_next_steps(flawless):
 SUSPECT = {"path": "x", "label": "a", "suggested": "b", "part": "train"}
 BLUR = {"condition": "blur", "score": score(0.8, 0.7, 0.9), "change": difference(-0.2, -1, -0.1)}
 FLAWS = {
-    "among 7 training images": {"leaks": [["a", "b"]] * 7},
+    "among 7 training images": {"leaks": [[f"a{n}", "b"] for n in range(7)]},
     "Settle 2 pictures": {"conflicts": [["a", "b"]] * 2},
     "Check 1 label.": {"suspects": [SUSPECT | {"probability": p} for p in (0.99, 0.5)]},
     "added 7.0 points": curve(difference(0.07, 0.02, 0.12)),

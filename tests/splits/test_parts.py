@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pixelproof.splits.folds import NEVER_HELD_OUT, make_folds
-from pixelproof.splits.groups import Relations, guessed_relations
+from pixelproof.splits.groups import divide_dominant
+from pixelproof.splits.leaks import LeakedPair
 from pixelproof.splits.parts import keep_supplied, split_by_group
 
 grouped_images = st.lists(
@@ -52,32 +53,23 @@ def test_the_test_part_is_a_fifth_of_each_class_and_mostly_stays_put():
     assert after[:600][before].mean() > 0.9
 
 
-def relations(repeats, groups):
-    groups = np.array(groups)
-    return Relations(
-        copies=np.arange(8), repeats=np.array(repeats), groups=groups, fold_groups=groups
-    )
+def leaks_from(rows):
+    return [LeakedPair(train=row, test=0, kind="overlap") for row in rows]
 
 
-def test_loose_relatives_of_test_images_go_only_where_grouping_matters():
-    labels, test = np.zeros(8, int), np.arange(8) == 0
-    related = relations([0, 0, 1, 2, 3, 4, 5, 6], [0, 0, 0, 1, 2, 3, 4, 5])
+def test_a_supplied_split_is_given_up_when_a_stratum_loses_over_half():
+    strata, test = np.zeros(8, int), np.arange(8) == 0
 
-    assert set(keep_supplied(labels, test, related, lambda train: False).reasons) == {1}
-    assert set(keep_supplied(labels, test, related, lambda train: True).reasons) == {1, 2}
-
-
-def test_a_supplied_split_is_given_up_when_a_class_loses_over_half():
-    related = relations([0, 0, 0, 0, 0, 1, 2, 3], [0, 0, 0, 0, 0, 1, 2, 3])
-    assert keep_supplied(np.zeros(8, int), np.arange(8) == 0, related, lambda train: False) is None
+    assert set(keep_supplied(strata, test, leaks_from([1, 2, 3])).reasons) == {1, 2, 3}
+    assert keep_supplied(strata, test, leaks_from([1, 2, 3, 4])) is None
 
 
-def test_a_group_that_swallows_a_class_is_divided_but_two_clips_are_not():
-    labels = np.repeat([0, 1], 10)
-    clips = np.array([0] * 10 + [1] * 7 + [2] * 3)
+def test_a_group_that_holds_a_stratum_is_divided_but_two_clips_are_not():
+    strata = np.repeat([0, 1], 10)
+    clips = np.array([2] * 10 + [1] * 7 + [0] * 3)
 
-    found = guessed_relations([clips], np.arange(20), labels)
+    groups, divided = divide_dominant([clips], np.arange(20), strata)
 
-    assert found.swallowed == [0]
-    assert len(set(found.groups[:10])) == 10
-    assert len(set(found.groups[10:])) == 2
+    assert divided == [0]
+    assert len(set(groups[:10])) == 10
+    assert len(set(groups[10:])) == 2

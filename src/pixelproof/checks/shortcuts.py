@@ -1,6 +1,6 @@
 """Clues that should not give the label away, and whether they do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +11,14 @@ from pixelproof.data import ImageInfo
 from pixelproof.features.extractor import THUMBNAIL
 from pixelproof.models.base import TrainingSet
 from pixelproof.splits.folds import spread_sample
+from pixelproof.stats.ids import GroupIds
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.base import Decoded, Predicted, Task
 
 # How far from chance towards a perfect score a clue must get. Size and type are never evidence;
 # colour and the edge of the frame often are a part of it.
 _FAR = {"image size": 0.2, "file type": 0.2, "mean colour": 0.5, "the border": 0.5}
+_FAR_FOR_FACTORS = 0.2
 _MOST_IMAGES = 3000
 _VOTERS = 7
 _BORDER = 2  # pixels of the thumbnail's 32
@@ -31,12 +33,18 @@ class Clue:
     def is_shortcut(self, metric: Metric) -> bool:
         """Whether it predicts the label far better than chance."""
         estimate, by_chance = metric.of(self.score), metric.shortfall(self.chance)
-        is_far = metric.shortfall(estimate.value) <= (1 - _FAR[self.clue]) * by_chance
+        far = _FAR.get(self.clue, _FAR_FOR_FACTORS)
+        is_far = metric.shortfall(estimate.value) <= (1 - far) * by_chance
         return is_far and max(map(metric.shortfall, estimate.interval)) < by_chance
 
 
-def measure_clues(task: Task[Any], examples: TrainingSet, infos: Sequence[ImageInfo]) -> list[Clue]:
-    """The score of each clue that varies among the images."""
+def measure_clues(
+    task: Task[Any],
+    examples: TrainingSet,
+    infos: Sequence[ImageInfo],
+    factors: Mapping[str, GroupIds] | None = None,
+) -> list[Clue]:
+    """The score of each clue that varies among the images. `factors` are more, such as the site."""
     rows = spread_sample(examples.strata, examples.groups, _MOST_IMAGES)
     sample = examples.take(rows)
     held = np.concatenate([np.flatnonzero(fold) for fold in sample.fold_masks()])
@@ -49,11 +57,13 @@ def measure_clues(task: Task[Any], examples: TrainingSet, infos: Sequence[ImageI
 
     one_answer = task.vote(np.ones((1, len(sample)), bool), sample.targets)
     chance = score({name: each.repeat(len(held), axis=0) for name, each in one_answer.items()})
+    clues = _clues(sample, [infos[row] for row in rows])
+    clues |= {name: np.eye(ids.max() + 1)[ids[rows]] for name, ids in (factors or {}).items()}
     return [
         Clue(
             clue=clue, score=score(_vote(task, values, sample)), chance=task.metric.of(chance).value
         )
-        for clue, values in _clues(sample, [infos[row] for row in rows]).items()
+        for clue, values in clues.items()
         if np.ptp(values, axis=0).any()
     ]
 

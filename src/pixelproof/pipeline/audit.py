@@ -14,7 +14,9 @@ from pixelproof.data import Layout, with_groups
 from pixelproof.models.head import probe
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Data, Dataset, read_dataset
-from pixelproof.pipeline.grouping import Descriptor, conflicting_paths, find_groups, plan_grouping
+from pixelproof.pipeline.descriptor import Descriptor
+from pixelproof.pipeline.factors import as_clues, coarse_factors
+from pixelproof.pipeline.grouping import Grouping, conflicting_paths, find_groups, plan_grouping
 from pixelproof.pipeline.labelling import LabelledSet, label
 from pixelproof.pipeline.leaks import supplied_leaks
 from pixelproof.pipeline.reporting import audit_report, left_out, require_new_file, write_page
@@ -80,21 +82,22 @@ def run_audit(data: Data, options: Options, report: str | Path | None) -> Audit:
     dataset = dataset.embedded([*plan.extractors, plan.descriptor.extractor])
     labelled = label(dataset, task := dataset.task_type.from_labels(dataset.labels, options))
     dataset = labelled.dataset
-    relations = find_groups(labelled, plan, visible=~dataset.supplied_test).relations
+    grouping = find_groups(labelled, plan, visible=~dataset.supplied_test)
+    relations = grouping.relations
     test = choose_parts(labelled, relations, plan).test
-    suspects, clues = _label_checks(labelled, relations.fold_groups, test, plan.descriptor)
+    suspects, clues = _label_checks(labelled, grouping, test, plan.descriptor)
     found = Audit(
         task=task.name,
         description=dataset.catalogue.description,
-        notes=dataset.notes,
+        notes=[*dataset.notes, *filter(None, [grouping.announcement])],
         images=len(dataset.catalogue.entries),
         usable_images=len(dataset.entries),
         classes=_stratum_counts(labelled, relations.groups, test),
         unreadable=left_out(dataset.unreadable),
         duplicates=_as_paths(dataset, relations.copies),
         groups=_as_paths(dataset, relations.groups),
-        groups_from=plan.source,
-        swallowed=[task.stratum_names[number] for number in relations.swallowed],
+        groups_from=grouping.source,
+        swallowed=[task.stratum_names[number] for number in relations.divided_strata],
         conflicts=conflicting_paths(dataset, relations),
         leaks=supplied_leaks(dataset, relations),
         suspect_labels=suspects,
@@ -107,10 +110,10 @@ def run_audit(data: Data, options: Options, report: str | Path | None) -> Audit:
 
 
 def _label_checks(
-    labelled: LabelledSet, groups: GroupIds, test: Mask, descriptor: Descriptor
+    labelled: LabelledSet, grouping: Grouping, test: Mask, descriptor: Descriptor
 ) -> tuple[list[Suspect], list[Clue]]:
     dataset, task = labelled.dataset, labelled.task
-    examples = labelled.examples(np.ones_like(test), groups, seed=0)
+    examples = labelled.examples(np.ones_like(test), grouping.relations.fold_groups, seed=0)
     if len(set(dataset.labels)) < 2 or not examples.fold_masks():
         return [], []
     outputs = probe(descriptor.of(examples.images), examples)
@@ -122,7 +125,8 @@ def _label_checks(
         decided=dataset.corrections,
         in_test=set(compress(dataset.paths, test)),
     )
-    return suspects, measure_clues(task, examples, dataset.infos)
+    factors = as_clues(coarse_factors(labelled, grouping, np.ones_like(test)))
+    return suspects, measure_clues(task, examples, dataset.infos, factors)
 
 
 def _as_paths(dataset: Dataset, clusters: GroupIds) -> list[list[str]]:

@@ -1,7 +1,7 @@
 """Check: questions about the data and the chosen model, answered on the training part."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import TypeVar
@@ -14,11 +14,13 @@ from pixelproof.checks.stress import stress
 from pixelproof.checks.suspects import find_suspects
 from pixelproof.errors import SkippedStep
 from pixelproof.pipeline.dataset import Dataset
+from pixelproof.pipeline.factors import Factor, as_clues, coarse_factors
 from pixelproof.pipeline.fitting import Fit
-from pixelproof.pipeline.grouping import conflicting_paths, fewest_subfolders
-from pixelproof.run.evidence import Checks
-from pixelproof.splits.groups import Relations
-from pixelproof.splits.linkage import joined, numbered
+from pixelproof.pipeline.grouping import Grouping, conflicting_paths
+from pixelproof.pipeline.labelling import LabelledSet
+from pixelproof.pipeline.naming import SUBFOLDERS
+from pixelproof.run.evidence import Checks, FactorScore
+from pixelproof.splits.linkage import numbered
 from pixelproof.stats.ids import GroupIds, Mask
 from pixelproof.stats.scores import Score
 from pixelproof.tasks.base import Predicted
@@ -51,8 +53,9 @@ class Checked:
 
 
 def run_checks(
-    dataset: Dataset, relations: Relations, train: Mask, fit: Fit, *, with_stress: bool
+    labelled: LabelledSet, grouping: Grouping, train: Mask, fit: Fit, *, with_stress: bool
 ) -> Checked:
+    dataset, relations = labelled.dataset, grouping.relations
     attempt, scorer, validation = Attempts(), fit.scorer, fit.selection.validation
     task, infos = scorer.task, list(compress(dataset.infos, train))
     labels = dict(zip(dataset.paths, dataset.labels, strict=True))
@@ -61,10 +64,16 @@ def run_checks(
     suspects = attempt(
         "suspects", lambda: find_suspects(task, fit.predicted, labels, decided=dataset.corrections)
     )
+    factors = attempt("coarse factors", lambda: coarse_factors(labelled, grouping, train)) or []
+    held_out = attempt("held-out factors", lambda: _held_out(factors, relations.copies[train], fit))
+    scores = {each.factor: each for each in held_out or []}
+    subfolders, clues = scores.pop(SUBFOLDERS.title, None), as_clues(factors)
     checks = Checks(
         random_split=attempt("the random split", lambda: _random_split(dataset, train, fit)),
-        subfolder_split=attempt("subfolders", lambda: _subfolders(dataset, relations, train, fit)),
-        clues=attempt("shortcuts", lambda: measure_clues(task, scorer.examples, infos)) or [],
+        subfolder_split=subfolders.score if subfolders else None,
+        factors=list(scores.values()),
+        clues=attempt("shortcuts", lambda: measure_clues(task, scorer.examples, infos, clues))
+        or [],
         suspects=(suspects or [])[:_MOST_SUSPECTS],
         conflicts=attempt("conflicts", lambda: conflicting_paths(dataset, relations)) or [],
         learning_curve=points,
@@ -83,12 +92,14 @@ def _random_split(dataset: Dataset, train: Mask, fit: Fit) -> Score | None:
     return _score_by(identical, fit)
 
 
-def _subfolders(dataset: Dataset, relations: Relations, train: Mask, fit: Fit) -> Score | None:
-    """The score with whole subfolders held out, where they are not the groups already."""
-    if relations.is_named or fewest_subfolders(dataset) < 2:
-        return None
-    subfolders = numbered([entry.subfolder for entry in dataset.entries])
-    return _score_by(joined(subfolders, relations.copies)[train], fit)
+def _held_out(factors: Sequence[Factor], copies: GroupIds, fit: Fit) -> list[FactorScore]:
+    """For each factor, the score with whole values of it held out."""
+    _, first, numbers = np.unique(copies, return_index=True, return_inverse=True)
+    return [
+        FactorScore(factor=each.naming.title, values=int(each.values.max()) + 1, score=score)
+        for each in factors
+        if (score := _score_by(each.values[first[numbers]], fit))  # a copy goes with its original
+    ]
 
 
 def _score_by(groups: GroupIds, fit: Fit) -> Score | None:

@@ -9,24 +9,20 @@ import numpy as np
 
 from pixelproof.data import Layout, UnreadableImage, with_groups
 from pixelproof.errors import InputError
-from pixelproof.features.extractor import THUMBNAIL
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Data, Dataset, read_dataset
+from pixelproof.pipeline.descriptor import Descriptor
 from pixelproof.pipeline.grouping import find_groups, plan_grouping
 from pixelproof.pipeline.labelling import label
 from pixelproof.pipeline.outlines import outlined
+from pixelproof.pipeline.relatives import find_relatives
 from pixelproof.pipeline.reporting import evaluation_report, left_out, require_new_file, write_page
 from pixelproof.pipeline.saving import answer_columns
-from pixelproof.run import folder as names
 from pixelproof.run.evaluation import Evaluation
 from pixelproof.run.model import Answer, stacked
 from pixelproof.run.notebook import Summarised
 from pixelproof.run.saved import Run, load
-from pixelproof.splits.copies import find_copies, signatures
-from pixelproof.splits.linkage import numbered
 from pixelproof.tasks.base import Predicted
-
-_TRAINED_ON = "the run was trained on this image, or on a copy of it"
 
 
 def evaluate(
@@ -40,7 +36,7 @@ def evaluate(
     report: str | Path | None = None,
     pictures: bool = True,
 ) -> dict[str, Any]:
-    """Score a run on new images, leaving out those that it was trained on.
+    """Score a run on new images, leaving out those related to its training images.
 
     Gives a dict, as `pixelproof evaluate --format json` prints it.
 
@@ -70,12 +66,16 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
     options = replace(options, split=split, channel_pattern=decoding.channel_pattern)
     dataset = read_dataset(data, options, decoding=decoding, task_type=type(task))
     plan = plan_grouping(dataset, options)
-    dataset = _without_training_images(run, dataset.embedded(plan.extractors))
-    labelled = label(dataset, task)
+    stored = run.record.split.descriptor
+    plan = replace(plan, descriptor=Descriptor(dataset.context(options), like=stored))
+    dataset = dataset.embedded([*plan.extractors, *([plan.descriptor.extractor] if stored else [])])
+    relatives = find_relatives(run, dataset, plan.descriptor, options)
+    labelled = label(dataset.leaving_out(relatives.reasons), task)
     if not (dataset := labelled.dataset).entries:
         raise InputError(
             f"No image is left to score ({dataset.left_out[0][1]}). Give new images, labelled as "
-            "the run's own were."
+            "the run's own were. If the names of their groups only repeat those of the training "
+            "images by chance, add --groups pixels."
         )
     groups = find_groups(labelled, plan, np.ones(len(dataset.entries), bool)).relations.groups
     decoded = stacked(_answers(run, dataset))
@@ -93,6 +93,7 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
             replace(predicted, outlined=lambda: outlined(run.model, task, dataset.entries))
         ),
         left_out=left_out([*dataset.unreadable, *dataset.left_out]),
+        notes=relatives.notes,
         predictions=[
             {"path": path, "label": text, **columns[path], "known": bool(known)}
             for path, text, known in zip(
@@ -104,14 +105,6 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
         page = evaluation_report(evaluation, dataset, task, predicted, options.pictures)
         write_page(Path(report), page)
     return evaluation
-
-
-def _without_training_images(run: Run, dataset: Dataset) -> Dataset:
-    trained = [row.sha256 for row in run.training_images]
-    stored, fresh = run.array(names.SIGNATURES), signatures(dataset.images.features(THUMBNAIL))
-    copies = find_copies(np.vstack([stored, fresh]), numbered([*trained, *dataset.digests])).certain
-    seen = np.isin(copies[len(trained) :], copies[: len(trained)])
-    return dataset.leaving_out(dict.fromkeys(np.flatnonzero(seen).tolist(), _TRAINED_ON))
 
 
 def _answers(run: Run, dataset: Dataset) -> list[Answer]:

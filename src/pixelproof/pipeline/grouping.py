@@ -1,93 +1,82 @@
-"""Group: which images belong together, by the user's word or else by their pixels."""
+"""Group: which images belong together, by the user's word or else by what the data shows."""
 
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import Entry
-from pixelproof.errors import InputError
-from pixelproof.features.backbones import Backbone
+from pixelproof.data import DecodeOptions, ImageSource, UnreadableImage, decode
 from pixelproof.features.extractor import THUMBNAIL, Extractor
-from pixelproof.features.image_set import ImageSet
-from pixelproof.features.registry import GENERAL
-from pixelproof.models.base import Context
-from pixelproof.models.views import PixelView
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Dataset
+from pixelproof.pipeline.descriptor import Descriptor
 from pixelproof.pipeline.labelling import LabelledSet
-from pixelproof.run.evidence import GroupSource, SplitKind
+from pixelproof.pipeline.naming import SUBFOLDERS, Names, Naming, asked_naming, possible_namings
+from pixelproof.run.evidence import GroupSource, SplitRecord
+from pixelproof.splits.adoption import adopt
 from pixelproof.splits.copies import conflicts, find_copies, signatures
-from pixelproof.splits.groups import Relations, guessed_relations, named_relations
+from pixelproof.splits.groups import Relations, found_relations, named_relations
 from pixelproof.splits.linkage import numbered
-from pixelproof.splits.related import related_levels, repeat_levels
-from pixelproof.stats.ids import Mask
+from pixelproof.splits.related import Similarity, coarse_similarity, similarity
+from pixelproof.stats.ids import Mask, Strata
+from pixelproof.stats.wording import counted
 
-TINY_SIDE = 40  # pixels; a backbone sees little in such images that their pixels do not show
+PIXELS_ONLY = "pixels"  # the value of --groups that looks at nothing else
 _SUBFOLDERS_THAT_GROUP = 5
+_OVERLAP_SIDE = 224  # pixels that the search for overlaps needs
 
 
-class Descriptor:
-    """The features that images are compared by. They depend on the data, never on the models."""
+@dataclass(frozen=True, kw_only=True)
+class Settled:
+    """An earlier run's parts and groups, which stand as they are."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = replace(context, options=replace(context.options, size=None))
-        self.is_tiny = context.image_side <= TINY_SIDE
-
-    @cached_property
-    def extractor(self) -> Extractor:
-        return THUMBNAIL if self.is_tiny else self._context.backbone(GENERAL)
-
-    def of(self, images: ImageSet) -> NDArray[np.float32]:
-        if not isinstance(self.extractor, Backbone):
-            return PixelView().features(images)
-        # The earlier blocks' class tokens are the features that int8 rounds worst.
-        return images.features(self.extractor, self.extractor.columns("mean", "last token"))
+    split: SplitRecord
+    groups: Mapping[str, str]  # by path
 
 
 @dataclass(frozen=True)
 class GroupingPlan:
-    """Where the groups will come from. It is decided once, before any image is embedded."""
+    """Where the groups may come from. It is decided once, before any image is embedded."""
 
-    source: GroupSource
     descriptor: Descriptor
-    name_of: Callable[[Entry], str | None] | None = None  # gives None for one that stands alone
-    binding: bool = True  # the user or DATA asked for these names, so no split may cross them
-    settled: SplitKind | None = None  # an earlier run made the parts so, and they stand as they are
+    naming: Naming | None = None
+    by_appearance: bool = False
+    may_adopt: bool = False  # whether to look for a naming
+    settled: Settled | None = None
 
     @property
     def extractors(self) -> list[Extractor]:
-        guessing = self.source == "pixels" and not self.name_of
-        return [THUMBNAIL, self.descriptor.extractor] if guessing else [THUMBNAIL]
+        return [THUMBNAIL, self.descriptor.extractor] if self.by_appearance else [THUMBNAIL]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Grouping:
     source: GroupSource
     relations: Relations
-    titles: Sequence[str]  # of each image's group: the user's name for it, or else a number
+    titles: Sequence[str]  # of each image's group: a name that it holds, or else a number
+    naming: Naming | None = None
+    option: str | None = None  # the value of --groups for the named groups
+    descriptor: Descriptor | None = None  # if appearance was used
+    similarity: Similarity | None = None
+    announcement: str | None = None  # of a naming that nobody asked for
 
 
 def plan_grouping(dataset: Dataset, options: Options) -> GroupingPlan:
-    catalogue, descriptor = dataset.catalogue, Descriptor(dataset.context(options))
-    asked = options.groups or catalogue.group_column
+    descriptor = Descriptor(dataset.context(options))
+    asked = options.groups or dataset.catalogue.group_column
     if options.split == "random":
-        return GroupingPlan("identical files", descriptor)
-    if column := next((c for c in catalogue.columns if c.lower() == (asked or "").lower()), None):
-        return GroupingPlan("column", descriptor, lambda entry: entry.columns[column] or None)
-    if asked == "folder" and not any(entry.subfolder for entry in dataset.entries):
-        raise InputError(
-            "--groups folder needs folders inside the class folders, and there are none. "
-            "Make one for each group, or name a table's column or a pattern instead."
-        )
-    if asked == "folder" or (not asked and fewest_subfolders(dataset) >= _SUBFOLDERS_THAT_GROUP):
-        return GroupingPlan("subfolders", descriptor, lambda e: e.subfolder, binding=bool(asked))
+        return GroupingPlan(descriptor)
+    if asked == PIXELS_ONLY:
+        return GroupingPlan(descriptor, by_appearance=True)
     if asked:
-        return GroupingPlan("pattern", descriptor, _capture(asked, dataset))
-    return GroupingPlan("pixels", descriptor)
+        return GroupingPlan(descriptor, asked_naming(asked, dataset))
+    if fewest_subfolders(dataset) >= _SUBFOLDERS_THAT_GROUP:
+        # Whoever supplied a split may have put a copy of a test image in another subfolder.
+        return GroupingPlan(descriptor, SUBFOLDERS, bool(dataset.supplied_test.any()))
+    return GroupingPlan(descriptor, by_appearance=True, may_adopt=True)
 
 
 def fewest_subfolders(dataset: Dataset) -> int:
@@ -98,50 +87,84 @@ def fewest_subfolders(dataset: Dataset) -> int:
     return min(len(names - {None}) for names in subfolders.values())
 
 
-def _capture(expression: str, dataset: Dataset) -> Callable[[Entry], str | None]:
-    columns = dataset.catalogue.columns
-    remedy = (
-        f"Use folder, {'a column (' + ', '.join(columns) + '), ' if columns else ''}or a regular "
-        r"expression whose first brackets capture the group, such as 'patient(\d+)'."
-    )
-    try:
-        pattern = re.compile(expression)
-    except re.error as error:
-        raise InputError(f"--groups {expression} is not valid: {error}. {remedy}") from error
-    if not pattern.groups:
-        raise InputError(f"--groups {expression} captures nothing. {remedy}")
-    names = {}
-    for path in dataset.paths:
-        # An image left alone in silence could carry its group across the split.
-        if not (match := pattern.search(path)):
-            raise InputError(f"--groups {expression} does not match {path}. {remedy}")
-        names[path] = match[1]
-    return lambda entry: names[entry.path]
-
-
 def find_groups(labelled: LabelledSet, plan: GroupingPlan, visible: Mask) -> Grouping:
-    """Copies, repeats and groups. Only the strata of the `visible` images are looked at."""
+    """Copies, groups, and the leaks between the `visible` images and the others.
+
+    Only the strata of the `visible` images are looked at.
+    """
     dataset, strata = labelled.dataset, np.where(visible, labelled.strata, -1)
-    identical = numbered(dataset.digests)
-    names = [plan.name_of(entry) if plan.name_of else None for entry in dataset.entries]
-    if plan.source == "identical files":
-        relations = guessed_relations([identical], identical, strata)
+    identical, naming = numbered(dataset.digests), plan.naming
+    if not (naming or plan.by_appearance or plan.settled):
+        relations = named_relations(identical, identical, strata)
+        return Grouping(source="identical files", relations=relations, titles=_titles(relations))
+    copies = find_copies(signatures(dataset.images.features(THUMBNAIL)), identical)
+    descriptor, found = plan.descriptor if plan.by_appearance else None, None
+    if plan.settled:
+        names: Names = [plan.settled.groups[path] for path in dataset.paths]
+        relations = named_relations(numbered(names), copies.certain, strata)
+    elif naming and not descriptor:
+        relations = named_relations(
+            naming.clusters(names := naming.names(dataset)), copies.certain, strata
+        )
     else:
-        copies = find_copies(signatures(dataset.images.features(THUMBNAIL)), identical)
-        if plan.name_of:
-            named = numbered(names)
-            relations = named_relations(named, copies.certain, strata, binding=plan.binding)
-        else:
-            find_levels = repeat_levels if plan.descriptor.is_tiny else related_levels
-            levels = find_levels(plan.descriptor.of(dataset.images), copies)
-            relations = guessed_relations(levels, copies.certain, strata)
-    titles = _titles(relations.groups.tolist(), names)
-    return Grouping(source=plan.source, relations=relations, titles=titles)
+        compare = coarse_similarity if plan.descriptor.is_tiny else similarity
+        found = compare(plan.descriptor.of(dataset.images), copies)
+        naming = _adopted(dataset, found, strata) if plan.may_adopt else naming
+        names = naming.names(dataset) if naming else []
+        relations = found_relations(
+            found,
+            strata,
+            lambda row: picture(dataset.entries[row].source, dataset.images.decoding),
+            naming.clusters(names) if naming else None,
+            binding=bool(naming and naming.is_id),
+        )
+    source: GroupSource = naming.source if naming else "pixels"
+    option = naming.option if naming else None
+    return Grouping(
+        source=plan.settled.split.groups_from if plan.settled else source,
+        option=plan.settled.split.groups_option if plan.settled else option,
+        relations=relations,
+        titles=_titles(relations, names),
+        naming=naming,
+        descriptor=descriptor,
+        similarity=found,
+        announcement=_announcement(naming, names) if naming and plan.may_adopt else None,
+    )
 
 
-def _titles(groups: Sequence[int], names: Sequence[str | None]) -> list[str]:
-    titles: dict[int, str] = {}
-    for group, name in zip(groups, names, strict=True):
+def picture(source: ImageSource, decoding: DecodeOptions) -> NDArray[np.uint8] | None:
+    """For the search for overlaps. None if the file is gone."""
+    try:
+        return decode(source, decoding, _OVERLAP_SIDE)
+    except UnreadableImage:
+        return None
+
+
+def _adopted(dataset: Dataset, found: Similarity, strata: Strata) -> Naming | None:
+    namings, candidates, seen = [], [], strata >= 0
+    for naming in possible_namings(dataset):
+        names = naming.names(dataset)
+        is_label = list(compress(map(str.__eq__, dataset.labels, map(str, names)), seen))
+        if 2 * sum(is_label) <= len(is_label):
+            namings.append(naming)
+            candidates.append(naming.clusters(names))
+    chosen = adopt(candidates, [each.is_id for each in namings], found, strata)
+    return None if chosen is None else namings[chosen]
+
+
+def _announcement(naming: Naming, names: Names) -> str:
+    groups = naming.clusters(names)
+    example = names[int(np.argmax(groups == np.bincount(groups).argmax()))]
+    return (
+        f"Grouped by {naming.title} ({counted(int(groups.max()) + 1, 'group')}, such as "
+        f"{example}): --groups {shlex.quote(naming.option)} pins this, and --groups {PIXELS_ONLY} "
+        "turns it off."
+    )
+
+
+def _titles(relations: Relations, names: Names = ()) -> list[str]:
+    groups, titles = relations.groups.tolist(), dict[int, str]()
+    for group, name in zip(groups, names, strict=False):
         if name is not None:
             titles[group] = min(name, titles.get(group, name))
     return [titles.get(group, f"#{group + 1}") for group in groups]

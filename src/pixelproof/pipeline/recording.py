@@ -18,6 +18,7 @@ from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.grouping import Grouping
 from pixelproof.pipeline.labelling import LabelledSet
+from pixelproof.pipeline.leaks import supplied_leaks
 from pixelproof.pipeline.saving import answer_columns, image_rows, save_tables
 from pixelproof.pipeline.splitting import Split
 from pixelproof.pipeline.testing import TestResult
@@ -74,14 +75,22 @@ def record(
             prototypes=len(fit.novelty.prototypes),
             test_known=tested.known if tested else None,
         ),
-        leaks=sorted([dataset.paths[a], dataset.paths[b]] for a, b in parts.leaks.items()),
+        leaks=sorted(
+            [each.train, each.test] for each in supplied_leaks(dataset, grouping.relations)
+        ),
         corrections=_correction_counts(dataset, parts),
         looks=tested.usage if tested else None,
         seconds={},
-        settings=replace(options, ray=None),  # a cluster's address is nobody else's concern
+        settings=_settings(options, grouping),
         versions={"python": platform.python_version(), **libraries},
         files=save_tables(folder, dataset, image_rows(dataset, parts, grouping.titles, answers)),
     )
+
+
+def _settings(options: Options, grouping: Grouping) -> Options:
+    """With what the device decided of the parts. A cluster's address is nobody else's concern."""
+    precision = grouping.descriptor.record.precision if grouping.descriptor else None
+    return replace(options, ray=None, group_precision=precision)
 
 
 def _model_records(fit: Fit, tested: TestResult | None) -> dict[str, ModelRecord]:
@@ -123,6 +132,8 @@ def _data_record(dataset: Dataset) -> DataRecord:
 def _split_record(labelled: LabelledSet, grouping: Grouping, split: Split) -> SplitRecord:
     dataset, parts, relations = labelled.dataset, split.parts, grouping.relations
     reasons = [reason for _, reason in (*dataset.unreadable, *dataset.left_out)]
+    naming = grouping.naming
+    names = naming.clusters(naming.names(dataset)).tolist() if naming else []
     return SplitRecord(
         kind=parts.kind,
         groups_from=grouping.source,
@@ -132,7 +143,11 @@ def _split_record(labelled: LabelledSet, grouping: Grouping, split: Split) -> Sp
         test_groups=len(np.unique(relations.groups[parts.test])),
         folds=len(split.examples.fold_masks()),
         set_aside=dict(Counter([*parts.reasons.values(), *reasons]).most_common()),
-        swallowed=[labelled.task.stratum_names[number] for number in relations.swallowed],
+        swallowed=[labelled.task.stratum_names[number] for number in relations.divided_strata],
+        groups_option=grouping.option,
+        adopted=grouping.announcement,
+        names_kept_apart=not set(compress(names, parts.train)) & set(compress(names, parts.test)),
+        descriptor=grouping.descriptor.record if grouping.descriptor else None,
     )
 
 

@@ -21,7 +21,7 @@ from pixelproof.pipeline.leaks import supplied_leaks
 from pixelproof.report.page.content import Exhibits, Mistake, NetworkExhibit
 from pixelproof.report.page.methods import methods as methods_paragraph
 from pixelproof.report.page.render import audit_page, evaluation_page, run_page
-from pixelproof.run.audit import Audit, Leak, LeftOut
+from pixelproof.run.audit import Audit, LeftOut
 from pixelproof.run.evaluation import Evaluation
 from pixelproof.run.evidence import Evidence
 from pixelproof.run.saved import Run
@@ -78,7 +78,7 @@ def run_report(
         set_aside=[*exhibits.set_aside, *left_out(excluded)],
         mistakes=_explained_mistakes(fit, with_maps=pictures),
         groups=[dataset.paths_at(rows) for rows in members(relations.groups)],
-        leaks=_leaks(dataset, relations, parts),
+        leaks=supplied_leaks(dataset, relations),
         networks=list(_networks(folder, evidence)),
     )
     return run_page(evidence, evidence.result.page(fit.predicted, tested), exhibits)
@@ -115,15 +115,6 @@ def _exhibits(dataset: Dataset, task: Task[Any], pictures: bool) -> Exhibits:
         corrections=list(dataset.corrections.values()),
         set_aside=left_out([*dataset.unreadable, *dataset.left_out]),
     )
-
-
-def _leaks(dataset: Dataset, relations: Relations, parts: Parts) -> list[Leak]:
-    if parts.kind == "anew":  # nothing was set aside, so show what made the supplied split unfit
-        return supplied_leaks(dataset, relations)
-    return [
-        Leak(train=dataset.paths[train], test=dataset.paths[test], kind=parts.reasons[train])
-        for train, test in parts.leaks.items()
-    ]
 
 
 def _most_confident_first(task: Task[Any], predicted: Predicted) -> list[Disagreement]:

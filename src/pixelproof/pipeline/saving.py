@@ -10,6 +10,7 @@ import numpy as np
 from pixelproof.features.extractor import THUMBNAIL
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
+from pixelproof.pipeline.grouping import Grouping
 from pixelproof.pipeline.splitting import Split
 from pixelproof.run import folder as names
 from pixelproof.run.corrections import write_corrections
@@ -27,7 +28,7 @@ _DECIMALS = 4
 
 
 def save_model(folder: Path, dataset: Dataset, split: Split, fit: Fit) -> SavedModel:
-    """`model.onnx`, the networks, and the arrays that have a row for each training image."""
+    """`model.onnx`, the networks, and the features of the training images."""
     model = standalone(
         fit.selection.fitted.graph(),
         task=fit.scorer.task.name,
@@ -37,14 +38,28 @@ def save_model(folder: Path, dataset: Dataset, split: Split, fit: Fit) -> SavedM
         averaged=list(fit.selection.fitted.precomputed),
     )
     (folder / names.MODEL).write_bytes(model.SerializeToString())
-    order = sorted(range(len(split.paths)), key=split.paths.__getitem__)
-    np.save(folder / names.FEATURES, fit.embeddings[order].astype(np.float16))
-    np.save(folder / names.SIGNATURES, signatures(split.examples.images.features(THUMBNAIL))[order])
+    np.save(folder / names.FEATURES, fit.embeddings[_by_path(split)].astype(np.float16))
     for compared in fit.selection.models.values():
         for name, content in compared.predictor.files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(content)
     return SavedModel(folder / names.MODEL)
+
+
+def save_relations(folder: Path, dataset: Dataset, split: Split, grouping: Grouping) -> None:
+    """What `evaluate` needs to know the relatives of the training images once those are gone."""
+    order, images = _by_path(split), split.examples.images
+    np.save(folder / names.SIGNATURES, signatures(images.features(THUMBNAIL))[order])
+    if grouping.descriptor:
+        descriptors = grouping.descriptor.to_store(images).astype(np.float16)
+        np.save(folder / names.DESCRIPTORS, descriptors[order])
+    if grouping.naming:
+        given = np.array([name or "" for name in grouping.naming.names(dataset)])
+        np.save(folder / names.GROUP_NAMES, given[split.parts.train][order])
+
+
+def _by_path(split: Split) -> list[int]:
+    return sorted(range(len(split.paths)), key=split.paths.__getitem__)
 
 
 def save_tables(folder: Path, dataset: Dataset, rows: Sequence[ImageRow]) -> dict[str, str]:

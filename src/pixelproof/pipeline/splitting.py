@@ -1,25 +1,16 @@
 """Split: the training part with its folds, and the test part."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from pixelproof.checks.scoring import Scorer
 from pixelproof.errors import InputError
 from pixelproof.models.base import TrainingSet
-from pixelproof.models.head import probe
-from pixelproof.options import Options
-from pixelproof.pipeline.grouping import Descriptor, GroupingPlan
+from pixelproof.pipeline.grouping import GroupingPlan
 from pixelproof.pipeline.labelling import LabelledSet
-from pixelproof.splits.folds import NEVER_HELD_OUT
 from pixelproof.splits.groups import Relations
 from pixelproof.splits.linkage import numbered
 from pixelproof.splits.parts import Parts, keep_supplied, split_by_group, without_conflicts
-from pixelproof.stats.ids import GroupIds, Mask
-
-_GAP_THAT_MATTERS = 0.02
-_PROBE_REPEATS = 3  # one shuffle of a small set moves its score by as much as the gap
-_IMAGES_FOR_ONE_PROBE = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,16 +21,14 @@ class Split:
 
 
 def choose_parts(labelled: LabelledSet, relations: Relations, plan: GroupingPlan) -> Parts:
-    def grouping_matters(train: Mask) -> bool:
-        examples = labelled.examples(train, relations.fold_groups, seed=0)
-        return _grouping_gap(labelled, examples, plan.descriptor) > _GAP_THAT_MATTERS
-
     dataset, parts = labelled.dataset, None
     supplied = dataset.supplied_test.any()
     if plan.settled:
-        parts = Parts(kind=plan.settled, train=~dataset.supplied_test, test=dataset.supplied_test)
+        parts = Parts(
+            kind=plan.settled.split.kind, train=~dataset.supplied_test, test=dataset.supplied_test
+        )
     elif supplied:
-        parts = keep_supplied(labelled.strata, dataset.supplied_test, relations, grouping_matters)
+        parts = keep_supplied(labelled.strata, dataset.supplied_test, relations.leaks)
     if parts is None:
         test = split_by_group(labelled.strata, relations.groups, dataset.digests)
         parts = Parts(kind="anew" if supplied else "by group", train=~test, test=test)
@@ -60,22 +49,3 @@ def split_dataset(
         )
     paths = labelled.dataset.paths_at(np.flatnonzero(parts.train))
     return Split(parts=parts, examples=examples, paths=paths)
-
-
-def _grouping_gap(labelled: LabelledSet, examples: TrainingSet, descriptor: Descriptor) -> float:
-    """How much higher a plain head scores when folds ignore the groups."""
-    if len(np.unique(examples.groups)) == len(examples):
-        return 0.0
-    features, task = descriptor.of(examples.images), labelled.task
-    if not (scored := examples.folds != NEVER_HELD_OUT).any():
-        return 1.0
-
-    def score(groups: GroupIds, seed: int) -> float:
-        # A seed of its own: the user's seed must not move images between the parts.
-        outputs = probe(features, replace(examples, seed=seed).regrouped(groups))
-        scorer = Scorer.calibrated(task, examples, [""] * len(examples), outputs, Options())
-        return task.metric.of(scorer.score(outputs, scored)).value
-
-    seeds = range(_PROBE_REPEATS if len(examples) < _IMAGES_FOR_ONE_PROBE else 1)
-    alone = np.arange(len(examples))
-    return float(np.mean([score(alone, seed) - score(examples.groups, seed) for seed in seeds]))

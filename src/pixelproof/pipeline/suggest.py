@@ -23,7 +23,7 @@ from pixelproof.features.image_set import ImageSet
 from pixelproof.models.base import Context
 from pixelproof.options import Options
 from pixelproof.pipeline.active_learning import Learner, compact, reserve
-from pixelproof.pipeline.grouping import Descriptor
+from pixelproof.pipeline.descriptor import Descriptor
 from pixelproof.stats.vectors import Vectors
 from pixelproof.stats.wording import counted, percent, span
 from pixelproof.tasks import task_for

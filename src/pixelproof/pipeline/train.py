@@ -82,17 +82,20 @@ def _run_stages(
         dataset = labelled.dataset
         grouping = find_groups(labelled, plan, visible=~dataset.supplied_test)
         relations = grouping.relations
+        if grouping.announcement:
+            announce(grouping.announcement)
     with stage("split"):
         split = split_dataset(labelled, relations, plan, options.seed)
         parts = split.parts
     with stage("fit"):
         fitted = fit(lineup, task, split, options)
     with stage("check"):
-        checked = run_checks(dataset, relations, parts.train, fitted, with_stress=options.stress)
+        checked = run_checks(labelled, grouping, parts.train, fitted, with_stress=options.stress)
 
     with destination.draft() as folder:
         with stage("save"):
             saved = saving.save_model(folder, dataset, split, fitted)
+            saving.save_relations(folder, dataset, split, grouping)
         tested, own, rows = None, None, np.flatnonzero(parts.test)
         if options.test and len(rows):
             with stage("test"):

@@ -25,7 +25,7 @@ class StratumCount:
 class Leak:
     test: str
     train: str
-    kind: str  # copy, repeat or group
+    kind: str  # copy, repeat, overlap or group
 
 
 @dataclass(frozen=True, kw_only=True)

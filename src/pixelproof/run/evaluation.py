@@ -13,7 +13,7 @@ from pixelproof.stats.wording import counted, percent
 from pixelproof.tasks import TASKS
 from pixelproof.tasks.base import Breakdown
 
-_REASONS_SHOWN = 3
+_REASONS_SHOWN = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +27,7 @@ class Evaluation:
     known: float
     breakdown: Breakdown
     left_out: list[LeftOut]  # unreadable, related to training images, or with a label that is new
+    notes: list[str]  # on relations to the training images that could not be checked
     predictions: list[dict[str, Any]]  # `path`, `label`, `known` and the task's columns
 
     @property
@@ -47,6 +48,7 @@ class Evaluation:
             "score": (Level.VERDICT, headline(self.model, self.metric, self.score, "new image")),
             "earlier interval": (Level.VERDICT, self._against_earlier()),
             "left out": (Level.DOUBT, self._left_out()),
+            "unchecked": (Level.DOUBT, " ".join(self.notes)),
             "known": (
                 Level.CONTEXT,
                 f"{percent(self.known)} of the images resemble its training images.",

@@ -11,6 +11,7 @@ from pixelproof.checks.learning_curve import CurvePoint
 from pixelproof.checks.shortcuts import Clue
 from pixelproof.checks.stress import Stress
 from pixelproof.checks.suspects import Suspect
+from pixelproof.data import Size
 from pixelproof.models.description import Description
 from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference
@@ -20,7 +21,7 @@ from pixelproof.tasks.base import Task, TaskResult
 FORMAT = 2
 
 SplitKind = Literal["by group", "supplied", "anew"]  # anew: the supplied one leaked too much
-GroupSource = Literal["pixels", "subfolders", "column", "pattern", "identical files"]
+GroupSource = Literal["pixels", "subfolders", "column", "pattern", "time", "identical files"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,14 @@ class DataRecord:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DescriptorRecord:
+    """How the images were embedded to compare them. Both are None where their pixels served."""
+
+    size: Size | None
+    precision: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class SplitRecord:
     kind: SplitKind
     groups_from: GroupSource
@@ -47,7 +56,11 @@ class SplitRecord:
     test_groups: int
     folds: int
     set_aside: dict[str, int]  # images, by reason
-    swallowed: list[str]  # classes that lay mostly in one group, which had to be divided
+    swallowed: list[str]  # strata that lay mostly in one group, which had to be divided
+    groups_option: str | None = None  # the value of --groups that gives the named groups
+    adopted: str | None = None  # says what named them, where nobody asked for it
+    names_kept_apart: bool = True  # false if a supplied split was let to divide adopted names
+    descriptor: DescriptorRecord | None = None  # None if appearance played no part
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +113,15 @@ class Usage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FactorScore:
+    """Validation with whole values of a coarse factor, such as the site, held out."""
+
+    factor: str
+    values: int
+    score: Score
+
+
+@dataclass(frozen=True, kw_only=True)
 class Checks:
     """What was found in the training part, before the test."""
 
@@ -110,6 +132,7 @@ class Checks:
     conflicts: list[list[str]]
     learning_curve: list[CurvePoint]
     stress: list[Stress]
+    factors: list[FactorScore] = field(default_factory=list)  # other than the subfolder
     failed_checks: dict[str, str] = field(default_factory=dict)  # the error, by check
 
 
@@ -124,7 +147,7 @@ class Evidence(Checks):
     data: DataRecord
     split: SplitRecord
     unknown: Unknown
-    leaks: list[list[str]]  # a training image that was set aside, then its relative in the test
+    leaks: list[list[str]]  # across a supplied split: a training image, then a related test image
     corrections: CorrectionCounts
     looks: Usage | None
     seconds: dict[str, float]

@@ -1,4 +1,4 @@
-"""Folds for cross-validation that keep groups whole and spread each class evenly."""
+"""Folds for cross-validation that keep groups whole and spread each stratum evenly."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ NEVER_HELD_OUT = -1
 
 
 def group_stratum_counts(strata: Strata, groups: GroupIds) -> tuple[GroupIds, NDArray[np.int32]]:
-    """Groups numbered from 0 as they first appear, and each one's images of each class."""
+    """Groups numbered from 0 as they first appear, and each one's images of each stratum."""
     _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
     numbers = np.argsort(np.argsort(first))[inverse]
     counts = np.zeros((numbers.max() + 1, strata.max() + 1), dtype=np.int32)
@@ -18,15 +18,15 @@ def group_stratum_counts(strata: Strata, groups: GroupIds) -> tuple[GroupIds, ND
 
 
 def make_folds(strata: Strata, groups: GroupIds, seed: int, most: int = 5) -> FoldIds:
-    """A fold for each image: `most` folds, or fewer where no class has that many groups.
+    """A fold for each image: `most` folds, or fewer where no stratum has that many groups.
 
-    The only group of a class is never held out, since no model could then get it right.
+    The only group of a stratum is never held out, since no model could then get it right.
     """
     numbers, counts = group_stratum_counts(strata, groups)
-    groups_per_class = np.count_nonzero(counts, axis=0)
-    indispensable = counts[:, groups_per_class == 1].sum(axis=1) > 0
+    groups_per_stratum = np.count_nonzero(counts, axis=0)
+    indispensable = counts[:, groups_per_stratum == 1].sum(axis=1) > 0
     shares = counts / np.maximum(counts.sum(axis=0), 1)
-    filled = np.zeros((min(most, groups_per_class.max()), counts.shape[1]))
+    filled = np.zeros((min(most, groups_per_stratum.max()), counts.shape[1]))
     totals = np.zeros(len(filled))
     fold_of_group = np.full(len(counts), NEVER_HELD_OUT)
 

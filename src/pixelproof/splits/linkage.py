@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from pixelproof.stats.ids import GroupIds
+from pixelproof.stats.ids import GroupIds, Mask
 from pixelproof.stats.vectors import Vectors
 
 Pairs = NDArray[np.intp]  # (M, 2)
@@ -43,6 +43,13 @@ def members(clusters: GroupIds) -> list[NDArray[np.intp]]:
     order = np.argsort(clusters, kind="stable")
     every = np.split(order, np.flatnonzero(np.diff(clusters[order])) + 1)
     return sorted((rows for rows in every if len(rows) > 1), key=len, reverse=True)
+
+
+def successive_pairs(clusters: GroupIds, among: Mask) -> Pairs:
+    """Each of those rows with the next one of its cluster."""
+    rows = np.flatnonzero(among)[np.argsort(clusters[among], kind="stable")]
+    pairs: Pairs = np.column_stack([rows[:-1], rows[1:]])[np.diff(clusters[rows]) == 0]
+    return pairs
 
 
 def average_linkage(

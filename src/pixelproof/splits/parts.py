@@ -1,7 +1,7 @@
 """Which images train, which test, and which are set aside."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -9,13 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.splits.folds import group_stratum_counts
-from pixelproof.splits.groups import Relations
+from pixelproof.splits.leaks import LeakedPair
 from pixelproof.splits.linkage import members
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 
 TEST_SHARE = 0.2
 CONFLICT = "conflict: the same file has two labels, and several labels are not supported"
 _GROUPS_KEPT_FOR_TRAINING = 2  # fewer cannot be validated
+_REASONS = {
+    "copy": "copy of a test image",
+    "repeat": "repeat of a test image",
+    "overlap": "overlaps a test image",
+    "group": "in a group with a test image",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +30,6 @@ class Parts:
     train: Mask
     test: Mask
     reasons: dict[int, str] = field(default_factory=dict)  # for each image in neither part
-    leaks: dict[int, int] = field(default_factory=dict)  # a set-aside image's relative in the test
 
 
 def supplied_test(parts: Sequence[str | None]) -> Mask:
@@ -35,7 +40,7 @@ def supplied_test(parts: Sequence[str | None]) -> Mask:
 
 
 def split_by_group(strata: Strata, groups: GroupIds, digests: Sequence[str]) -> Mask:
-    """About a fifth of each class, in whole groups, taken in the order of their content's hashes.
+    """About a fifth of each stratum, in whole groups, taken in the order of their content's hashes.
 
     So neither names nor seeds move it, and added images move it little.
     """
@@ -56,9 +61,9 @@ def split_by_group(strata: Strata, groups: GroupIds, digests: Sequence[str]) -> 
     order = _hash_order(numbers, digests)
     for group in order:
         share = counts[group] / sizes
-        if share @ share < 2 * share @ wanting:  # it brings the classes closer to their fifths
+        if share @ share < 2 * share @ wanting:  # it brings the strata closer to their fifths
             take(group)
-    # A class whose every group is far over a fifth still gives its smallest.
+    # A stratum whose every group is far over a fifth still gives its smallest.
     for group in order[np.argsort(counts.sum(axis=1)[order], kind="stable")]:
         if not tested[counts[group] > 0].all():
             take(group)
@@ -73,34 +78,18 @@ def _hash_order(groups: GroupIds, digests: Sequence[str]) -> NDArray[np.intp]:
     return np.argsort([hashlib.sha256(least[g].encode()).hexdigest() for g in range(len(least))])
 
 
-def keep_supplied(
-    strata: Strata, test: Mask, relations: Relations, grouping_matters: Callable[[Mask], bool]
-) -> Parts | None:
+def keep_supplied(strata: Strata, test: Mask, leaks: Sequence[LeakedPair]) -> Parts | None:
     """The supplied split, less the training images that would give the test away.
 
-    None if a class would lose over half of its training images. Reads no test label.
+    None if a stratum would lose over half of its training images. Reads no test label.
     """
+    reasons = {each.train: _REASONS[each.kind] for each in reversed(leaks)}
     train = ~test
-    reasons: dict[int, str] = {}
-    leaks: dict[int, int] = {}
-
-    def set_aside(clusters: GroupIds, reason: str) -> None:
-        relative = dict(zip(clusters[test].tolist(), np.flatnonzero(test).tolist(), strict=True))
-        for row in np.flatnonzero(train & np.isin(clusters, clusters[test])).tolist():
-            train[row], reasons[row], leaks[row] = False, reason, relative[clusters[row]]
-
-    def loses_a_class() -> bool:
-        before = np.bincount(strata[~test])
-        return bool((2 * np.bincount(strata[train], minlength=len(before)) < before).any())
-
-    set_aside(relations.copies, "copy of a test image")
-    set_aside(relations.repeats, "repeat of a test image")
-    straddles = np.isin(relations.groups[train], relations.groups[test]).any()
-    if straddles and (relations.binding or (not loses_a_class() and grouping_matters(train))):
-        set_aside(relations.groups, "in a group with a test image")
-    if loses_a_class():
+    train[list(reasons)] = False
+    before = np.bincount(strata[~test])
+    if (2 * np.bincount(strata[train], minlength=len(before)) < before).any():
         return None
-    return Parts(kind="supplied", train=train, test=test, reasons=reasons, leaks=leaks)
+    return Parts(kind="supplied", train=train, test=test, reasons=reasons)
 
 
 def without_conflicts(parts: Parts, labels: GroupIds, identical: GroupIds) -> Parts:

@@ -1,28 +1,59 @@
 """Related images, found from their descriptors alone: bursts, clips and repeat shots.
 
-Distances are cosine distances between descriptors standardised over the set. Each function gives
-nested clusterings, from the loosest to the tight repeats.
+Distances are cosine distances between descriptors standardised over the set.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
 from pixelproof.splits.copies import Copies
-from pixelproof.splits.linkage import average_linkage, joined, linked
+from pixelproof.splits.linkage import Pairs, average_linkage, joined, linked
 from pixelproof.splits.neighbours import Neighbours, nearest
 from pixelproof.stats.ids import GroupIds
 from pixelproof.stats.vectors import Vectors, standardised, unit_rows
 
 _NEIGHBOURS = 16
+_SMALL_SET, _IN_SMALL_SETS = 2000, 32  # a heavily altered copy may be far down the list
 _REPEAT_LINK, _REPEAT_MEAN = 0.08, 0.15
 _SCALE_RANK, _LARGEST_SCALE, _RELATED = 8, 0.6, 0.95
+_LARGEST_USUAL = 0.7  # in a small set, the eighth neighbour is of another kind altogether
 _FRAME_RANK, _FRAME_DISTANCE, _FRAME_LINK = 4, 0.25, 0.3
 _TINY_REPEAT, _TINY_SURE, _TINY_APART = 0.02, 0.005, 0.4
 
 
-def related_levels(vectors: Vectors, copies: Copies) -> list[GroupIds]:
-    vectors = standardised(vectors)  # each step lets go of the last: they are large
-    near = nearest(vectors, _NEIGHBOURS)
+@dataclass(frozen=True, kw_only=True)
+class Similarity:
+    """What the descriptors of a set show."""
+
+    descriptors: Vectors
+    copies: GroupIds
+    levels: list[GroupIds]  # nested clusterings, from the loosest to the tight repeats
+    near: Neighbours
+    pairs: Pairs  # of neighbours, the closest first
+    relative_distances: NDArray[np.float32]  # of those, against the usual one around both images
+    is_coarse: bool = False  # the descriptors tell only near copies, so there are no `pairs`
+
+    def pairs_closer_than(self, relative_distance: float) -> Pairs:
+        return self.pairs[self.relative_distances < relative_distance]
+
+    def nearest_outside(self, clusters: GroupIds) -> Pairs:
+        """Each image with its nearest neighbour from another cluster, if it has one."""
+        is_outside = clusters[self.near.rows] != clusters[:, np.newaxis]
+        return self.near.pairs(is_outside & (is_outside.cumsum(axis=1) == 1))
+
+    def nearest_clusters(self, clusters: GroupIds) -> Pairs:
+        """Each cluster with the one whose mean is nearest."""
+        near = nearest(unit_rows(_sums(standardised(self.descriptors), clusters)), 1)
+        return near.pairs(np.ones(near.rows.shape, bool))
+
+
+def similarity(descriptors: Vectors, copies: Copies) -> Similarity:
+    vectors = standardised(descriptors)  # each step lets go of the last: they are large
+    wide = nearest(vectors, _IN_SMALL_SETS if len(vectors) <= _SMALL_SET else _NEIGHBOURS)
+    near = Neighbours(wide.rows[:, :_NEIGHBOURS], wide.distances[:, :_NEIGHBOURS])
     repeats = joined(
         copies.likely,
         linked(len(vectors), near.pairs(near.distances < _REPEAT_LINK)),
@@ -31,17 +62,42 @@ def related_levels(vectors: Vectors, copies: Copies) -> list[GroupIds]:
     vectors = _sums(vectors, repeats)
     vectors = unit_rows(vectors)
     related = _related(vectors)[repeats]
-    return [joined(related, _clips(near)), related, repeats]
+    pairs, relative_distances = _ranked_pairs(wide)
+    return Similarity(
+        descriptors=descriptors,
+        copies=copies.certain,
+        levels=[joined(related, _clips(near)), related, repeats],
+        near=near,
+        pairs=pairs,
+        relative_distances=relative_distances,
+    )
 
 
-def repeat_levels(pixels: Vectors, copies: Copies) -> list[GroupIds]:
-    """For tiny images, where only near copies can be told from other examples of a class."""
+def coarse_similarity(pixels: Vectors, copies: Copies) -> Similarity:
+    """For tiny images, where only near copies can be told from other examples of a kind."""
     vectors = unit_rows(pixels - pixels.mean(axis=0))
     near = nearest(vectors, _NEIGHBOURS)
     # Simple shapes, such as the digit 1, crowd together: there a repeat must also stand apart.
     limit = np.clip(_TINY_APART * near.distance_to(_NEIGHBOURS), _TINY_SURE, _TINY_REPEAT)
     repeats = average_linkage(vectors, near.pairs(near.distances < limit[:, None]), _TINY_REPEAT)
-    return [joined(copies.certain, repeats)]
+    return Similarity(
+        descriptors=pixels,
+        copies=copies.certain,
+        levels=[joined(copies.certain, repeats)],
+        near=near,
+        pairs=np.empty((0, 2), np.intp),
+        relative_distances=np.empty(0, np.float32),
+        is_coarse=True,
+    )
+
+
+def _ranked_pairs(near: Neighbours) -> tuple[Pairs, NDArray[np.float32]]:
+    scale = np.clip(near.distance_to(_SCALE_RANK), 1e-6, _LARGEST_USUAL)
+    pairs = np.sort(near.pairs(np.ones(near.rows.shape, bool)), axis=1)
+    relative = near.distances.ravel() / np.sqrt(scale[pairs].prod(axis=1))
+    once = np.unique(pairs @ [len(scale), 1], return_index=True)[1]
+    order = once[np.argsort(relative[once], kind="stable")]
+    return pairs[order], relative[order]
 
 
 def _sums(vectors: Vectors, clusters: GroupIds) -> Vectors:
@@ -52,7 +108,7 @@ def _sums(vectors: Vectors, clusters: GroupIds) -> Vectors:
 def _related(units: Vectors) -> GroupIds:
     """Repeats that are nearer to each other than is usual in their part of the set.
 
-    No fixed distance works: in one set it would miss bursts, in another it would merge classes.
+    No fixed distance works: in one set it would miss bursts, in another it would merge strata.
     """
     near = nearest(units, _NEIGHBOURS)
     scale = np.clip(near.distance_to(_SCALE_RANK), 1e-6, _LARGEST_SCALE)

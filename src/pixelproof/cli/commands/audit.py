@@ -93,7 +93,7 @@ def _show_audit(found: "Audit") -> None:
     ):
         _section(title, ["images", "paths"], [[str(len(c)), listed(c, most=2)] for c in clusters])
     _section(
-        "Supplied test images with a relative in training",
+        "Related pairs across the supplied split",
         ["kind", "test", "training"],
         [[each.kind, each.test, each.train] for each in found.leaks],
     )

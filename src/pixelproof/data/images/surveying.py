@@ -4,13 +4,14 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from io import BufferedReader
 from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import ExifTags, Image
 
 from pixelproof.data.images import depth
 from pixelproof.data.images.decoding import decode, read_image, require_fitting_depth
@@ -43,6 +44,7 @@ class ImageInfo:
     format: str
     deep: bool  # more than 8 bits a channel
     note: str | None = None  # which part of the file was used, if not simply all of it
+    taken: datetime | None = None  # by the camera's clock
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +123,18 @@ def _facts(content: Content, opened: Picture | Planes) -> ImageInfo:
         format=opened.format,
         deep=isinstance(opened, Planes) and opened.deep,
         note=opened.note,
+        taken=_capture_time(opened.image) if isinstance(opened, Picture) else None,
     )
+
+
+def _capture_time(image: Image.Image) -> datetime | None:
+    if "exif" not in image.info:  # Pillow would decode a whole PNG to look for it
+        return None
+    try:
+        stamp = image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
+        return datetime.strptime(str(stamp)[:19], "%Y:%m:%d %H:%M:%S")
+    except Exception:  # absent, unset or damaged EXIF does not spoil the pixels
+        return None
 
 
 def snapshot(source: ImageSource) -> ImageSource:

@@ -14,6 +14,7 @@ GROUPING = {
     "subfolders": "Images were grouped by their subfolder",
     "column": "Images were grouped by a column of the table",
     "pattern": "Images were grouped by a pattern in their paths",
+    "time": "Images were grouped by their time of capture",
     "identical files": "Only identical files were grouped",
 }
 

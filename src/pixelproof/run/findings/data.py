@@ -51,7 +51,7 @@ def leaks(evidence: Evidence) -> Finding | None:
         found = "Over half of a class's training images were related to your test images"
         statement = "The supplied split was not kept: all images were split anew by group."
         explanation = f"{found}."
-    elif count := len(evidence.leaks):
+    elif count := len({trained for trained, _ in evidence.leaks}):
         found = f"Your test images have relatives among {counted(count, 'training image')}"
         statement = f"Set aside as related to test images: {counted(count, 'training image')}."
         explanation = ""
@@ -110,7 +110,7 @@ def random_split(evidence: Evidence) -> Finding | None:
         return None
     metric, honest = evidence.metric, evidence.model.validation
     gap = metric.lead(claimed, honest)
-    notable = _NOTABLE_GAP if metric.is_share else _NOTABLE_ERROR_GAP * metric.of(honest).value
+    notable = _notable_gap(evidence)
     if gap <= notable:
         text = "A random split scores about the same for these images."
         if gap < -notable:
@@ -140,11 +140,41 @@ def random_split(evidence: Evidence) -> Finding | None:
     )
 
 
-def subfolders(evidence: Evidence) -> Finding | None:
-    if not (score := evidence.subfolder_split):
+def adopted_groups(evidence: Evidence) -> Finding | None:
+    if not (text := evidence.split.adopted):
         return None
-    text = f"With whole subfolders held out, validation gives {evidence.metric.text(score)}."
-    return Finding(key="subfolders", level=Level.DOUBT, section="split", statement=text)
+    return Finding(key="adopted groups", level=Level.CONTEXT, section="split", statement=text)
+
+
+def coarse_factors(evidence: Evidence) -> Finding | None:
+    scores = {f"whole values of {each.factor}": each.score for each in evidence.factors}
+    if evidence.subfolder_split:
+        scores = {"whole subfolders": evidence.subfolder_split} | scores
+    if not scores:
+        return None
+    metric, usual = evidence.metric, evidence.model.validation
+    worst = max(scores, key=lambda name: metric.lead(usual, scores[name]))
+    falls = metric.lead(usual, scores[worst]) > _notable_gap(evidence)
+    advice = Advice(
+        "Collect images under more conditions",
+        f"With {worst} held out, the score falls from {metric.text(usual)} to "
+        f"{metric.text(scores[worst])}. Expect the lower one where the model meets a new value.",
+    )
+    return Finding(
+        key="coarse factors",
+        level=Level.DOUBT if falls else Level.CONTEXT,
+        section="split",
+        statement=" ".join(
+            f"With {name} held out, validation gives {metric.text(score)}."
+            for name, score in scores.items()
+        ),
+        advice=advice if falls else None,
+    )
+
+
+def _notable_gap(evidence: Evidence) -> float:
+    metric, usual = evidence.metric, evidence.model.validation
+    return _NOTABLE_GAP if metric.is_share else _NOTABLE_ERROR_GAP * metric.of(usual).value
 
 
 def corrections(evidence: Evidence) -> Finding | None:

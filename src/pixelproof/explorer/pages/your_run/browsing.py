@@ -19,6 +19,7 @@ _GROUPS_FROM = {
     "subfolders": "are the subfolders",
     "column": "come from the table",
     "pattern": "come from the file names",
+    "time": "come from the times of capture",
     "identical files": "are identical files only",
 }
 

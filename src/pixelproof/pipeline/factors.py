@@ -1,0 +1,96 @@
+"""Coarse factors, such as the site or the day: too few values to group by, but worth a check."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pixelproof.pipeline.grouping import Grouping, fewest_subfolders
+from pixelproof.pipeline.labelling import LabelledSet
+from pixelproof.pipeline.naming import CAPTURE_DAY, SUBFOLDERS, Naming, possible_namings
+from pixelproof.splits.adoption import FEWEST_GROUPS, support
+from pixelproof.splits.linkage import joined, numbered
+from pixelproof.stats.ids import GroupIds, Mask
+
+_MOST_FACTORS = 3  # each costs a cross-validation
+_MOST_NAMED_VALUES = 50  # where the header says that it is a factor
+_IMAGES_A_VALUE = 4
+_LARGEST_SHARE = 0.95
+_CHANCE = 0.001
+
+
+@dataclass(frozen=True, kw_only=True)
+class Factor:
+    naming: Naming
+    values: GroupIds  # for each of the images that were asked about
+    is_clue: bool  # false for one that merely subdivides the labels, and so tells them trivially
+
+
+def coarse_factors(labelled: LabelledSet, grouping: Grouping, rows: Mask) -> list[Factor]:
+    """The few that may matter among these images, the likeliest first."""
+    factors: list[Factor] = []
+    for factor in sorted(_factors(labelled, grouping, rows), key=_rank):
+        if not any(np.array_equal(factor.values, each.values) for each in factors):
+            factors.append(factor)
+    return factors[:_MOST_FACTORS]
+
+
+def as_clues(factors: Sequence[Factor]) -> dict[str, GroupIds]:
+    return {each.naming.title: each.values for each in factors if each.is_clue}
+
+
+def _rank(factor: Factor) -> tuple[bool, bool]:
+    return factor.naming is not SUBFOLDERS, not factor.naming.is_factor
+
+
+def _factors(labelled: LabelledSet, grouping: Grouping, rows: Mask) -> Iterator[Factor]:
+    dataset, at = labelled.dataset, np.flatnonzero(rows).tolist()
+    labels = numbered([dataset.labels[row] for row in at])
+    parts = numbered([str(dataset.entries[row].part) for row in at])
+    for naming in (*possible_namings(dataset), CAPTURE_DAY):
+        if naming.pause or (grouping.naming and naming.option == grouping.naming.option):
+            continue
+        everywhere = numbered([str(name) for name in naming.names(dataset)])
+        values = numbered(everywhere[rows].tolist())
+        spans = _spans_strata(values, labelled.strata[rows])
+        if naming is SUBFOLDERS:
+            matters = fewest_subfolders(dataset) >= 2
+        elif not _is_coarse(values, naming) or np.array_equal(values, parts):
+            matters = False
+        elif naming.is_factor:
+            matters = True
+        elif not spans or _restates(values, labels):
+            matters = False
+        elif grouping.similarity is None:
+            matters = naming.source == "column"
+        else:
+            pairs = grouping.similarity.nearest_outside(grouping.relations.groups)
+            strata = np.where(rows, labelled.strata, -1)
+            found = support(everywhere, pairs[rows[pairs].all(axis=1)], strata)
+            matters = found.p_value < _CHANCE or _depends(values, labelled.strata[rows])
+        if matters:
+            yield Factor(naming=naming, values=values, is_clue=spans or naming.is_factor)
+
+
+def _is_coarse(values: GroupIds, naming: Naming) -> bool:
+    sizes, most = np.bincount(values), _MOST_NAMED_VALUES if naming.is_factor else FEWEST_GROUPS - 1
+    is_varied = sizes.max() <= _LARGEST_SHARE * len(values)
+    return bool(is_varied and len(sizes) <= min(most, len(values) / _IMAGES_A_VALUE))
+
+
+def _spans_strata(values: GroupIds, strata: GroupIds) -> bool:
+    """Whether most images have a value that occurs in several strata, if there are several."""
+    strata_per_value = np.bincount(np.unique([values, strata], axis=1)[0])
+    return bool(np.mean(strata_per_value[values] > 1) > 0.5 or not np.ptp(strata))
+
+
+def _restates(values: GroupIds, labels: GroupIds) -> bool:
+    """Whether the value follows from the label, as a coarser class does."""
+    repeated = 0 < 2 * labels.max() < len(labels)
+    return bool(repeated and joined(values, labels).max() == values.max())
+
+
+def _depends(values: GroupIds, strata: GroupIds) -> bool:
+    from scipy.stats import chi2_contingency, contingency
+
+    return bool(chi2_contingency(contingency.crosstab(values, strata).count).pvalue < _CHANCE)
