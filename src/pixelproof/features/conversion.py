@@ -15,7 +15,7 @@ from filelock import FileLock
 from pixelproof.data import Size, sides
 from pixelproof.errors import InputError
 from pixelproof.features.folders import backbone_folder
-from pixelproof.features.registry import pinned_revision
+from pixelproof.features.registry import pinned_revision, spec_of_weights
 from pixelproof.features.runtime import onnx_runtime
 from pixelproof.features.weights import load_pretrained, own_weights
 from pixelproof.progress import track
@@ -116,7 +116,7 @@ def _write_graphs(folder: Path, network: Any, name: str, size: Size) -> Converte
     graph = to_onnx(module, size, ["pooled", "patches"])
     (folder / FLOAT_GRAPH).write_bytes(graph.SerializeToString())
     if module.is_transformer:
-        _quantise(folder / FLOAT_GRAPH, folder / INT8_GRAPH)
+        _quantise(folder / FLOAT_GRAPH, folder / INT8_GRAPH, spec_of_weights(name).float_layers)
     return Converted(
         name=name,
         size=size,
@@ -129,18 +129,24 @@ def _write_graphs(folder: Path, network: Any, name: str, size: Size) -> Converte
     )
 
 
-def _quantise(source: Path, target: Path) -> None:
+def _quantise(source: Path, target: Path, float_layers: tuple[str, ...]) -> None:
     onnx_runtime()
     import onnx
     from onnxruntime.quantization import quantize_dynamic
 
     from pixelproof.features.graphs import image_by_image
 
+    nodes = [node.name for node in onnx.load(source).graph.node]
     logging.disable(logging.WARNING)  # it advises its caller through the root logger
     try:
         # Full 8-bit weights overflow the multiply instruction of processors without VNNI.
         quantize_dynamic(
-            source, target, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
+            source,
+            target,
+            op_types_to_quantize=["MatMul"],
+            per_channel=True,
+            reduce_range=True,
+            nodes_to_exclude=[node for node in nodes if any(each in node for each in float_layers)],
         )
     finally:
         logging.disable(logging.NOTSET)

@@ -16,6 +16,7 @@ class BackboneSpec:
     stride: int = 1  # pixels to one patch
     needs_whole_patches: bool = False  # whether a size must be a multiple of the stride
     stages: tuple[int, ...] = ()  # five depths to look at
+    float_layers: tuple[str, ...] = ()  # those whose inputs have outliers that int8 cannot hold
 
 
 MOBILENET = BackboneSpec(
@@ -35,19 +36,35 @@ DINOV2 = BackboneSpec(
     needs_whole_patches=True,
     stages=(0, 2, 5, 8, 11),
 )
-BACKBONES = {"mobilenet": MOBILENET, "dinov2": DINOV2}
+DINOV2_BASE = BackboneSpec(
+    weights="vit_base_patch14_dinov2.lvd142m",
+    title="DINOv2-B: a larger transformer",
+    revision="4685c99dabffe5affac90bd99dbffd25801ae58d",
+    size=154,
+    stride=14,
+    needs_whole_patches=True,
+    float_layers=("blocks.8/mlp/fc2", "blocks.11/mlp/fc2"),
+)
+BACKBONES = {"mobilenet": MOBILENET, "dinov2": DINOV2}  # those that the default run uses
+LARGE = "dinov2-base"
+_NAMED = BACKBONES | {LARGE: DINOV2_BASE}
 SMALL, GENERAL = "mobilenet", "dinov2"  # the one to fine-tune; the one that finds related images
 
 
 def backbone_spec(model: str) -> BackboneSpec:
     if model.startswith(TIMM_PREFIX):
         return BackboneSpec(weights=model.removeprefix(TIMM_PREFIX))
-    if model not in BACKBONES:
+    if model not in _NAMED:
         raise InputError(
-            f"{model!r} is not a frozen backbone. Use {', '.join(BACKBONES)} or timm:NAME."
+            f"{model!r} is not a frozen backbone. Use {', '.join(_NAMED)} or timm:NAME."
         )
-    return BACKBONES[model]
+    return _NAMED[model]
+
+
+def spec_of_weights(weights: str) -> BackboneSpec:
+    named = (each for each in _NAMED.values() if each.weights == weights)
+    return next(named, BackboneSpec(weights=weights))
 
 
 def pinned_revision(weights: str) -> str | None:
-    return next((each.revision for each in BACKBONES.values() if each.weights == weights), None)
+    return spec_of_weights(weights).revision
