@@ -80,19 +80,23 @@ class Options:
     good: str | None = _option(
         None, "Learn from this class alone, and flag all else as an anomaly.", MODELS, "CLASS"
     )
+    preset: str = _option(
+        "balanced",
+        "How long to search: balanced takes about twice as long as fast, and best up to 12 times.",
+        MODELS,
+        choices=("fast", "balanced", "best"),
+    )
     models: tuple[str, ...] | None = _option(
         None,
-        "Any of dummy, pixels, knn, forest, mlp, cnn, tiny, mobilenet, dinov2, finetune and "
-        "timm:NAME.",
+        "Any of dummy, pixels, knn, forest, mobilenet, dinov2, dinov2-base, convnext, timm:NAME, "
+        "kernel, patches, grid, ensemble, mlp, cnn, tiny and finetune.",
         MODELS,
         "A,B",
-        "dummy,pixels,mobilenet,dinov2",
+        "the preset's",
         parse=_names,
     )
     net: str | None = _option(None, "A network of your own to train.", MODELS, "SPEC")
-    size: int | None = _option(
-        None, "Working resolution; also tries max-pooled features.", MODELS, "N"
-    )
+    size: int | None = _option(None, "Working resolution, instead of the preset's.", MODELS, "N")
     epochs: int | None = _option(None, "The most that a network trains.", MODELS, "N")
     weights: str | None = _option(
         None,

@@ -6,6 +6,7 @@ from drawings import marked
 
 from pixelproof.data import DecodeOptions, as_source
 from pixelproof.features.image_set import ImageSet
+from pixelproof.features.registry import CONVOLUTIONAL, LARGE
 from pixelproof.models.base import Context, TrainingSet, held_out
 from pixelproof.models.novelty import fit_novelty
 from pixelproof.models.registry import ANY_TIMM_MODEL
@@ -28,6 +29,7 @@ CASES = [
     (task.name, "timm:resnet18.a1_in1k" if name == ANY_TIMM_MODEL else name)
     for task in TASKS.values()
     for name in (*task.models.baselines, *task.models.builders)
+    if name not in (LARGE, CONVOLUTIONAL)  # large downloads, which share the others' builder
 ]
 
 

@@ -1,6 +1,7 @@
 """Adding operations to an ONNX model."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,45 @@ def image_by_image(model: onnx.ModelProto) -> onnx.ModelProto:
     return outer
 
 
+def output_shapes(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
+    """Of one image."""
+    dims = {each.name: each.type.tensor_type.shape.dim[1:] for each in model.graph.output}
+    return {name: tuple(each.dim_value for each in shape) for name, shape in dims.items()}
+
+
+def merged(models: Mapping[str, onnx.ModelProto], apart: Collection[str]) -> onnx.ModelProto:
+    """Models with one input as one graph, whose tensors are named KEY/NAME. It has no outputs yet.
+
+    What several of them compute alike, such as a backbone, is computed once. Their outputs and
+    the tensors named in `apart` are never shared, and so keep their names.
+    """
+    whole = empty_model(input_size(next(iter(models.values()))))
+    made: dict[bytes, list[str]] = {}  # by the digest of a constant, or of a node and its inputs
+    for key, model in models.items():
+        names = {"pixels": "pixels", "": ""}
+        kept = {*apart, *(f"{key}/{each.name}" for each in model.graph.output)}
+        for tensor in model.graph.initializer:
+            old, tensor.name = tensor.name, ""
+            if (digest := _digest(tensor)) not in made:
+                tensor.name = f"{key}/{old}"
+                made[digest] = [tensor.name]
+                whole.graph.initializer.append(tensor)
+            names[old] = made[digest][0]
+        for node in model.graph.node:
+            olds, news = list(node.output), [f"{key}/{each}" for each in node.output]
+            node.input[:], node.output[:], node.name = [names[n] for n in node.input], [], ""
+            digest = _digest(node) + str([len(olds), *sorted(kept.intersection(news))]).encode()
+            if digest not in made:
+                node.output[:] = made[digest] = news
+                whole.graph.node.append(node)
+            names.update(zip(olds, made[digest], strict=True))
+    return whole
+
+
+def _digest(part: onnx.TensorProto | onnx.NodeProto) -> bytes:
+    return hashlib.sha256(part.SerializeToString()).digest()
+
+
 class GraphBuilder:
     """Adds nodes to `model` in place, under names that start with `scope`."""
 
@@ -75,6 +115,11 @@ class GraphBuilder:
         for name, (kind, shape) in outputs.items():
             element = helper.np_dtype_to_tensor_dtype(np.dtype(kind))
             self.model.graph.output.append(helper.make_tensor_value_info(name, element, shape))
+
+    def set_model_outputs(self, regions: Sequence[int], features: int) -> None:
+        """Declare what a head's graph gives. `regions` is its rows, columns and outputs."""
+        shapes = {"outputs": regions[2:], "features": [features], "regions": regions}
+        self.set_outputs({name: (np.float32, ["N", *shape]) for name, shape in shapes.items()})
 
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)

@@ -45,24 +45,31 @@ DINOV2_BASE = BackboneSpec(
     needs_whole_patches=True,
     float_layers=("blocks.8/mlp/fc2", "blocks.11/mlp/fc2"),
 )
+CONVNEXT = BackboneSpec(
+    weights="convnext_tiny.fb_in22k",
+    title="ConvNeXt-T: larger convolutions",
+    revision="342f2588bb2ea79d793d0712c9be16ec6ae0149a",
+    size=224,
+    stride=32,
+)
 BACKBONES = {"mobilenet": MOBILENET, "dinov2": DINOV2}  # those that the default run uses
-LARGE = "dinov2-base"
-_NAMED = BACKBONES | {LARGE: DINOV2_BASE}
+LARGE, CONVOLUTIONAL = "dinov2-base", "convnext"
+NAMED = BACKBONES | {LARGE: DINOV2_BASE, CONVOLUTIONAL: CONVNEXT}
 SMALL, GENERAL = "mobilenet", "dinov2"  # the one to fine-tune; the one that finds related images
 
 
 def backbone_spec(model: str) -> BackboneSpec:
     if model.startswith(TIMM_PREFIX):
         return BackboneSpec(weights=model.removeprefix(TIMM_PREFIX))
-    if model not in _NAMED:
+    if model not in NAMED:
         raise InputError(
-            f"{model!r} is not a frozen backbone. Use {', '.join(_NAMED)} or timm:NAME."
+            f"{model!r} is not a frozen backbone. Use {', '.join(NAMED)} or timm:NAME."
         )
-    return _NAMED[model]
+    return NAMED[model]
 
 
 def spec_of_weights(weights: str) -> BackboneSpec:
-    named = (each for each in _NAMED.values() if each.weights == weights)
+    named = (each for each in NAMED.values() if each.weights == weights)
     return next(named, BackboneSpec(weights=weights))
 
 

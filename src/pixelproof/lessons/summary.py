@@ -146,7 +146,8 @@ def _of_run(run: Path, shape: Shape | None) -> Summary:
         side = record.size
         is_frozen = bool(record.pretrained)
         shape = shape or ((3, *sides(side)) if side else None)
-        result = _of_model(chosen, shape, 0 if is_frozen else classes)
+        name = f"timm:{record.pretrained[0].name}" if is_frozen else chosen
+        result = _of_model(name, shape, 0 if is_frozen else classes)
         notes += ["This is its backbone, without the head for your classes."] * is_frozen
     notes += [f"For {name}, run: pixelproof summary {path}" for name, path in saved.items()]
     return replace(result, notes=(*result.notes, *notes))

@@ -62,7 +62,7 @@ class Objective(Protocol):
     def selection_score(
         self, outputs: Outputs, targets: Targets, groups: GroupIds
     ) -> tuple[float, ...]:
-        """What the choice among settings and among candidates minimises."""
+        """What the choice among settings and candidates minimises. First comes a proper loss."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +115,10 @@ class TrainingSet:
     def fold_masks(self) -> list[Mask]:
         """For each fold, the images that it holds out."""
         return [self.folds == fold for fold in np.unique(self.folds) if fold != NEVER_HELD_OUT]
+
+    def fold_positions(self, rows: Rows) -> list[int]:
+        """For each of these examples, which of the `fold_masks` holds it out."""
+        return list(np.argmax([held[rows] for held in self.fold_masks()], axis=0))
 
     def take(self, rows: NDArray[Any]) -> "TrainingSet":
         return replace(
@@ -189,7 +193,10 @@ class CrossValidation(HeldOutResult, Protocol):
     """The same, for a model that may be chosen."""
 
     def repeat(self, examples: TrainingSet, usable: Mask | None = None) -> Outputs:
-        """Held-out outputs with the same settings, learned only from the `usable` examples."""
+        """Held-out outputs with the same settings, learned only from the `usable` examples.
+
+        `examples` are the same images, perhaps in other folds.
+        """
 
     def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
         """Outputs for altered copies of the held-out examples at `rows`, from the same models."""

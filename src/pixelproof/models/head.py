@@ -12,6 +12,7 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 
+from pixelproof.features.graphs import GraphBuilder
 from pixelproof.models.base import Objective, Outputs, Targets, TrainingSet
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.vectors import scaling
@@ -36,6 +37,14 @@ class Head:
 
     def __call__(self, features: Features) -> Outputs:
         return (features - self.mean) @ self.weights + self.bias
+
+    @property
+    def linear(self) -> "Head":
+        return self
+
+    def extend(self, graph: GraphBuilder) -> None:
+        centred = graph.add("Sub", "features", self.mean)
+        graph.add("Gemm", centred, self.weights, self.bias, name="outputs")
 
 
 def fit_heads(

@@ -1,14 +1,16 @@
 """A linear head on fixed features: the pixels, or a frozen backbone's."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.features.extractor import Extractor
-from pixelproof.features.graphs import GraphBuilder, TensorType
+from pixelproof.features.graphs import GraphBuilder
 from pixelproof.features.image_set import ImageSet
 from pixelproof.models.base import Outputs, Precomputed, TrainingSet
 from pixelproof.models.description import Description
@@ -29,6 +31,25 @@ if TYPE_CHECKING:
 C_PATH = (0.001, 0.01, 0.1, 1.0)
 
 
+class FeatureHead(Protocol):
+    """From a view's features to outputs."""
+
+    @property
+    def weights(self) -> NDArray[np.float32]: ...
+
+    @property
+    def bias(self) -> NDArray[np.float32]: ...
+
+    @property
+    def linear(self) -> Head:
+        """Its linear part, which the heat map shows."""
+
+    def __call__(self, features: Features) -> Outputs: ...
+
+    def extend(self, graph: GraphBuilder) -> None:
+        """Add `outputs` after the tensor `features`."""
+
+
 @dataclass(frozen=True)
 class LinearCandidate:
     views: Sequence[View]  # validation chooses one
@@ -45,18 +66,49 @@ class LinearCandidate:
 def _along_path(view: View, examples: TrainingSet) -> list["LinearValidation"]:
     features = view.features(examples.images)
     return [
-        LinearValidation(view, c, examples, heads, held_out_outputs(heads, features, examples))
+        LinearValidation(view, examples, heads, held_out_outputs(heads, features, examples), c)
         for c, heads in zip(C_PATH, fit_folds(features, examples, C_PATH), strict=True)
     ]
 
 
 @dataclass(frozen=True)
-class LinearValidation:
+class HeadValidation(ABC):
+    """What the cross-validation of any head on a view has."""
+
     view: View
-    c: float
     examples: TrainingSet
-    fold_heads: Sequence[Head]
+    fold_heads: Sequence[FeatureHead]
     outputs: Outputs
+
+    @abstractmethod
+    def fit_all(self) -> FeatureHead: ...
+
+    def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
+        pairs = zip(self._heads_without(rows), self.view.features(altered), strict=True)
+        return np.concatenate([head(features[np.newaxis]) for head, features in pairs])
+
+    def regions(self, rows: Rows) -> list[NDArray[np.float32]]:
+        images = self.examples.images.take(rows)
+        pairs = zip(self._heads_without(rows), self.view.patches(images), strict=True)
+        return [self.view.regions(patches, head.linear) for head, patches in pairs]
+
+    def predictor(self) -> "FittedHead":
+        return self._fitted
+
+    def refit(self) -> "FittedHead":
+        return self._fitted
+
+    @cached_property
+    def _fitted(self) -> "FittedHead":
+        return FittedHead(self.view, self.fit_all())
+
+    def _heads_without(self, rows: Rows) -> list[FeatureHead]:
+        return [self.fold_heads[fold] for fold in self.examples.fold_positions(rows)]
+
+
+@dataclass(frozen=True)
+class LinearValidation(HeadValidation):
+    c: float
 
     @property
     def description(self) -> Description:
@@ -69,40 +121,26 @@ class LinearValidation:
         (heads,) = fit_folds(features, examples, [self.c], usable)
         return held_out_outputs(heads, features, examples)
 
-    def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
-        pairs = zip(self._heads_without(rows), self.view.features(altered), strict=True)
-        return np.stack([head(features) for head, features in pairs])
-
-    def regions(self, rows: Rows) -> list[NDArray[np.float32]] | None:
-        if not self.view.has_regions:
-            return None
-        images = self.examples.images.take(rows)
-        pairs = zip(self._heads_without(rows), self.view.patches(images), strict=True)
-        return [self.view.regions(patches, head) for head, patches in pairs]
-
-    def predictor(self) -> "FittedLinear":
-        return self.refit()
-
-    def refit(self) -> "FittedLinear":
+    def fit_all(self) -> Head:
         def fit(examples: TrainingSet) -> Head:
             features = self.view.features(examples.images)
             return fit_heads(features, examples.targets, examples.objective, [self.c])[0]
 
-        return FittedLinear(self.view, in_parallel(fit, [self.examples])[0])
-
-    def _heads_without(self, rows: Rows) -> list[Head]:
-        by_fold = list(zip(self.fold_heads, self.examples.fold_masks(), strict=True))
-        return [next(head for head, held in by_fold if held[row]) for row in rows]
+        return in_parallel(fit, [self.examples])[0]
 
 
 @dataclass(frozen=True)
-class FittedLinear:
+class FittedHead:
     view: View
-    head: Head
+    head: FeatureHead
 
     @property
     def parameters(self) -> int:
-        return self.view.frozen_parameters + self.head.weights.size + self.head.bias.size
+        return self.frozen_parameters + self.head.weights.size + self.head.bias.size
+
+    @property
+    def frozen_parameters(self) -> int:
+        return self.view.frozen_parameters
 
     @property
     def files(self) -> Mapping[str, bytes]:
@@ -124,15 +162,8 @@ class FittedLinear:
 
     def graph(self) -> "onnx.ModelProto":
         graph = GraphBuilder(self.view.graph(), "head")
-        centred = graph.add("Sub", "features", self.head.mean)
-        graph.add("Gemm", centred, self.head.weights, self.head.bias, name="outputs")
-        inputs, width = self.head.weights.shape
-        tensors: dict[str, TensorType] = {
-            "outputs": (np.float32, ["N", width]),
-            "features": (np.float32, ["N", inputs]),
-        }
-        if self.view.has_regions:
-            self.view.add_regions(graph, self.head)
-            tensors["regions"] = (np.float32, ["N", "rows", "columns", width])
-        graph.set_outputs(tensors)
+        self.head.extend(graph)
+        self.view.add_regions(graph, self.head.linear)
+        inputs, width = self.head.linear.weights.shape
+        graph.set_model_outputs((*self.view.grid, width), inputs)
         return graph.model

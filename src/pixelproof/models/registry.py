@@ -1,21 +1,44 @@
-"""From model names to candidates. Each is imported only when built, as torch takes seconds."""
+"""From model names to candidates. Each is imported only when built, as torch takes seconds.
 
+A name is MODEL, or HEAD:BACKBONE for a head on another backbone than DINOv2-S. Either may end in
+@SIZE, for a working resolution of its own.
+"""
+
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from pixelproof.errors import InputError
-from pixelproof.features.extractor import Extractor
-from pixelproof.features.registry import BACKBONES, GENERAL, SMALL, TIMM_PREFIX
-from pixelproof.models.base import Baseline, Candidate, Context
+from pixelproof.features.extractor import THUMBNAIL, Extractor
+from pixelproof.features.registry import GENERAL, NAMED, SMALL, TIMM_PREFIX, backbone_spec
+from pixelproof.models import presets
+from pixelproof.models.base import Baseline, Candidate, Context, CrossValidation, TrainingSet
 from pixelproof.models.baselines import DUMMY
+from pixelproof.models.presets import ENSEMBLE, GRID, KERNEL, PATCHES, Step
 from pixelproof.nets.designs import DESIGN_NAMES, design
 from pixelproof.nets.spec import parse
 from pixelproof.options import Options
 
-Builder = Callable[[str, Context], Candidate]  # takes the name that the user gave
+Builder = Callable[[str, Context], Candidate]  # takes the name that the user gave, less its @SIZE
 
 OWN_NETWORK = "net"  # the name that the user's SPEC goes by
 ANY_TIMM_MODEL = f"{TIMM_PREFIX}NAME"
+
+
+@dataclass(frozen=True)
+class BestOf:
+    """Several candidates under one name, of which validation keeps one."""
+
+    candidates: Sequence[Candidate]
+
+    @property
+    def extractors(self) -> Sequence[Extractor]:
+        return [each for candidate in self.candidates for each in candidate.extractors]
+
+    def cross_validate(self, examples: TrainingSet) -> CrossValidation:
+        results = (each.cross_validate(examples) for each in self.candidates)
+        return min(results, key=lambda each: examples.selection_score(each.outputs))
 
 
 def _pixels(name: str, context: Context) -> Candidate:
@@ -29,7 +52,33 @@ def _frozen(name: str, context: Context) -> Candidate:
     from pixelproof.models.linear import LinearCandidate
     from pixelproof.models.views import backbone_views
 
-    return LinearCandidate(backbone_views(context.backbone(name)))
+    linear = LinearCandidate(backbone_views(context.backbone(name)))
+    # Whoever names a backbone and a size is usually after something small.
+    if context.options.size and name in (context.options.models or ()):
+        return BestOf([linear, _patches(f"{PATCHES}:{name}", context)])
+    return linear
+
+
+def _kernel(name: str, context: Context) -> Candidate:
+    from pixelproof.models.kernel import KernelCandidate
+    from pixelproof.models.views import backbone_views
+
+    return KernelCandidate(backbone_views(context.backbone(_backbone_under(name))))
+
+
+def _patches(name: str, context: Context) -> Candidate:
+    from pixelproof.features.patches import PatchFeatures
+    from pixelproof.models.patches import PatchCandidate
+
+    return PatchCandidate(PatchFeatures(context.backbone(_backbone_under(name))))
+
+
+def _grid(name: str, context: Context) -> Candidate:
+    from pixelproof.features.patches import PatchFeatures
+    from pixelproof.models.linear import LinearCandidate
+    from pixelproof.models.views import GridView
+
+    return LinearCandidate([GridView(PatchFeatures(context.backbone(_backbone_under(name))))])
 
 
 def _from_scratch(name: str, context: Context) -> Candidate:
@@ -45,9 +94,11 @@ def _finetune(name: str, context: Context) -> Candidate:
     return finetune_candidate(context)
 
 
+_ON_ANY_BACKBONE: dict[str, Builder] = {KERNEL: _kernel, PATCHES: _patches, GRID: _grid}
 HEADS: dict[str, Builder] = {
     "pixels": _pixels,
-    **dict.fromkeys((*BACKBONES, ANY_TIMM_MODEL), _frozen),
+    **dict.fromkeys((*NAMED, ANY_TIMM_MODEL), _frozen),
+    **_ON_ANY_BACKBONE,
 }
 NETWORKS: dict[str, Builder] = {
     **dict.fromkeys((*DESIGN_NAMES, OWN_NETWORK), _from_scratch),
@@ -63,50 +114,115 @@ class Lineup:
     names: Sequence[str]  # in the order that they are shown in
     baselines: Mapping[str, Baseline]
     candidates: Mapping[str, Candidate]
+    blends: bool = False
+    # Each step's candidates are built, and their features computed, only if it is taken.
+    further: Sequence[tuple[Step, Callable[[], Mapping[str, Candidate]]]] = ()
 
     @property
     def extractors(self) -> list[Extractor]:
-        return [each for candidate in self.candidates.values() for each in candidate.extractors]
+        return _extractors(self.candidates)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelRegistry:
-    """The models that a task supports."""
+    """The models that a task supports. A preset leaves out those that have no builder here."""
 
     baselines: Mapping[str, Baseline]
     builders: Mapping[str, Builder]
-    defaults: Sequence[str]
+    defaults: Sequence[str]  # in every preset
+    balanced: Sequence[str] = presets.BALANCED  # in `balanced` and `best` too
+    best: Sequence[Step] = presets.BEST
+    sides: Mapping[str, int | None] = field(default_factory=presets.SIDES.copy)
 
     def names(self, options: Options) -> list[str]:
         """The names to compare, checked before any work starts. `dummy` is always the first."""
+        more = [name for name in self.balanced if self._has(name) and options.preset != "fast"]
         own = [] if options.net is None else [OWN_NETWORK]
-        names = list(dict.fromkeys([DUMMY, *(options.models or self.defaults), *own]))
+        asked = [DUMMY, *(options.models or [*self.defaults, *more]), *own]
+        # The ensemble has no builder: it is made of the others, in a task that has heads.
+        names = [name for name in dict.fromkeys(asked) if name != ENSEMBLE or not self._has(KERNEL)]
         if options.net is not None:
             parse(options.net)
         elif OWN_NETWORK in names:
             raise InputError(
                 f"The model {OWN_NETWORK!r} is your own network. Give its SPEC with --net."
             )
-        known = [*self.baselines, *self.builders]
         for name in names:
-            if _key(name) not in known:
-                offered = ", ".join(each for each in known if each != OWN_NETWORK)
-                raise InputError(f"There is no model named {name!r}. Choose from {offered}.")
+            if name not in self.baselines and not self._has(name):
+                known = (each for each in (*self.baselines, *self.builders) if each != OWN_NETWORK)
+                raise InputError(
+                    f"There is no model named {name!r}. Choose from {', '.join(known)}."
+                )
+            if _key(name) in _ON_ANY_BACKBONE:
+                backbone_spec(_backbone_under(_without_size(name)[0]))
         # A run must save something, and the baselines are never saved.
         return [*names, self.defaults[0]] if self.baselines.keys() >= set(names) else names
 
     def lineup(self, context: Context) -> Lineup:
-        names = self.names(context.options)
+        options, names = context.options, self.names(context.options)
+        context = replace(context, side=self.sides[options.preset])
+        candidates = self._built([name for name in names if name not in self.baselines], context)
+        searching = options.preset == "best" and not options.models
         return Lineup(
-            names=names,
+            names=[name for name in names if name in self.baselines or name in candidates],
             baselines={name: self.baselines[name] for name in names if name in self.baselines},
-            candidates={
-                name: self.builders[_key(name)](name, context)
-                for name in names
-                if name not in self.baselines
-            },
+            candidates=candidates,
+            blends=self._has(KERNEL) and ENSEMBLE in (options.models or [ENSEMBLE]),
+            further=[
+                (step, partial(self._embedded, step.names, context))
+                for step in self.best
+                if searching and step.suits(context) and all(map(self._has, step.names))
+            ],
         )
+
+    def _has(self, name: str) -> bool:
+        return _key(name) in self.builders
+
+    def _built(self, names: Sequence[str], context: Context) -> dict[str, Candidate]:
+        """Without those that nobody asked for, and whose features would fill the disk."""
+        built = {}
+        for name in names:
+            plain, size = _without_size(name)
+            options = replace(context.options, size=size) if size else context.options
+            candidate = self.builders[_key(name)](plain, replace(context, options=options))
+            stored = len(context.images) * max(each.row.itemsize for each in candidate.extractors)
+            if (
+                options.models
+                or name in (*self.defaults, OWN_NETWORK)
+                or stored <= presets.MOST_BYTES
+            ):
+                built[name] = candidate
+        return built
+
+    def _embedded(self, names: Sequence[str], context: Context) -> dict[str, Candidate]:
+        images = context.images  # the run has since set aside those without a thumbnail
+        images = images.take(images.store.has(THUMBNAIL)[images.rows])
+        candidates = self._built(names, replace(context, images=images))
+        titled = replace(images, task=f"Features for {names[0]}")
+        for failure in titled.embed(_extractors(candidates)).values():
+            raise failure
+        return candidates
+
+
+def _extractors(candidates: Mapping[str, Candidate]) -> list[Extractor]:
+    return [each for candidate in candidates.values() for each in candidate.extractors]
+
+
+def _without_size(name: str) -> tuple[str, int | None]:
+    """
+    >>> _without_size("patches:mobilenet@512"), _without_size("dinov2")
+    (('patches:mobilenet', 512), ('dinov2', None))
+    """
+    sized = re.fullmatch(r"(.+)@([0-9]{1,5})", name)
+    return (sized[1], int(sized[2])) if sized and sized[1] not in NETWORKS else (name, None)
+
+
+def _backbone_under(head: str) -> str:
+    return head.partition(":")[2] or GENERAL
 
 
 def _key(name: str) -> str:
-    return ANY_TIMM_MODEL if name.startswith(TIMM_PREFIX) else name
+    plain = _without_size(name)[0]
+    if (head := plain.partition(":")[0]) in _ON_ANY_BACKBONE:
+        return head
+    return ANY_TIMM_MODEL if plain.startswith(TIMM_PREFIX) else plain

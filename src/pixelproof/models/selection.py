@@ -1,12 +1,18 @@
 """Cross-validating every model, and choosing one. Everything here sees the training part alone."""
 
+import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
 from typing import TypeVar
 
+import numpy as np
+
+from pixelproof.data import UnreadableImage
+from pixelproof.errors import InputError, SkippedStep
 from pixelproof.models.base import (
+    Candidate,
     CrossValidation,
     FittedModel,
     HeldOutResult,
@@ -14,10 +20,17 @@ from pixelproof.models.base import (
     TrainingSet,
     held_out,
 )
+from pixelproof.models.blending import relative_losses, shortfalls
+from pixelproof.models.ensemble import best_blend
+from pixelproof.models.presets import ENSEMBLE, Step
 from pixelproof.models.registry import Lineup
 from pixelproof.progress import track
+from pixelproof.stats.ids import Mask
 
 Result = TypeVar("Result")
+
+_MARGIN = 2.0  # of the loss, over the root of the number of groups: about its standard error
+_ROOM = 0.05  # the least loss that is worth a further search, as a share of a constant's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,42 +46,97 @@ class Selection:
     name: str
     validation: CrossValidation
     fitted: FittedModel
+    lineup: Lineup  # with the candidates of the further steps that were taken
 
 
 def select_model(lineup: Lineup, examples: TrainingSet) -> Selection:
-    seconds = dict.fromkeys(lineup.names, 0.0)
-
-    def timed(name: str, work: Callable[[], Result]) -> Result:
-        started, result = perf_counter(), work()
-        seconds[name] += perf_counter() - started
-        return result
-
-    results: dict[str, HeldOutResult] = {}
-    validations: dict[str, CrossValidation] = {}
+    search = _Search(examples)
     for name in track(lineup.names, "Comparing models", len(lineup.names)):
         if candidate := lineup.candidates.get(name):
-            validations[name] = timed(name, partial(candidate.cross_validate, examples))
-            results[name] = validations[name]
+            search.validate(name, candidate)
         else:
-            results[name] = timed(name, partial(lineup.baselines[name].cross_validate, examples))
+            validate = partial(lineup.baselines[name].cross_validate, examples)
+            search.results[name] = search.timed(name, validate)
+    if lineup.further:
+        for step, build in track(lineup.further, "Searching further", len(lineup.further)):
+            search.consider(step, build)
+    if lineup.blends:
+        search.blend()
 
-    chosen = best_of(validations, examples)
-    fitted = timed(chosen, validations[chosen].refit)
-    models = {}
-    for name, result in results.items():
-        predictor = fitted if name == chosen else timed(name, result.predictor)
-        models[name] = ComparedModel(held_out=result, predictor=predictor, seconds=seconds[name])
-    return Selection(models=models, name=chosen, validation=validations[chosen], fitted=fitted)
+    chosen, models = best_of(search.validations, examples), {}
+    fitted = search.timed(chosen, search.validations[chosen].refit)
+    for name, result in search.results.items():
+        predictor = fitted if name == chosen else search.timed(name, result.predictor)
+        seconds = search.seconds[name]
+        models[name] = ComparedModel(held_out=result, predictor=predictor, seconds=seconds)
+    names = [name for name in models if name != ENSEMBLE]
+    return Selection(
+        models=models,
+        name=chosen,
+        validation=search.validations[chosen],
+        fitted=fitted,
+        lineup=replace(lineup, names=names, candidates=search.candidates, further=()),
+    )
+
+
+class _Search:
+    """The models that one selection has cross-validated so far."""
+
+    def __init__(self, examples: TrainingSet) -> None:
+        self._examples = examples
+        self.candidates: dict[str, Candidate] = {}
+        self.validations: dict[str, CrossValidation] = {}
+        self.results: dict[str, HeldOutResult] = {}  # the baselines' too
+        self.seconds: dict[str, float] = {}
+
+    def timed(self, name: str, work: Callable[[], Result]) -> Result:
+        started, result = perf_counter(), work()
+        self.seconds[name] = self.seconds.get(name, 0) + perf_counter() - started
+        return result
+
+    def validate(self, name: str, candidate: Candidate) -> None:
+        result = self.timed(name, partial(candidate.cross_validate, self._examples))
+        self.results[name] = self.validations[name] = result
+        self.candidates[name] = candidate
+
+    def consider(self, step: Step, build: Callable[[], Mapping[str, Candidate]]) -> None:
+        """Take the step if it promises a gain. One that fails must not cost the models so far."""
+        try:
+            if self._promises(step):
+                for name, candidate in build().items():
+                    self.validate(name, candidate)
+        except (InputError, UnreadableImage) as error:
+            warnings.warn(f"Skipped {step.names[0]}. {error}", SkippedStep, stacklevel=2)
+
+    def blend(self) -> None:
+        if blend := self.timed(ENSEMBLE, partial(best_blend, self.validations, self._examples)):
+            self.results[ENSEMBLE] = self.validations[ENSEMBLE] = blend
+
+    def _promises(self, step: Step) -> bool:
+        heads = {n: e.outputs for n, e in self.validations.items() if not e.description.is_trained}
+        if min(relative_losses(heads, self._examples).values()) < _ROOM:
+            return False
+        behind = shortfalls(heads, self._examples)
+        return not step.scouts or any(
+            behind.get(name, np.inf) <= step.within for name in step.scouts
+        )
 
 
 def best_of(validations: Mapping[str, CrossValidation], examples: TrainingSet) -> str:
     """Each challenges the best so far, on all the held-out images that both have.
 
-    Those with the most go first, so that a network's single fold never decides between them.
+    Those with the most go first, so that a network's single fold never decides between them. The
+    best of several single models is partly the luckiest, so it must beat the blend by a margin.
     """
     outputs = {name: each.outputs for name, each in validations.items()}
+
+    def score(name: str, rows: Mask) -> tuple[float, ...]:
+        loss, *rest = examples.selection_score(outputs[name], rows)
+        margin = _MARGIN / np.sqrt(len(np.unique(examples.groups[rows])))
+        return loss / (1 + margin) if name == ENSEMBLE else loss, *rest
+
     best, *others = sorted(outputs, key=lambda name: -held_out(outputs[name]).sum())
     for other in others:
         shared = held_out(outputs[best]) & held_out(outputs[other])
-        best = min(best, other, key=lambda name: examples.selection_score(outputs[name], shared))
+        best = min(best, other, key=partial(score, rows=shared))
     return best

@@ -1,6 +1,7 @@
 """What a linear head looks at, in NumPy for training and in ONNX for the saved model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ from pixelproof.features.backbones import ALL_BLOCKS, LAST_BLOCK, Backbone
 from pixelproof.features.extractor import THUMBNAIL, Extractor, Thumbnail
 from pixelproof.features.graphs import FLOAT, GraphBuilder, empty_model
 from pixelproof.features.image_set import ImageSet
+from pixelproof.features.patches import CODES, PatchFeatures
 from pixelproof.models.description import Description, Pretrained, resized
 from pixelproof.models.head import Features, Head, in_parallel
 
@@ -30,8 +32,8 @@ class View(Protocol):
         """Its `method` says what the features are."""
 
     @property
-    def has_regions(self) -> bool:
-        """Whether a head's outputs split into one term for each region."""
+    def grid(self) -> tuple[int, ...]:
+        """The rows and columns of the regions among which a head's outputs are shared out."""
 
     @property
     def shows_pixels(self) -> bool: ...
@@ -57,7 +59,7 @@ class PixelView:
     SIDE = sides(THUMBNAIL.size)[0] // 2
     extractor = THUMBNAIL
     frozen_parameters = 0
-    has_regions = shows_pixels = True
+    grid, shows_pixels = (SIDE, SIDE), True
     description = Description(
         kind="head",
         summary="a linear model on pixels",
@@ -103,22 +105,15 @@ class BackboneView:
     name: str
     extractor: Backbone
     columns: NDArray[np.intp]
-    has_regions, shows_pixels = True, False
+    shows_pixels = False
 
     @property
     def description(self) -> Description:
-        about, precision = self.extractor.about, self.extractor.precision
-        details = {"backbone": about.name, "licence": about.licence, "size": about.size}
-        details |= {"precision": precision, "features": self.name, "width": len(self.columns)}
-        features = f"frozen {about.name} features ({self.name}, {precision})"
-        return Description(
-            kind="head",
-            summary="a pretrained network, frozen",
-            method=f"{features} of {resized(about.size)}",
-            size=about.size,
-            pretrained=(Pretrained(about.name, about.licence),),
-            details=details,
-        )
+        return described(self.extractor, self.name, len(self.columns))
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return tuple(self.extractor.about.grid[:2])
 
     @property
     def frozen_parameters(self) -> int:
@@ -133,8 +128,11 @@ class BackboneView:
 
     def graph(self) -> onnx.ModelProto:
         graph = GraphBuilder(onnx.load(self.extractor.graph_path), "view")
-        graph.add("Gather", "pooled", self.columns.astype(np.int64), axis=1, name="features")
+        self.add_features(graph)
         return graph.model
+
+    def add_features(self, graph: GraphBuilder) -> None:
+        graph.add("Gather", "pooled", self.columns.astype(np.int64), axis=1, name="features")
 
     def regions(self, patches: Grid, head: Head) -> Grid:
         mean, weights = self._per_patch(head)
@@ -153,6 +151,84 @@ class BackboneView:
         mean[self.columns[averaged]] = head.mean[averaged]
         weights[self.columns[averaged]] = head.weights[averaged] / (rows * columns)
         return mean, weights
+
+
+@dataclass(frozen=True)
+class GridView:
+    """The mean patch in each ninth of the image. Unlike pooled features, it keeps position."""
+
+    extractor: PatchFeatures
+    shows_pixels = False
+    _CELLS = 3  # along each side
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return self.extractor.row.shape[:2]
+
+    @property
+    def description(self) -> Description:
+        width = self._CELLS**2 * self.extractor.row.shape[2]
+        about = described(self.extractor.backbone, "3 × 3 grid of patch means", width)
+        return replace(about, summary="a head that keeps position, on a pretrained network")
+
+    @property
+    def frozen_parameters(self) -> int:
+        return self.extractor.backbone.about.parameters
+
+    def features(self, images: ImageSet) -> Features:
+        blocks = (codes for _, codes in images.blocks(self.extractor))
+        means = [self._averaging @ each.reshape(len(each), -1, each.shape[3]) for each in blocks]
+        return np.concatenate(means).reshape(len(images), -1)
+
+    def patches(self, images: ImageSet) -> Grid:
+        return images.features(self.extractor).astype(np.float32)
+
+    def graph(self) -> onnx.ModelProto:
+        graph = GraphBuilder(self.extractor.graph(), "view")
+        shape = [-1, self._averaging.shape[1], self.extractor.row.shape[2]]
+        graph.add("Reshape", graph.add("Cast", CODES, to=FLOAT), shape, name="patch rows")
+        graph.add("Flatten", graph.add("MatMul", self._averaging, "patch rows"), name="features")
+        return graph.model
+
+    def regions(self, patches: Grid, head: Head) -> Grid:
+        weights, centres = self._by_cell(head)
+        scores = patches.reshape(-1, patches.shape[-1]) @ weights - centres
+        shares = (self._averaging[..., np.newaxis] * scores).sum(axis=0)
+        return np.asarray(shares).reshape(*self.grid, -1)
+
+    def add_regions(self, graph: GraphBuilder, head: Head) -> None:
+        weights, centres = self._by_cell(head)
+        scores = graph.add("MatMul", graph.add("Unsqueeze", "patch rows", [1]), weights)
+        weighted = graph.add("Mul", graph.add("Sub", scores, centres), self._averaging[..., None])
+        shares = graph.add("ReduceSum", weighted, [1])
+        graph.add("Reshape", shares, [-1, *self.grid, len(head.bias)], name="regions")
+
+    def _by_cell(self, head: Head) -> tuple[Grid, Grid]:
+        """(cells, channels, outputs), and (cells, 1, outputs): what the mean image gives."""
+        weights = head.weights.reshape(self._CELLS**2, -1, len(head.bias))
+        return weights, head.mean.reshape(self._CELLS**2, 1, -1) @ weights
+
+    @cached_property
+    def _averaging(self) -> Grid:
+        """(cells, patches). A patch on a border counts on both sides, by its area."""
+        along = (
+            np.eye(n).repeat(self._CELLS, 0).reshape(self._CELLS, n, n).mean(1) for n in self.grid
+        )
+        return np.kron(*along).astype(np.float32)
+
+
+def described(backbone: Backbone, features: str, width: int) -> Description:
+    """Of a head on these features of a backbone. Its `method` says what the features are."""
+    about, precision = backbone.about, backbone.precision
+    details = {"backbone": about.name, "licence": about.licence, "size": about.size}
+    return Description(
+        kind="head",
+        summary="a pretrained network, frozen",
+        method=f"frozen {about.name} features ({features}, {precision}) of {resized(about.size)}",
+        size=about.size,
+        pretrained=(Pretrained(about.name, about.licence),),
+        details=details | {"precision": precision, "features": features, "width": width},
+    )
 
 
 def backbone_views(backbone: Backbone) -> list[BackboneView]:

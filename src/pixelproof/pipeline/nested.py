@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from pixelproof.checks.scoring import Scorer
-from pixelproof.models.registry import Lineup
 from pixelproof.models.selection import select_model
 from pixelproof.options import Options
 from pixelproof.pipeline.fitting import Fit
@@ -37,7 +36,6 @@ def nested_score(
     labelled: LabelledSet,
     relations: Relations,
     parts: Parts,
-    lineup: Lineup,
     fit: Fit,
     tested: Predicted,
     options: Options,
@@ -47,13 +45,13 @@ def nested_score(
     The test part is the first fold. Trained networks are too slow to take part, so there is no
     such score where one was chosen.
     """
-    models = fit.selection.models
+    models, lineup = fit.selection.models, fit.selection.lineup
     quick = [name for name in lineup.candidates if not models[name].held_out.description.is_trained]
-    if parts.kind == "supplied" or fit.selection.name not in quick:
+    if parts.kind == "supplied" or fit.selection.validation.description.is_trained:
         return None
     if not _test_says_little(parts, fit):
         return None
-    lineup = Lineup(names=quick, baselines={}, candidates={n: lineup.candidates[n] for n in quick})
+    lineup = replace(lineup, names=quick)
     folds = np.full(len(parts.train), -1)
     strata, groups = labelled.strata[parts.train], relations.groups[parts.train]
     folds[parts.train] = make_folds(strata, groups, options.seed, most=_OTHER_FOLDS)

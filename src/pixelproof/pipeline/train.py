@@ -101,7 +101,7 @@ def _run_stages(
             with stage("test"):
                 tested = score_test_part(saved, labelled, rows, relations.groups, fitted, options)
                 own = tested.predicted[fitted.selection.name]
-                nested = nested_score(labelled, relations, parts, lineup, fitted, own, options)
+                nested = nested_score(labelled, relations, parts, fitted, own, options)
                 tested = replace(tested, nested=nested)
         with stage("report"):
             evidence = record(folder, labelled, grouping, split, fitted, checked, tested, options)

@@ -3,8 +3,10 @@
 The fields of `Evidence.result`, which depend on the task, stand at the top level of the file.
 """
 
+import shlex
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 from pixelproof.checks.learning_curve import CurvePoint
@@ -13,7 +15,8 @@ from pixelproof.checks.stress import Stress
 from pixelproof.checks.suspects import Suspect
 from pixelproof.data import Size
 from pixelproof.models.description import Description
-from pixelproof.options import Options
+from pixelproof.options import Options, as_arguments
+from pixelproof.run.folder import CORRECTIONS
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.base import Task, TaskResult
@@ -171,6 +174,17 @@ class Evidence(Checks):
     def headline(self) -> Score:
         """The score to quote."""
         return self.nested or self.model.final
+
+    @property
+    def command(self) -> str:
+        """It repeats the run, with no folder of this computer: DATA by name, the run as RUN."""
+        values, location = self.settings.repeated(), self.data.location
+        if "corrections" in values:
+            values["corrections"] = f"RUN/{CORRECTIONS}"
+        for name in {"weights", "split_like"} & values.keys():
+            values[name] = Path(values[name]).name
+        data = shlex.quote(Path(location).name) if location else "DATA"
+        return f"pixelproof train {data} {as_arguments(values)}".strip()
 
     @property
     def shortcuts(self) -> list[Clue]:

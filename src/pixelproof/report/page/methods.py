@@ -1,11 +1,8 @@
-"""How a run was made: in words for a paper, and as the command that repeats it."""
+"""How a run was made, in words for a paper."""
 
-import shlex
 from itertools import islice
-from pathlib import Path
 
-from pixelproof.options import as_arguments
-from pixelproof.run import folder as names
+from pixelproof.models.presets import ENSEMBLE
 from pixelproof.run.evidence import Evidence
 from pixelproof.stats.wording import counted
 
@@ -17,6 +14,9 @@ GROUPING = {
     "time": "Images were grouped by their time of capture",
     "identical files": "Only identical files were grouped",
 }
+
+
+_BLENDING = " Each fold of the ensemble was scored with weights fitted on the other folds."
 
 
 def methods(evidence: Evidence) -> str:
@@ -61,12 +61,13 @@ def _parts(evidence: Evidence) -> str:
 def _choice(evidence: Evidence) -> str:
     networks = any(model.is_trained for model in evidence.models.values())
     is_measured = evidence.metric.is_measured(evidence.model.validation)
-    how = f"compared by {evidence.metric.name}" if is_measured else "calibrated"
+    how = "compared by their held-out loss" if is_measured else "calibrated"
     return (
         f"The candidates ({', '.join(evidence.models)}) were {how} in "
         f"{evidence.split.folds}-fold grouped cross-validation within the training part"
         f"{', and trained networks on one of the folds' * networks} (seed "
-        f"{evidence.settings.seed}). The chosen model, {evidence.model.method}, was refitted on "
+        f"{evidence.settings.seed}).{_BLENDING * (ENSEMBLE in evidence.models)} The chosen model, "
+        f"{evidence.model.method}, was refitted on "
         f"the whole training part. {evidence.result.methods}"
     )
 
@@ -91,14 +92,3 @@ def _result(evidence: Evidence) -> str:
     if uses and uses.settings > 1:
         text += f" The test images have been scored under {uses.settings} different settings."
     return text
-
-
-def command(evidence: Evidence) -> str:
-    """With no folder of this computer: DATA goes by its name, and the run folder by RUN."""
-    values, location = evidence.settings.repeated(), evidence.data.location
-    if "corrections" in values:
-        values["corrections"] = f"RUN/{names.CORRECTIONS}"
-    for name in {"weights", "split_like"} & values.keys():
-        values[name] = Path(values[name]).name
-    data = shlex.quote(Path(location).name) if location else "DATA"
-    return f"pixelproof train {data} {as_arguments(values)}".strip()

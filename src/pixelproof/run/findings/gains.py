@@ -1,11 +1,18 @@
 """What would raise the score."""
 
+from dataclasses import replace
+
 from pixelproof.findings import Advice, Finding, Level
 from pixelproof.run.evidence import Evidence
 from pixelproof.stats.wording import counted, listed
 
 _CONFIDENT = 0.8  # the probability from which a disagreement with a label is worth a look
 _GOOD = 0.95
+_NEXT_PRESET = {"fast": "balanced", "balanced": "best"}
+_PRESET_ADDS = {
+    "balanced": "That preset looks at each patch of the image, and blends the models that help.",
+    "best": "That preset also tries larger backbones and a higher resolution.",
+}
 _GAIN_THAT_MATTERS = 0.015  # of a share
 _ERROR_GAIN_THAT_MATTERS = 0.05  # of an error, against the error itself
 
@@ -37,14 +44,19 @@ def stress(evidence: Evidence) -> Finding | None:
 
 
 def stronger_model(evidence: Evidence) -> Finding | None:
-    metric, reached = evidence.metric, evidence.model.validation
-    strongest = evidence.task.models.defaults[-1]
-    if (metric.is_share and metric.of(reached).value >= _GOOD) or strongest in evidence.models:
+    metric, reached, settings = evidence.metric, evidence.model.validation, evidence.settings
+    if metric.is_share and metric.of(reached).value >= _GOOD:
         return None
+    # A run that named its models has not tried those of its own preset.
+    preset = settings.preset if settings.models else _NEXT_PRESET.get(settings.preset)
+    if preset is None:
+        return None
+    preset = "balanced" if preset == "fast" else preset
+    command = replace(evidence, settings=replace(settings, models=None, preset="balanced")).command
     advice = Advice(
-        "Try a stronger model",
-        f"The model reached {metric.text(reached)} before the test, and {strongest}, which is "
-        "usually the best on photos, was not tried. Add it to `--models`.",
+        f"Try --preset {preset}",
+        f"The model reached {metric.text(reached)} before the test. {_PRESET_ADDS[preset]} "
+        f"Run `{command} --preset {preset}`.",
     )
     return Finding(key="stronger model", level=Level.GAIN, section="models", advice=advice)
 

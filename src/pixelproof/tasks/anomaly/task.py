@@ -13,6 +13,7 @@ from pixelproof.errors import InputError
 from pixelproof.features.registry import BACKBONES, GENERAL
 from pixelproof.models.base import Candidate, Context, Outputs
 from pixelproof.models.baselines import DUMMY, dummy
+from pixelproof.models.presets import HIGHER, SIDES
 from pixelproof.models.registry import ANY_TIMM_MODEL, ModelRegistry
 from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats, balanced_weights
@@ -60,6 +61,7 @@ class Anomaly(Task[AlarmThreshold]):
         baselines={DUMMY: dummy("answer 'good'")},
         builders=dict.fromkeys(("pixels", *BACKBONES, ANY_TIMM_MODEL), _memory),
         defaults=(GENERAL,),  # without defects, validation could not choose among several
+        sides=SIDES | {"best": HIGHER},
     )
     result_type: ClassVar[type[TaskResult]] = AnomalyResult
     own_options: ClassVar[tuple[str, ...]] = ("good", "false_alarms")

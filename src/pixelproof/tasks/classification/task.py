@@ -129,10 +129,9 @@ class Classification(Task[TemperatureScaling]):
     def selection_score(
         self, outputs: Outputs, targets: ClassIds, groups: GroupIds
     ) -> tuple[float, ...]:
-        """Balanced accuracy first, then calibrated log loss."""
-        accuracy = round(metrics.balanced_accuracy(targets, outputs.argmax(axis=1)), 9)
+        """Calibrated log loss, which one lucky image cannot turn as it can accuracy."""
         temperature = fit_temperature(outputs, targets, len(np.unique(groups)))
-        return -accuracy, log_loss(outputs / temperature, targets)
+        return (log_loss(outputs / temperature, targets),)
 
     def calibrate(
         self, outputs: Outputs, targets: ClassIds, groups: GroupIds, options: Options

@@ -12,6 +12,7 @@ from pixelproof.data import Catalogue
 from pixelproof.errors import InputError
 from pixelproof.models.base import Outputs
 from pixelproof.models.baselines import DUMMY, dummy
+from pixelproof.models.presets import BALANCED, GRID
 from pixelproof.models.registry import DEFAULTS, HEADS, ModelRegistry
 from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats
@@ -45,7 +46,10 @@ class Regression(Task[ValueDecoder]):
     name: ClassVar[str] = "regression"
     metric: ClassVar[Metric] = metrics.MEAN_ABSOLUTE_ERROR
     models: ClassVar[ModelRegistry] = ModelRegistry(
-        baselines={DUMMY: dummy("median")}, builders=HEADS, defaults=DEFAULTS
+        baselines={DUMMY: dummy("median")},
+        builders=HEADS,
+        defaults=DEFAULTS,
+        balanced=(*BALANCED, GRID),
     )
     result_type: ClassVar[type[TaskResult]] = RegressionResult
     subset_noun: ClassVar[str] = "range"

@@ -1,0 +1,47 @@
+"""What each preset tries, and when a further search is worth its time."""
+
+from dataclasses import dataclass
+
+from pixelproof.features.registry import CONVOLUTIONAL, GENERAL, LARGE, SMALL
+from pixelproof.models.base import Context
+
+KERNEL, PATCHES, GRID, ENSEMBLE = "kernel", "patches", "grid", "ensemble"
+
+SIDES = {"fast": None, "balanced": 224, "best": 224}  # None for each backbone's usual square
+BALANCED = (KERNEL, PATCHES)  # beside a task's defaults
+MOST_BYTES = 4 * 2**30  # of one kind of features, for a candidate that a preset adds
+
+HIGHER = 392  # pixels
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """Candidates that `best` goes on to, while validation still shows errors."""
+
+    names: tuple[str, ...]
+    # Cheap models of the same kind. The step is taken only if one of them is close to the best:
+    scouts: tuple[str, ...] = ()
+    within: float = 0.0  # as a share of the way from the best model to a constant
+    least_image_side: int = 0  # of a step that raises the resolution
+    most_images: int = 20_000
+
+    def suits(self, context: Context) -> bool:
+        if self.least_image_side and context.options.size:
+            return False
+        is_detailed = context.image_side >= self.least_image_side
+        return is_detailed and len(context.images) <= self.most_images
+
+
+BEST = (
+    Step(names=(f"{KERNEL}:{CONVOLUTIONAL}", CONVOLUTIONAL)),
+    Step(names=(LARGE, f"{KERNEL}:{LARGE}", f"{PATCHES}:{LARGE}")),
+    Step(
+        names=tuple(f"{name}@{HIGHER}" for name in (GENERAL, KERNEL, PATCHES)),
+        scouts=(PATCHES,),
+        within=0.01,
+        least_image_side=360,
+        most_images=6_000,
+    ),
+    Step(names=("cnn",), scouts=("pixels", GRID), within=0.25, most_images=100_000),
+    Step(names=("finetune",), scouts=(SMALL,), within=0.05),
+)
