@@ -26,7 +26,7 @@ def _from_format_1(stored: Json, folder: Path) -> Json:
     }
     files = {} if _is_its_model(stored, folder / names.MODEL) else {names.MODEL: "unknown"}
     new = {"task": "classification", "models": models, "clues": stored["shortcuts"], "files": files}
-    return stored | new | {"settings": stored["settings"] | {"preset": "fast"}}
+    return stored | new
 
 
 def _is_its_model(stored: Json, path: Path) -> bool:
