@@ -59,8 +59,10 @@ def test_predict_takes_a_remote_folder_or_file(cli, address, photos, tmp_path):
 def test_a_remote_cache_spares_all_but_the_new_images(bucket, photos, tmp_path, monkeypatch):
     monkeypatch.setenv("PIXELPROOF_CACHE", f"{bucket}/cache")
     first = pixelproof.train(photos, tmp_path / "first", models="pixels")
-    decoded, decode = [], embedding.decode
-    monkeypatch.setattr(embedding, "decode", lambda *given: decoded.append(given) or decode(*given))
+    decoded, decode = [], embedding.decode_frames
+    monkeypatch.setattr(
+        embedding, "decode_frames", lambda *given: decoded.append(given) or decode(*given)
+    )
 
     again = pixelproof.train(photos, tmp_path / "again", models="pixels", test=False)
     assert (again.evidence["random_split"], decoded) == (first.evidence["random_split"], [])

@@ -5,8 +5,6 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from pixelproof.stats.ids import GroupIds, Mask
 from pixelproof.stats.vectors import Vectors
@@ -16,6 +14,9 @@ Pairs = NDArray[np.intp]  # (M, 2)
 
 def linked(count: int, pairs: Pairs) -> GroupIds:
     """The clusters in which a chain of `pairs` joins any two of `count` items."""
+    from scipy.sparse import coo_array  # not at the top, as `predict` imports this module
+    from scipy.sparse.csgraph import connected_components
+
     links = coo_array((np.ones(len(pairs), dtype=bool), pairs.T), shape=(count, count))
     return np.asarray(connected_components(links, directed=False)[1], dtype=np.intp)
 

@@ -182,6 +182,20 @@ def test_rows_are_not_matched_with_other_images(files, cells, message, tree):
         read_catalogue(root)
 
 
+def test_one_hot_tables_beside_a_folder_for_each_part(tree):
+    parts = {"Training": "Input", "Validation": "Input", "Test": "v2_Data"}
+    root = tree(*(f"Set_{p}_{word}/{p}{n}.jpg" for p, word in parts.items() for n in "12"))
+    for p in parts:
+        (root / f"Set_{p}_GroundTruth.csv").write_text(
+            f"image,MEL,NV\n{p}1,1.0,0.0\n{p}2,0.0,1.0\n"
+        )
+    (root / "Set_Training_Metadata.csv").write_text("image,age\nTraining1,40\nTraining2,50\n")
+
+    found = [(entry.part, entry.label) for entry in read_catalogue(root).entries]
+
+    assert found == [(part, c) for part in ("test", "train", "val") for c in ("MEL", "NV")]
+
+
 def test_a_test_table_without_labels_gives_none(tree):
     root = tree(*(f"{n}.png" for n in range(4)))
     (root / "train.csv").write_text("file,patient_id,kind\n0.png,p,a\n1.png,q,b\n")

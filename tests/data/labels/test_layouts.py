@@ -108,6 +108,7 @@ def test_a_table_labels_the_part_that_has_no_class_folders(name, row, tree):
         "train/train/{c}_{n}.jpg",
         "train/images/{c} ({n}).jpg",
         "Training/{c}{n}.jpg",
+        "train_images/{c}.{n}.jpg",
         "train/00{n}_{c}.jpg",
         "train/{c}-{n}f3a9c1d.jpg",
     ],

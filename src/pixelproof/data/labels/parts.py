@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 from pixelproof.data.names import (
     Part,
+    is_generic,
     is_unlabelled,
     natural_key,
     part_named,
@@ -68,9 +69,10 @@ def _parts_among(names: Collection[str]) -> dict[str, Part]:
     for family in by_rest.values():
         if "train" in family.values() and len(set(family.values())) > 1:
             parts |= family
-    # So is test1 or public_test, if nothing but parts lies beside train.
+    # So is test1 or public_test, if nothing but parts lies beside train or train_images.
     loosely = {name: found[0] for name in names if (found := part_within(name))}
-    if "train" in parts.values() and len(loosely) == len(names) and len(set(loosely.values())) > 1:
+    has_train = any(p == "train" and (n in parts or is_generic(n)) for n, p in loosely.items())
+    if has_train and len(loosely) == len(names) and len(set(loosely.values())) > 1:
         return loosely
     return parts
 
