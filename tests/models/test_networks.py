@@ -129,6 +129,20 @@ def test_finetune_starts_from_the_linear_head_and_exports_what_it_learned():
     np.testing.assert_allclose(exported, tuned.outputs(examples.images), atol=1e-3)
 
 
+def test_finetune_does_not_mirror_classes_that_differ_by_direction(tmp_path):
+    rng, labels = np.random.default_rng(0), np.arange(60) % 2
+    ramps = np.tile(np.arange(16) * 12, (64, 4)) + rng.integers(0, 60, (60, 64, 64))
+    images = [
+        each[:, :: 1 - 2 * label].astype(np.uint8)
+        for each, label in zip(ramps, labels, strict=True)
+    ]
+
+    run = train((images, labels), tmp_path / "run", models="finetune", size=64, split="random")
+
+    assert run.record.model.details["mirrored"] is False
+    assert run.record.model.test.errors == 0
+
+
 def test_a_network_that_cannot_work_is_refused_before_training(tmp_path):
     with pytest.raises(InputError, match="Did you mean"):
         TASK.models.names(Options(net="covn(3,3)"))

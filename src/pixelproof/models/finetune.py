@@ -18,7 +18,7 @@ from pixelproof.features.weights import load_pretrained
 from pixelproof.models.base import Context, TrainingSet
 from pixelproof.models.description import Description, Pretrained, resized
 from pixelproof.models.head import Head, fit_heads
-from pixelproof.models.trained import FittedNetwork, NetworkCandidate, pixels_of
+from pixelproof.models.trained import FittedNetwork, NetworkCandidate, labels_of, loss_of, pixels_of
 from pixelproof.nets import training
 from pixelproof.nets.augment import crop_and_mirror, relight
 from pixelproof.nets.recipes import Recipe
@@ -28,12 +28,13 @@ _EPOCHS = 10
 _RATE = 8e-4
 _HEAD_C = 0.01
 _FROZEN_STAGES = 2  # edges and colours carry over, and their large maps are the slowest to train
-_SMALLEST_CROP = 0.5  # of each side
+_STRONG_CROP, _GENTLE_CROP = 0.5, 0.93  # the least that is kept of each side
 _CROP_SIZE = 5 / 7  # of the working size: things keep about their scale, at half the work
 _MOST_BYTES = 4 * 2**30
 
 
-def finetune_candidate(context: Context) -> NetworkCandidate:
+def finetune_candidate(context: Context, *, strong: bool = False) -> NetworkCandidate:
+    """`strong` augmentation mirrors and crops deeply, which can change an image's label."""
     training_device(context.options.device)
     backbone = replace(context, side=None, aspect=1).backbone(SMALL)
     needed = len(context.images) * Thumbnail(backbone.size).row.itemsize
@@ -43,7 +44,7 @@ def finetune_candidate(context: Context) -> NetworkCandidate:
             f"finetune keeps its images in memory, and at {backbone.size} pixels these need "
             f"{needed / 2**30:.1f} GB. Use --size {fitting} or less, or a frozen model."
         )
-    return NetworkCandidate("finetune", Tuner(backbone, context))
+    return NetworkCandidate("finetune", Tuner(backbone, context, strong))
 
 
 class Tunable(nn.Module):
@@ -86,6 +87,7 @@ class Tunable(nn.Module):
 class Tuner:
     backbone: Backbone
     context: Context
+    strong: bool
 
     @property
     def extractors(self) -> Sequence[Extractor]:
@@ -104,11 +106,12 @@ class Tuner:
             self._tensors(examples),
             recipe,
             validation=self._tensors(stopping) if stopping else None,
+            loss=loss_of(examples),
             seed=examples.seed,
             device=self.context.options.device,
             description=title,
         )
-        details = {"backbone": about.name, "licence": about.licence} | recipe.as_json()
+        details = {"backbone": about.name, "licence": about.licence, "mirrored": self.strong}
         return FittedNetwork(
             network=network,
             size=about.size,
@@ -120,7 +123,7 @@ class Tuner:
                 method=f"{about.name}, fine-tuned on {resized(about.size)}",
                 size=about.size,
                 pretrained=(Pretrained(about.name, about.licence),),
-                details=details,
+                details=details | recipe.as_json(),
             ),
             weights=weights_bytes(network, backbone=about.name, size=str(about.size)),
             shows_pixels=False,
@@ -149,10 +152,11 @@ class Tuner:
 
     def _augment(self, images: Tensor, generator: torch.Generator) -> Tensor:
         whole = max(sides(self.backbone.size))
-        side = max(round(_CROP_SIZE * whole), min(whole, 96))
-        crops = crop_and_mirror(images, generator, smallest=_SMALLEST_CROP, side=side)
+        side = max(round(_CROP_SIZE * whole), min(whole, 96)) if self.strong else whole
+        smallest = _STRONG_CROP if self.strong else _GENTLE_CROP
+        crops = crop_and_mirror(images, generator, smallest=smallest, side=side, mirror=self.strong)
         return relight(crops, generator, reach=0.15)
 
     def _tensors(self, examples: TrainingSet) -> training.Examples:
         pixels = pixels_of(examples.images, self.backbone.size)
-        return training.Examples(pixels, torch.tensor(examples.targets))
+        return training.Examples(pixels, labels_of(examples))

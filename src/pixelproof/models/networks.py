@@ -11,7 +11,7 @@ from pixelproof.errors import InputError
 from pixelproof.features.extractor import Extractor, Thumbnail
 from pixelproof.models.base import Context, TrainingSet
 from pixelproof.models.description import Description, resized
-from pixelproof.models.trained import FittedNetwork, NetworkCandidate, pixels_of
+from pixelproof.models.trained import FittedNetwork, NetworkCandidate, labels_of, loss_of, pixels_of
 from pixelproof.nets import training
 from pixelproof.nets.build import Network
 from pixelproof.nets.count import require_trainable
@@ -54,7 +54,7 @@ class SpecTrainer:
         channels = 1 if training.is_grey(pixels) else 3
 
         def tensors(inputs: torch.Tensor, part: TrainingSet) -> training.Examples:
-            return training.Examples(inputs[:, :channels].clone(), torch.tensor(part.targets))
+            return training.Examples(inputs[:, :channels].clone(), labels_of(part))
 
         learning = tensors(pixels, examples)
         watched = tensors(pixels_of(stopping.images, self.size), stopping) if stopping else None
@@ -70,6 +70,7 @@ class SpecTrainer:
             learning,
             recipe,
             validation=watched,
+            loss=loss_of(examples),
             seed=examples.seed,
             device=self.context.options.device,
             description=title,

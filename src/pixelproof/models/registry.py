@@ -91,7 +91,7 @@ def _from_scratch(name: str, context: Context) -> Candidate:
 def _finetune(name: str, context: Context) -> Candidate:
     from pixelproof.models.finetune import finetune_candidate
 
-    return finetune_candidate(context)
+    return BestOf([finetune_candidate(context, strong=each) for each in (False, True)])
 
 
 _ON_ANY_BACKBONE: dict[str, Builder] = {KERNEL: _kernel, PATCHES: _patches, GRID: _grid}
@@ -100,10 +100,8 @@ HEADS: dict[str, Builder] = {
     **dict.fromkeys((*NAMED, ANY_TIMM_MODEL), _frozen),
     **_ON_ANY_BACKBONE,
 }
-NETWORKS: dict[str, Builder] = {
-    **dict.fromkeys((*DESIGN_NAMES, OWN_NETWORK), _from_scratch),
-    "finetune": _finetune,
-}
+FROM_SCRATCH: dict[str, Builder] = dict.fromkeys((*DESIGN_NAMES, OWN_NETWORK), _from_scratch)
+NETWORKS: dict[str, Builder] = FROM_SCRATCH | {"finetune": _finetune}
 DEFAULTS = ("pixels", SMALL, GENERAL)
 
 

@@ -19,7 +19,7 @@ from pixelproof.models.base import Outputs, Precomputed, TrainingSet
 from pixelproof.models.description import Description
 from pixelproof.models.occlusion import occlusion_map
 from pixelproof.nets.history import History
-from pixelproof.nets.training import channels_first, predict_scores
+from pixelproof.nets.training import Loss, channels_first, predict_scores
 from pixelproof.splits.folds import make_folds
 from pixelproof.stats.ids import Mask, Rows
 
@@ -106,6 +106,29 @@ class FittedNetwork:
     def _run(self, pixels: NDArray[np.uint8], *, with_head: bool) -> NDArray[np.float32]:
         part = _Part(self.network, grey=self.grey, with_head=with_head)
         return predict_scores(part, channels_first(pixels)).numpy()
+
+
+def loss_of(examples: TrainingSet) -> Loss | None:
+    """The objective's loss, for torch. None for class ids, whose loss is the loop's own."""
+    objective = examples.objective
+    if examples.targets.ndim == 1 and examples.targets.dtype.kind == "i":
+        return None
+
+    def loss(scores: Tensor, labels: Tensor) -> Tensor:
+        targets = labels.cpu().numpy()
+        losses, gradient = objective.loss(scores.detach().cpu().numpy(), targets)
+        value, slope, share = (
+            torch.tensor(each, dtype=scores.dtype, device=scores.device)
+            for each in (losses, gradient, objective.sample_weights(targets))
+        )
+        return share * (value + (slope * (scores - scores.detach())).sum(1))  # the sum is 0
+
+    return loss
+
+
+def labels_of(examples: TrainingSet) -> Tensor:
+    labels = torch.tensor(examples.targets)
+    return labels.float() if labels.is_floating_point() else labels  # MPS has no float64
 
 
 def pixels_of(images: ImageSet, size: Size) -> torch.Tensor:

@@ -15,13 +15,14 @@ def shift(images: Tensor, generator: torch.Generator, *, reach: int) -> Tensor:
 
 
 def crop_and_mirror(
-    images: Tensor, generator: torch.Generator, *, smallest: float, side: int
+    images: Tensor, generator: torch.Generator, *, smallest: float, side: int, mirror: bool = True
 ) -> Tensor:
     """Crop each image to `smallest` of each side or more, at `side` pixels; mirror half of them."""
     count = len(images)
     sides = smallest + (1 - smallest) * torch.rand(count, 2, generator=generator)
     centres = (1 - sides) * (2 * torch.rand(count, 2, generator=generator) - 1)
-    sides[:, 0] *= 2 * torch.randint(2, (count,), generator=generator) - 1
+    if mirror:
+        sides[:, 0] *= 2 * torch.randint(2, (count,), generator=generator) - 1
     affine = torch.cat([torch.diag_embed(sides), centres[..., None]], dim=2)  # (N, 2, 3)
     grid = functional.affine_grid(
         affine.to(images.device), [count, 1, side, side], align_corners=False

@@ -22,11 +22,13 @@ from pixelproof.progress import track
 
 _VALUES_AT_ONCE = 500_000  # when predicting; larger batches fall out of the CPU's cache
 
+Loss = Callable[[Tensor, Tensor], Tensor]  # from a batch's scores and labels to each one's loss
+
 
 @dataclass(frozen=True)
 class Examples:
     inputs: Tensor  # (N, C, H, W) or (N, length), any dtype; made float a batch at a time
-    labels: Tensor  # (N,) int64, from 0
+    labels: Tensor  # (N,) int64 from 0, or whatever a loss of your own takes
 
     @classmethod
     def from_images(cls, images: NDArray[np.uint8], labels: NDArray[np.integer]) -> Self:
@@ -72,6 +74,7 @@ def fit(
     recipe: Recipe,
     *,
     validation: Examples | None = None,
+    loss: Loss | None = None,
     seed: int = 0,
     device: str | None = None,
     on_step: Callable[[Step], bool | None] | None = None,
@@ -83,6 +86,7 @@ def fit(
     training:    the examples to learn from.
     recipe:      the optimiser's settings.
     validation:  examples that are scored after each epoch, for the curves and early stopping.
+    loss:        gives each example's loss from the scores and labels; by default cross-entropy.
     seed:        fixes the order of the batches, the augmentation and dropout.
     device:      "cpu", "cuda" or "mps"; by default the best that works.
     on_step:     called after every step; it stops the run by returning True.
@@ -93,7 +97,7 @@ def fit(
     place = torch.device(training_device(device))
     reuse_freed_memory()
     with seeded(seed, place):
-        run = _Run(network, training, validation, recipe, place, seed)
+        run = _Run(network, training, validation, recipe, loss, place, seed)
         started = time.perf_counter()  # only now: a first optimiser spends seconds on imports
         steps = run.steps()
         for step in track(steps, description, run.total) if description else steps:
@@ -135,6 +139,7 @@ class _Run:
         training: Examples,
         validation: Examples | None,
         recipe: Recipe,
+        loss: Loss | None,
         device: torch.device,
         seed: int,
     ) -> None:
@@ -149,8 +154,7 @@ class _Run:
         self.optimiser = _optimiser(network, recipe)
         self.schedule = torch.optim.lr_scheduler.LambdaLR(self.optimiser, self._rate_factor)
         self.scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
-        classes = predict_scores(network, training.inputs[:1]).shape[1]
-        self.weights = _class_weights(training.labels, classes, recipe.balanced, device)
+        self.own_loss, self.loss = loss, loss or self._cross_entropy()
         self.epochs: list[Epoch] = []
         self.ending: Ending = "finished"
         self.best_weights: dict[str, Any] | None = None
@@ -216,11 +220,15 @@ class _Run:
     def _add_gradient(self, inputs: Tensor, labels: Tensor, *, whole: int) -> float:
         with torch.autocast("cuda", self.dtype, enabled=self.dtype != torch.float32):
             scores = self.network(_as_floats(inputs))
-        smoothing = self.recipe.label_smoothing
-        losses = cross_entropy(scores.float(), labels, reduction="none", label_smoothing=smoothing)
-        loss = (losses * self.weights[labels]).sum() / whole
+        loss = self.loss(scores.float(), labels).sum() / whole
         self.scaler.scale(loss).backward()
         return loss.item()
+
+    def _cross_entropy(self) -> Loss:
+        classes = predict_scores(self.network, self.training.inputs[:1]).shape[1]
+        weights = _class_weights(self.training.labels, classes, self.recipe.balanced, self.device)
+        plain = nn.CrossEntropyLoss(reduction="none", label_smoothing=self.recipe.label_smoothing)
+        return lambda scores, labels: plain(scores, labels) * weights[labels]
 
     def _rate_factor(self, done: int) -> float:
         """One cycle: a straight rise over the first fifth of the steps, then a straight fall."""
@@ -244,6 +252,9 @@ class _Run:
             return None, None
         labels = self.validation.labels
         scores = predict_scores(self.network, self.validation.inputs)
+        if self.own_loss:
+            loss = self.own_loss(scores, labels).mean().item()
+            return loss if math.isfinite(loss) else None, None
         weights = _class_weights(labels, scores.shape[1], self.recipe.balanced, scores.device)
         loss = cross_entropy(scores, labels, weights).item()
         accuracy = float(np.average(scores.argmax(1) == labels, weights=weights[labels].double()))

@@ -14,7 +14,7 @@ from pixelproof.data import LABEL_SEPARATOR, Catalogue, natural_key
 from pixelproof.errors import InputError
 from pixelproof.models.base import Outputs
 from pixelproof.models.baselines import DUMMY, dummy
-from pixelproof.models.registry import DEFAULTS, HEADS, ModelRegistry
+from pixelproof.models.registry import DEFAULTS, HEADS, NETWORKS, ModelRegistry
 from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats
 from pixelproof.stats.ids import GroupIds, Mask, Strata
@@ -47,7 +47,9 @@ class Multilabel(Task[PlattScaling]):
     name: ClassVar[str] = "multilabel"
     metric: ClassVar[Metric] = metrics.MEAN_AVERAGE_PRECISION
     models: ClassVar[ModelRegistry] = ModelRegistry(
-        baselines={DUMMY: dummy("share of each label")}, builders=HEADS, defaults=DEFAULTS
+        baselines={DUMMY: dummy("share of each label")},
+        builders=HEADS | NETWORKS,
+        defaults=DEFAULTS,
     )
     result_type: ClassVar[type[TaskResult]] = MultilabelResult
     subset_noun: ClassVar[str] = "label"

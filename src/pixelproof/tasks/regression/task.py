@@ -13,7 +13,7 @@ from pixelproof.errors import InputError
 from pixelproof.models.base import Outputs
 from pixelproof.models.baselines import DUMMY, dummy
 from pixelproof.models.presets import BALANCED, GRID
-from pixelproof.models.registry import DEFAULTS, HEADS, ModelRegistry
+from pixelproof.models.registry import DEFAULTS, FROM_SCRATCH, HEADS, ModelRegistry
 from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats
 from pixelproof.stats.ids import GroupIds, Mask, Strata
@@ -47,7 +47,7 @@ class Regression(Task[ValueDecoder]):
     metric: ClassVar[Metric] = metrics.MEAN_ABSOLUTE_ERROR
     models: ClassVar[ModelRegistry] = ModelRegistry(
         baselines={DUMMY: dummy("median")},
-        builders=HEADS,
+        builders=HEADS | FROM_SCRATCH,  # in finetune, batch norm shifts every value
         defaults=DEFAULTS,
         balanced=(*BALANCED, GRID),
     )
