@@ -13,13 +13,13 @@ Tailwind is off. Styles are in `static/explorer.css`; `add_style` adds a page's 
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlencode
 
 from nicegui import ui
 
+from pixelproof.explorer.address import Address
 from pixelproof.explorer.pages import PAGES, Page
 from pixelproof.lessons.figures import style
 
@@ -59,44 +59,74 @@ def text(tag: str, words: str) -> ui.label:
     return label
 
 
-def topics(builders: Mapping[str, Callable[[], object]]) -> None:
-    """Tabs, each built when first opened and then kept. `?topic=NAME` opens one directly."""
+def topics(builders: Mapping[str, Callable[[], object]], *, remember: bool = False) -> None:
+    """Tabs, each built when first opened and then kept. `?topic=NAME` opens one directly.
+
+    With `remember`, the values of the topics' controls are kept in the address too.
+    """
     panels: dict[str, ui.element] = {}
+    address = Address()
 
     def open_topic(name: str) -> None:
         for other, panel in panels.items():
             panel.visible = other == name
         if name not in panels:
-            with body, ui.element("div").classes("topic") as panels[name]:
+            scope = address.topic(name) if remember else nullcontext()
+            with scope, body, ui.element("div").classes("topic") as panels[name]:
                 builders[name]()
 
-    query = dict(ui.context.client.request.query_params)
-    asked = query.get("topic", "")
-    first = asked if asked in builders else next(iter(builders))
+    asked = address.query.get("topic", "")
     with ui.tabs().props("dense no-caps align=left").classes("topics") as tabs:
         for name in builders:
             ui.tab(name)
     body = ui.element("div")
     tabs.on_value_change(lambda event: open_topic(str(event.value)))
-    tabs.value = first
-    # The address follows, so that a reload stays on the topic.
-    tabs.on_value_change(
-        lambda: ui.navigate.history.replace("?" + urlencode(query | {"topic": tabs.value}))
-    )
+    tabs.value = asked if asked in builders else next(iter(builders))
+    tabs.on_value_change(lambda event: address.write("topic", str(event.value)))
+
+
+class Problem(ui.label):
+    """A message beside one control. It goes when the user next changes the card's input."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.classes("upload-problem").props("role=alert")
 
 
 class Notice(ui.label):
-    """A sentence or two on the current state, or on what is wrong with the input."""
+    """A sentence or two on the current state, or on what is wrong with the input.
+
+    While it shows a problem, the card's results are dimmed.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.classes("notice").props("role=status")
+        self._is_held = False
 
     def say(self, words: str) -> None:
-        self.classes(remove="problem").set_text(words)
+        if not self._is_held:
+            self.classes(remove="problem").set_text(words)
 
     def complain(self, words: str) -> None:
         self.classes("problem").set_text(words)
+
+    def hold(self, words: str) -> None:
+        """Complain until `release`, so that pointing at an old result cannot hide the problem."""
+        self._is_held = True
+        self.complain(words)
+
+    def release(self) -> None:
+        if self._is_held:
+            self._is_held = False
+            self.say("")
+
+    def clear_problems(self) -> None:
+        """Empty every `Problem` in this notice's card."""
+        for card in (each for each in self.ancestors() if each.tag == "section"):
+            for element in card.descendants():
+                if isinstance(element, Problem):
+                    element.text = ""
 
 
 @dataclass(frozen=True)
@@ -120,7 +150,8 @@ def section(title: str, intro: str = "") -> Iterator[Card]:
 def figures(columns: int | str, *, tallest: float = 28) -> ui.element:
     """A grid of so many equal columns, or of a CSS template such as "2fr 1fr".
 
-    No picture in it is higher than `tallest` rem.
+    No picture in it is higher than `tallest` rem. With the class `stacks`, it becomes one column
+    in a window under 1280 pixels wide.
     """
     template = f"repeat({columns}, minmax(0, 1fr))" if isinstance(columns, int) else columns
     grid = ui.element("div").classes("figures")

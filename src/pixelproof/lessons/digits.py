@@ -13,16 +13,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
-from scipy.ndimage import center_of_mass, grey_closing
+from scipy.ndimage import center_of_mass, distance_transform_edt, grey_closing, label, median_filter
 from skimage.filters import threshold_otsu
+from skimage.morphology import skeletonize
 
 Bytes = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
 Stroke = Sequence[Sequence[float]]  # (x, y) points, from 0 to 1 across the pad
 
 WEIGHTS = Path(__file__).with_name("digits.safetensors")
 SIDE, BOX = 28, 20
 PEN = 1 / 13  # of the pad's side: about MNIST's line, on a digit that fills most of the pad
+PHOTO_SIDE = 640  # a photo is read at this size, at which a ballpoint's line survives
 _PAD = 224
+_STROKE = 0.125  # MNIST's usual stroke width, as a share of the digit's longer side
+_SPECK = 0.05  # a separate mark with under this share of the largest one's ink is dirt
 EXAMPLE: tuple[Stroke, ...] = (
     (
         *((0.31, 0.25), (0.39, 0.19), (0.5, 0.17), (0.6, 0.2), (0.66, 0.28), (0.64, 0.37)),
@@ -45,18 +50,46 @@ def draw(strokes: Sequence[Stroke]) -> Bytes:
 
 
 def ink_of(picture: Bytes) -> Bytes:
-    """The writing in an (H, W, 3) picture as white on black, whichever way round it was."""
+    """The writing in an (H, W, 3) picture as white on black, whichever way round it was.
+
+    Specks are removed, and thin strokes are widened to MNIST's.
+    """
     image = Image.fromarray(picture).convert("L")
-    image.thumbnail((_PAD, _PAD))
+    image.thumbnail((PHOTO_SIDE, PHOTO_SIDE))
     grey = np.asarray(image)
     if np.ptp(grey) == 0:
         return np.zeros_like(grey)
-    if np.median(grey) <= threshold_otsu(grey):  # most of it is the page, so the page is dark
+    if _has_light_ink(grey):
         grey = 255 - grey
     # Closing wipes out the lines and leaves the page, with whatever shadow lies across it.
     ink = grey_closing(grey, size=max(3, min(grey.shape) // 3)) - grey
-    kept = np.where(ink > threshold_otsu(ink), ink, 0)
-    return np.round(255.0 * kept / max(kept.max(), 1)).astype(np.uint8)
+    strokes = _without_specks(ink > threshold_otsu(ink))
+    return np.asarray(255 * _widened(strokes), np.uint8)
+
+
+def _has_light_ink(grey: Bytes) -> bool:
+    """Whether the picture departs further upwards than downwards from its page."""
+    small = np.asarray(Image.fromarray(grey).resize((32, 32), Image.Resampling.BOX))
+    page = Image.fromarray(median_filter(small, 21, mode="nearest"))
+    departures = grey - np.asarray(page.resize(grey.shape[::-1], Image.Resampling.BILINEAR), float)
+    return bool((departures**3).sum() > 0)
+
+
+def _without_specks(strokes: Mask) -> Mask:
+    # Marks that nearly touch count as one, since a pen skips.
+    marks, _ = label(distance_transform_edt(~strokes) <= max(strokes.shape) / 100)
+    ink = np.bincount(marks.ravel(), strokes.ravel())
+    return np.asarray(strokes & (ink >= _SPECK * ink.max())[marks])
+
+
+def _widened(strokes: Mask) -> Mask:
+    """Redraw the strokes' centre lines at MNIST's width. Wider strokes stay as they are."""
+    if not strokes.any():
+        return strokes
+    side = 1 + max(np.ptp(axis) for axis in np.nonzero(strokes))
+    radius = _STROKE / (1 - _STROKE) * side / 2  # widening also makes the digit larger
+    padded = np.pad(strokes, int(radius) + 1)
+    return np.asarray(padded | (distance_transform_edt(~skeletonize(padded)) <= radius))
 
 
 def like_mnist(ink: Bytes) -> Bytes:

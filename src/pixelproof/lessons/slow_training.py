@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 
@@ -21,7 +22,7 @@ from pixelproof.nets.training import Examples, fit, predict_scores
 NETWORKS = {"cnn": design("cnn"), "mlp": design("mlp"), "linear": "flatten dense(10)"}
 INPUT_SCALES = {"0 to 1": (0.0, 255.0), "-1 to 1": (127.5, 127.5), "0 to 255": (0.0, 1.0)}
 GUESSING_LOSS = math.log(10)
-_STEPS_BETWEEN_LOOKS = 5
+_STEPS_BETWEEN_SNAPSHOTS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,12 +39,13 @@ class Lesson:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Look:
+class Snapshot:
     """The network at one moment. Loss and accuracy are on digits that it does not learn from."""
 
     epoch: float
     loss: float
     accuracy: float
+    dead_share: float  # of a ReLU layer's units that are zero for every digit; the worst layer's
     weights: NDArray[np.float32]  # of the first layer: (units, 1, height, width)
 
 
@@ -61,18 +63,31 @@ def lesson_digits(*, shuffled: bool) -> tuple[Examples, Examples]:
     return examples.take(learning), examples.take(held_out)
 
 
-def look_at(network: Network, held_out: Examples, epoch: float) -> Look:
-    scores = predict_scores(network, held_out.inputs)
-    return Look(
+def take_snapshot(network: Network, held_out: Examples, epoch: float) -> Snapshot:
+    peaks: list[torch.Tensor] = []  # of each ReLU layer: every unit's largest output
+
+    def record(_module: object, _inputs: object, output: torch.Tensor) -> None:
+        peaks.append(output.amax([0, *range(2, output.ndim)]))
+
+    with ExitStack() as hooks:
+        for layer in network.layers:
+            if isinstance(layer, torch.nn.ReLU):
+                hooks.enter_context(layer.register_forward_hook(record))
+        scores = predict_scores(network, held_out.inputs)  # these digits are one batch
+    return Snapshot(
         epoch=epoch,
         loss=cross_entropy(scores, held_out.labels).item(),
         accuracy=(scores.argmax(1) == held_out.labels).double().mean().item(),
+        dead_share=max(((peak <= 0).float().mean().item() for peak in peaks), default=0.0),
         weights=first_weights(network),
     )
 
 
 def learn(
-    lesson: Lesson, on_look: Callable[[Look], None], stop: threading.Event, pause: float = 0.0
+    lesson: Lesson,
+    on_snapshot: Callable[[Snapshot], None],
+    stop: threading.Event,
+    pause: float = 0.0,
 ) -> History:
     """Plain gradient descent until `stop` is set, resting `pause` seconds after each step."""
     network, (learning, held_out) = lesson.untrained(), lesson_digits(shuffled=lesson.shuffled)
@@ -85,11 +100,11 @@ def learn(
     )
 
     def on_step(step: Step) -> bool:
-        if step.number % _STEPS_BETWEEN_LOOKS == 0 or step.number == step.total:
-            look = look_at(network, held_out, step.epoch)
-            if math.isfinite(look.loss):
-                on_look(look)
+        if step.number % _STEPS_BETWEEN_SNAPSHOTS == 0 or step.number == step.total:
+            snapshot = take_snapshot(network, held_out, step.epoch)
+            if math.isfinite(snapshot.loss):
+                on_snapshot(snapshot)
         return stop.wait(pause)
 
-    on_look(look_at(network, held_out, 0.0))
+    on_snapshot(take_snapshot(network, held_out, 0.0))
     return fit(network, learning, recipe, device="cpu", on_step=on_step)

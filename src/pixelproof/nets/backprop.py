@@ -11,6 +11,7 @@ from pixelproof.nets.count import count, walk
 from pixelproof.nets.spec import Layer, parse
 from pixelproof.nets.tape import Backprop, Tape, descend
 
+TIE = ", a tie in which c1 is taken by convention"
 _MOST_PARAMETERS = 200
 
 
@@ -49,7 +50,7 @@ def max_of_sums(
         ]
         is_tie = math.isclose(tape.values["c1"], tape.values["c2"], abs_tol=1e-12)
         larger = "c1" if is_tie else max(sums, key=tape.values.__getitem__)
-        formula = "max(c1, c2)" + (", a tie in which c1 is taken by convention" if is_tie else "")
+        formula = "max(c1, c2)" + (TIE if is_tie else "")
         tape.add("y", formula, tape.values[larger], {c: float(c == larger) for c in sums})
         _squared_error(tape, ["y"], target)
 

@@ -50,6 +50,8 @@ class Chart(Figure):
         }
         with self:
             self.echart = ui.echart(options).style(f"height: {height}rem")
+        # Sending the options again makes the browser work out their sizes again.
+        self.echart.on("rescale", self.echart.update)
 
     def show(self, series: Sequence[Series], caption: str | None = None) -> None:
         packed = [_packed(**each) for each in series]
@@ -64,6 +66,13 @@ class Chart(Figure):
         for kind in ("pointerdown", "pointermove"):
             self.echart.on(kind, lambda event: handler(*event.args), js_handler=report)
         self.echart.classes("draggable")
+        return self
+
+    def on_step(self, handler: Callable[[int, int], object]) -> Self:
+        """Take the focus, and call `handler(down, right)` for an arrow key: 1, or 10 with Shift."""
+        self.echart.props("tabindex=0 role=application").props["aria-label"] = self.caption.text
+        report = "(event) => stepByKey(event, emit)"
+        self.echart.on("keydown", lambda event: handler(*map(int, event.args)), js_handler=report)
         return self
 
 

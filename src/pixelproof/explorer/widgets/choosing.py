@@ -8,13 +8,17 @@ from typing import TypeVar
 from nicegui import app, events, ui
 from nicegui.elements.mixins.value_element import ValueElement
 
-from pixelproof import data, pixels
+from pixelproof import pixels
+from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
+from pixelproof.explorer.address import Entry
+from pixelproof.explorer.frame import Problem
 from pixelproof.explorer.guard import MAX_UPLOAD_BYTES
-from pixelproof.explorer.widgets.controls import choice
+from pixelproof.lessons.pictures import read_with_note
 from pixelproof.pixels.arrays import Array
 
 Source = Callable[[], Array]  # gives (H, W, 3) bytes; loading waits until it is off the event loop
+Upload = tuple[Array, str]  # the picture, and a note if its values are not the file's
 Received = TypeVar("Received")
 LIVE_SIDE = 320  # pictures are shrunk to this, so that every view can follow a slider
 _KEPT_SIDE = 640
@@ -52,7 +56,7 @@ def upload_button(
         button.on("dragover.prevent", js_handler="() => {}")
         add = f"(event) => runMethod({upload.id}, 'addFiles', [event.dataTransfer.files])"
         button.on("drop.prevent", js_handler=add)
-        problem = ui.label().classes("upload-problem").props("role=alert")
+        problem = Problem()
 
 
 class PictureChoice(ValueElement[Source]):
@@ -64,65 +68,62 @@ class PictureChoice(ValueElement[Source]):
     def __init__(self, example: str, *, longest: int = LIVE_SIDE) -> None:
         super().__init__(value=partial(_example, example, longest))
         self._longest = longest
-        self._uploads: dict[str, Array] = {}
+        self._uploads: dict[str, Upload] = {}
+        self._entry = Entry("picture", example)
+        asked = self._entry.text if self._entry.text in pixels.EXAMPLES else example
         with self.classes("stack"):
-            self._menu = choice("Picture", list(pixels.EXAMPLES), example)
+            self._menu = ui.select(list(pixels.EXAMPLES), label="Picture", value=asked)
+            self._menu.props("dense outlined options-dense").on_value_change(self._choose)
             upload_button(_read, self._add)
-        self._menu.on_value_change(self._choose)
+            self._note = ui.label().classes("quiet picture-note").props("role=note")
+        self._choose()
+        recall = partial(self._recall, switch=asked == example)
         if self.client.has_socket_connection:
-            self._recall()
+            recall()
         else:  # a page learns which tab it is in only once it has connected
-            ui.timer(0, self._recall, once=True)
+            ui.timer(0, recall, once=True)
 
-    def _recall(self) -> None:
+    def _recall(self, *, switch: bool = True) -> None:
+        """Offer this tab's uploads and, with `switch`, show the latest."""
         self._uploads = _uploads_of_tab()
         if self._uploads:
-            self._offer(list(self._uploads)[-1])
+            name = list(self._uploads)[-1] if switch else self._menu.value
+            self._menu.set_options([*pixels.EXAMPLES, *self._uploads], value=name)
+            self._choose()  # the menu does not change when a new file has an old one's name
 
     def _value_to_model_value(self, value: object) -> None:
         """The browser needs only the menu's state."""
 
-    def _add(self, image: Array, name: str) -> None:
+    def _add(self, upload: Upload, name: str) -> None:
         name, uploads = f"yours: {name}", _uploads_of_tab()
         uploads.pop(name, None)  # so that it becomes the latest
-        uploads[name] = image
+        uploads[name] = upload
         for element in list(self.client.elements.values()):
             if isinstance(element, PictureChoice):
                 element._recall()
 
-    def _offer(self, name: str) -> None:
-        self._menu.set_options([*pixels.EXAMPLES, *self._uploads], value=name)
-        self._choose()  # the menu stays put when a changed file comes under the same name
-
     def _choose(self) -> None:
         name = self._menu.value
         if name in self._uploads:
-            self.value = cache(partial(pixels.shrink, self._uploads[name], self._longest))
+            image, self._note.text = self._uploads[name]
+            self.value = cache(partial(pixels.shrink, image, self._longest))
+            self._entry.reset()  # a file's name stays out of the browser's history
         else:
+            self._note.text = ""
             self.value = partial(_example, name, self._longest)
+            self._entry.write(name)
 
 
-def _uploads_of_tab() -> dict[str, Array]:
+def _uploads_of_tab() -> dict[str, Upload]:
     """Kept in memory only."""
     app.storage.tab.setdefault("uploads", {})
-    uploads: dict[str, Array] = app.storage.tab["uploads"]  # NiceGUI's own copy of that dict
+    uploads: dict[str, Upload] = app.storage.tab["uploads"]  # NiceGUI's own copy of that dict
     return uploads
 
 
-def _read(content: bytes, name: str) -> Array:
-    try:
-        image = data.decode(data.as_source(content), data.DecodeOptions(), at_least=_KEPT_SIDE)
-    except InputError:
-        image = _read_slowly(content, name)
-    return pixels.shrink(image, _KEPT_SIDE)
-
-
-def _read_slowly(content: bytes, name: str) -> Array:
-    """At full size, stretching a deep image over its own range."""
-    try:
-        return data.read_image(content)
-    except data.UnreadableImage as error:
-        raise data.UnreadableImage(error.reason, name) from error
+def _read(content: bytes, name: str) -> Upload:
+    image, note = read_with_note(MemorySource(content, name), _KEPT_SIDE)
+    return pixels.shrink(image, _KEPT_SIDE), note
 
 
 @cache

@@ -1,6 +1,22 @@
-"""A caption and a button that saves the figure's canvas as a PNG."""
+"""A caption, a legend, and a button that saves them with the figure's canvas as a PNG."""
+
+from collections.abc import Iterable
 
 from nicegui import ui
+
+
+class Legend(ui.element):
+    """Colours and what they mean."""
+
+    def __init__(self) -> None:
+        super().__init__("div")
+        self.classes("legend")
+
+    def show(self, entries: Iterable[tuple[str, str]]) -> None:
+        """`entries` are (text, CSS colour) pairs."""
+        with self.clear():
+            for text, colour in entries:
+                ui.label(text).style(f"--colour: {colour}")
 
 
 class Figure(ui.element):
@@ -14,3 +30,10 @@ class Figure(ui.element):
             save = ui.button(icon="download", color=None).props("flat dense round size=sm")
             save.props["aria-label"] = save.props["title"] = "Save as PNG"
             save.on("click", js_handler="(event) => saveFigure(event.target.closest('figure'))")
+
+    def add_legend(self, entries: Iterable[tuple[str, str]] = ()) -> Legend:
+        """Under the figure. It is saved with it, even if it is hidden on the page."""
+        with self:
+            legend = Legend()
+        legend.show(entries)
+        return legend

@@ -40,6 +40,8 @@ class Live(Generic[Result]):
 
     def refresh(self) -> None:
         self._stale = True
+        if not self._notice.is_deleted:
+            self._notice.clear_problems()
         if not self._running:
             self._running = True
             background_tasks.create(self._catch_up(), name="live view")
@@ -58,8 +60,9 @@ class Live(Generic[Result]):
             result = await asyncio.to_thread(self._compute, *values)
             self.has_failed = False
             if not self._notice.is_deleted:  # the tab may have closed meanwhile
+                self._notice.release()
                 with self._slot:
                     self._draw(result)
         except InputError as error:
             self.has_failed = True
-            self._notice.complain(str(error))
+            self._notice.hold(str(error))

@@ -1,5 +1,5 @@
 // Paints the hidden image in its slot, then the marks, and reports the pixel pointed at.
-const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const LEAST_TEXT = 11.2; // CSS pixels
 const clamp = (value, size) => Math.max(0, Math.min(size - 1, Math.floor(value)));
 const waiting = new Set();
 
@@ -12,11 +12,11 @@ export default {
   template: `
     <div class="canvas-holder" @load.capture="loaded">
       <canvas ref="canvas" role="img" :aria-label="name" :data-pointing="pointing"
-        :tabindex="pointing ? 0 : null" @pointerdown="press" @pointermove="move" @keydown="key" />
+        :tabindex="steps ? 0 : null" @pointerdown="press" @pointermove="move" @keydown="key" />
       <slot />
     </div>`,
-  props: { name: String, smooth: Boolean, marks: String, pointing: String },
-  emits: ["point"],
+  props: { name: String, smooth: Boolean, marks: String, pointing: String, steps: Boolean },
+  emits: ["point", "press", "step", "escape"],
   mounted() {
     this.observer = new ResizeObserver(() => requestAnimationFrame(this.paint));
     this.observer.observe(this.$el);
@@ -44,9 +44,15 @@ export default {
       if (!canvas) return;
       const [rows, columns] = (this.shape = [image.naturalHeight, image.naturalWidth]);
       canvas.style.setProperty("--aspect", columns / rows);
+      const marks = JSON.parse(this.marks);
+      const smallestText = fitWords(canvas.getContext("2d"), marks);
+      canvas.style.minWidth = `${Math.ceil((columns * LEAST_TEXT) / smallestText)}px`;
+      const scrolls = canvas.clientWidth > this.$el.clientWidth + 1;
+      this.$el.classList.toggle("scrolls", scrolls);
+      if (scrolls) this.$el.tabIndex = 0;
+      else this.$el.removeAttribute("tabindex");
       // Only marks need more pixels than the picture has; otherwise the browser enlarges it.
       const onScreen = (canvas.clientWidth * devicePixelRatio) / columns;
-      const marks = JSON.parse(this.marks);
       const zoom = marks.length ? Math.max(1, Math.ceil(onScreen - 0.25)) : 1;
       canvas.width = columns * zoom;
       canvas.height = rows * zoom;
@@ -62,6 +68,7 @@ export default {
       if (!this.pointing) return;
       event.target.setPointerCapture(event.pointerId);
       this.report(...this.under(event));
+      if (this.place) this.$emit("press", ...this.place);
     },
     move(event) {
       if (this.pointing === "hover" || (this.pointing === "drag" && event.buttons)) {
@@ -70,11 +77,8 @@ export default {
       }
     },
     key(event) {
-      if (!(event.key in STEPS) || !this.shape) return;
-      event.preventDefault();
-      const [row, column] = this.place ?? this.shape.map((size) => size / 2);
-      const [down, right] = STEPS[event.key].map((step) => step * (event.shiftKey ? 10 : 1));
-      this.report(row + down, column + right);
+      if (event.key === "Escape") this.$emit("escape");
+      stepByKey(event, (...step) => this.$emit("step", ...step));
     },
     under({ offsetX, offsetY, target }) {
       const [rows, columns] = this.shape ?? [1, 1];
@@ -88,6 +92,16 @@ export default {
   },
 };
 
+// Shrinks the words that have a `room` to one size at which all fit. Gives the smallest size of any.
+function fitWords(pen, marks) {
+  const words = marks.filter(({ kind }) => kind === "words");
+  const confined = words.filter(({ room }) => room);
+  pen.font = "500 100px Roboto, sans-serif";
+  const fitting = Math.min(...confined.map(({ label, room }) => (100 * room) / pen.measureText(label).width));
+  for (const mark of confined) mark.size = Math.min(mark.size, fitting);
+  return Math.min(...words.map(({ size }) => size));
+}
+
 // `zoom` is canvas pixels to one of the picture's; `unit` is canvas pixels to one on a laptop's screen.
 function drawMark(pen, { kind, label, colour, size, ...place }, zoom, unit) {
   const [x, y, w, h] = [place.x, place.y, place.w ?? 0, place.h ?? 0].map((value) => value * zoom);
@@ -95,7 +109,7 @@ function drawMark(pen, { kind, label, colour, size, ...place }, zoom, unit) {
   pen.fillStyle = colour;
   if (kind === "words") {
     pen.font = `500 ${size * zoom}px Roboto, sans-serif`;
-    pen.fillText(label, x, y, size < 1 ? 0.92 * zoom : undefined);
+    pen.fillText(label, x, y);
     return;
   }
   const heading = kind === "arrow" ? Math.atan2(h, w) : -Math.PI / 4;
@@ -118,7 +132,9 @@ function drawMark(pen, { kind, label, colour, size, ...place }, zoom, unit) {
     pen.stroke(path);
   }
   if (label) {
-    const at = beyondTip(0, kind === "dot" ? 19 : 12);
+    const inside = (at, size) => Math.max(10 * unit, Math.min(size - 10 * unit, at));
+    const [tipX, tipY] = beyondTip(0, kind === "dot" ? 19 : 12);
+    const at = [inside(tipX, pen.canvas.width), inside(tipY, pen.canvas.height)];
     Object.assign(pen, { font: `700 ${16 * unit}px Roboto, sans-serif`, strokeStyle: "#000c", lineWidth: 4 * unit });
     pen.strokeText(label, ...at);
     pen.fillText(label, ...at);

@@ -34,9 +34,14 @@ def arrow(
     return {**dot(y, x, label, colour), "kind": "arrow", "h": to_y - y, "w": to_x - x}
 
 
-def words(row: float, column: float, label: str, colour: str = "black", size: float = 0.4) -> Mark:
-    """Text centred on a pixel; `size` is its height in the picture's pixels."""
-    return {**dot(row, column, label, colour), "kind": "words", "size": size}
+def words(
+    row: float, column: float, label: str, colour: str = "black", size: float = 0.4, room: float = 0
+) -> Mark:
+    """Text centred on a pixel. `size` is its height and `room` its greatest width, in pixels.
+
+    A picture widens, and scrolls if it must, to keep its words legible.
+    """
+    return {**dot(row, column, label, colour), "kind": "words", "size": size, "room": room}
 
 
 def png_url(image: Array) -> str:
@@ -68,12 +73,12 @@ class Picture(Figure):
         with self, _Canvas() as self._canvas:
             # An element of its own, so that moving a mark does not send the pixels again.
             self._source = ui.element("img").props("hidden")
-        self._canvas.props.update(name=name, smooth=smooth, marks="[]", pointing="")
+        self._canvas.props.update(name=name, smooth=smooth, marks="[]", pointing="", steps=False)
         if image is not None:
             self.show(image)
 
     def show(self, image: Array, caption: str | None = None) -> None:
-        # Most changes touch one picture of several, and sending it is the dear part.
+        # Most changes touch one picture of several, and sending it is the slow part.
         if self._shown is None or not _is_same(image, self._shown):
             self._shown = image.copy()
             self._source.props["src"] = png_url(image)
@@ -87,7 +92,19 @@ class Picture(Figure):
             self._canvas.props["marks"] = wanted
 
     def on_point(self, handler: Callable[[int, int], object], how: str = "hover") -> Self:
-        """Call `handler(row, column)` on "hover", "drag" or "click"; arrow keys work too."""
+        """Call `handler(row, column)` on "hover", "drag" or "click". See also `on_step`."""
         self._canvas.props["pointing"] = how
         self._canvas.on("point", lambda event: handler(*map(int, event.args)), throttle=0.03)
+        return self
+
+    def on_step(self, handler: Callable[[int, int], object]) -> Self:
+        """Take the focus, and call `handler(down, right)` for an arrow key: 1, or 10 with Shift."""
+        self._canvas.props["steps"] = True
+        self._canvas.on("step", lambda event: handler(*map(int, event.args)))
+        return self
+
+    def on_press(self, press: Callable[[int, int], object], escape: Callable[[], object]) -> Self:
+        """Call `press(row, column)` on a click, and `escape()` on that key."""
+        self._canvas.on("press", lambda event: press(*map(int, event.args)))
+        self._canvas.on("escape", escape)
         return self

@@ -14,5 +14,6 @@ def show(launch: Launch) -> None:
             "Red and green": edits.show,
             "Distance": distance.show,
             "Round trip": round_trip.show,
-        }
+        },
+        remember=True,
     )

@@ -8,7 +8,13 @@ from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
 from pixelproof.pixels.arrays import Array
 
-_PAIRS = {"A": ("#00ffff", "#3cffff"), "B": ("#001e69", "#004e45")}
+_PAIRS = ("A", "B")
+_FIELDS = {
+    "Pair A, left": "#00ffff",
+    "Pair A, right": "#3cffff",
+    "Pair B, left": "#001e69",
+    "Pair B, right": "#004e45",
+}
 
 
 @dataclass(frozen=True)
@@ -23,11 +29,7 @@ def show() -> None:
     intro = "Pick colours, or type them as #c87828 or 200,120,40."
     with frame.section("Equal steps in RGB do not look equal", intro) as card:
         with card.controls:
-            fields = [
-                widgets.colour_field(f"Pair {name}, {side}", colour)
-                for name, colours in _PAIRS.items()
-                for side, colour in zip(("left", "right"), colours, strict=True)
-            ]
+            fields = [widgets.colour_field(name, colour) for name, colour in _FIELDS.items()]
         with frame.figures(2):
             patches = [widgets.Picture(f"Pair {name}") for name in _PAIRS]
             tables = [widgets.Table(f"Distances {name}") for name in _PAIRS]
@@ -45,7 +47,7 @@ def show() -> None:
 
 
 def _measure_pairs(*texts: str) -> list[Pair]:
-    colours = np.array([pixels.parse_colour(text) for text in texts])
+    colours = np.array(list(map(pixels.parse_colour, texts, _FIELDS)))
     return [_measure(pair) for pair in colours.reshape(-1, 2, 3)]
 
 

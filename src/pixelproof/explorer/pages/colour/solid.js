@@ -1,6 +1,5 @@
 // Coloured points in the unit ball, painted from back to front.
 const SIDE = 480;
-const STEPS = { ArrowLeft: [-12, 0], ArrowRight: [12, 0], ArrowUp: [0, -12], ArrowDown: [0, 12] };
 const view = Vue.reactive({ yaw: -2.0, pitch: 0.45 }); // shared, so that all solids turn together
 
 // From x, y and z (up) to the canvas, with the distance from the viewer last.
@@ -29,9 +28,7 @@ export default {
       if (event.buttons) this.turn(event.movementX, event.movementY);
     },
     key(event) {
-      if (!(event.key in STEPS)) return;
-      event.preventDefault();
-      this.turn(...STEPS[event.key]);
+      stepByKey(event, (down, right) => this.turn(12 * Math.sign(right), 12 * Math.sign(down)));
     },
     turn(right, down) {
       view.yaw += right / 100;
@@ -57,10 +54,10 @@ export default {
         pen.fillStyle = colour;
         pen.fillRect(Math.round(x - radius), Math.round(y - radius), 2 * radius, 2 * radius);
       }
-      Object.assign(pen, { fillStyle: "white", font: "700 24px Roboto, sans-serif", textAlign: "center" });
+      Object.assign(pen, { fillStyle: "white", font: "700 36px Roboto, sans-serif", textAlign: "center" });
       for (const [name, , to] of this.axes) {
         const [x, y] = project(to, angles);
-        pen.fillText(name, Math.max(20, Math.min(SIDE - 20, x)), Math.max(30, y - 10));
+        pen.fillText(name, Math.max(26, Math.min(SIDE - 26, x)), Math.max(38, y - 10));
       }
     },
   },

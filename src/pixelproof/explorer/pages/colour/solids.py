@@ -51,6 +51,7 @@ def show() -> None:
         with frame.figures(4):
             solids = [_solid(space) for space in _VIEWS]
             plane = widgets.Picture("Slice of Lab")
+            plane.add_legend([("outside sRGB", to_hex(_OFF_SCREEN)), ("no such light", "black")])
         with frame.figures(4):
             ui.label("Colours lighter than the cut fade to specks.").classes("quiet col-span-3")
             cut = widgets.slider("Cut at L*", 1, 100, _FIRST_CUT)
@@ -58,7 +59,7 @@ def show() -> None:
     def draw(sliced: pixels.LabSlice) -> None:
         outside = np.where(sliced.impossible[..., np.newaxis], _IMPOSSIBLE, _OFF_SCREEN)
         picture = np.where(sliced.shown[..., np.newaxis], sliced.rgb, outside)[::-1]
-        plane.show(picture, f"Slice of Lab at L* = {sliced.lightness:g}")
+        plane.show(picture, f"Lab at L* = {sliced.lightness:g}")
         middle, end = len(sliced.axis) // 2, len(sliced.axis) * 0.86
         plane.mark(
             [

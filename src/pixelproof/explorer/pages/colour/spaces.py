@@ -19,7 +19,8 @@ _LESSONS = {
 
 
 def show() -> None:
-    with frame.section("One picture, seven spaces", "Point at a pixel to read it in all.") as card:
+    intro = "Point at a pixel to read it in all, and click to hold it."
+    with frame.section("One picture, seven spaces", intro) as card:
         SpacesView(card)
 
 
@@ -31,21 +32,22 @@ class SpacesView:
             picture = widgets.PictureChoice("coffee")
             titles = {name: space.title for name, space in pixels.SPACES.items()}
             self.space = widgets.choice("Space", titles, "lab")
-        with frame.figures("minmax(0, 8fr) minmax(0, 5fr)"):
+        with frame.figures("minmax(0, 6fr) minmax(0, 5fr)").classes("stacks"):
             with frame.figures(2, tallest=15):
-                self.original = widgets.Picture("Original").on_point(self.read)
-                self.channels = [
-                    widgets.ValueMap(f"Channel {number}").on_point(self.read) for number in "123"
-                ]
+                self.original = widgets.Picture("Original")
+                self.channels = [widgets.ValueMap(f"Channel {number}") for number in "123"]
             with frame.stack():
                 self.place = frame.text("h3", "")
-                self.readings = widgets.Table("Readings", ["Space", "", "", "", "OpenCV's bytes"])
+                header = ["Space", "", "", "", "OpenCV's bytes", "Their order"]
+                self.readings = widgets.Table("Readings", header).classes("unbroken")
+        self.cursor = widgets.Cursor(
+            self.original, *self.channels, on_move=self.read, start=(3 / 8, 1 / 2)
+        )
         widgets.Live(_split, self.draw, picture, self.space, notice=card.notice)
 
     def draw(self, split: tuple[Array, str, Array]) -> None:
         image, name, planes = split
-        if self.image is None or image.shape != self.image.shape:
-            self.point = image.shape[0] * 3 // 8, image.shape[1] // 2
+        self.cursor.fit(image.shape)
         self.image = image
         self.original.show(image)
         channels = pixels.SPACES[name].channels
@@ -54,12 +56,13 @@ class SpacesView:
             share = 0.5 if channel.kind == "signed" else 1
             limits = (share * channel.low, share * channel.high)
             view.show_values(plane, channel_colours(channel), limits, channel.name)
-        self.read(*self.point)
+        self.read()
 
-    def read(self, row: int, column: int) -> None:
-        if self.image is None or row >= self.image.shape[0] or column >= self.image.shape[1]:
-            return  # pointed at the last picture, as this one arrived
-        self.point, colour, name = (row, column), self.image[row, column], self.space.value
+    def read(self) -> None:
+        if self.image is None:
+            return
+        row, column = self.cursor.place
+        colour, name = self.image[row, column], self.space.value
         for view in (self.original, *self.channels):
             view.mark([widgets.dot(row, column)])
         readings = pixels.read_pixel(colour)
@@ -72,7 +75,7 @@ class SpacesView:
                 pixels.SPACES[name].channels, _row(name, readings[name])[1:4], strict=True
             )
         )
-        self.notice.say(f"At the ring, {here}. {_LESSONS[name]}")
+        self.notice.say(f"At the ring, {here}.{self.cursor.remark} {_LESSONS[name]}")
 
 
 def _split(picture: widgets.Source, space: str) -> tuple[Array, str, Array]:
@@ -88,7 +91,9 @@ def _row(name: str, reading: pixels.PixelValues) -> list[str]:
         else f"{value:z.{2 if channel.high > 2 else 3}f}"
         for channel, value in zip(space.channels, reading.values, strict=True)
     ]
-    return [space.title, *cells, _joined(reading.opencv or [])]
+    order = pixels.ENCODINGS[name].order if reading.opencv else ()
+    names = ", ".join(space.channels[index].name for index in order)
+    return [space.title, *cells, _joined(reading.opencv or []), names]
 
 
 def _joined(values: list[int]) -> str:

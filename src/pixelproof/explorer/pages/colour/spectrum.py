@@ -1,5 +1,6 @@
 """A light, its three overlaps, its colour and its metamer."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -9,6 +10,7 @@ from matplotlib.colors import to_hex
 
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
+from pixelproof.explorer.address import Entry
 from pixelproof.pixels.arrays import Array
 from pixelproof.stats.wording import listed
 
@@ -22,6 +24,8 @@ _NM_AXIS = {
 }
 _LIGHTS = {"bell": "One bell", "D65": "Daylight", "A": "Tungsten bulb", "FL11": "Fluorescent tube"}
 _CURVES = {"X": frame.RED, "Y": frame.GREEN, "Z": frame.BLUE}
+_DRAG_STEP, _KEY_STEP = 5, 10  # nanometres
+_BLACK = 0.06  # of sRGB's range
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,9 @@ class Seen:
 
 
 def show() -> None:
-    intro = "Drag on the spectrum to reshape it. The eye keeps only three sums of it."
+    intro = (
+        "Drag on the spectrum, or use the arrow keys on it. The eye keeps only three sums of it."
+    )
     with frame.section("From a spectrum to a colour", intro) as card:
         SpectrumView(card)
 
@@ -41,9 +47,12 @@ def show() -> None:
 class SpectrumView:
     def __init__(self, card: frame.Card) -> None:
         self.notice = card.notice
-        self.strokes: list[tuple[float, float]] = []
+        self.start, self.edits = Entry("light", "bell"), Entry("edits")
+        self.strokes = _read_strokes(self.edits.text)
+        self.key_wavelength: int | None = None  # where the arrow keys act, once they are used
+        self.seen: Seen | None = None
         with card.controls:
-            self.kind = widgets.choice("Start from", _LIGHTS)
+            self.menu = widgets.Presets("Start from", _LIGHTS, self.start_from)
             peak = widgets.slider("Peak", 400, 700, 550, unit=" nm")
             width = widgets.slider("Width", 5, 150, 60, unit=" nm")
             self.sums = widgets.Table("Sums", ["Area under", "Light", "Three lines"])
@@ -52,34 +61,68 @@ class SpectrumView:
             self.light = widgets.Chart(
                 "1. The light", y="power", y_axis={"min": 0, "max": 1}, **axes
             )
-            self.overlaps = widgets.Chart("2. Times the eye's three curves (thin lines)", **axes)
+            self.overlaps = widgets.Chart("2. Times the eye's three curves (thin)", **axes)
             self.lines = widgets.Chart(
                 "3. Three lines with the same sums", y="power", height=15, **axes
             )
             self.colours = widgets.Picture("4. How they look")
-        self.light.on_drag(self.pull)
-        for control in (self.kind, peak, width):
-            control.on_value_change(lambda: self.strokes.clear())
+        self.light.on_drag(self.pull).on_step(self.step)
+        self.live = widgets.Live(self.see, self.draw, peak, width, notice=card.notice)
         for control in (peak, width):
-            control.on_value_change(lambda: self.kind.set_value("bell"))
-        self.live = widgets.Live(self.see, self.draw, self.kind, peak, width, notice=card.notice)
+            control.on_value_change(lambda: self.start_from("bell"))
+        self.menu.show(None if self.strokes else self.kind)
+
+    @property
+    def kind(self) -> str:
+        return self.start.text if self.start.text in _LIGHTS else "bell"
+
+    def start_from(self, kind: str) -> None:
+        self.start.write(kind)
+        self.set_strokes({})
 
     def pull(self, wavelength: float, power: float) -> None:
-        self.strokes.append((min(max(wavelength, SHORTEST), LONGEST), min(power, 1)))
+        at = _DRAG_STEP * round(min(max(wavelength, SHORTEST), LONGEST) / _DRAG_STEP)
+        earlier = {nm: percent for nm, percent in self.strokes.items() if nm != at}
+        self.set_strokes(earlier | {at: round(100 * min(max(power, 0), 1))})
+
+    def step(self, down: int, right: int) -> None:
+        """Left and right choose a wavelength; up and down change its power by a tenth."""
+        at = (self.key_wavelength or 550) + _KEY_STEP * right
+        self.key_wavelength = at = min(max(at, SHORTEST), LONGEST)
+        if down and self.seen:
+            is_latest = list(self.strokes)[-1:] == [at]  # it may not have been drawn yet
+            power = self.strokes[at] / 100 if is_latest else _power_at(self.seen.light, at)
+            self.pull(at, power - down / 10)
+        else:
+            self.live.refresh()
+
+    def set_strokes(self, strokes: dict[int, int]) -> None:
+        self.strokes = strokes
+        self.edits.write("_".join(f"{nm}-{percent}" for nm, percent in strokes.items()))
+        self.menu.show(None if strokes else self.kind)
         self.live.refresh()
 
-    def see(self, kind: str, peak: float, width: float) -> Seen:
-        light = pixels.bell(peak, width) if kind == "bell" else pixels.illuminant(kind)
-        light = light / light.max()
-        for stroke in list(self.strokes):
-            light = pixels.pull_spectrum(light, *stroke)
+    def see(self, peak: float, width: float) -> Seen:
+        start = pixels.bell(peak, width) if self.kind == "bell" else pixels.illuminant(self.kind)
+        light = start = start / start.max()
+        for wavelength, percent in self.strokes.items():
+            light = pixels.pull_spectrum(light, wavelength, percent / 100)
         match = pixels.match_light(light)
-        colours = np.array([[pixels.light_to_rgb(each) for each in (light, match.spectrum)]])
+        # The exposure is the starting light's, so that less light looks darker.
+        colours = np.array([[pixels.light_to_rgb(one, start) for one in (light, match.spectrum)]])
         return Seen(light, pixels.overlaps(light), match, colours)
 
     def draw(self, seen: Seen) -> None:
         fill = {"color": _rainbow(), "opacity": 0.85}
-        self.light.show([widgets.line("", _NM, seen.light[_SEEN], "#1b2430", areaStyle=fill)])
+        self.seen = seen
+        series = [widgets.line("", _NM, seen.light[_SEEN], "#1b2430", areaStyle=fill)]
+        caption = "1. The light"
+        if at := self.key_wavelength:
+            series.append(
+                widgets.line("", [at, at], [0, 1], "#1b2430", lineStyle={"type": "dashed"})
+            )
+            caption += f": {_power_at(seen.light, at):.2f} at {at} nm"
+        self.light.show(series, caption)
         self.overlaps.show(_overlap_series(seen.overlaps))
         self.lines.show(_line_series(seen.match))
         self.colours.show(seen.colours)
@@ -90,6 +133,16 @@ class SpectrumView:
             for name, wanted, got in zip(_CURVES, seen.match.xyz, matched, strict=True)
         )
         self.notice.say(_remark(seen))
+
+
+def _read_strokes(text: str) -> dict[int, int]:
+    """The percent of full power that each wavelength was dragged to, oldest first."""
+    pairs = (map(int, pair) for pair in re.findall(r"([0-9]{3})-([0-9]{1,3})", text))
+    return {nm: min(percent, 100) for nm, percent in pairs if SHORTEST <= nm <= LONGEST}
+
+
+def _power_at(light: Array, wavelength: int) -> float:
+    return float(light[wavelength - pixels.WAVELENGTHS[0]])
 
 
 def _patch_names(colours: Array) -> list[widgets.Mark]:
@@ -113,9 +166,7 @@ def _overlap_series(overlaps: Array) -> list[widgets.Series]:
 def _line_series(match: pixels.Metamer) -> list[widgets.Series]:
     colours = (frame.BLUE, frame.GREEN, frame.RED)
     return [
-        widgets.line(
-            f"{nm} nm: {weight:z.3f}", [nm, nm], [0, weight], colour, lineStyle={"width": 7}
-        )
+        widgets.line(f"{nm} nm", [nm, nm], [0, weight], colour, lineStyle={"width": 7})
         for nm, weight, colour in zip(match.primaries, match.weights, colours, strict=True)
     ]
 
@@ -136,6 +187,8 @@ def _hue_of(wavelength: int) -> str:
 
 def _remark(seen: Seen) -> str:
     match = seen.match
+    if seen.colours.max() < _BLACK:
+        return "Almost no visible light is left, so the three sums are near zero: it looks black."
     powers = listed([f"{weight:z.3f}" for weight in match.weights])
     if match.negative:
         lines = listed([f"{nm} nm" for nm in match.negative])

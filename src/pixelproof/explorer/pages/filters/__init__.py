@@ -14,5 +14,6 @@ def show(launch: Launch) -> None:
             "Edges and brightness": edges.show,
             "Tone": tone.show,
             "Sampling": sampling.show,
-        }
+        },
+        remember=True,
     )

@@ -25,7 +25,7 @@ class Chain:
 
 
 def show() -> None:
-    intro = "These three steps are one layer of a convolutional network."
+    intro = "One layer of a convolutional network. As in a network, the kernel is not flipped."
     with frame.section("Filter, clamp, shrink", intro) as card:
         with card.controls:
             controls = (
@@ -35,7 +35,7 @@ def show() -> None:
                 widgets.toggle("Pooling", list(_POOLING)),
                 widgets.slider("Block size", 1, 12, 4),
             )
-        with frame.figures("repeat(2, minmax(0, 25rem))", tallest=16):
+        with frame.figures("repeat(2, minmax(0, 25rem))", tallest=14.5):
             original, filtered, rectified, pooled = (
                 widgets.ValueMap(name) for name in ("Input", "Filtered", "After ReLU", "Pooled")
             )
@@ -55,8 +55,8 @@ def show() -> None:
 
 
 def _run(picture: widgets.Source, text: str, relu: bool, mode: str, block: int) -> Chain:
-    image, kernel = parts.grey(picture), parts.readable(pixels.parse_kernel(text), "kernel")
-    response = pixels.convolve(image, kernel, "valid")
+    image, kernel = parts.grey(picture), parts.read_kernel(text)
+    response = pixels.correlate(image, kernel, "valid")
     rectified = pixels.relu(response) if relu else None
     pooled = pixels.pool(response if rectified is None else rectified, block, mode)
     return Chain(image, kernel, response, rectified, pooled, mode)

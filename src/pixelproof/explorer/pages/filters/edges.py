@@ -18,7 +18,7 @@ class Edges:
 
 
 def show() -> None:
-    intro = "new = contrast × old + brightness. Point at a row to follow it."
+    intro = "new = contrast × old + brightness. Point at a row to follow it, and click to hold it."
     with frame.section("Do edges ignore the light?", intro) as card:
         EdgesView(card)
 
@@ -27,18 +27,20 @@ class EdgesView:
     def __init__(self, card: frame.Card) -> None:
         self.notice = card.notice
         self.edges: Edges | None = None
-        self.row = 110
         with card.controls:
             picture = widgets.PictureChoice("chelsea")
             self.gain = widgets.slider("Contrast", 0, 2, 1, step=0.05, unit="×")
             self.offset = widgets.slider("Brightness", -128, 128, 40)
             self.border = widgets.toggle("Border", ["nearest", "zero"])
             clip = widgets.switch("Clip to 0–255, like a camera")
-        with frame.figures(2, tallest=21):
-            self.picture = widgets.Picture("Adjusted").on_point(self.trace)
-            self.strength = widgets.ValueMap("Edge strength").on_point(self.trace)
+        with frame.figures(2, tallest=19):
+            self.picture = widgets.Picture("Adjusted")
+            self.strength = widgets.ValueMap("Edge strength")
         self.profile = widgets.Chart(
             "Along a row", x="column", x_axis={"max": "dataMax"}, height=11
+        )
+        self.cursor = widgets.Cursor(
+            self.picture, self.strength, on_move=self.trace, start=(0.52, 0)
         )
         controls = (picture, self.gain, self.offset, self.border, clip)
         widgets.Live(_find_edges, self.draw, *controls, notice=card.notice)
@@ -48,14 +50,13 @@ class EdgesView:
         self.picture.show(edges.adjusted / 255)
         # The original's scale, so that a stronger response looks stronger.
         self.strength.show_values(edges.after, "magma", (0, pixels.response_limit(edges.before)))
-        self.trace(self.row)
-        self.notice.say(self.remark(edges))
+        self.cursor.fit(edges.after.shape)
+        self.trace()
 
-    def trace(self, row: int, column: int = 0) -> None:
+    def trace(self) -> None:
         if self.edges is None:
             return
-        height, width = self.edges.after.shape
-        self.row = row = min(row, height - 1)
+        row, width = self.cursor.place[0], self.edges.after.shape[1]
         for view in (self.picture, self.strength):
             view.mark([widgets.box(row + 0.5, 0, 0, width)])
         columns, wide = np.arange(width), {"width": 5, "opacity": 0.5}
@@ -63,7 +64,8 @@ class EdgesView:
             widgets.line("original", columns, self.edges.before[row], frame.SKY, lineStyle=wide),
             widgets.line("adjusted", columns, self.edges.after[row], frame.RED),
         ]
-        self.profile.show(series, f"Edge strength along row {row}")
+        self.profile.show(series, f"Edge strength along row {row}.{self.cursor.remark}".rstrip("."))
+        self.notice.say(self.remark(self.edges))
 
     def remark(self, edges: Edges) -> str:
         before, after = float(edges.before.mean()), float(edges.after.mean())

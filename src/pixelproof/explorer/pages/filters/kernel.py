@@ -13,7 +13,6 @@ from pixelproof.explorer.pages.filters import parts
 from pixelproof.pixels.arrays import Array
 from pixelproof.pixels.window import pad
 
-_FIRST_MATRIX = "6 7 5 4 6\n4 5 7 0 7\n7 1 6 6 3"
 _BORDERS = {
     "zero": "zero: 0 0 | a b c",
     "nearest": "nearest: a a | a b c",
@@ -43,7 +42,7 @@ class Filtering:
 
 
 def on_picture() -> None:
-    intro = "Pick or type a kernel. Point at the output to see the products behind a pixel."
+    intro = "Pick or type a kernel. Point at the output for a pixel's products; click to hold it."
     with frame.section("Slide, multiply, add", intro) as card:
         with card.controls:
             picture = widgets.PictureChoice("camera", longest=192)
@@ -51,11 +50,11 @@ def on_picture() -> None:
 
 
 def on_numbers() -> None:
-    intro = "The same on a few numbers of your own. Point at the output."
+    intro = "The same on a few numbers of your own. Point at the output; click to hold a pixel."
     with frame.section("Small enough to check by hand", intro) as card:
         with card.controls:
-            field = widgets.matrix_field("Image", _FIRST_MATRIX)
-        KernelView(card, field, lambda text: parts.readable(pixels.parse_matrix(text), "image"))
+            field = widgets.matrix_field("Image", parts.FIRST_MATRIX)
+        KernelView(card, field, parts.read_image)
 
 
 class KernelView:
@@ -69,28 +68,28 @@ class KernelView:
         self.notice, self.read, self.white = card.notice, read, white
         self.filtering: Filtering | None = None
         with card.controls:
-            controls = (
-                parts.kernel_field(),
-                widgets.switch("Turn it round (convolve)", True),
-                widgets.slider("Stride S", 1, 4, 1),
-                widgets.slider("Padding P", 0, 8 if white else 3, 1),
-                widgets.choice("Border", _BORDERS),
-            )
-        with frame.figures("minmax(0, 1fr) 12rem"):
+            kernel = parts.kernel_field()
             with frame.stack():
-                with frame.figures(2):
-                    self.input = widgets.ValueMap("Input")
-                    self.output = widgets.ValueMap("Output").on_point(self.explain)
-                self.formula = ui.label().classes("formula")
-            with frame.figures(1, tallest=9.3):
-                names = ("Pixels", "Weights", "Products")
-                self.steps = [widgets.ValueMap(name, scale=False) for name in names]
-        self.live = widgets.Live(self.apply, self.draw, source, *controls, notice=card.notice)
+                flip = widgets.switch("Flip the kernel (convolve)", True)
+                stride = widgets.slider("Stride S", 1, 4, 1)
+                padding = widgets.slider("Padding P", 0, 8 if white else 3, 1)
+                border = widgets.choice("Border", _BORDERS)
+        padding.enabled = border.value != "valid"
+        border.on_value_change(lambda: padding.set_enabled(border.value != "valid"))
+        with frame.figures(2, tallest=18):
+            self.input, self.output = widgets.ValueMap("Input"), widgets.ValueMap("Output")
+        with frame.figures(3, tallest=8.5):
+            names = ("Pixels", "Weights", "Products")
+            self.steps = [widgets.ValueMap(name, scale=False) for name in names]
+        self.formula = ui.label().classes("formula")
+        self.cursor = widgets.Cursor(self.output, on_move=self.explain, start=(0.4, 0.55))
+        controls = (source, kernel, flip, stride, padding, border)
+        widgets.Live(self.apply, self.draw, *controls, notice=card.notice)
 
     def apply(
         self, source: object, text: str, flip: bool, stride: int, padding: int, border: str
     ) -> Filtering:
-        image, kernel = self.read(source), parts.readable(pixels.parse_kernel(text), "kernel")
+        image, kernel = self.read(source), parts.read_kernel(text)
         padding = 0 if border == "valid" else padding
         slide = pixels.convolve if flip else pixels.correlate
         output = slide(image, kernel, border, stride=stride, padding=padding)
@@ -98,8 +97,7 @@ class KernelView:
         return Filtering(image, kernel, flip, stride, padding, border, padded, output)
 
     def draw(self, done: Filtering) -> None:
-        if self.filtering is None or self.filtering.output.shape != done.output.shape:
-            self.point = done.output.shape[0] * 2 // 5, done.output.shape[1] * 11 // 20
+        self.cursor.fit(done.output.shape)
         self.filtering = done
         self.greys = (min(0, done.image.min()), self.white or done.image.max())
         caption = f"Input, {parts.size(done.image)}" + (", padded" if done.padding else "")
@@ -107,16 +105,14 @@ class KernelView:
         colours, limits = parts.scale_for(done.output, done.kernel, self.greys[1])
         self.output.show_values(done.output, colours, limits, f"Output, {parts.size(done.output)}")
         self.formula.text = _formula(done)
-        self.explain(*self.point)
+        self.explain()
 
-    def explain(self, row: int, column: int) -> None:
-        done = self.filtering
-        if self.live.has_failed:
-            return  # keep the message on what is wrong
-        if done is None or row >= done.output.shape[0] or column >= done.output.shape[1]:
-            return  # pointed at the last output, as this one arrived
-        self.point, products = (row, column), done.products_at(row, column)
-        total = pixels.format_number(float(products.total))
+    def explain(self) -> None:
+        if (done := self.filtering) is None:
+            return
+        row, column = self.cursor.place
+        products = done.products_at(row, column)
+        total = pixels.format_number(float(products.total), 10)
         patch, weights, terms = self.steps
         patch.show_values(products.patch, "gray", self.greys)
         weights.show_signed(products.weights, caption="× weights")
@@ -125,7 +121,8 @@ class KernelView:
         self.output.mark([widgets.box(row, column, 1, 1)])
         self.notice.say(
             f"The output at row {row}, column {column} is {total}: the sum of the "
-            f"{done.kernel.size} boxed pixels, each times its weight. {_remark(done)}"
+            f"{done.kernel.size} boxed pixels, each times its weight.{self.cursor.remark} "
+            f"{_remark(done)}"
         )
 
 
@@ -144,8 +141,8 @@ def _remark(done: Filtering) -> str:
     total = pixels.format_number(float(done.kernel.sum()))
     effect = "only changes show" if total == "0" else f"flat areas are multiplied by {total}"
     way = (
-        "Convolution turns the kernel round first."
+        "Convolution flips the kernel first."
         if done.flip
-        else "Unturned, this is correlation, which is what a network's layers do."
+        else "With no flip, this is correlation, which is what a network's layers do."
     )
     return f"The weights sum to {total}, so {effect}. {way}"

@@ -5,15 +5,16 @@ from nicegui import ui
 
 from pixelproof import pixels
 from pixelproof.errors import InputError
-from pixelproof.explorer import widgets
+from pixelproof.explorer import frame, widgets
 from pixelproof.lessons.figures.panels import MOST_NUMBERS
 from pixelproof.lessons.figures.style import SIGNED
 from pixelproof.pixels.arrays import Array
 
+FIRST_MATRIX = "6 7 5 4 6\n4 5 7 0 7\n7 1 6 6 3"
 _LARGEST_NUMBER = 1e6
 _KERNELS = {
-    "sobel-x": "Sobel: upright edges",
-    "sobel-y": "Sobel: level edges",
+    "sobel-x": "Sobel: vertical edges",
+    "sobel-y": "Sobel: horizontal edges",
     "laplacian": "Laplacian: spots",
     "sharpen": "Sharpen",
     "binomial:3": "Blur, 3 × 3",
@@ -30,10 +31,17 @@ def grey(picture: widgets.Source, levels: int = 256) -> Array:
 
 def kernel_field() -> ui.textarea:
     """A menu of kernels, which fills in a field that can then be edited."""
-    menu = widgets.choice("Kernel", _KERNELS)
-    field = widgets.matrix_field("Weights", _written(menu.value))
-    menu.on_value_change(lambda: field.set_value(_written(menu.value)))
-    return field
+    texts = {name: _written(name) for name in _KERNELS}
+    with frame.stack():
+        return widgets.preset_field("Kernel", _KERNELS, "Weights", texts)
+
+
+def read_kernel(text: str) -> Array:
+    return _readable(pixels.parse_kernel(text, "Weights"), "Weights")
+
+
+def read_image(text: str) -> Array:
+    return _readable(pixels.parse_matrix(text, "Image"), "Image")
 
 
 def _written(name: str) -> str:
@@ -43,11 +51,11 @@ def _written(name: str) -> str:
     return "\n".join(" ".join(f"{weight:2g}" for weight in row) for row in rows)
 
 
-def readable(matrix: Array, name: str) -> Array:
+def _readable(matrix: Array, name: str) -> Array:
     """Refuse typed numbers that are too many or too large to write in their cells."""
     if max(matrix.shape) > MOST_NUMBERS or np.abs(matrix).max() > _LARGEST_NUMBER:
         raise InputError(
-            f"The {name} is {size(matrix)} and reaches {np.abs(matrix).max():g}. Keep to "
+            f"{name}: this is {size(matrix)} and reaches {np.abs(matrix).max():g}. Keep to "
             f"{MOST_NUMBERS} × {MOST_NUMBERS} and a million here; pixelproof filter takes more."
         )
     return matrix

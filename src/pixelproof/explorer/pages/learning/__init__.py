@@ -20,5 +20,6 @@ def show(launch: Launch) -> None:
             "Valley": valley_topic,
             "Softmax": softmax_topic,
             "XOR": gates_topic,
-        }
+        },
+        remember=True,
     )

@@ -7,18 +7,26 @@ from typing import Any
 from nicegui import ui
 
 from pixelproof.explorer import frame
-from pixelproof.explorer.widgets import Chart, Live, Table, slider
+from pixelproof.explorer.widgets import Chart, Live, Table, slider, text_field
 from pixelproof.explorer.widgets.chart import Series
-from pixelproof.nets.backprop import max_of_sums
+from pixelproof.nets.backprop import TIE, max_of_sums
 from pixelproof.nets.tape import Backprop, Link, Node
+from pixelproof.pixels import format_number, parse_numbers
 
+_FIELDS = {  # each with its count of numbers, and the worked example's
+    "Inputs x1 to x4": (4, "2, -1, 3, 1"),
+    "Weights w1 to w4": (4, "1.5, 0.5, -1, 2"),
+    "Biases b1 and b2": (2, "0.5, 1.5"),
+    "Target": (1, "1"),
+    "Learning rate": (1, "0.1"),
+}
 _FILLS = {"input": "#F4F6F8", "parameter": "#FDF3DC", "computed": "#EAF4FA"}
 _TEXT = {":fontSize": "rem(0.95)", ":lineHeight": "rem(1.15)"}
 _LABEL = {
     "show": True,
     "color": "#1B2430",
     **_TEXT,
-    "rich": {"gradient": {"color": frame.RED, "fontWeight": "bold", **_TEXT}},
+    "rich": {"gradient": {"color": "#B34700", "fontWeight": "bold", **_TEXT}},
     "borderRadius": 5,
     "padding": [4, 9],
 }
@@ -35,9 +43,13 @@ class _Moment:
 
 
 def backprop_topic() -> None:
-    def compute(at: float, b1: float, b2: float, rate: float) -> tuple[Backprop, _Moment]:
-        worked = max_of_sums(biases=(b1, b2), rate=rate)
-        return worked, _moments(worked)[int(at)]
+    def compute(at: float, *texts: str) -> tuple[Backprop, _Moment]:
+        x, w, b, target, (rate,) = (
+            parse_numbers(text, name, count)
+            for text, (name, (count, _)) in zip(texts, _FIELDS.items(), strict=True)
+        )
+        worked = max_of_sums(x, target, weights=w, biases=b, rate=rate)
+        return worked, _moments(worked, target[0])[int(at)]
 
     def draw(result: tuple[Backprop, _Moment]) -> None:
         worked, moment = result
@@ -45,15 +57,15 @@ def backprop_topic() -> None:
         table.show(
             (
                 u.name,
-                f"{u.before:zg}",
-                *(f"{n:zg}" if known else "?" for n in (u.gradient, u.after)),
+                format_number(u.before),
+                *(format_number(n) if known else "?" for n in (u.gradient, u.after)),
             )
             for u in worked.updates
             for known in [u.name in moment.gradients]
         )
         card.notice.say(moment.words)
 
-    last = len(_moments(max_of_sums())) - 1
+    last = len(_moments(max_of_sums(), 1)) - 1
     intro = "Values flow right; gradients flow back, multiplied by each link's own slope."
     with frame.section("Backpropagation, step by step", intro) as card:
         with card.controls:
@@ -63,45 +75,64 @@ def backprop_topic() -> None:
                 on = ui.button("Next", on_click=lambda: step.set_value(min(step.value + 1, last)))
                 back.props("no-caps dense outline")
                 on.props("no-caps dense unelevated")
-            biases = [slider("b1", -5, 5, 0.5, step=0.5), slider("b2", -5, 5, 1.5, step=0.5)]
-            rate = slider("Learning rate", 0.01, 0.5, 0.1, step=0.01)
-        with frame.figures("minmax(0, 3fr) minmax(0, 1fr)"):
+            fields = [text_field(name, text) for name, (_, text) in _FIELDS.items()]
+        with frame.figures("minmax(0, 1fr) max-content"):
             across, down = {"min": -0.4, "max": 4.4}, {"min": -0.5, "max": 9.5, "inverse": True}
             hidden = {"show": False}
             graph = Chart("The graph", x_axis=hidden | across, y_axis=hidden | down, height=30)
-            graph.caption.text = "Each number, and under it ∂: the cost's gradient for that number"
+            graph.caption.text = "Each number, and under it ∂: the cost's gradient for it"
             graph.echart.options["grid"][":top"] = "0"
             table = Table("Updates", ("", "Now", "Gradient", "Next"))
-        Live(compute, draw, step, *biases, rate, notice=card.notice)
+        Live(compute, draw, step, *fields, notice=card.notice)
 
 
-def _moments(worked: Backprop) -> list[_Moment]:
+def _moments(worked: Backprop, target: float) -> list[_Moment]:
     known = frozenset(node.name for node in worked.nodes if node.kind != "computed")
-    opening = "Inputs x, weights w and biases b are given, and y should be 1. Press Next."
+    opening = (
+        f"Inputs x, weights w and biases b are given, and y should be {format_number(target)}. "
+        "Press Next."
+    )
     moments = [_Moment(words=opening, values=known)]
     for node in (each for each in worked.nodes if each.kind == "computed"):
         known |= {node.name}
-        words = f"Forward: {node.name} = {node.formula.replace('*', '×')} = {node.value:zg}."
+        formula, tie, _ = node.formula.replace("*", "×").partition(TIE)
+        words = f"Forward: {node.name} = {formula} {_equals(node.value)}{tie}."
         links = tuple(link for link in worked.links if link.target == node.name)
         moments.append(_Moment(words=words, values=known, links=links))
     inputs = {node.name for node in worked.nodes if node.kind == "input"}
+    is_tie = any(TIE in node.formula for node in worked.nodes)
     reached = frozenset({"cost"})
     for link in (each for each in worked.links if each.source not in inputs):
         reached |= {link.source}
-        moments.append(_Moment(words=_chain(link), values=known, gradients=reached, links=(link,)))
+        moments.append(
+            _Moment(words=_chain(link, is_tie), values=known, gradients=reached, links=(link,))
+        )
     closing = f"Each parameter moves by −{worked.rate:g} × its gradient. {worked.conclusion}"
     return [*moments, _Moment(words=closing, values=known, gradients=reached)]
 
 
-def _chain(link: Link) -> str:
+def _chain(link: Link, is_tie: bool) -> str:
     source, target = link.source, link.target
+    local, upstream = format_number(link.local), format_number(link.upstream)
     if target == "cost":
-        return f"Backward: ∂cost/∂{source} = {link.local:zg}, which is how far {source} is off."
-    blocked = " The max passes nothing to the smaller sum." * (target == "y" and link.local == 0)
-    return (
+        return f"Backward: ∂cost/∂{source} = {local}, which is how far {source} is off."
+    words = (
         f"Backward: ∂cost/∂{source} = ∂{target}/∂{source} × ∂cost/∂{target} = "
-        f"{link.local:zg} × {link.upstream:zg} = {link.product:zg}.{blocked}"
+        f"{local} × {upstream} {_equals(link.product)}."
     )
+    if target == "y" and is_tie:
+        return (
+            f"{words} The sums tie, so the max has no single slope; by convention c1 gets it all."
+        )
+    return words + " The max passes nothing to the smaller sum." * (
+        target == "y" and not link.local
+    )
+
+
+def _equals(value: float) -> str:
+    """Such as "= 0.25" or "≈ 0.333"."""
+    text = format_number(value)
+    return f"≈ {text[1:]}" if text.startswith("≈") else f"= {text}"
 
 
 def _places(worked: Backprop) -> dict[str, tuple[float, float]]:
@@ -143,10 +174,10 @@ def _graph(worked: Backprop, moment: _Moment) -> Series:
 
 
 def _node(node: Node, moment: _Moment, outline: str | None) -> dict[str, Any]:
-    value = f"{node.value:zg}" if node.name in moment.values else "?"
-    gradient = f"\n{{gradient|∂ = {node.gradient:zg}}}" if node.name in moment.gradients else ""
+    value = _equals(node.value) if node.name in moment.values else "= ?"
+    gradient = f"\n{{gradient|∂ {_equals(node.gradient)}}}" * (node.name in moment.gradients)
     label = {
-        "formatter": f"{node.name} = {value}{gradient}",
+        "formatter": f"{node.name} {value}{gradient}",
         "backgroundColor": _FILLS[node.kind],
         "borderColor": outline or "#B8C0CC",
         "borderWidth": 2.5 if outline else 1,

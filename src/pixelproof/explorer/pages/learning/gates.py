@@ -1,6 +1,7 @@
 """XOR: the smallest problem that needs a hidden layer."""
 
 import numpy as np
+from matplotlib.colors import to_hex
 
 from pixelproof.explorer import frame
 from pixelproof.explorer.widgets import Chart, Live, Picture, Table, dot, line, slider, toggle
@@ -11,6 +12,7 @@ _STEPS, _SIDE = 1000, 121
 _LOW, _HIGH = -0.25, 1.25
 _ACROSS = np.linspace(_LOW, _HIGH, _SIDE)
 _PLANE = np.stack(np.meshgrid(_ACROSS, _ACROSS[::-1]), axis=-1)  # (rows, columns, 2), b upwards
+_ENDS = [to_hex(colour / 255) for colour in signed(np.array([0.5, -0.5]), 0.7)]
 
 
 def gates_topic() -> None:
@@ -36,7 +38,8 @@ def gates_topic() -> None:
             hidden = toggle("Hidden units", {0: "none", 2: "2", 4: "4"}, 4)
             steps = slider("Steps of descent", 10, _STEPS, _STEPS, step=10)
         with frame.figures("minmax(0, 25rem) minmax(0, 1fr)"):
-            plane = Picture("Output: red is 1, blue is 0; a across, b up", smooth=True)
+            plane = Picture("Output, with a across and b up", smooth=True)
+            plane.add_legend(zip(("output 1", "output 0"), _ENDS, strict=True))
             with frame.stack():
                 curve = Chart("Loss", x="steps", x_axis={"max": _STEPS}, y_axis={"min": 0})
                 table = Table("Cases", ("a, b", "Wanted", "Output"))
@@ -50,8 +53,8 @@ def _pixel(value: float) -> float:
 def _remark(learned: LearnedGate) -> str:
     if not learned.hidden and not one_line_separates(learned.gate):
         return (
-            f"One unit draws one straight line, and none parts the 1s of {learned.gate} from its "
-            f"0s. The loss is {learned.losses[-1]:.3f}, and no training takes it below ln 2."
+            f"One unit draws one straight line, and none separates the 1s of {learned.gate} from "
+            f"its 0s. The loss is {learned.losses[-1]:.3f}, and no training takes it below ln 2."
         )
     result = f"{learned.parameters} parameters get {4 - learned.errors} of the 4 cases right."
     if learned.errors:

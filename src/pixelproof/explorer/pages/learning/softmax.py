@@ -1,8 +1,11 @@
 """Softmax, as its scores are scaled."""
 
+import numpy as np
+
 from pixelproof.explorer import frame
 from pixelproof.explorer.widgets import Chart, Live, Table, slider, toggle
 from pixelproof.lessons.toys import Softmax, scaled_softmax
+from pixelproof.stats.wording import listed
 
 _CLASSES = ("A", "B", "C", "D")
 _SCORES = (1.2, -0.4, 2.0, 0.7)
@@ -36,18 +39,26 @@ def softmax_topic() -> None:
         with frame.figures(2):
             classes = {"type": "category", "data": list(_CLASSES), "name": "class"}
             before = Chart(
-                "Scaled scores", x_axis=classes, y_axis={"min": -10, "max": 10}, height=17
+                "Scaled scores", x_axis=classes, y_axis={"min": -10, "max": 10}, height=15
             )
-            after = Chart("Probabilities", x_axis=classes, y_axis={"min": 0, "max": 1}, height=17)
+            after = Chart("Probabilities", x_axis=classes, y_axis={"min": 0, "max": 1}, height=15)
+        for chart in (before, after):
+            chart.add_legend([("the true class", frame.ORANGE), ("the others", frame.BLUE)])
         table = Table("Softmax", ("Class", "Scaled score", "Probability", "Loss if true: −ln p"))
         Live(compute, draw, true, scale, *scores, notice=card.notice)
 
 
 def _remark(soft: Softmax, true: int) -> str:
     loss = f"The loss for {_CLASSES[true]} is {soft.losses[true]:.4f}"
-    if soft.scores.min() == soft.scores.max():
+    leaders = [_CLASSES[at] for at in np.flatnonzero(np.isclose(soft.scores, soft.scores.max()))]
+    if len(leaders) == len(_CLASSES):
         return f"Equal scores give equal probabilities. {loss}, which is ln 4."
-    if soft.scores[true] == soft.scores.max():
+    if leaders == [_CLASSES[true]]:
         return f"{loss}. It leads, so a larger scale lowers the loss, though no answer changes."
-    best = _CLASSES[soft.scores.argmax()]
-    return f"{loss}. {best} leads, so scaling up only makes the wrong answer surer, at a high loss."
+    if _CLASSES[true] in leaders:
+        return (
+            f"{loss}. {listed(leaders)} tie, and no scale separates them: the loss cannot fall "
+            f"below ln {len(leaders)}."
+        )
+    ahead = f"{leaders[0]} leads" if len(leaders) == 1 else f"{listed(leaders)} tie for the lead"
+    return f"{loss}. {ahead}, so scaling up makes the network more confident in a wrong answer."

@@ -1,5 +1,6 @@
 """Train a small network live."""
 
+import math
 import threading
 from dataclasses import dataclass, field
 from itertools import cycle
@@ -9,27 +10,31 @@ from nicegui import background_tasks, run, ui
 
 from pixelproof.explorer import frame
 from pixelproof.explorer.widgets import Chart, ValueMap, choice, line, switch, toggle
+from pixelproof.explorer.widgets.figure import Legend
 from pixelproof.explorer.widgets.heat import reach, tiled
+from pixelproof.lessons.diagnosis import diagnose
 from pixelproof.lessons.slow_training import (
     GUESSING_LOSS,
     INPUT_SCALES,
     NETWORKS,
     Lesson,
-    Look,
+    Snapshot,
     learn,
     lesson_digits,
 )
+from pixelproof.pixels.arrays import Array
 
 _RATES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]
 _PAUSE_SECONDS = 0.02  # after each step: time to watch, and time for the other pages
 _MOST_ATTEMPTS = 4
+_LINEAR_TOP = 3  # a loss above this puts the chart on a logarithmic axis
 
 
 @dataclass
 class _Attempt:
     lesson: Lesson
     colour: str
-    looks: list[Look] = field(default_factory=list)
+    snapshots: list[Snapshot] = field(default_factory=list)
     stop: threading.Event = field(default_factory=threading.Event)
     ending: str | None = None
 
@@ -53,10 +58,14 @@ class TrainingTopic:
             with card.controls:
                 self._add_controls()
             with frame.figures(2, tallest=13):
-                self._loss = _curves("Loss on held-out digits", top=3)
+                self._loss = _curves("Loss on held-out digits", top=_LINEAR_TOP)
                 self._accuracy = _curves("Accuracy on them, %", top=100)
                 self._weights = ValueMap("First weights")
                 self._digits = ValueMap("What it is given", scale=False)
+        # The page lists the attempts once, but each saved chart needs them.
+        self._legends += [
+            chart.add_legend().classes("hidden") for chart in (self._loss, self._accuracy)
+        ]
         self._timer = ui.timer(0.15, self._draw)
         ui.context.client.on_delete(self._stop)
         self._start()
@@ -71,7 +80,7 @@ class TrainingTopic:
             start.props("no-caps dense unelevated")
             self._stop_button = ui.button("Stop", icon="stop", on_click=self._stop)
             self._stop_button.props("no-caps dense outline")
-        self._legend = frame.stack().props("data-name=Attempts")
+        self._legends = [Legend().props("data-name=Attempts")]
 
     def _start(self) -> None:
         self._stop()
@@ -83,9 +92,8 @@ class TrainingTopic:
         )
         attempt = _Attempt(lesson, next(self._colours))
         self._attempts = [*self._attempts, attempt][-_MOST_ATTEMPTS:]
-        with self._legend.clear():
-            for each in self._attempts:
-                ui.label(each.settings).classes("attempt").style(f"--colour: {each.colour}")
+        for legend in self._legends:
+            legend.show((each.settings, each.colour) for each in self._attempts)
         self._notice.say("")
         self._stop_button.enable()
         self._timer.activate()
@@ -97,52 +105,60 @@ class TrainingTopic:
 
     def _draw(self) -> None:
         attempt = self._attempts[-1]
-        ending = attempt.ending  # read first: the last look is in place before it is set
-        if not attempt.looks:
+        ending = attempt.ending  # read first: the last snapshot is in place before it is set
+        if not attempt.snapshots:
             return
-        curves = [(each.colour, each.looks.copy()) for each in self._attempts if each.looks]
+        curves = [(each.colour, each.snapshots.copy()) for each in self._attempts if each.snapshots]
         points = [(c, np.array([(k.epoch, k.loss, k.accuracy) for k in ks]).T) for c, ks in curves]
-        self._loss.show([line("", x, loss.clip(max=9), c) for c, (x, loss, _) in points])
+        self._draw_losses([(colour, x, loss) for colour, (x, loss, _) in points])
         self._accuracy.show([line("", x, 100 * right, c) for c, (x, _, right) in points])
-        look = curves[-1][1][-1]
-        kind = "filters" if attempt.lesson.network == "cnn" else "weights, a picture for each unit"
-        weights = tiled(look.weights[:, 0], len(look.weights) // 2)
-        self._weights.show_signed(weights, reach(look.weights), f"The first layer's {kind}")
+        snapshot = curves[-1][1][-1]
+        kind = "filters" if attempt.lesson.network == "cnn" else "weights, by unit"
+        weights = tiled(snapshot.weights[:, 0], len(snapshot.weights) // 2)
+        self._weights.show_signed(weights, reach(snapshot.weights), f"The first layer's {kind}")
         examples = lesson_digits(shuffled=attempt.lesson.shuffled)[0].inputs[:8, 0].numpy()
         self._digits.show_values(tiled(examples, 4), "gray", (0, 255))
-        self._notice.say(_remark(attempt.lesson, look, ending))
+        self._notice.say(_remark(attempt.lesson, curves[-1][1], ending))
         if ending:
             self._stop_button.disable()
             self._timer.deactivate()
 
+    def _draw_losses(self, curves: list[tuple[str, Array, Array]]) -> None:
+        highest = max(losses.max() for _, _, losses in curves)
+        is_log = highest > _LINEAR_TOP
+        top = 10.0 ** math.ceil(math.log10(highest)) if is_log else _LINEAR_TOP
+        axis = {"type": "log" if is_log else "value", "min": 0.1 if is_log else 0, "max": top}
+        labels = {":formatter": "(loss) => (loss < 1e5 ? `${loss}` : loss.toExponential(0))"}
+        self._loss.echart.options["yAxis"].update(axis)
+        self._loss.echart.options["yAxis"]["axisLabel"].update(labels)
+        series = [line("", x, losses, colour) for colour, x, losses in curves]
+        self._loss.show(series, "Loss on held-out digits" + (", log scale" if is_log else ""))
+
 
 def _curves(name: str, *, top: float) -> Chart:
-    return Chart(name, x="epochs", x_axis={"max": Lesson.epochs}, y_axis={"max": top}, height=17)
+    return Chart(name, x="epochs", x_axis={"max": Lesson.epochs}, y_axis={"max": top}, height=15)
 
 
 def _learn(attempt: _Attempt) -> None:
-    history = learn(attempt.lesson, attempt.looks.append, attempt.stop, _PAUSE_SECONDS)
+    history = learn(attempt.lesson, attempt.snapshots.append, attempt.stop, _PAUSE_SECONDS)
     attempt.ending = history.ending
 
 
-def _remark(lesson: Lesson, look: Look, ending: str | None) -> str:
+def _remark(lesson: Lesson, snapshots: list[Snapshot], ending: str | None) -> str:
     state = {None: "Training:", "interrupted": "Stopped:", "diverged": "The loss overflowed:"}
+    last = snapshots[-1]
+    hint = diagnose(lesson, snapshots, diverged=ending == "diverged") or _background(lesson)
+    loss = f"{last.loss:,.2f}" if last.loss < 1e6 else f"{last.loss:.2g}"
     return (
-        f"{state.get(ending, 'Finished:')} after {look.epoch:.1f} epochs it gets "
-        f"{look.accuracy:.0%} of the held-out digits right, with a loss of {look.loss:.2f}; "
-        f"guessing gives 10% and {GUESSING_LOSS:.2f}. {_hint(lesson, look, ending)}"
+        f"{state.get(ending, 'Finished:')} after {last.epoch:.1f} epochs it gets "
+        f"{last.accuracy:.0%} of the held-out digits right, with a loss of {loss}; "
+        f"guessing gives 10% and {GUESSING_LOSS:.2f}. {hint}"
     )
 
 
-def _hint(lesson: Lesson, look: Look, ending: str | None) -> str:
-    if ending in ("finished", "diverged") and (ending == "diverged" or look.loss > 1):
-        if lesson.input_scale == "0 to 255":
-            return "Large inputs make large gradients: scale them down, or lower the rate."
-        if lesson.rate > Lesson.rate:
-            return "The steps overshoot, and can switch ReLUs off for good: lower the rate."
-        return "The steps are too short to get there in time: raise the rate."
+def _background(lesson: Lesson) -> str:
     if lesson.shuffled and lesson.network == "cnn":
-        return "Shuffling parts neighbouring pixels, which is what filters rely on."
+        return "Shuffling separates neighbouring pixels, which is what filters rely on."
     if lesson.shuffled:
         return "A dense layer ignores where a pixel lies, so shuffling should cost it nothing."
     return "The weights start as noise, and each step nudges them downhill on 32 digits."

@@ -6,4 +6,6 @@ from pixelproof.explorer.pages.light import checker, sphere, trade
 
 
 def show(launch: Launch) -> None:
-    frame.topics({"Sphere": sphere.show, "Light or paint": trade.show, "Shadow": checker.show})
+    frame.topics(
+        {"Sphere": sphere.show, "Light or paint": trade.show, "Shadow": checker.show}, remember=True
+    )

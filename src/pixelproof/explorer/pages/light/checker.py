@@ -8,6 +8,7 @@ from nicegui import ui
 
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
+from pixelproof.explorer.address import Entry
 from pixelproof.pixels.arrays import Array
 from pixelproof.pixels.checker import Point
 from pixelproof.stats.wording import listed
@@ -18,6 +19,7 @@ _CAUSES = {
     "illumination": "Illumination: the light",
 }
 _PEEPHOLE = 16  # pixels each way
+_KEY_STEP = 4  # pixels
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,9 @@ class Rendering:
 
 
 def show() -> None:
-    intro = "Click to move A, then B. Guess what differs between them, then check."
+    intro = (
+        "Click or use the arrow keys to move A and B. Guess what differs between them, then check."
+    )
     with frame.section("The checker-shadow scene", intro) as card:
         CheckerView(card)
 
@@ -36,28 +40,45 @@ def show() -> None:
 class CheckerView:
     def __init__(self, card: frame.Card) -> None:
         self.notice = card.notice
-        self.moved: dict[str, Point] = {}
-        self.next = "A"
+        self.entries = {name: Entry(name) for name in "AB"}
         self.is_answered = False
         with card.controls:
-            frame.text("h3", "What differs between A and B?")
-            self.guesses = {key: ui.checkbox(text).props("dense") for key, text in _CAUSES.items()}
-            ui.button("Check my guess", on_click=self.answer).props("unelevated no-caps")
-            self.peep = widgets.switch("Hide the surroundings")
+            with frame.stack():
+                self.next = widgets.toggle("Point to move", ["A", "B"])
+                self.peep = widgets.switch("Hide the surroundings")
+            with frame.stack():
+                frame.text("h3", "What differs between A and B?")
+                self.guesses = {k: ui.checkbox(text).props("dense") for k, text in _CAUSES.items()}
+                ui.button("Check my guess", on_click=self.answer).props("unelevated no-caps")
             self.values = widgets.Table("Points", ["", "A", "B"])
         with frame.figures("minmax(0, 7fr) minmax(0, 2fr)", tallest=33):
             self.picture = widgets.Picture("Scene", smooth=True).on_point(self.pick, "click")
             with frame.figures(1, tallest=9.3) as self.answers:
                 self.layers = [widgets.Picture(cause.title(), smooth=True) for cause in _CAUSES]
         self.live = widgets.Live(_render, self.draw, notice=card.notice)
-        self.live.follow(self.peep, *self.guesses.values())
+        self.picture.on_step(self.step)
+        self.live.follow(self.next, self.peep, *self.guesses.values())
+
+    def point(self, name: str) -> Point:
+        scene, asked = _render().scene, self.entries[name].indices(2)
+        if asked and _is_surface(*asked):
+            return asked[0], asked[1]
+        return scene.a if name == "A" else scene.b
 
     def pick(self, row: int, column: int) -> None:
-        if not _render().scene.normals[row, column].any():
+        self.move(row, column)
+        if _is_surface(row, column):
+            self.next.value = "B" if self.next.value == "A" else "A"
+
+    def step(self, down: int, right: int) -> None:
+        row, column = self.point(self.next.value)
+        self.move(row + _KEY_STEP * down, column + _KEY_STEP * right)
+
+    def move(self, row: int, column: int) -> None:
+        if not _is_surface(row, column):
             self.notice.say("That is the backdrop. Pick a point on the board or the cylinder.")
             return
-        self.moved[self.next] = (row, column)
-        self.next = "B" if self.next == "A" else "A"
+        self.entries[self.next.value].write_indices((row, column))
         self.is_answered = False
         for guess in self.guesses.values():
             guess.value = False
@@ -69,7 +90,7 @@ class CheckerView:
 
     def draw(self, rendering: Rendering) -> None:
         scene, image = rendering.scene, rendering.image
-        a, b = ({"A": scene.a, "B": scene.b} | self.moved).values()
+        a, b = self.point("A"), self.point("B")
         self.picture.show(_peepholes(image, a, b) if self.peep.value else image)
         for view, layer in zip(self.layers, rendering.layers, strict=True):
             view.show(layer)
@@ -79,23 +100,22 @@ class CheckerView:
         rows = [["Pixel", *(",".join(map(str, image[point])) for point in (a, b))]]
         self.values.show(rows + (_cause_rows(scene, a, b) if self.is_answered else []))
         is_same = bool((image[a] == image[b]).all())
-        self.notice.say(
-            self.verdict(scene.changes(a, b), is_same) if self.is_answered else self.prompt(is_same)
-        )
+        self.notice.say(self.verdict(scene, a, b) if self.is_answered else self.prompt(is_same))
 
     def prompt(self, is_same: bool) -> str:
         fact = "exactly the same pixel value" if is_same else "different pixel values"
         return (
             f"A and B have {fact}; hide the surroundings to compare them. Which causes differ? "
-            f"Your next click moves {self.next}."
+            f"Your next click or arrow key moves {self.next.value}."
         )
 
-    def verdict(self, changes: list[str], is_same: bool) -> str:
+    def verdict(self, scene: pixels.CheckerShadow, a: Point, b: Point) -> str:
+        changes, reason = scene.changes(a, b), scene.why_equal(a, b)
         guessed = [cause for cause, box in self.guesses.items() if box.value]
         verb = "differ" if len(changes) > 1 else "differs"
         fact = f"The {listed(changes)} {verb}" if changes else "Nothing differs"
-        cancels = ", and the changes cancel: the pixels are equal" if changes and is_same else ""
-        return f"{'Right' if guessed == changes else 'Not quite'}. {fact}{cancels}."
+        equal = f", but the pixels are equal because {reason}" if reason else ""
+        return f"{'Right' if guessed == changes else 'Not quite'}. {fact}{equal}."
 
 
 @cache
@@ -109,6 +129,12 @@ def _render() -> Rendering:
     on_surface = scene.normals.any(axis=-1, keepdims=True)
     shown = [pixels.to_bytes(np.where(on_surface, layer, 1.0)) for layer in layers]
     return Rendering(scene, pixels.to_bytes(pixels.from_linear(scene.image)), shown)
+
+
+def _is_surface(row: int, column: int) -> bool:
+    normals = _render().scene.normals
+    is_inside = 0 <= row < normals.shape[0] and 0 <= column < normals.shape[1]
+    return is_inside and bool(normals[row, column].any())
 
 
 def _peepholes(image: Array, *points: Point) -> Array:

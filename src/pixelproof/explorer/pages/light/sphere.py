@@ -4,6 +4,7 @@ import numpy as np
 
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
+from pixelproof.explorer.address import Entry
 from pixelproof.lessons.figures.style import SIGNED
 from pixelproof.pixels.arrays import Array
 
@@ -26,7 +27,9 @@ def show() -> None:
 class SphereView:
     def __init__(self, card: frame.Card) -> None:
         self.notice = card.notice
-        self.point = (100, 168)
+        self.entry = Entry("point")
+        asked = self.entry.indices(2)
+        self.point = (asked[0], asked[1]) if asked and _is_on_sphere(*asked) else (100, 168)
         with card.controls:
             self.azimuth = widgets.slider("Light from the right", -180, 180, -40, unit="°")
             self.elevation = widgets.slider("Light from above", -90, 90, 30, unit="°")
@@ -38,11 +41,13 @@ class SphereView:
             self.cosines = widgets.ValueMap("Cosines n · l").on_point(self.pick, "drag")
             self.curve = widgets.Chart(
                 "The clamped cosine",
-                x="angle between n and l (degrees)",
+                x="angle between n and l (°)",
                 x_axis={"min": 0, "max": 180, "interval": 45},
                 y_axis={"min": -1, "max": 1},
-                height=23,
+                height=19,
             )
+        self.sphere.on_step(self.turn)
+        self.cosines.on_step(self.step)
         header = ["Normal n", "To the light l", "n · l", "Clamped", "× light × albedo", "As bytes"]
         self.working = widgets.Table("Working", header).classes("centred")
         controls = (self.azimuth, self.elevation, strength, colour, albedo)
@@ -52,9 +57,17 @@ class SphereView:
         x, y = 1.05 * (2 * column / (SIZE - 1) - 1), 1.05 * (1 - 2 * row / (SIZE - 1))
         self.azimuth.value, self.elevation.value = map(round, pixels.light_angles(x, y))
 
+    def turn(self, down: int, right: int) -> None:
+        self.azimuth.value = min(max((self.azimuth.value or 0) + right, -180), 180)
+        self.elevation.value = min(max((self.elevation.value or 0) - down, -90), 90)
+
+    def step(self, down: int, right: int) -> None:
+        self.pick(self.point[0] + down, self.point[1] + right)
+
     def pick(self, row: int, column: int) -> None:
-        if _ON_SPHERE[row, column]:
+        if _is_on_sphere(row, column):
             self.point = (row, column)
+            self.entry.write_indices(self.point)
             self.live.refresh()
 
     def draw(self, lit: tuple[Array, Array, Array]) -> None:
@@ -80,11 +93,15 @@ class SphereView:
         return widgets.arrow(self.point, tip, label, colour)
 
 
+def _is_on_sphere(row: int, column: int) -> bool:
+    return 0 <= row < SIZE and 0 <= column < SIZE and bool(_ON_SPHERE[row, column])
+
+
 def _light_up(
     azimuth: float, elevation: float, strength: float, colour: str, albedo: float
 ) -> tuple[Array, Array, Array]:
     direction = pixels.light_direction(azimuth, elevation)
-    light = strength * pixels.to_linear(pixels.parse_colour(colour))
+    light = strength * pixels.to_linear(pixels.parse_colour(colour, "Light's colour"))
     linear = pixels.shade(float(albedo), _NORMALS, direction, light)
     return direction, pixels.cosine(_NORMALS, direction), linear
 

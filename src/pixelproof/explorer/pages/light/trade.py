@@ -17,7 +17,7 @@ def show() -> None:
         with card.controls:
             share = widgets.slider("Colour moved into the light", 0, 100, 70, unit="%")
             factors = widgets.Table("Factors", ["Middle world", "R", "G", "B"])
-        with frame.figures(3).style("column-gap: 2.5rem"):
+        with frame.figures(3).style("column-gap: 1.8rem"):
             worlds = [World(name) for name in ("Painted ball", "Your trade", "Flat painting")]
 
     def draw(rendered: list[tuple[pixels.Scene, Array]]) -> None:
@@ -46,7 +46,7 @@ class World:
         self._scene: pixels.Scene | None = None
         with frame.stack():
             frame.text("h3", name)
-            with frame.figures(3):
+            with frame.figures(3).classes("compact").style("column-gap: 0.4rem"):
                 self._causes = [
                     widgets.Picture(cause, smooth=True) for cause in ("Light", "Albedo", "Normals")
                 ]

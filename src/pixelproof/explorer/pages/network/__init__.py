@@ -24,5 +24,6 @@ def show(launch: Launch) -> None:
             "Design": design_topic,
             "Your networks": partial(trained_topic, launch),
             "Pretrained": partial(PretrainedTopic, launch),
-        }
+        },
+        remember=True,
     )

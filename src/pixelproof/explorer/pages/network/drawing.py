@@ -36,7 +36,7 @@ def drawing_topic() -> None:
         pad.run_method("wipe")
         use(lambda: uploaded)
 
-    intro = "Your drawing is centred and scaled as its 60,000 MNIST training digits were."
+    intro = "Draw with the pointer, or with Shift and the arrow keys. It is scaled like MNIST."
     with frame.section("A small network reads your digit", intro) as card:
         with card.controls:
             with Figure("Draw here"):
@@ -51,4 +51,6 @@ def drawing_topic() -> None:
 
 
 def _read_ink(content: bytes, name: str) -> Array:
-    return digits.ink_of(decode(MemorySource(content, name), DecodeOptions(), at_least=224))
+    return digits.ink_of(
+        decode(MemorySource(content, name), DecodeOptions(), at_least=digits.PHOTO_SIDE)
+    )

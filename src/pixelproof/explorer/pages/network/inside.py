@@ -7,6 +7,7 @@ import numpy as np
 from nicegui import ui
 
 from pixelproof.explorer import frame
+from pixelproof.explorer.address import Entry
 from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
 from pixelproof.explorer.widgets import Picture, ValueMap, box
 from pixelproof.explorer.widgets.chances import Chances
@@ -15,7 +16,7 @@ from pixelproof.lessons.tracing import Trace, as_input
 from pixelproof.nets.build import Network
 from pixelproof.nets.spec import shape_text
 from pixelproof.pixels.arrays import Array
-from pixelproof.stats.wording import chance_text
+from pixelproof.stats.wording import chance_text, listed
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def see(network: Network, picture: Array, classes: Sequence[str]) -> Seen:
     ]
     if len(classes) <= 16:
         last = bands.pop()
-        bands.append(Band(last.name, last.detail, last.values, [name[:4] for name in classes]))
+        bands.append(Band(last.name, last.detail, last.values, classes))
     return Seen(trace, Sheet(bands), dict(zip(classes, trace.probabilities.tolist(), strict=True)))
 
 
@@ -43,23 +44,25 @@ class Inside:
     def __init__(self, card: frame.Card) -> None:
         self._notice = card.notice
         self._seen: Seen | None = None
-        self._picked: tuple[int, Place] | None = None  # until a click: the strongest first unit
+        self._picked = Entry("unit")  # its layer, then its place
         with card.controls:
             self._chances = Chances(height=12.5)
-        with frame.figures("minmax(0, 2.1fr) minmax(0, 1fr)"):
-            self._layers = Picture("Layers").on_point(self._pick, "drag").classes("sheet")
+        with frame.figures("minmax(0, 2.1fr) minmax(0, 1fr)").classes("stacks"):
+            self._layers = Picture("Layers").classes("sheet")
+            self._layers.on_point(self._pick, "drag").on_step(self._step)
             self._layers.caption.text = "Every layer's output: red is above zero, blue below"
             with frame.stack().classes("unit"):
                 self._title = frame.text("h3", "").props("data-name=Unit")
                 with frame.figures(2, tallest=12):
                     self._input = Picture("Input and field")
                     names = ("Values read", "Weights", "Products")
-                    self._terms = [ValueMap(name, scale=False) for name in names]
+                    self._terms = [ValueMap(name, scale=False, decimals=2) for name in names]
                 self._formula = ui.label().classes("formula").props("data-name=Arithmetic")
+                ui.label("These numbers are rounded.").classes("quiet")
 
     def show(self, seen: Seen) -> None:
         if self._seen and self._seen.trace.network is not seen.trace.network:
-            self._picked = None
+            self._picked.reset()
         self._seen = seen
         self._layers.show(seen.sheet.image)
         pixels = seen.trace.pixels.transpose(1, 2, 0).astype(np.uint8)  # (H, W, C)
@@ -69,11 +72,24 @@ class Inside:
 
     def _pick(self, row: int, column: int) -> None:
         if self._seen and (found := self._seen.sheet.locate(row, column)):
-            self._picked = found
-            self._show_unit(self._seen)
+            self._select(self._seen, *found)
+
+    def _step(self, down: int, right: int) -> None:
+        if seen := self._seen:
+            self._select(seen, *seen.sheet.step(*self._selected(seen), down, right))
+
+    def _select(self, seen: Seen, layer: int, place: Place) -> None:
+        self._picked.write_indices((layer, *place))
+        self._show_unit(seen)
+
+    def _selected(self, seen: Seen) -> tuple[int, Place]:
+        asked = self._picked.indices()
+        if asked and seen.sheet.holds(asked[0], asked[1:]):
+            return asked[0], asked[1:]
+        return seen.trace.strongest_unit()
 
     def _show_unit(self, seen: Seen) -> None:
-        layer, place = self._picked or seen.trace.strongest_unit()
+        layer, place = self._selected(seen)
         unit, name = seen.trace.unit(layer, place), seen.trace.steps[layer][0].text
         field = unit.field
         height, width = field.bottom - field.top, field.right - field.left
@@ -81,6 +97,10 @@ class Inside:
         self._input.mark([box(field.top, field.left, height, width)])
         where = "map {}, row {}, column {}" if len(place) == 3 else "unit {}"
         self._title.text = f"{name}: {where.format(*place)}"
+        if layer == len(seen.trace.steps) - 1 and (label := list(seen.chances)[place[0]]) != str(
+            place[0]
+        ):
+            self._title.text += f", {label}"
         self._formula.text = unit.formula
         terms = (unit.inputs, unit.weights, unit.products)
         for picture, values in zip(self._terms, terms, strict=True):
@@ -98,6 +118,8 @@ def _answer(seen: Seen) -> str:
     best, second, *_ = sorted(seen.chances, key=seen.chances.__getitem__, reverse=True)
     if np.ptp(seen.trace.pixels) == 0:
         return f"The input is blank, yet the probabilities must add up to 1: it leans to {best}."
+    if len(tied := [k for k, p in seen.chances.items() if np.isclose(p, seen.chances[best])]) > 1:
+        return f"{listed(tied)} tie, at {chance_text(seen.chances[best])} each."
     return (
         f"The network answers {best} ({chance_text(seen.chances[best])}), "
         f"ahead of {second} ({chance_text(seen.chances[second])})."
@@ -108,5 +130,5 @@ def _show_numbers(picture: ValueMap, values: Array) -> None:
     """`values` is (channels, rows, columns)."""
     if values.shape[:2] == (1, 1):  # a vector reads better as tiles than as one thin line
         values = values.reshape(-1, 1, 1)
-    shown = values[0].round(2) if len(values) == 1 else tiled(values)  # short enough to write in
+    shown = tiled(values)
     picture.show_signed(shown, reach(values))

@@ -9,6 +9,7 @@ from nicegui import ui
 
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
+from pixelproof.explorer.address import Entry
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
 from pixelproof.explorer.runs import RUNS
@@ -46,7 +47,7 @@ class PretrainedTopic:
         self._allowed: set[str] = set()  # downloads that the user asked for
         self._overview_of = lru_cache(maxsize=1)(_overview)
         self._shown: _Overview | None = None
-        self._picked: tuple[int, Place] | None = None
+        self._picked = Entry("unit")  # its band, tile, row and column
         intro = f"Five depths, with the {_MAPS} maps of each that vary most. Click a unit."
         with frame.section("Inside a pretrained backbone", intro) as self._card:
             with self._card.controls:
@@ -57,30 +58,48 @@ class PretrainedTopic:
                 picture = PictureChoice("chelsea")
                 self._labels = Chances("Its own labels", height=9)
                 self._labels.visible = False
-            with frame.figures("minmax(0, 2.1fr) minmax(0, 1fr)"):
+            with frame.figures("minmax(0, 2.1fr) minmax(0, 1fr)").classes("stacks"):
                 self._layers = Picture("Backbone layers").classes("sheet")
-                self._layers.on_point(self._pick, "click")
+                self._layers.on_point(self._pick, "click").on_step(self._step)
                 with frame.stack().classes("unit"):
                     self._title = frame.text("h3", "").props("data-name=Unit")
                     with frame.figures(2, tallest=12):
                         self._input, self._map = Picture("Input"), ValueMap("Its map", scale=False)
-                    self._influence = Picture("The pixels that move it most", smooth=True)
+                        self._influence = Picture("The pixels that move it most", smooth=True)
+                        self._influence.classes("full-row")
             notice = self._card.notice
             self._live = Live(self._compute, self._draw, self._menu, picture, notice=notice)
 
     def _allow(self) -> None:
         self._allowed.add(self._menu.value)
+        self._card.notice.release()
         self._card.notice.say("")
         self._live.refresh()
 
     def _forget_pick(self) -> None:
-        self._picked = self._shown = None
+        self._shown = None
+        self._picked.reset()
+        self._card.notice.release()
         self._card.notice.say("")
 
     def _pick(self, row: int, column: int) -> None:
         if self._shown and (found := self._shown.sheet.locate(row, column)):
-            self._picked = found
-            self._live.refresh()
+            self._select(*found)
+
+    def _step(self, down: int, right: int) -> None:
+        if self._shown:
+            self._select(*self._shown.sheet.step(*self._selected(self._shown), down, right))
+
+    def _select(self, layer: int, place: Place) -> None:
+        self._picked.write_indices((layer, *place))
+        self._live.refresh()
+
+    def _selected(self, overview: _Overview) -> tuple[int, Place]:
+        asked = self._picked.indices(4)
+        if asked and overview.sheet.holds(asked[0], asked[1:]):
+            return asked[0], asked[1:]
+        middle = list(overview.activations.maps.values())[3].shape[1] // 2
+        return 3, (0, middle, middle)
 
     def _compute(
         self, name: str, picture: Callable[[], Array]
@@ -92,8 +111,7 @@ class PretrainedTopic:
         if name not in self._allowed and not source.is_on_disk():
             return None
         overview = self._overview_of(source, picture)
-        middle = list(overview.activations.maps.values())[3].shape[1] // 2
-        layer, (tile, row, column) = self._picked or (3, (0, middle, middle))
+        layer, (tile, row, column) = self._selected(overview)
         place = (int(overview.channels[layer][tile]), row, column)
         influence = layers.open_layers(source).influence(overview.activations.pixels, layer, place)
         return overview, layer, (tile, row, column), influence
@@ -109,7 +127,7 @@ class PretrainedTopic:
         self._layers.show(sheet.image, "Red is above each map's own mean, blue below")
         self._layers.mark([*sheet.labels(), sheet.outline(layer, (tile, row, column))])
         self._title.text = f"{name}: map {channel}, row {row}, column {column}"
-        self._title.text += f" is {maps[channel, row, column]:.2f}"
+        self._title.text += f" is about {maps[channel, row, column]:.2f}"
         self._input.show(activations.pixels)
         self._map.show_signed(maps[channel])
         self._influence.show(spotlight(activations.pixels, influence**0.5))

@@ -15,7 +15,8 @@ from pixelproof.pixels.arrays import Array
 Place = tuple[int, ...]  # (channel, row, column), or (index,)
 
 _MARGIN, _ROOM = 132, 832  # pixels for the names on the left, and for the maps
-_GAP, _LEAST_BAND = 12, 44
+_GAP, _LEAST_BAND = 12, 46
+_LONGEST_CELL_NAME = 4  # characters
 _EDGE, _INK = (205, 212, 221), "#1b2430"
 
 
@@ -43,14 +44,16 @@ class Sheet:
         marks = []
         for band, grid in zip(self._bands, self._grids, strict=True):
             middle = grid.top + (grid.height - _GAP) / 2
-            name = band.name if len(band.name) <= 13 else band.name.partition("(")[0]
-            marks.append(words(middle - 9, _MARGIN / 2 - 6, name, _INK, 18))
-            marks.append(words(middle + 11, _MARGIN / 2 - 6, band.detail, GREY, 15))
+            name = band.name if len(band.name) <= 12 else band.name.partition("(")[0]
+            marks.append(words(middle - 10, _MARGIN / 2 - 6, name, _INK, 19))
+            marks.append(words(middle + 11, _MARGIN / 2 - 6, band.detail, GREY, 17.5))
             strong = np.abs(band.values) > 0.6 * np.abs(band.values).max()
+            fits = all(len(label) <= _LONGEST_CELL_NAME for label in band.names)
             for index, label in enumerate(band.names):
                 top, left = grid.corner(index)
                 colour = "white" if strong[index] else _INK
-                size = 20 if len(label) < 3 else 16
+                label = label if fits else str(index)  # cut short, names can all read the same
+                size = 20 if len(label) < 3 else 17.5
                 marks.append(words(top + grid.tall / 2, left + grid.wide / 2, label, colour, size))
         return marks
 
@@ -61,6 +64,26 @@ class Sheet:
                 place = grid.locate(row, column)
                 return None if place is None else (layer, place[: self._bands[layer].values.ndim])
         return None
+
+    def holds(self, layer: int, place: Place) -> bool:
+        if layer >= len(self._bands):
+            return False
+        shape = self._bands[layer].values.shape
+        return len(place) == len(shape) and all(at < n for at, n in zip(place, shape, strict=True))
+
+    def step(self, layer: int, place: Place, down: int, right: int) -> tuple[int, Place]:
+        """The unit that arrow keys lead to. They cross from map to map, and from band to band."""
+        grid = self._grids[layer]
+        y, x = grid.cell_of((*place, 0, 0)[:3])
+        y, x = y + down, x + right
+        if not 0 <= y < grid.lines * grid.rows:
+            beside = layer + (1 if down > 0 else -1)
+            if 0 <= beside < len(self._grids):
+                share = x / (min(grid.across, grid.count) * grid.columns)
+                layer, grid = beside, self._grids[beside]
+                y = 0 if down > 0 else grid.lines * grid.rows - 1
+                x = int(share * min(grid.across, grid.count) * grid.columns)
+        return layer, grid.unit_at(y, x)[: self._bands[layer].values.ndim]
 
     def outline(self, layer: int, place: Place) -> Mark:
         grid = self._grids[layer]
@@ -103,9 +126,24 @@ class _Grid:
         return _ROOM // self.pitch
 
     @property
+    def lines(self) -> int:
+        return math.ceil(self.count / self.across)
+
+    @property
     def height(self) -> int:
-        lines = math.ceil(self.count / self.across)
-        return max(_LEAST_BAND, (lines - 1) * self.pitch + self.tall + _GAP)
+        return max(_LEAST_BAND, (self.lines - 1) * self.pitch + self.tall + _GAP)
+
+    def cell_of(self, place: Place) -> tuple[int, int]:
+        """A unit's row and column among all the band's units, as they are laid out."""
+        (line, position), (row, column) = divmod(place[0], self.across), place[1:]
+        return line * self.rows + row, position * self.columns + column
+
+    def unit_at(self, y: int, x: int) -> Place:
+        """The inverse of `cell_of`, or the nearest unit."""
+        line, row = divmod(min(max(y, 0), self.lines * self.rows - 1), self.rows)
+        tiles = min(self.across, self.count - line * self.across)
+        position, column = divmod(min(max(x, 0), tiles * self.columns - 1), self.columns)
+        return line * self.across + position, row, column
 
     def corner(self, tile: int) -> tuple[int, int]:
         line, position = divmod(tile, self.across)

@@ -1,11 +1,10 @@
-"""The networks that runs have trained, opened up."""
+"""The networks that runs have trained, layer by layer."""
 
 from functools import cache
 from pathlib import Path
 
 from nicegui import ui
 
-from pixelproof import pixels
 from pixelproof.data import ImageSource, as_source
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
@@ -33,7 +32,7 @@ def trained_topic(launch: Launch) -> None:
         return
     with frame.section(_TITLE) as card:
         card.notice.say(
-            "No open run has trained a network from nothing; a fine-tuned one is under Pretrained. "
+            "No open run has trained a network from scratch; a fine-tuned one is under Pretrained. "
             "To see one here:"
         )
         ui.label(
@@ -77,6 +76,11 @@ def _sample(review: Review, turn: int) -> ImageSource:
     # In the order of their hashes, which mixes the classes.
     rows = sorted((row for row in review.run.images if row.part == "train"), key=lambda r: r.sha256)
     try:
-        return review.source(rows[turn % len(rows)].path)
-    except InputError:  # the run has moved away from its images
-        return as_source(pixels.example("coffee"))
+        source = review.source(rows[turn % len(rows)].path)
+        review.picture(source, _UPLOAD_SIDE)
+    except InputError as error:
+        raise InputError(
+            f"This run's training images cannot be read. {error} If they have moved, start the "
+            "explorer with --data and their new place. Or use your own picture."
+        ) from error
+    return source
