@@ -6,6 +6,8 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
+TITLE_HEIGHT = 40  # of a saved figure
+
 
 def named(page, name):
     return page.locator(f'[data-name="{name}"]:visible')
@@ -91,3 +93,19 @@ def expect_matrix(page, name, rows):
 
 def expect_shape(page, name, shape):
     expect(named(page, name).locator("canvas")).to_have_attribute("data-shape", shape)
+
+
+def saved_picture(page, name):
+    """What a figure saves, below its title."""
+    return saved(page, name)[1][TITLE_HEIGHT:]
+
+
+def keys(page, name, *presses):
+    """Focus a figure, and press keys."""
+    named(page, name).locator("[tabindex='0']:not(button)").last.focus()
+    for key in presses:
+        page.keyboard.press(key)
+
+
+def menu(page, label):
+    return page.locator(".q-select:visible", has_text=label).first

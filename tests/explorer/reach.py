@@ -1,4 +1,4 @@
-"""Whether a page can be read and worked: on a small projector, by keyboard, with a screen reader."""
+"""Whether a page can be read and worked: on a projector, by keyboard and by screen reader."""
 
 from pathlib import Path
 
@@ -6,7 +6,8 @@ from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import TimeoutError as BrowserTimeout
 
 WIDTHS = (800, 1024, 1920)
-_AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+_AXE = """async () => (await axe.run({ resultTypes: ["violations"], preload: false }))
+    .violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .flatMap(({ id, nodes }) => nodes.map(({ html }) => `axe ${id}: ${html.slice(0, 160)}`))"""
 # Every chart has been drawn at its present width, with its text sized for this window.

@@ -151,7 +151,7 @@ def figures(columns: int | str, *, tallest: float = 28) -> ui.element:
     """A grid of so many equal columns, or of a CSS template such as "2fr 1fr".
 
     No picture in it is higher than `tallest` rem. With the class `stacks`, it becomes one column
-    in a window under 1280 pixels wide.
+    in a window under 1280 pixels wide, and a grid of four inside it that `unfolds` becomes one row.
     """
     template = f"repeat({columns}, minmax(0, 1fr))" if isinstance(columns, int) else columns
     grid = ui.element("div").classes("figures")

@@ -21,28 +21,30 @@ def diagnose(lesson: Lesson, snapshots: Sequence[Snapshot], *, diverged: bool = 
     losses, last = np.array([each.loss for each in snapshots]), snapshots[-1]
     recent = losses[-_RECENT:]
     is_poor = losses[-_RECENT // 2 :].min() > _POOR_LOSS
-    lower = "lower the rate"
+    is_early = last.epoch < _LEAST_EPOCHS
+    lower = "Lower the rate."
     if lesson.input_scale == "0 to 255":
-        lower = "large inputs make large gradients, so scale them down or lower the rate"
+        lower = "Large inputs make large gradients: scale them down, or lower the rate."
     if diverged:
-        return f"The steps overshot further each time: {lower}."
+        return f"The steps overshot further each time. {lower}"
+    remedy = "It may yet recover." if is_early else lower
     if is_poor and last.dead_share >= max(0.5, snapshots[0].dead_share + 0.25):
         return (
             f"Long steps have switched off {last.dead_share:.0%} of a layer's ReLUs for every "
-            f"digit, and no gradient passes through those: {lower}."
+            f"digit, and no gradient passes through those. {remedy}"
         )
     if losses.max() > 2 * losses[0]:
-        jump = f"The loss jumped from {losses[0]:,.1f} to {losses.max():,.1f}"
-        if is_poor:
-            return f"{jump}, so the steps overshoot: {lower}."
-        return f"{jump} when the steps overshot, and has recovered."
-    if last.epoch < _LEAST_EPOCHS:
+        jump = (
+            f"The steps overshot, and the loss jumped from {losses[0]:,.1f} to {losses.max():,.1f}."
+        )
+        return f"{jump} {remedy if is_poor else 'It has recovered.'}"
+    if is_early:
         return ""
     is_smooth = (np.diff(losses) < 0).all() and losses[1] > losses[0] / 2
     if not is_smooth and np.abs(recent - GUESSING_LOSS).max() < 0.05:
-        return f"The loss is stuck where guessing puts it, after steps that were too long: {lower}."
+        return f"The steps were too long, and the loss is stuck where guessing puts it. {lower}"
     if is_poor and (recent[1:] > 1.02 * recent[:-1]).sum() >= 2:
-        return f"The loss stays high and keeps bouncing, so the steps overshoot: {lower}."
+        return f"The loss stays high and keeps bouncing, so the steps overshoot. {lower}"
     # A curve flattens, so expect half of the last epoch's fall in each epoch that is left.
     expected = last.loss - (recent[0] - recent[-1]) * (lesson.epochs - last.epoch) / 2
     if is_smooth and expected > 0.8:

@@ -87,7 +87,7 @@ def format_number(value: float, width: int = 7) -> str:
     digits = max(3, width - 4)
     if abs(value) >= 10 ** (digits - 1):
         return f"≈{value:.0f}" if abs(value) >= 10**digits else f"≈{value:.1f}"
-    return f"≈{value:.{digits}g}"
+    return f"≈{value:#.{digits}g}".rstrip(".")
 
 
 def _wanted(count: int | None) -> str:

@@ -6,11 +6,14 @@ from explorer.driving import (
     expect_row,
     expect_shape,
     field,
+    keys,
+    menu,
     named,
     notice,
     open_topic,
     point,
     saved,
+    saved_picture,
     slide,
     upload,
 )
@@ -50,8 +53,9 @@ def test_an_uploaded_pixel_is_read_in_every_space_and_follows_to_other_topics(vi
     upload(page, encoded(picture))
     expect_shape(page, "Original", "14x20")
     point(page, "Original", 2, 15)
-    expect_row(page, "Readings", ["HSV", "30.0°", "0.800", "0.784", "15, 204, 200"])
-    expect_row(page, "Readings", ["Lab", "57.91", "25.30", "54.08", "148, 153, 182"])
+    expect_row(page, "Readings", ["HSV", "30.0°", "0.800", "0.784", "15, 204, 200", "H, S, V"])
+    expect_row(page, "Readings", ["Lab", "57.91", "25.30", "54.08", "148, 153, 182", "L*, a*, b*"])
+    expect_row(page, "Readings", ["sRGB", "0.784", "0.471", "0.157", "40, 120, 200", "B, G, R"])
     choose(page, "Space", "LCh")
     expect(notice(page)).to_contain_text("C* is 59.71, h is 64.9°")
 
@@ -66,7 +70,7 @@ def test_an_uploaded_pixel_is_read_in_every_space_and_follows_to_other_topics(vi
 
     open_topic(page, "Red and green")
     expect_shape(page, "Swapped", "14x20")
-    _, swapped = saved(page, "Swapped")
+    swapped = saved_picture(page, "Swapped")
     np.testing.assert_array_equal(swapped[::28, ::28], picture[..., [1, 0, 2]])
     inverted, exchanged = map(
         float, named(page, "Shifts").locator("td:nth-child(2)").all_inner_texts()
@@ -80,7 +84,7 @@ def test_equal_rgb_distances_look_unequal(visit):
     expect_row(page, "Distances A", ["Distance in Lab (ΔE76)", "2.97"])
     expect_row(page, "Distances B", ["Corrected for the eye (ΔE2000)", "33.48"])
     field(page, "Pair B, left").fill("300,0,0")
-    expect(notice(page)).to_contain_text("'300,0,0' is not a colour. Write R,G,B")
+    expect(notice(page)).to_contain_text("Pair B, left: '300,0,0' is not a colour")
     field(page, "Pair B, left").fill("0,78,69")
     expect(notice(page)).to_contain_text("Pair B is 0 apart in RGB and looks the same")
 
@@ -117,8 +121,15 @@ def test_bad_uploads_get_a_message_and_names_stay_text(visit, explorer, tmp_path
     upload(page, encoded(deep, "TIFF"), markup)
     expect_shape(page, "Original", "15x16")
     expect(problem).to_be_empty()
+    expect(page.get_by_role("note")).to_contain_text("the file's 0 to 2151 became 0 to 255")
     expect(page.locator(".q-select", has_text="Picture")).to_contain_text(markup)
     assert not list(explorer.folder.iterdir())
+
+    upload(page, b"not a picture")
+    expect(problem).to_contain_text("Cannot read")
+    choose(page, "Picture", "rocket")
+    expect(problem).to_be_empty()
+    expect(page.locator(".picture-note")).to_be_empty()
 
 
 def test_a_dropped_photo_is_shrunk_and_stays_in_its_own_tab(visit, explorer):
@@ -141,3 +152,17 @@ def test_a_dropped_photo_is_shrunk_and_stays_in_its_own_tab(visit, explorer):
 
     open_topic(other, "Round trip")
     expect_shape(other, "After the trip", "213x320")
+
+
+def test_a_spectrum_is_edited_by_keyboard_and_is_black_at_zero(page, explorer):
+    zeros = "_".join(f"{nm}-0" for nm in range(380, 731, 5))
+    page.goto(f"{explorer.url('colour', 'Spectrum')}&spectrum.edits={zeros}")
+    expect(notice(page)).to_contain_text("it looks black")
+    expect_shape(page, "4. How they look", "1x2")
+    assert saved_picture(page, "4. How they look")[5, [5, -5]].max() == 0
+    expect(menu(page, "Start from")).to_contain_text("Edited")
+
+    keys(page, "1. The light", "ArrowRight", "ArrowUp", "ArrowUp")
+    expect(named(page, "1. The light")).to_contain_text("0.20 at 560 nm")
+    choose(page, "Start from", "One bell")
+    expect_row(page, "Sums", ["Y", "86.881", "86.881"])

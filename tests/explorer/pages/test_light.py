@@ -3,11 +3,12 @@ from explorer.driving import (
     expect_row,
     expect_shape,
     field,
+    keys,
     named,
     notice,
     point,
     press,
-    saved,
+    saved_picture,
     slide,
 )
 from playwright.sync_api import expect
@@ -41,7 +42,9 @@ def test_light_and_albedo_trade_for_the_same_image(visit):
     expect_row(page, "Factors", ["Albedo", "1.000", "1.000", "1.000"])
     expect_row(page, "Factors", ["Light", "0.890", "0.319", "0.051"])
     expect_shape(page, "Image: your trade", "256x256")
-    traded, painted = (saved(page, f"Image: {name}")[1] for name in ("your trade", "painted ball"))
+    traded, painted = (
+        saved_picture(page, f"Image: {name}") for name in ("your trade", "painted ball")
+    )
     assert painted.max() > 200
     np.testing.assert_array_equal(traded, painted)
 
@@ -54,7 +57,8 @@ def test_the_checker_shadow_answer_waits_for_a_guess(visit):
     press(page, "Reflectance: the paint")
     press(page, "Check my guess")
     expect(notice(page)).to_contain_text(
-        "Not quite. The reflectance and illumination differ, and the changes cancel"
+        "Not quite. The reflectance and illumination differ, but the pixels are equal because "
+        "the changes cancel"
     )
     expect_row(page, "Points", ["Illumination", "1.40", "0.30"])
     expect(named(page, "Reflectance")).to_be_visible()
@@ -62,9 +66,21 @@ def test_the_checker_shadow_answer_waits_for_a_guess(visit):
     point(page, "Scene", 5, 5)
     expect(notice(page)).to_contain_text("That is the backdrop")
     point(page, "Scene", 100, 480)  # the cylinder's lid
-    expect(notice(page)).to_contain_text("next click moves B")
+    expect(notice(page)).to_contain_text("arrow key moves B")
     point(page, "Scene", 220, 480)  # its wall
-    expect(notice(page)).to_contain_text("next click moves A")
+    expect(notice(page)).to_contain_text("arrow key moves A")
     press(page, "Normal: the slope")
     press(page, "Check my guess")
     expect(notice(page)).to_contain_text("Right. The normal differs.")
+
+
+def test_shadows_points_move_apart_by_keyboard_and_clamping_is_named(page, explorer):
+    page.goto(explorer.url("light", "Shadow") + "&shadow.a=200_420&shadow.b=200_420")
+    expect(notice(page)).to_contain_text("exactly the same pixel value")
+    keys(page, "Scene", "ArrowDown")
+    named(page, "Point to move").get_by_role("button", name="B").press("Enter")
+    expect(notice(page)).to_contain_text("arrow key moves B")
+    keys(page, "Scene", *["ArrowRight"] * 5)
+    page.wait_for_url("**shadow.a=204_420&shadow.b=200_440**")
+    press(page, "Check my guess")
+    expect(notice(page)).to_contain_text("both cosines are clamped to 0")

@@ -1,4 +1,5 @@
 import re
+from itertools import product
 
 import numpy as np
 import pytest
@@ -7,6 +8,8 @@ from explorer.driving import (
     encoded,
     expect_row,
     field,
+    keys,
+    menu,
     named,
     notice,
     open_topic,
@@ -14,8 +17,10 @@ from explorer.driving import (
     saved,
     upload,
 )
+from explorer.reach import audit, watch
 from explorer.shapes import COLOURS, patch, write_patches
 from playwright.sync_api import expect
+from skimage.morphology import skeletonize
 
 import pixelproof
 from pixelproof.explorer.pages.network.sheet import Band, Sheet
@@ -61,12 +66,12 @@ def test_drawn_digits_are_recognised_and_other_tabs_keep_theirs(visit):
     expect(notice(other)).to_contain_text("answers 3")
 
 
-def test_a_photo_of_dark_ink_is_read_and_a_bad_upload_gets_a_message(visit):
+def test_a_photo_of_a_thin_line_is_read_and_a_bad_upload_gets_a_message(visit):
     page = visit("network")
     upload(page, b"not a picture", "notes.png")
     expect(page.locator(".upload-problem")).to_contain_text("notes.png")
     shaded_paper = np.linspace(130, 250, 224)
-    photo = shaded_paper * (1 - 0.7 * digits.draw([SEVEN]) / 255)
+    photo = shaded_paper * (1 - 0.7 * skeletonize(digits.draw([SEVEN]) > 0))
     upload(page, encoded(photo.astype(np.uint8), "JPEG"), "seven.jpg")
     expect(notice(page)).to_contain_text("answers 7")
 
@@ -93,6 +98,19 @@ def test_a_unit_shows_its_field_and_its_arithmetic(visit):
         expect(named(page, "Arithmetic")).to_contain_text(sums)
     assert saved(page, "Layers")[1].std() > 10
 
+    for key, title in (
+        ("ArrowRight", "dense(10): unit 4"),
+        ("ArrowUp", "flatten: unit 217"),
+        ("ArrowUp", "flatten: unit 153"),
+    ):
+        keys(page, "Layers", key)
+        expect(named(page, "Unit")).to_have_text(title)
+
+    page.get_by_label("Drawing pad").focus()
+    for _ in range(8):
+        page.keyboard.press("Shift+ArrowDown")
+    expect(notice(page)).to_contain_text("answers 1")
+
 
 def test_a_spec_shows_the_worked_shapes_and_costs(visit):
     page = visit("network", "Design")
@@ -100,12 +118,21 @@ def test_a_spec_shows_the_worked_shapes_and_costs(visit):
     expect_row(page, "Layers", ["Total", "", "5,994", "", "", "322,560"])
     page.get_by_role("cell", name="conv(16,5)").click()
     expect(named(page, "Sums")).to_contain_text("16 x (5 x 5 x 8 + 1) = 3,216")
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowDown")
+    expect(page.get_by_role("heading", name="Layer 6, maxpool(2)")).to_be_visible()
     field(page, "Input: channels x height x width").fill("1x56x56")
     expect_row(page, "Layers", ["Total", "", "22,794", "", "", "2,108,960"])
     choose(page, "Start from", "mlp")
     expect(notice(page)).to_contain_text("50,362 parameters")
     field(page, "SPEC").fill("conv(8,5) rellu")
     expect(notice(page)).to_contain_text('Did you mean "relu"?')
+    expect(menu(page, "Start from")).to_contain_text("Edited")
+    for result in ("Layers", "Sums", "Where the cost lies"):
+        expect(named(page, result)).to_have_css("opacity", "0.25")
+    choose(page, "Start from", "mlp")
+    expect(notice(page)).to_contain_text("50,362 parameters")
+    expect(named(page, "Layers")).to_have_css("opacity", "1")
 
 
 def test_a_backbone_opens(visit):
@@ -132,15 +159,27 @@ def test_a_fine_tuned_backbone_opens_with_its_own_classes(visit, start_explorer,
     expect(notice(page)).to_contain_text(f"It answers {run.predict(picture)[0].label}")
 
 
-def test_a_runs_network_answers_as_the_run_does(visit, start_explorer, tmp_path):
-    run = pixelproof.train(
-        write_patches(tmp_path / "data"), tmp_path / "run", models="mlp", epochs=8
-    )
+def test_a_runs_network_answers_as_the_run_does(page, visit, start_explorer, tmp_path):
+    data = write_patches(tmp_path / "data")
+    names = {
+        "blue": "Tomato___Early_blight",
+        "red": "Tomato___Spider_mites Two-spotted_spider_mite",
+    }
+    for part, (old, new) in product(("train", "test"), names.items()):
+        (data / part / old).rename(data / part / new)
+    run = pixelproof.train(data, tmp_path / "run", models="mlp", epochs=8)
     server = start_explorer(run.folder, env={"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"})
-    page = visit("network", "Your networks", server)
+    watch(page)
+    visit("network", "Your networks", server)
     expect(named(page, "Arithmetic")).to_contain_text("3,072 products")
-    for name in ("blue", "<b>green"):
-        picture = patch(COLOURS[name], seed=999)
+    assert audit(page, [800, 1024]) == []
+    assert names["blue"] in dict(page.evaluate("textsOnCanvases()"))
+
+    data.rename(tmp_path / "moved")
+    page.get_by_role("button", name="Another training image").click()
+    expect(notice(page)).to_contain_text("training images cannot be read")
+    for colour in ("blue", "<b>green"):
+        picture, name = patch(COLOURS[colour], seed=999), names.get(colour, colour)
         assert run.predict(picture)[0].label == name
         upload(page, encoded(picture))
         expect(notice(page)).to_contain_text(f"answers {name}")

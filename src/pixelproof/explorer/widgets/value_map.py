@@ -63,7 +63,7 @@ class ValueMap(Picture):
             rows = [[self._written(value) for value in row] for row in values]
             inks = np.where(pixels.luma(image[..., :3]) < 0.5, "white", "black")
             self._numbers = [
-                words(row, column, rows[row][column], str(inks[row, column]), 0.4, 0.94)
+                words(row, column, rows[row][column], str(inks[row, column]), 0.4, 0.9)
                 for row, column in np.ndindex(values.shape)
             ]
         # Screen readers cannot read a canvas.

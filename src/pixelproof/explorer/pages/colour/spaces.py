@@ -33,7 +33,7 @@ class SpacesView:
             titles = {name: space.title for name, space in pixels.SPACES.items()}
             self.space = widgets.choice("Space", titles, "lab")
         with frame.figures("minmax(0, 6fr) minmax(0, 5fr)").classes("stacks"):
-            with frame.figures(2, tallest=15):
+            with frame.figures(2, tallest=14).classes("unfolds"):
                 self.original = widgets.Picture("Original")
                 self.channels = [widgets.ValueMap(f"Channel {number}") for number in "123"]
             with frame.stack():

@@ -52,16 +52,17 @@ class ToneView:
         gamma.on_value_change(lambda: curve.set_value("gamma"))
         self.source.on_value_change(self.show_controls)
         self.show_controls()
-        with frame.figures(3, tallest=13):
-            self.before = widgets.ValueMap("Before", scale=False)
-            self.graph = widgets.Chart(
-                "The curve", x="level in", y="level out", x_axis={"max": "dataMax"}, height=13
-            )
-            self.after = widgets.ValueMap("After", scale=False)
-        with frame.figures("minmax(0, 1fr) minmax(0, 1.7fr) minmax(0, 1fr)"):
-            self.counts_before = parts.Histogram("Histogram before")
-            self.table = widgets.Table("Lookup")
-            self.counts_after = parts.Histogram("Histogram after")
+        with frame.figures(2).classes("stacks"):
+            with frame.figures(2, tallest=13):
+                self.before = widgets.ValueMap("Before", scale=False)
+                self.after = widgets.ValueMap("After", scale=False)
+                self.counts_before = parts.Histogram("Histogram before")
+                self.counts_after = parts.Histogram("Histogram after")
+            with frame.stack():
+                self.table = widgets.Table("Lookup")
+                self.graph = widgets.Chart(
+                    "The curve", x="level in", y="level out", x_axis={"max": "dataMax"}, height=12
+                )
         inputs = (self.source, self.picture, levels, self.matrix, self.typed_levels)
         widgets.Live(_compute, self.draw, *inputs, curve, gamma, notice=card.notice)
 
@@ -80,7 +81,7 @@ class ToneView:
         columns = _columns(toned)
         self.table.header = list(columns)
         self.table.show(
-            [pixels.format_number(column[level]) for column in columns.values()]
+            [pixels.format_number(column[level], 9) for column in columns.values()]
             for level in _levels_to_list(toned)
         )
         self.notice.say(_remark(toned, result))
@@ -134,7 +135,7 @@ def _columns(toned: Toned) -> dict[str, Array]:
         return counts | {"On the curve": toned.unrounded, "Rounded": toned.lookup}
     return counts | {
         "Running total": steps.cumulative,
-        f"÷ {toned.image.size:,} (CDF)": steps.cumulative / toned.image.size,
+        f"CDF: ÷ {toned.image.size:,}": steps.cumulative / toned.image.size,
         f"× {top}": toned.unrounded,
         "Rounded down": toned.lookup,
     }

@@ -53,7 +53,7 @@ class Inside:
             self._layers.caption.text = "Every layer's output: red is above zero, blue below"
             with frame.stack().classes("unit"):
                 self._title = frame.text("h3", "").props("data-name=Unit")
-                with frame.figures(2, tallest=12):
+                with frame.figures(2, tallest=12).classes("unfolds"):
                     self._input = Picture("Input and field")
                     names = ("Values read", "Weights", "Products")
                     self._terms = [ValueMap(name, scale=False, decimals=2) for name in names]

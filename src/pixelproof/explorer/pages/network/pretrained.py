@@ -25,7 +25,7 @@ from pixelproof.stats.wording import chance_text
 if TYPE_CHECKING:
     from pixelproof.lessons.layers import Activations, Published, Tuned
 
-_BACKBONES = {name: spec.title for name, spec in BACKBONES.items() if spec.stages}
+_BACKBONES = {name: spec.title.partition(":")[0] for name, spec in BACKBONES.items() if spec.stages}
 _MAPS = 8
 
 
@@ -63,7 +63,7 @@ class PretrainedTopic:
                 self._layers.on_point(self._pick, "click").on_step(self._step)
                 with frame.stack().classes("unit"):
                     self._title = frame.text("h3", "").props("data-name=Unit")
-                    with frame.figures(2, tallest=12):
+                    with frame.figures(2, tallest=12).classes("unfolds"):
                         self._input, self._map = Picture("Input"), ValueMap("Its map", scale=False)
                         self._influence = Picture("The pixels that move it most", smooth=True)
                         self._influence.classes("full-row")
