@@ -89,16 +89,8 @@
   const CONTROLS = "a[href], button, input, textarea, [role=slider], [role=switch], [role=checkbox], [role=tablist]";
   const pointerOf = (element) => getComputedStyle(element).cursor;
   const focused = new Set();
-  let tabbedRound;
-  addEventListener("focusin", ({ target }) => {
-    tabbedRound ||= focused.has(target);
-    focused.add(target);
-  });
-  window.startTabbing = () => {
-    focused.clear();
-    tabbedRound = false;
-  };
-  window.hasTabbedRound = () => tabbedRound;
+  addEventListener("focusin", ({ target }) => focused.add(target));
+  window.forgetFocus = () => focused.clear();
   window.controlsNotFocused = () =>
     [...document.querySelectorAll(".nicegui-content *")]
       .filter((each) => each.matches(CONTROLS) || (/pointer|crosshair|grab/.test(pointerOf(each)) && pointerOf(each) !== pointerOf(each.parentElement)))

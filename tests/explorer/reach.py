@@ -40,13 +40,14 @@ def unreadable_text(page):
 
 
 def missed_by_tab(page):
-    page.evaluate("startTabbing()")
-    for _ in range(40):
-        for _ in range(8):
+    """The controls that 150 presses of Tab do not reach."""
+    page.evaluate("forgetFocus()")
+    for _ in range(15):
+        for _ in range(10):
             page.keyboard.press("Tab")
-        if page.evaluate("hasTabbedRound()"):
+        if not (missed := page.evaluate("controlsNotFocused()")):
             break
-    return page.evaluate("controlsNotFocused()")
+    return missed
 
 
 def axe_findings(page):
