@@ -60,12 +60,13 @@ class Backprop:
 
     @property
     def conclusion(self) -> str:
+        from pixelproof.pixels import format_number  # it loads NumPy, which --help can do without
+
+        before, after = format_number(self.cost, 9), format_number(self.cost_after, 9)
         idle = [update.name for update in self.updates if update.gradient == 0]
         if len(idle) == len(self.updates):
-            return (
-                f"Every gradient is zero, so the step changes nothing: the cost is {self.cost:g}."
-            )
-        text = f"One step takes the cost from {self.cost:.4g} to {self.cost_after:.4g}."
+            return f"Every gradient is zero, so the step changes nothing: the cost is {before}."
+        text = f"One step takes the cost from {before} to {after}."
         if self.cost_after > self.cost:
             text += f" It overshot: try a rate below {self.rate:g}."
         return f"{text} No gradient reaches {', '.join(idle)}." if idle else text

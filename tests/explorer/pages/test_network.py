@@ -186,3 +186,4 @@ def test_a_runs_network_answers_as_the_run_does(page, visit, start_explorer, tmp
 
     open_topic(page, "Pretrained")  # with no weights on disk, nothing is fetched unasked
     expect(page.get_by_role("button", name="Download its weights")).to_be_visible()
+    expect(named(page, "Backbone layers")).to_have_css("opacity", "0.25")

@@ -20,7 +20,8 @@ function saveFigure(figure) {
   const legendTop = TITLE_HEIGHT + height + (scale ? SCALE_HEIGHT : 0);
   sheet.width = Math.max(width, widthOf(title, TITLE_FONT) + 8, ...legend.map((entry) => widthOf(entry.textContent, SAVED_FONT) + 34));
   sheet.height = legendTop + (legend.length && legend.length * LEGEND_LINE + 8);
-  Object.assign(pen, { imageSmoothingEnabled: false, fillStyle: "white" }); // charts are transparent
+  const hasMarks = source.width > figure.querySelector(".canvas-holder img")?.naturalWidth; // so it is enlarged already
+  Object.assign(pen, { imageSmoothingEnabled: hasMarks, fillStyle: "white" }); // charts are transparent
   pen.fillRect(0, 0, sheet.width, sheet.height);
   Object.assign(pen, { fillStyle: "black", font: TITLE_FONT }).fillText(title, 4, 27);
   pen.font = SAVED_FONT;

@@ -76,9 +76,9 @@ class KernelView:
                 border = widgets.choice("Border", _BORDERS)
         padding.enabled = border.value != "valid"
         border.on_value_change(lambda: padding.set_enabled(border.value != "valid"))
-        with frame.figures(2, tallest=18):
+        with frame.figures("repeat(2, minmax(0, 25rem))", tallest=19):
             self.input, self.output = widgets.ValueMap("Input"), widgets.ValueMap("Output")
-        with frame.figures(3, tallest=8.5):
+        with frame.figures(3, tallest=9).classes("wraps"):
             names = ("Pixels", "Weights", "Products")
             self.steps = [widgets.ValueMap(name, scale=False) for name in names]
         self.formula = ui.label().classes("formula")
