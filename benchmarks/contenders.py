@@ -33,7 +33,7 @@ def run_contender(name, photos, workspace):
     if name in (DEFAULTS, OUR_DINOV2):
         return run_pixelproof(photos, "--no-cache", *name.split()[1:])
     if name == FASTAI:
-        command = (_fastai_python(workspace / "fastai"), HERE / "peers/fastai_script.py")
+        command = (fastai_python(workspace / "fastai"), HERE / "peers/fastai_script.py")
     else:
         backbone = DINOV2 if name == DINOV2_SCRIPT else MOBILENET
         command = (sys.executable, HERE / "peers/timm_script.py", backbone.weights)
@@ -63,7 +63,7 @@ def prepare_weights():
         open_backbone(model)
 
 
-def _fastai_python(environment):
+def fastai_python(environment):
     python = environment / "bin/python"
     if not (environment / "installed").exists():
         venv.create(environment, with_pip=True)

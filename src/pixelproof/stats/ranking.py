@@ -12,7 +12,7 @@ from pixelproof.stats.estimates import Difference, Estimate, Floats, wilson
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 
 _PRIOR_GROUPS = 0.25  # how much evidence it takes to believe a variance below that of a plain share
-_MOST_LOG_MARGIN = 7.0
+_MOST_LOG_MARGIN, _Z = 7.0, 1.96
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,10 @@ def mean_statistic(parts: Sequence[Statistic]) -> Statistic:
 
 
 class Sampling:
-    """How the images were drawn: in whole groups, and a fixed number from each stratum."""
+    """How the images were drawn: in whole groups, and any `strata` in fixed numbers."""
 
     def __init__(self, groups: GroupIds, strata: Strata | None = None) -> None:
+        self._is_free = strata is None
         strata = np.zeros_like(groups) if strata is None else strata
         self._groups = np.unique(groups, return_inverse=True)[1]
         self._strata = np.unique(strata, return_inverse=True)[1]
@@ -60,9 +61,10 @@ class Sampling:
         """
         value, groups = min(statistic.value, 1.0), self.whole_groups(statistic.rests_on)
         prior = _PRIOR_GROUPS / groups**2 / 4
-        trials = (value * (1 - value) + prior * groups) / (
-            self.variance(statistic.influence) + prior
-        )
+        variance = self.variance(statistic.influence)
+        if self._is_free:  # the few groups that hold the positives then differ more than they show
+            variance = (self._margin(statistic) / _Z) ** 2
+        trials = (value * (1 - value) + prior * groups) / (variance + prior)
         return Estimate(value, wilson(value, trials))
 
     def magnitude(self, statistic: Statistic) -> Estimate:
@@ -86,8 +88,8 @@ class Sampling:
         """Half of a 95% interval. A large group pulls the mean its way, so it counts for more."""
         from scipy.special import stdtrit
 
-        shares = np.bincount(self._groups) / len(self._groups)
-        leverage = (1 - 1 / len(shares)) / np.maximum(1 - shares, 1e-9)
+        shares = np.bincount(self._groups, statistic.rests_on) / statistic.rests_on.sum()
+        leverage = np.sqrt(1 - 1 / len(shares)) / np.maximum(1 - shares, 0.5)
         variance = self.variance(statistic.influence * leverage[self._groups]) + prior
         freedom = max(self.whole_groups(statistic.rests_on) - 1, 1)
         return float(stdtrit(freedom, 0.975) * np.sqrt(variance))

@@ -34,14 +34,12 @@ def ranking(predicted: Predicted, defective: Mask) -> Ranking | None:
     return Ranking(defective, predicted.decoded["score"]) if both else None
 
 
-def score(predicted: Predicted, good: str, *, in_full: bool) -> Score:
+def score(predicted: Predicted, good: str) -> Score:
     defective, groups = predicted.targets != good, predicted.groups
     right, metrics = predicted.decoded["anomaly"] == defective, {}
     if ranked := ranking(predicted, defective):
         sampling = Sampling(groups, defective.astype(np.intp))
         metrics[AUROC.key] = sampling.estimate(ranked.auroc())
-        if in_full:
-            metrics["average_precision"] = sampling.estimate(ranked.average_precision())
     for metric, rows in ((_SENSITIVITY, defective), (_SPECIFICITY, ~defective)):
         if rows.any():
             metrics[metric.key] = proportion(right[rows], groups[rows])
@@ -54,7 +52,7 @@ def paired_difference(first: Predicted, second: Predicted, good: str) -> Differe
     if not ours or not theirs:
         return Difference(0.0, (-1.0, 1.0))
     sampling = Sampling(first.groups, defective.astype(np.intp))
-    return sampling.difference(ours.auroc(), theirs.auroc(), unit=0.5)
+    return sampling.difference(ours.auroc(), theirs.auroc(), unit=0.15)
 
 
 @dataclass(frozen=True, kw_only=True)

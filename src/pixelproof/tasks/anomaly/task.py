@@ -191,7 +191,7 @@ class Anomaly(Task[AlarmThreshold]):
         return np.asarray(patches * scale - _WARM)
 
     def score(self, predicted: Predicted, *, in_full: bool = False) -> Score:
-        return metrics.score(predicted, self.good, in_full=in_full)
+        return metrics.score(predicted, self.good)
 
     def compare(self, first: Predicted, second: Predicted) -> Difference:
         return metrics.paired_difference(first, second, self.good)
