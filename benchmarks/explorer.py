@@ -50,7 +50,7 @@ class Session:
     def tab(self, path, topic):
         with self.context.new_page() as page:
             page.goto(f"{self.home}{path}?{urlencode({'topic': topic})}")
-            page.locator(".notice:not(:empty)").first.wait_for()
+            page.locator(".notice:not(:empty):visible").first.wait_for()
             yield page
 
     def measure(self, page, act, before=lambda: None):
@@ -104,11 +104,12 @@ def time_during_lesson(session):
 
 
 def time_during_run(session):
-    with session.tab("your-run", "Train on a folder") as page:
-        page.locator(".q-select", has_text="Models").click()
-        page.get_by_role("option", name="A small network").click()
+    with session.tab("train", "Train on a folder") as page:
+        page.get_by_role("button", name="Use this folder").click()
+        page.get_by_text("More options").click()
+        page.get_by_role("textbox", name="Models").fill("pixels,cnn")
         page.get_by_role("button", name="Train", exact=True).click()
-        stop = page.get_by_role("button", name="Stop")
+        stop = page.get_by_role("button", name="Cancel")
         stop.wait_for()
         times = time_slider(session, "filters", "ReLU and pooling", "Block size")
         if not stop.is_visible():

@@ -15,7 +15,7 @@ from pixelproof.pipeline.suggest import read_pool
 from pixelproof.tasks.classification.metrics import balanced_accuracy
 
 SETS = ("coins", "trashnet", "grocery-apples")
-SEEDS, JOBS, GRID = 5, 60, 15
+SEEDS, JOBS, GRID = 5, 100, 15
 SUGGESTED, RANDOM = 100, 150
 
 
@@ -54,14 +54,17 @@ def accuracies(vectors, truth, seed):
 
 
 def covered(vectors, truth, seed):
-    """Whether the interval holds the accuracy on the images left unlabelled, after each grid."""
+    """After each grid: whether the interval holds the accuracy on a third that the job never saw,
+    and that on the job's own images that are left. Those are easier, as the hard ones are gone.
+    """
     order = np.random.default_rng(seed).permutation(len(truth))
-    vectors, truth, held = vectors[order], truth[order], []
-    for learner in label(vectors, truth, SUGGESTED):
-        rest = np.setdiff1d(np.arange(len(truth)), list(learner.labels))
-        estimate = learner.checkpoint().accuracy
-        held.append(estimate.low <= np.mean(learner.guesses(rest) == truth[rest]) <= estimate.high)
-    return held
+    unseen, pool = np.split(order, [len(order) // 3])
+    for job in label(vectors[pool], truth[pool], SUGGESTED):
+        learned = {int(pool[row]): y for row, y in job.labels.items() if not job.reserved[row]}
+        whole = Learner(vectors=vectors, reserved=np.zeros(len(truth), bool), labels=learned)
+        low, high = job.checkpoint().accuracy.interval
+        parts = (unseen, np.delete(pool, list(job.labels)))
+        yield [low <= np.mean(whole.guesses(rows) == truth[rows]) <= high for rows in parts]
 
 
 def main():
@@ -73,9 +76,10 @@ def main():
         measured = f"{ours:.1%} ({SUGGESTED} random: {same:.1%})"
         target = f"{more:.1%}, of {RANDOM} random"
         verdicts.report(f"{name}: {SUGGESTED} suggested labels", measured, target, ours >= more)
-        held = np.array([covered(vectors, truth, seed) for seed in range(JOBS)])
-        measured = f"{held[:, -1].mean():.0%} at the end; {held.mean():.0%} of all grids"
-        verdicts.report(f"{name}: coverage", measured, "90%", held[:, -1].mean() >= 0.9)
+        held = np.array([list(covered(vectors, truth, seed)) for seed in range(JOBS)])
+        (unseen, left), all_grids = held[:, -1].mean(axis=0), held[..., 0].mean()
+        measured = f"{unseen:.0%} (after any grid: {all_grids:.0%}; of those left: {left:.0%})"
+        verdicts.report(f"{name}: jobs whose interval held", measured, "90%", unseen >= 0.9)
     verdicts.exit()
 
 

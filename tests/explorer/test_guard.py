@@ -11,8 +11,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
 
 from pixelproof.explorer.door import Door
+from pixelproof.explorer.uploads import ROUTE, Uploads
 
 SOCKET = "_nicegui_ws/socket.io/?EIO=4&transport=websocket"
 UPGRADE = {
@@ -25,6 +28,8 @@ UPGRADE = {
 WAYS_IN = [
     ("", {}, 200),
     ("static/figures.js", {}, 200),
+    ("runs", {}, 200),
+    ("drop/any/1?name=a.png", {}, 405),
     (SOCKET.replace("websocket", "polling"), {}, 200),
     (SOCKET, UPGRADE, 101),
 ]
@@ -64,10 +69,25 @@ def test_the_printed_address_leads_in_without_a_cookie(explorer):
     assert home.headers["referrer-policy"] == "same-origin"
 
 
-def test_a_large_or_unmeasured_upload_is_refused_before_it_is_read(explorer):
-    path = f"/{explorer.token}/_nicegui/client/any/upload/1"
+@pytest.mark.parametrize("route", ["_nicegui/client/any/upload/1", "drop/any/1?name=a.png"])
+def test_a_large_or_unmeasured_upload_is_refused_before_it_is_read(explorer, route):
+    path = f"/{explorer.token}/{route}"
+    assert ask(explorer, f"/{route}", method="POST").status == 403
     assert ask(explorer, path, {"Content-Length": "51000000"}, "POST").status == 413
     assert ask(explorer, path, {"Transfer-Encoding": "chunked"}, "POST").status == 411
+
+
+def test_a_dropped_file_stays_in_its_inbox_whatever_its_name():
+    uploads, site = Uploads(), FastAPI()
+    site.post(ROUTE)(uploads.receive)
+    inbox, post = uploads.open(), TestClient(site).post
+    for name, status in {"../../a": 204, "/b": 204, "C:\\c": 204, "a": 409, "..": 409}.items():
+        assert post(f"/drop/{inbox}/1", params={"name": name}, content=b"x").status_code == status
+    assert post("/drop/other/1?name=d", content=b"x").status_code == 404
+    folder = uploads.batch(inbox, 1)
+    assert sorted(each.name for each in folder.rglob("*") if each.is_file()) == ["a", "b", "c"]
+    uploads.close_all()
+    assert not folder.parent.exists()
 
 
 def test_each_door_is_on_loopback_with_its_own_token():

@@ -7,8 +7,7 @@ from itertools import islice
 from typing import Any
 
 from pixelproof.cli.output import note, show_table
-from pixelproof.data import write_csv
-from pixelproof.run.predictions import as_record, as_table
+from pixelproof.run.predictions import as_record, as_table, write_predictions
 from pixelproof.tasks.base import Prediction
 
 _FIGURES = ("probability", "value", "score")
@@ -20,13 +19,11 @@ def show_predictions(
 ) -> None:
     """A table ends with each batch. `more` are the columns that it shows beyond the answer."""
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-    records = (as_record(each, columns) for batch in batches for each in batch)
+    predictions = (each for batch in batches for each in batch)
     if style == "json":
-        _show_json(records)
+        _show_json(as_record(each, columns) for each in predictions)
     elif style == "csv":
-        write_csv(
-            sys.stdout, columns, ([*map(_cell, *zip(*r.items(), strict=True))] for r in records)
-        )
+        write_predictions(sys.stdout, predictions, columns)
     else:
         _show_tables(batches, more)
 
@@ -53,11 +50,3 @@ def _show_tables(batches: Iterable[Iterable[Prediction]], more: Sequence[str]) -
             any_unknown |= any(each.known is False for each in some)
     if any_unknown:
         note("Unknown means unlike the training images; about 3% of ordinary ones are too.")
-
-
-def _cell(column: str, value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return round(value, 4) if column == "probability" else float(f"{value:.7g}")
-    return "" if value is None else value

@@ -13,10 +13,8 @@ if TYPE_CHECKING:
 
 
 def show_run(run: "Run") -> None:
-    from pixelproof.stats.wording import counted
-
-    for reason, count in run.record.split.set_aside.items():
-        note(f"Set aside {counted(count, 'file')}: {reason}.")
+    for sentence in run.record.split.set_aside_sentences:
+        note(sentence)
     say()
     _show_models(run)
     say()

@@ -20,7 +20,7 @@ from pathlib import Path
 from nicegui import ui
 
 from pixelproof.explorer.address import Address
-from pixelproof.explorer.pages import PAGES, Page
+from pixelproof.explorer.pages import LESSONS, PAGES, Page
 from pixelproof.lessons.figures import style
 
 STATIC = Path(__file__).parent / "static"
@@ -39,6 +39,8 @@ def around(page: Page) -> Iterator[None]:
             ui.label("pixelproof")
         with ui.element("nav"):
             for each in PAGES:
+                if each == LESSONS[0]:
+                    text("span", "Lessons:")
                 link = ui.link(each.title, each.path)
                 if each == page:
                     link.props("aria-current=page")

@@ -73,7 +73,7 @@ def _with_policy(send: Send) -> Send:
             "default-src 'self'; script-src 'self' 'unsafe-inline' 'unsafe-eval'; "
             "style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
             "font-src 'self' data:; media-src 'self' blob:; connect-src 'self' data: blob:; "
-            "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+            "frame-src blob:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
         ),
         "referrer-policy": "same-origin",
         "x-content-type-options": "nosniff",

@@ -15,6 +15,8 @@ from pixelproof.explorer.door import Door
 from pixelproof.explorer.guard import Guard
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages import HOME, PAGES, Page
+from pixelproof.explorer.pages.workbench.status import TrainingStatus
+from pixelproof.explorer.uploads import ROUTE, UPLOADS
 
 
 def serve(launch: Launch, door: Door) -> None:
@@ -22,6 +24,8 @@ def serve(launch: Launch, door: Door) -> None:
     for page in (HOME, *PAGES):
         _add_page(page, launch)
     app.add_static_files("/static", frame.STATIC)
+    app.post(ROUTE)(UPLOADS.receive)
+    app.on_shutdown(UPLOADS.close_all)
     app.on_startup(_warm_up)
     app.on_shutdown(door.close)  # after SIGTERM, uvicorn ends the process without unwinding
     site = FastAPI(openapi_url=None)
@@ -58,6 +62,7 @@ def _add_page(page: Page, launch: Launch) -> None:
     def build() -> None:
         with frame.around(page):
             load().show(launch)
+            TrainingStatus()
 
 
 async def _warm_up() -> None:

@@ -11,8 +11,9 @@ from functools import cached_property
 from itertools import islice
 
 import numpy as np
+from scipy.special import betaincinv
 
-from pixelproof.stats.estimates import Estimate, wilson
+from pixelproof.stats.estimates import Estimate
 from pixelproof.stats.ids import Mask, Rows
 from pixelproof.stats.vectors import Vectors, standardised, unit_rows
 
@@ -130,8 +131,7 @@ class Learner:
         if not rows or not self.classes:
             return None
         right = sum(self.labels[r] == g for r, g in zip(rows, self.guesses(rows), strict=True))
-        share = right / len(rows)
-        return Checkpoint(len(self.labels), len(rows), Estimate(share, wilson(share, len(rows))))
+        return Checkpoint(len(self.labels), len(rows), _exact_share(right, len(rows)))
 
     def history(self, steps: int = 8) -> list[Checkpoint]:
         """The checkpoints as they were earlier, and now."""
@@ -153,6 +153,17 @@ class Learner:
 
     def has_levelled_off(self) -> bool:
         return (change := self.recent_change()) is not None and change <= _LEVEL_CHANGE
+
+
+def _exact_share(right: int, count: int) -> Estimate:
+    """With Clopper and Pearson's interval: Wilson's is too narrow for a few images near 100%.
+
+    >>> [round(end, 3) for end in _exact_share(9, 10).interval]
+    [0.555, 0.997]
+    """
+    low = betaincinv(right, count - right + 1, 0.025) if right else 0
+    high = betaincinv(right + 1, count - right, 0.975) if right < count else 1
+    return Estimate(right / count, (float(low), float(high)))
 
 
 def _penalised(products: Vectors) -> Vectors:

@@ -140,6 +140,7 @@ def read_dataset(
     workers, corrections = cluster or remote_readers([data]), {}
     if options.corrections:
         corrections = _corrections_for(catalogue, Path(options.corrections))
+        catalogue, corrections = _without_deleted(catalogue, corrections)
         labels = [entry.label for entry in catalogue.entries if entry.label and not entry.problem]
         _refuse_stray_corrections(catalogue, corrections, task_type.from_labels(labels, options))
     entries, left_out = _corrected(catalogue, corrections)
@@ -182,6 +183,18 @@ def _corrections_for(catalogue: Catalogue, file: Path) -> dict[str, Correction]:
         replace(each, path=paths.get(key, key)) for key, each in read_corrections(file).items()
     )
     return {each.path: each for each in named}
+
+
+def _without_deleted(
+    catalogue: Catalogue, corrections: Mapping[str, Correction]
+) -> tuple[Catalogue, dict[str, Correction]]:
+    """People delete the files that they dropped. A note shows a path that is only misspelled."""
+    paths = {entry.path for entry in catalogue.entries}
+    gone = [p for p, each in corrections.items() if each.action == "drop" and p not in paths]
+    if gone:
+        note = f"The corrections drop {listed(gone)}, which DATA does not hold."
+        catalogue = replace(catalogue, notes=(*catalogue.notes, note))
+    return catalogue, {path: each for path, each in corrections.items() if path not in gone}
 
 
 def _corrected(

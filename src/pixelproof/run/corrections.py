@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Literal, TextIO, cast, get_args
@@ -47,11 +47,15 @@ def read_corrections(path: Path) -> dict[str, Correction]:
 
 
 def write_corrections(path: Path, corrections: Iterable[Correction]) -> None:
+    replace_csv(path, HEADER, map(astuple, corrections))
+
+
+def replace_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Replace the file in one step, so that no decision is ever half written."""
     with tempfile.NamedTemporaryFile(
         "w", encoding="utf-8", newline="", dir=path.parent, prefix=".", delete=False
     ) as stream:
-        write_csv(cast(TextIO, stream), HEADER, map(astuple, corrections))
+        write_csv(cast(TextIO, stream), header, rows)
         stream.flush()
         os.fsync(stream.fileno())
     Path(stream.name).replace(path)

@@ -19,6 +19,7 @@ from pixelproof.options import Options, as_arguments
 from pixelproof.run.folder import CORRECTIONS
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.scores import Metric, Score
+from pixelproof.stats.wording import counted
 from pixelproof.tasks.base import Task, TaskResult
 
 FORMAT = 2
@@ -64,6 +65,11 @@ class SplitRecord:
     adopted: str | None = None  # says what named them, where nobody asked for it
     names_kept_apart: bool = True  # false if a supplied split was let to divide adopted names
     descriptor: DescriptorRecord | None = None  # None if appearance played no part
+
+    @property
+    def set_aside_sentences(self) -> list[str]:
+        reasons = self.set_aside.items()
+        return [f"Set aside {counted(count, 'file')}: {reason}." for reason, count in reasons]
 
 
 @dataclass(frozen=True, kw_only=True)

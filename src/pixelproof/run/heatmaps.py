@@ -50,10 +50,10 @@ def save_overlays(model: SavedModel, task: Task[Any], source: ImageSource, path:
     for label, evidence in maps.items():
         infix = label and "." + re.sub(r"[^\w -]", lambda bad: quote(bad[0], safe=""), label[:60])
         target = path.with_name(path.name.removesuffix(SUFFIX) + infix + SUFFIX)
-        _overlay(picture, evidence, task.full_heat).save(target, compress_level=1)
+        overlay(picture, evidence, task.full_heat).save(target, compress_level=1)
 
 
-def _overlay(picture: NDArray[np.uint8], evidence: Floats, full: float) -> Image.Image:
+def overlay(picture: NDArray[np.uint8], evidence: Floats, full: float) -> Image.Image:
     """The picture, tinted orange where the evidence lies."""
     shares = evidence.clip(min=0) / max(evidence.max(), full, 1e-30)
     grid = Image.fromarray(shares.astype(np.float32))

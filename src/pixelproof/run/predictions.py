@@ -1,8 +1,9 @@
 """What `predict` gives."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TextIO
 
+from pixelproof.data import write_csv
 from pixelproof.run.notebook import MOST_ROWS, rows_caption, table_html
 from pixelproof.stats.wording import chance_text
 from pixelproof.tasks.base import Prediction
@@ -30,6 +31,22 @@ def as_record(prediction: Prediction, columns: Iterable[str]) -> dict[str, Any]:
     """As `predict --format json` prints it."""
     values = prediction.values()
     return {name: values.get(name) for name in columns}
+
+
+def write_predictions(
+    stream: TextIO, predictions: Iterable[Prediction], columns: Sequence[str]
+) -> None:
+    """As `predict --format csv` prints them."""
+    records = (as_record(each, columns) for each in predictions)
+    write_csv(stream, columns, ([_cell(*pair) for pair in each.items()] for each in records))
+
+
+def _cell(column: str, value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return round(value, 4) if column == "probability" else float(f"{value:.7g}")
+    return "" if value is None else value
 
 
 def as_table(

@@ -233,7 +233,7 @@ class Task(Objective, Protocol[OwnDecoder]):
         """The answers as columns of `images.csv`: `predicted`, and any others."""
 
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Decoded:
-        """Enough of the answers to `compare` them, from those columns as they are read back."""
+        """Enough of the answers for `compare` and `disagreements`, from those columns."""
 
     def agree(self, first: Decoded, second: Decoded) -> Mask:
         """For which images two versions of a model give the same answer, in effect."""

@@ -30,7 +30,7 @@ def explore(
     ] = False,
     **options: Any,
 ) -> None:
-    """See every step from light to label, live in the browser."""
+    """Label, train and predict in the browser, and see every step from light to label."""
     from pixelproof.explorer.door import Door
     from pixelproof.explorer.launch import Launch
 

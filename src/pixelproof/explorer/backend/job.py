@@ -18,6 +18,7 @@ class TrainingJob:
         self.task = "Starting"
         self.done, self.total = 0, 0
         self.notes: list[str] = []  # how the data was read
+        self.set_aside: list[str] = []
         self.run: Path | None = None
         self.problem: str | None = None
         context = multiprocessing.get_context("spawn")  # a fork would copy other threads' locks
@@ -37,14 +38,14 @@ class TrainingJob:
         except (EOFError, OSError):
             self.problem = (
                 "Training ended without a result. Look for the cause in the terminal; if there "
-                "is none, memory ran out, so close other programs or use smaller models."
+                "is none, memory ran out, so close other programs or use a faster preset."
             )
 
     def stop(self) -> None:
         self.refresh()
         if not self.ended:
             self._process.terminate()
-            self.problem = "Training was stopped, and no run was saved."
+            self.problem = "Training was cancelled, and no run was saved."
 
 
 def _work(options: dict[str, Any], news: Connection) -> None:
@@ -66,6 +67,7 @@ def _work(options: dict[str, Any], news: Connection) -> None:
 
     try:
         with listen(report):
-            news.send({"run": train(**options, announce=announce).folder.absolute()})
+            run = train(**options, announce=announce)
+        news.send({"run": run.folder.absolute(), "set_aside": run.record.split.set_aside_sentences})
     except (InputError, OSError) as error:
         news.send({"problem": str(error)})

@@ -3,7 +3,8 @@
 import itertools
 import threading
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,11 @@ from pixelproof.data import (
 from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
 from pixelproof.run import folder as names
-from pixelproof.run.corrections import Correction, read_corrections, write_corrections
+from pixelproof.run.corrections import Correction, read_corrections, redact_path, write_corrections
 from pixelproof.run.image_table import ImageRow
 from pixelproof.run.saved import Run
+from pixelproof.splits.linkage import numbered
+from pixelproof.tasks.base import Predicted
 
 _deciding = threading.Lock()
 
@@ -67,9 +70,17 @@ class Review:
 
     @cached_property
     def mistakes(self) -> list[ImageRow]:
-        """The most confident first. Test images are left out, so that no choice rests on them."""
-        training = (row for row in self.run.images if row.part == "train")
-        wrong = (row for row in training if row.predicted not in ("", row.label))
+        """The worst first. Test images are left out, so that no choice rests on them."""
+        task, rows = self.run.record.task, [r for r in self.run.training_images if r.predicted]
+        if not rows:
+            return []
+        predicted = Predicted(
+            paths=[row.path for row in rows],
+            targets=task.encode([row.label for row in rows]),
+            groups=numbered([row.group for row in rows]),
+            decoded=task.from_columns([row.columns for row in rows]),
+        )
+        wrong = [rows[each.row] for each in task.disagreements(predicted)]
         return sorted(wrong, key=lambda row: -(row.probability or 0))
 
     @cached_property
@@ -80,38 +91,63 @@ class Review:
             members[row.group].append(row)
         return sorted((rows for rows in members.values() if len(rows) > 1), key=len, reverse=True)
 
-    def decisions(self) -> dict[str, Correction]:
-        path = self.run.folder / names.CORRECTIONS
-        return read_corrections(path) if path.exists() else {}
+    @property
+    def decisions_file(self) -> Path:
+        return self.run.folder / names.CORRECTIONS
 
-    def decide(self, path: str, correction: Correction | None) -> None:
-        """Save one decision beside those already on disk; None takes it back."""
-        if path not in self.rows:
-            raise InputError(f"{path} is not among this run's images. Pick one from images.csv.")
+    def decisions(self) -> dict[str, Correction]:
+        return read_corrections(self.decisions_file) if self.decisions_file.exists() else {}
+
+    def decide(self, changes: Mapping[str, Correction | None]) -> None:
+        """Save decisions, by path, beside those already on disk; None takes one back."""
+        if stray := next((path for path in changes if path not in self.rows), None):
+            raise InputError(
+                f"{stray} is not among this run's images. Use corrections that were made for them."
+            )
         with _deciding:
-            decisions = self.decisions() | {path: correction}
+            decisions = {**self.decisions(), **changes}
             try:
-                kept = filter(None, decisions.values())
-                write_corrections(self.run.folder / names.CORRECTIONS, kept)
+                write_corrections(self.decisions_file, filter(None, decisions.values()))
             except OSError as error:
                 raise InputError(
                     f"Cannot save the decision in {self.run.folder}: {error.strerror}. Copy the "
                     "run to a folder that you may write to, and open the copy."
                 ) from error
 
+    def merge(self, file: Path) -> tuple[int, int]:
+        """Add someone else's decisions. Gives how many are new, and how many ours overrule."""
+        paths, ours = {redact_path(path): path for path in self.rows}, self.decisions()
+        try:
+            found = read_corrections(file).values()
+        except InputError as error:  # the temporary folder means nothing to the user
+            raise InputError(str(error).replace(str(file), file.name)) from error
+        theirs = [replace(each, path=paths.get(each.path, each.path)) for each in found]
+        for each in theirs:
+            if each.label and (problem := self.run.record.task.rejection(each.label)):
+                raise InputError(
+                    f"{file.name} cannot relabel {each.path}: {problem}. Fix that row."
+                )
+        self.decide(new := {each.path: each for each in theirs if each.path not in ours})
+        return len(new), sum(ours.get(each.path, each) != each for each in theirs)
+
+    def is_pending(self, decision: Correction) -> bool:
+        """Whether training with it would differ from this run."""
+        if (row := self.rows.get(decision.path)) is None or decision.action == "keep":
+            return False
+        return row.part != "excluded" if decision.action == "drop" else row.label != decision.label
+
     def training_options(self) -> dict[str, Any]:
         """Arguments for `train` that repeat this run, with its decisions, in a new folder."""
-        corrections = self.run.folder / names.CORRECTIONS
         return self.run.record.settings.repeated() | {
             "data": self.location,
             "out": _next_to(self.run.folder.resolve()),
-            "corrections": corrections if corrections.exists() else None,
+            "corrections": self.decisions_file if self.decisions_file.exists() else None,
         }
 
 
 def _next_to(run: Path) -> Path:
     stem, _, ending = run.name.rpartition("-")
-    numbered = bool(stem) and ending.isdecimal()
-    name, first = (stem, int(ending) + 1) if numbered else (run.name, 2)
+    has_number = bool(stem) and ending.isdecimal()
+    name, first = (stem, int(ending) + 1) if has_number else (run.name, 2)
     candidates = (run.with_name(f"{name}-{number}") for number in itertools.count(first))
     return next(path for path in candidates if not path.exists())

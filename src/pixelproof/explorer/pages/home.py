@@ -1,4 +1,4 @@
-"""The way into the six pages."""
+"""The way in: the workbench, the newest runs, and the lessons."""
 
 import asyncio
 from functools import cache
@@ -10,29 +10,41 @@ from nicegui import background_tasks, ui
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
 from pixelproof.explorer.launch import Launch
-from pixelproof.explorer.pages import PAGES
+from pixelproof.explorer.pages import LESSONS
+from pixelproof.explorer.pages.workbench.parts import add_style, div
+from pixelproof.explorer.pages.workbench.run_list import RunList
 from pixelproof.lessons.figures.style import SIGNED
 from pixelproof.pixels.arrays import Array
 
+_STARTS = (
+    ("/label", "sell", "Label images", "You label a few; a model does the rest."),
+    ("/train", "model_training", "Train a model", "From class folders, a table or a zip."),
+    ("/train?topic=Record examples", "videocam", "Teach it by webcam", "Record a few examples."),
+)
+_NEWEST_RUNS = 4
+
 
 def show(launch: Launch) -> None:
-    with ui.element("div").classes("welcome"):
-        frame.text("h1", "Every step from light to label")
-        frame.text(
-            "p",
-            "Follow a picture from the light that made it to a model's answer, on the examples or "
-            "on your own. Your pictures stay on this computer.",
-        )
+    add_style()
+    with div("welcome"):
+        frame.text("h1", "From your images to a model that you can trust")
+        frame.text("p", "Label, train, check and predict. Your images stay on this computer.")
+    with div("starts"):
+        for path, icon, title, text in _STARTS:
+            with ui.link(target=path).classes("door start"):
+                ui.icon(icon)
+                frame.text("h2", title)
+                frame.text("p", text)
+    RunList(launch, most=_NEWEST_RUNS)
+    with div("lessons-head"):
+        frame.text("h2", "Lessons: every step from light to label")
     covers = {}
-    with ui.element("div").classes("doors"):
-        for number, page in enumerate(PAGES, start=1):
+    with div("doors"):
+        for number, page in enumerate(LESSONS, start=1):
             with ui.link(target=page.path).classes("door"):
                 covers[page.module] = ui.element("img").props('alt=""')
                 frame.text("h2", f"{number}. {page.title}")
-                if launch.run and page.module == "your_run":
-                    frame.text("p", f"What does {launch.run.name} see, and get wrong?")
-                else:
-                    frame.text("p", page.question)
+                frame.text("p", page.question)
     background_tasks.create(_fill(covers), name="covers")
 
 
@@ -46,14 +58,12 @@ def _covers() -> dict[str, str]:
     cat = pixels.luma(pixels.example("chelsea"))[40:220]
     sobel = pixels.convolve(cat, pixels.parse_kernel("sobel-x"), "nearest")
     edges = colormaps[SIGNED](pixels.centre_on_grey(sobel))[..., :3]
-    photos = ("coffee", "astronaut", "rocket")
     pictures = {
         "colour": _hues(),
         "light": _spheres(),
         "filters": np.hstack([np.dstack([cat] * 3)[:, :240], edges[:, 240:]]),
         "network": _feature_maps(cat[:, 120:390]),
         "learning": _valley(),
-        "your_run": np.hstack([_middle(pixels.example(name)) for name in photos]),
     }
     return {name: widgets.png_url(picture) for name, picture in pictures.items()}
 
@@ -86,9 +96,3 @@ def _valley() -> Array:
     x, y = np.meshgrid(np.linspace(-1.5, 1, 640), np.linspace(-0.5, 0.5, 256))
     picture: Array = colormaps["Blues_r"](np.floor(7 * np.hypot(x, 3 * y - 0.5 * x)) / 16)
     return picture
-
-
-def _middle(photo: Array) -> Array:
-    side = min(photo.shape[:2])
-    left = (photo.shape[1] - side) // 2
-    return pixels.shrink(photo[:side, left : left + side], 200)

@@ -179,7 +179,8 @@ class Anomaly(Task[AlarmThreshold]):
         }
 
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Decoded:
-        return {"score": column_of(rows, "score")}
+        flagged = np.array([row["predicted"] != self.good for row in rows])
+        return {"score": column_of(rows, "score"), "anomaly": flagged}
 
     def agree(self, first: Decoded, second: Decoded) -> Mask:
         return np.asarray(first["anomaly"] == second["anomaly"])

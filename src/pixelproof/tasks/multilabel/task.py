@@ -205,7 +205,8 @@ class Multilabel(Task[PlattScaling]):
         }
 
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Decoded:
-        return {"probabilities": np.column_stack([column_of(rows, f"p_{n}") for n in self.labels])}
+        chances = np.column_stack([column_of(rows, f"p_{name}") for name in self.labels])
+        return {"probabilities": chances, "present": self.encode([r["predicted"] for r in rows])}
 
     def agree(self, first: Decoded, second: Decoded) -> Mask:
         return np.asarray((first["present"] == second["present"]).all(axis=1))

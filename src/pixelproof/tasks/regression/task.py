@@ -156,7 +156,7 @@ class Regression(Task[ValueDecoder]):
         return text.replace(".", ",") if self.values.thousands == "." else text
 
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Decoded:
-        return {"value": column_of(rows, "value")}
+        return {name: column_of(rows, name) for name in ("value", "low", "high")}
 
     def agree(self, first: Decoded, second: Decoded) -> Mask:
         gaps = np.abs(first["value"] - second["value"])

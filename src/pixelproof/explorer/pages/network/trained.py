@@ -38,7 +38,7 @@ def trained_topic(launch: Launch) -> None:
         ui.label(
             "pixelproof train DATA --models cnn --out runs/mine\npixelproof explore runs/mine"
         ).classes("formula")
-        ui.link("Or train one in the browser", "/your-run?topic=Train on a folder")
+        ui.link("Or train one in the browser", "/train")
 
 
 def _show_networks(networks: list[tuple[Review, Path]]) -> None:

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.review import Review
-from pixelproof.explorer.pages.your_run.gallery import Gallery, Thumb, thumb
+from pixelproof.explorer.pages.workbench.runs.gallery import Gallery, Thumb, thumb
 from pixelproof.explorer.widgets import Live, Table, choice
 from pixelproof.run.image_table import ImageRow
 from pixelproof.stats.wording import chance_text, counted
@@ -112,10 +112,8 @@ def _confusions(review: Review) -> Counter[tuple[str, str]]:
 
 
 def _about_mistake(row: ImageRow) -> str:
-    return (
-        f"{row.path} was taken for {row.predicted} ({chance_text(row.probability or 0)}). "
-        "Its nearest training images:"
-    )
+    sure = "" if row.probability is None else f" ({chance_text(row.probability)})"
+    return f"{row.path} was taken for {row.predicted}{sure}. Its nearest training images:"
 
 
 def _about_mistakes(review: Review) -> str:

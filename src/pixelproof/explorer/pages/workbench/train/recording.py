@@ -1,51 +1,83 @@
 """Name classes, record examples with the webcam, and train on them."""
 
 from functools import partial
-from typing import Any
+from pathlib import Path
 
 from nicegui import ui
 
-from pixelproof import pixels
-from pixelproof.data import read_image
+from pixelproof.data import DecodeOptions, as_source
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
+from pixelproof.explorer.backend.previews import preview_urls
 from pixelproof.explorer.backend.recordings import FEWEST_RECORDINGS, Recording, Recordings
-from pixelproof.explorer.pages.your_run.camera import Camera
-from pixelproof.explorer.pages.your_run.training import Trainer, models_menu
-from pixelproof.explorer.widgets import png_url
+from pixelproof.explorer.launch import Launch
+from pixelproof.explorer.pages.workbench.camera import Camera
+from pixelproof.explorer.pages.workbench.parts import ask_text, button, div, icon_button, image
+from pixelproof.explorer.pages.workbench.train.settings import Settings
+from pixelproof.explorer.runs import RUNS
+from pixelproof.explorer.widgets import choice
 from pixelproof.stats.wording import counted
 
 _FRAMES = 10  # two seconds
+_SIDE = 128
 
 
 class RecordingTopic:
-    def __init__(self, recordings: Recordings, trainer: Trainer) -> None:
-        self._recordings = recordings
+    _open: Recordings | None = None  # the explorer's one set, so that a reload keeps it
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._recordings = RecordingTopic._open = self._open or Recordings(Path.cwd())
         self._current: Recording | None = None
         intro = "Each recording is one group: move the object, or the camera, between recordings."
         with frame.section("Teach it with the webcam", intro) as card:
             self._notice = card.notice
             with card.controls:
-                self._models = models_menu()
-                self._train = ui.button("Train", icon="play_arrow").props(
-                    "no-caps dense unelevated"
-                )
-                self._train.on_click(lambda: trainer.start(self._options, recordings))
+                self._add_sets()
+                self._settings = Settings(["models"])
+                self._train = button("Train", self._start, "play_arrow", look="unelevated")
             with frame.figures("minmax(0, 2fr) minmax(0, 3fr)"):
                 with frame.stack():
                     self._camera = Camera(self._keep)
                     self._camera.switch.on_value_change(self._follow_camera)
                     self._bar = ui.linear_progress(show_value=False, color="negative")
                 with frame.stack():
-                    with ui.element("div").classes("field-row"):
+                    with div("field-row"):
                         self._name = ui.input("Name a class").props("outlined dense")
                         self._name.on("keydown.enter", self._add_class)
-                        ui.button("Add", on_click=self._add_class).props("outline no-caps")
+                        button("Add", self._add_class)
                     self._rows = ui.element("div")
         self._draw()
 
-    def _options(self) -> dict[str, Any]:
-        return self._recordings.training_options() | {"models": self._models.value}
+    def _add_sets(self) -> None:
+        def switch_set() -> None:
+            self._recordings = RecordingTopic._open = Recordings(Path.cwd(), stored.get(menu.value))
+            self._finish()
+
+        if stored := {folder.name: folder for folder in Recordings.stored(Path.cwd())}:
+            name = self._recordings.folder.name if self._recordings.folder else ""
+            sets = {"": "A new set"} | {each: each for each in stored}
+            menu = choice("Recordings", sets, name if name in sets else "")
+            menu.on_value_change(switch_set)
+
+    def _start(self) -> None:
+        try:
+            options = self._recordings.training_options() | self._settings.values()
+            RUNS.train(self._launch, lambda: options, topic="Predict", camera="on")
+        except InputError as error:
+            self._notice.complain(str(error))
+
+    def _rename(self, old: str, new: str) -> None:
+        self._recordings.rename(old, new)
+        self._draw()
+
+    def _remove_class(self, name: str) -> None:
+        self._recordings.remove_class(name)
+        self._draw()
+
+    def _delete(self, recording: Recording) -> None:
+        recording.delete()
+        self._draw()
 
     def _add_class(self) -> None:
         try:
@@ -97,17 +129,28 @@ class RecordingTopic:
         self._notice.say(_remark(self._recordings, busy))
 
     def _add_row(self, name: str, made: list[Recording], busy: bool) -> None:
-        with ui.element("div").classes("class-row"):
+        with div("class-row"):
             with ui.element("div"):
                 frame.text("h3", name)
                 ui.label(counted(len(made), "recording")).classes("quiet")
-            record = ui.button("Record", icon="fiber_manual_record", color="negative")
-            record.props("outline no-caps dense").on_click(partial(self._record, name))
-            record.enabled = not busy
-            with ui.element("div").classes("takes"):
-                for recording in made:
-                    first = pixels.shrink(read_image(recording.frames[0]), 96)
-                    ui.element("img").props.update(src=png_url(first), alt=recording.folder.name)
+            with ui.element("div"):
+                ask = partial(ask_text, "Rename", "New name", name, partial(self._rename, name))
+                icon_button(f"Rename {name}", "edit", ask).enabled = not busy
+                remove = icon_button(f"Remove {name}", "delete", partial(self._remove_class, name))
+                remove.visible = not made and not busy
+            record = button("Record", partial(self._record, name), "fiber_manual_record")
+            record.props("color=negative").enabled = not busy
+            firsts = [as_source(recording.frames[0]) for recording in made]
+            with div("takes"):
+                for take, url in zip(
+                    made, preview_urls(firsts, DecodeOptions(), _SIDE), strict=True
+                ):
+                    with div("take"):
+                        image(url, take.folder.name)
+                        delete = partial(self._delete, take)
+                        icon_button(
+                            f"Delete {take.folder.name}", "close", delete
+                        ).enabled = not busy
 
 
 def _remark(recordings: Recordings, busy: bool) -> str:

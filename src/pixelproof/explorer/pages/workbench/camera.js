@@ -1,6 +1,10 @@
 // The webcam. While `sending`, it reports a JPEG frame several times a second.
 const LONGEST_SIDE = 448;
 const MILLISECONDS_A_FRAME = 200;
+// A camera starts dark, and needs a moment to set its exposure. A scene that stays dark is real.
+const SETTLING_MILLISECONDS = 600;
+const LONGEST_WAIT_MILLISECONDS = 3000;
+const DARKEST_LEVEL = 12;
 
 export default {
   template: `<video class="camera" autoplay muted playsinline aria-label="Webcam" />`,
@@ -23,6 +27,7 @@ export default {
         const stream = await navigator.mediaDevices.getUserMedia({ video: true });
         this.release();
         this.$el.srcObject = stream;
+        this.started = this.settled = null;
         stream.getVideoTracks()[0].onended = () => this.$emit("off", "it was disconnected");
         if (!this.running) this.release(); // switched off while the browser was asking
       } catch (error) {
@@ -39,12 +44,20 @@ export default {
       if (!video.offsetParent) {
         this.release(); // another topic is open, and a camera must never run unseen
         this.$emit("off", "");
-      } else if (this.sending && video.readyState >= video.HAVE_CURRENT_DATA && !document.hidden) {
-        this.$emit("frame", snapshot(video));
+      } else if (video.readyState >= video.HAVE_CURRENT_DATA && !document.hidden) {
+        const waited = performance.now() - (this.started ??= performance.now());
+        this.settled ||= waited > (isDark(video) ? LONGEST_WAIT_MILLISECONDS : SETTLING_MILLISECONDS);
+        if (this.sending && this.settled) this.$emit("frame", snapshot(video));
       }
     },
   },
 };
+
+function isDark(video) {
+  const context = new OffscreenCanvas(8, 8).getContext("2d");
+  context.drawImage(video, 0, 0, 8, 8);
+  return context.getImageData(0, 0, 8, 8).data.every((level, at) => at % 4 === 3 || level < DARKEST_LEVEL);
+}
 
 function snapshot(video) {
   const shrink = Math.min(1, LONGEST_SIDE / Math.max(video.videoWidth, video.videoHeight));

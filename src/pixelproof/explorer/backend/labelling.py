@@ -1,0 +1,206 @@
+"""Labelling one folder: its classes, the next grid of images, and the decisions on them."""
+
+import threading
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pixelproof.data import Entry, find_images, read_catalogue
+from pixelproof.data.names import folded, tidied
+from pixelproof.errors import InputError
+from pixelproof.explorer.backend.label_table import (
+    MODEL,
+    PERSON,
+    Cells,
+    LabelTable,
+    label_by_person,
+)
+from pixelproof.explorer.backend.previews import preview_urls
+from pixelproof.options import Options
+from pixelproof.pipeline.active_learning import Checkpoint, Choice, Learner, reserve
+from pixelproof.pipeline.suggest import Pool, embed_pool
+
+GRID = 15
+_SIDE, _LONGEST_NAME = 320, 60
+
+
+@dataclass(frozen=True)
+class Decision:
+    label: str = ""
+    labelled_by: str = ""
+    skipped: str = ""
+
+    @property
+    def is_made(self) -> bool:
+        return bool(self.skipped or (self.label and self.labelled_by != MODEL))
+
+
+SKIP = Decision(skipped="yes")
+
+
+@dataclass(frozen=True)
+class Tile:
+    choice: Choice
+    name: str
+    picture: str  # a data URL
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """How far the labelling has come."""
+
+    history: list[Checkpoint]
+    change: float | None
+    levelled_off: bool
+    can_guess: bool
+
+
+class Labelling:
+    """Shared by all the tabs that label the folder. Images go by their row in the pool."""
+
+    def __init__(self, pool: Pool, table: LabelTable) -> None:
+        self.pool, self.table = pool, table
+        self._paths = [entry.path for entry in pool.entries]
+        self._rows = {path: row for row, path in enumerate(self._paths)}
+        self._named: list[str] = []
+        self._lock = threading.RLock()
+
+    @classmethod
+    def open(cls, folder: Path, home: Path, options: Options) -> "Labelling":
+        """Embed the folder's images, and go on with its table in `home` if there is one."""
+        table = LabelTable(folder, home)
+        found = find_images([folder])
+        entries = [Entry(path=table.path_of(Path(p)), source=s, label=None) for p, s in found]
+        job = cls(embed_pool(entries, options, str(folder)), table)
+        job.start({} if table.rows else _labels_of_table_in(folder, table))
+        return job
+
+    def start(self, earlier: Mapping[str, Cells]) -> None:
+        """List every image in the table, with the `earlier` labels, and reserve the test part."""
+        known = {**earlier, **self.table.rows}
+        rows = [known.get(path, {}) for path in self._paths]
+        test = np.array([row.get("split") == "test" for row in rows])
+        reserved = reserve(test, np.array([bool(row.get("label")) for row in rows]))
+        self.table.update(
+            {
+                path: {**earlier.get(path, {}), "split": "test" if reserved[row] else "train"}
+                for path, row in sorted(self._rows.items())
+            }
+        )
+
+    def counts(self) -> dict[str, int]:
+        """The labels that people gave, by class. A class keeps its place, and so its key."""
+        with self._lock:
+            found = Counter(filter(None, map(label_by_person, self.table.rows.values())))
+            self._named = list(dict.fromkeys([*self._named, *found]))
+            return {name: found[name] for name in self._named}
+
+    def add_class(self, name: str) -> None:
+        name = self._new_name(name)
+        self._named.append(name)
+
+    def rename(self, old: str, new: str) -> None:
+        with self._lock:
+            new, rows = self._new_name(new, old), self.table.rows
+            self.table.update({p: {"label": new} for p in rows if rows[p]["label"] == old})
+            self._named = [new if name == old else name for name in self._named]
+
+    def _new_name(self, name: str, replacing: str = "") -> str:
+        name = tidied(name)
+        if not name or len(name) > _LONGEST_NAME or not name.isprintable() or ";" in name:
+            raise InputError(f"Give a name of 1 to {_LONGEST_NAME} characters, without ';'.")
+        if folded(name) in (folded(each) for each in self.counts() if each != replacing):
+            raise InputError(f'There is a class named "{name}" already. Choose another name.')
+        return name
+
+    def decision(self, row: int) -> Decision:
+        with self._lock:
+            cells = self.table.rows.get(self._paths[row], {})
+        return Decision(*(cells.get(name, "") for name in ("label", "labelled_by", "skipped")))
+
+    def decide(self, decisions: Mapping[int, Decision]) -> dict[int, Decision]:
+        """Save them, and give the decisions that undo them."""
+        with self._lock:
+            before = {row: self.decision(row) for row in decisions}
+            self.table.update({self._paths[row]: vars(each) for row, each in decisions.items()})
+        return before
+
+    def tally(self) -> Counter[str]:
+        """The images that a "person" or the "model" labelled, "skipped" ones, and those "left"."""
+        return Counter(
+            PERSON
+            if label_by_person(cells)
+            else (MODEL if cells["label"] else "skipped" if cells["skipped"] else "left")
+            for cells in self._cells().values()
+        )
+
+    def next_grid(self, *, test_only: bool = False) -> tuple[list[Tile], Standing]:
+        learner, skipped = self._learner()
+        choices = _alike_together(learner.choose(GRID, skipped, test_only=test_only), learner)
+        entries = [self.pool.entries[each.row] for each in choices]
+        pictures = preview_urls([entry.source for entry in entries], self.pool.decoding, _SIDE)
+        tiles = map(Tile, choices, (entry.path for entry in entries), pictures)
+        return list(tiles), Standing(
+            history=learner.history(),
+            change=learner.recent_change(),
+            levelled_off=learner.has_levelled_off(),
+            can_guess=bool(learner.classes),
+        )
+
+    def guess_the_rest(self) -> dict[int, Decision]:
+        """The model's label for each image that nobody has labelled or skipped."""
+        learner, skipped = self._learner()
+        if not learner.classes:
+            raise InputError("The model needs examples of two classes first. Label some more.")
+        rest = sorted(set(self._rows.values()) - {*learner.labels, *skipped})
+        guesses = zip(rest, learner.guesses(rest), strict=True)
+        return {row: Decision(guess or "", MODEL) for row, guess in guesses}
+
+    def _cells(self) -> dict[int, Cells]:
+        with self._lock:
+            rows = self.table.rows
+        return {self._rows[path]: cells for path, cells in rows.items() if path in self._rows}
+
+    def _learner(self) -> tuple[Learner, list[int]]:
+        """And the skipped rows."""
+        cells = self._cells()
+        reserved = np.zeros(len(self._paths), bool)
+        reserved[[row for row, each in cells.items() if each["split"] == "test"]] = True
+        labels = {row: label for row, each in cells.items() if (label := label_by_person(each))}
+        skipped = [row for row, each in cells.items() if each["skipped"]]
+        return Learner(vectors=self.pool.vectors, reserved=reserved, labels=labels), skipped
+
+
+def _alike_together(choices: Sequence[Choice], learner: Learner) -> list[Choice]:
+    """The random sample first, where its place hints at nothing; then by guess and by likeness."""
+    left, chain = [each for each in choices if not each.is_test], list[Choice]()
+    while left:
+        last = learner.vectors[(chain or left)[-1].row]
+        likeness = learner.vectors[[each.row for each in left]] @ last
+        chain.append(left.pop(int(likeness.argmax())))
+    return [
+        *(each for each in choices if each.is_test),
+        *sorted(chain, key=lambda c: c.guess or ""),
+    ]
+
+
+def _labels_of_table_in(folder: Path, table: LabelTable) -> dict[str, Cells]:
+    """Labels that the user has already typed into a table of their own, which is not changed."""
+    with suppress(InputError):
+        catalogue = read_catalogue(folder)
+        if catalogue.labels_from == "table" and not catalogue.joined:
+            group = catalogue.group_column
+            return {
+                table.path_of(folder / entry.path): {
+                    "label": entry.label or "",
+                    "labelled_by": PERSON if entry.label else "",
+                    "split": entry.part or "",
+                    **({"group": entry.columns[group]} if group else {}),
+                }
+                for entry in catalogue.entries
+            }
+    return {}

@@ -1,0 +1,49 @@
+"""Small pictures to send inside a page."""
+
+import base64
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from PIL import Image
+
+from pixelproof.data import DecodeOptions, ImageSource, UnreadableImage, decode_preview
+from pixelproof.workers import Threads
+
+_MOST_LABELS, _PICTURES, _SIDE = 12, 4, 160
+
+
+@dataclass(frozen=True)
+class Example:
+    label: str
+    images: int
+    pictures: list[str]  # of the first few
+
+
+def examples_of(
+    labelled: Iterable[tuple[str, ImageSource]], decoding: DecodeOptions
+) -> list[Example]:
+    """The commonest labels."""
+    by_label: dict[str, list[ImageSource]] = defaultdict(list)
+    for label, source in labelled:
+        by_label[label].append(source)
+    return [
+        Example(label, len(sources), preview_urls(sources[:_PICTURES], decoding, _SIDE))
+        for label, sources in sorted(by_label.items(), key=lambda p: -len(p[1]))[:_MOST_LABELS]
+    ]
+
+
+def preview_urls(sources: Sequence[ImageSource], decoding: DecodeOptions, side: int) -> list[str]:
+    """A JPEG data URL for each, of at most `side` pixels. An unreadable image is a grey square."""
+
+    def url(source: ImageSource) -> str:
+        try:
+            picture = Image.fromarray(decode_preview(source, decoding, side))
+        except UnreadableImage:
+            picture = Image.new("RGB", (8, 8), (230, 230, 230))
+        picture.thumbnail((side, side))
+        picture.save(encoded := io.BytesIO(), "JPEG", quality=88)
+        return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
+
+    return list(Threads().map(lambda some: [url(each) for each in some], sources, 1))

@@ -1,0 +1,88 @@
+"""One image's answer: where the evidence lies, and which training images it resembles."""
+
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+from nicegui import ui
+
+from pixelproof import pixels
+from pixelproof.data import ImageSource, UnreadableImage
+from pixelproof.errors import InputError
+from pixelproof.explorer import frame
+from pixelproof.explorer.backend.review import Review
+from pixelproof.explorer.pages.workbench.parts import div
+from pixelproof.explorer.pages.workbench.runs.gallery import Gallery, Thumb, thumb
+from pixelproof.explorer.widgets import Picture
+from pixelproof.explorer.widgets.chances import Chances
+from pixelproof.pixels.arrays import Array
+from pixelproof.run.heatmaps import heat_map, overlay
+from pixelproof.tasks.base import Prediction
+
+_SIDE, _NEIGHBOURS = 320, 6
+
+
+@dataclass(frozen=True)
+class Explained:
+    prediction: Prediction
+    picture: Array
+    heat: Array
+    nearest: list[Thumb]
+    trouble: str  # why there are no nearest images
+
+    @property
+    def remark(self) -> str:
+        path = self.prediction.path
+        if self.prediction.known is False:
+            return f"{path} is unlike every training image. {self.trouble}"
+        return f"{path}: the evidence for the answer is tinted orange. {self.trouble}"
+
+
+class AnswerView:
+    def __init__(self, review: Review) -> None:
+        self._review, self._thumb = review, lru_cache(maxsize=200)(partial(thumb, review))
+        with frame.stack() as self.element:
+            with frame.figures(3, tallest=17):
+                self._picture = Picture("Your picture", smooth=True)
+                self._map = Picture("Where the evidence lies", smooth=True)
+                with frame.stack():
+                    self._verdict = ui.label().props("data-name=Verdict")
+                    self._cells = div("cells")
+                    self._chances = Chances(height=min(12, 2 * len(review.run.classes) or 2))
+            frame.text("h3", "The nearest training images")
+            self._nearest = Gallery("Nearest", _NEIGHBOURS)
+
+    def explain(self, name: str, source: ImageSource) -> Explained:
+        """Touches no element, so it can run in a thread."""
+        run = self._review.run
+        try:
+            explanation = run.model.explain(source)
+            picture = pixels.shrink(self._review.picture(source, _SIDE), _SIDE)
+        except UnreadableImage as error:
+            raise UnreadableImage(error.reason, name) from error
+        regions = heat_map(run.model, run.record.task, explanation, picture)
+        heat = np.asarray(overlay(picture, regions, run.record.task.full_heat))
+        explained = partial(Explained, run.prediction(name, explanation.answer), picture, heat)
+        try:
+            rows = run.nearest(explanation.direction, _NEIGHBOURS)
+            return explained([self._thumb(row) for row in rows], "")
+        except InputError as error:
+            return explained([], str(error))
+
+    def show(self, explained: Explained) -> None:
+        prediction, known = explained.prediction, explained.prediction.known is not False
+        (_, self._verdict.text), *others = prediction.cells().items()
+        self._verdict.classes(replace="verdict" if known else "verdict unknown")
+        values = prediction.values()
+        names = (name for name in self._review.run.classes if f"p_{name}" in values)
+        chances = {name: values[f"p_{name}"] for name in names}
+        self._chances.visible = bool(chances)
+        if chances:
+            self._chances.set_chances(chances, answered=known)
+        with self._cells.clear():
+            for name, cell in others:
+                if not (chances and name == "probability"):  # the bars show it
+                    ui.label(f"{name.capitalize()}: {cell}")
+        self._picture.show(explained.picture)
+        self._map.show(explained.heat)
+        self._nearest.show(explained.nearest)
