@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import task_sets
 import tifffile
 from command_reference import commands, reference
 from drawings import marked, save, write_classes
@@ -65,6 +66,8 @@ def examples(tmp_path_factory):
     write_classes(folder / "photos", {"cat": 12, "dog": 12})
     write_classes(folder / "next-week", {"cat": 4, "dog": 4}, seed=1)
     write_classes(folder / "parts", {"good": 8, "defective": 8})
+    task_sets.readings(folder / "dials", rng, 30)
+    task_sets.tags(folder / "scenes", rng, 30)
     shutil.copy(save(marked(rng, 0, 48), folder / "new/photo.jpg"), folder)
     (folder / "corrections.csv").write_text("path,action,label\ncat/0-000.png,relabel,dog\n")
     write_digits(folder / "mnist", rng)

@@ -3,13 +3,16 @@ import io
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from needs import require
+from task_sets import WRITERS
 
 import pixelproof
 
@@ -69,26 +72,56 @@ def test_precision_can_be_changed_both_ways(food_run, shared_data, tmp_path):
         assert result.agreeing >= 63
 
 
-def test_the_page_answers_in_the_browser_and_sends_nothing(food_run, photos, browser, tmp_path):
+@contextmanager
+def exported_page(run, browser, folder):
     require(WEB_RUNTIME.is_dir(), "run: npm install --prefix build/web onnxruntime-web")
-    pixelproof.export(food_run, tmp_path / "out")
-    (tmp_path / "out/ort").symlink_to(WEB_RUNTIME)
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "out")
+    pixelproof.export(run, folder)
+    (folder / "ort").symlink_to(WEB_RUNTIME)
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, browser.new_page() as page:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         page.goto(f"http://127.0.0.1:{server.server_port}/")
         page.wait_for_selector("#file:enabled", timeout=120_000)
-        requests, labels = [], []
+        yield page
+        server.shutdown()
+
+
+def shown_answer(page, photo):
+    page.set_input_files("#file", photo)
+    page.wait_for_selector(f"#status:has-text('{photo.name}')")
+    return page.inner_text("#answer")
+
+
+def test_the_page_answers_in_the_browser_and_sends_nothing(food_run, photos, browser, tmp_path):
+    requests = []
+    with exported_page(food_run, browser, tmp_path / "out") as page:
         page.on("request", requests.append)
-        for photo in photos:
-            page.set_input_files("#file", photo)
-            page.wait_for_selector(f"#status:has-text('{photo.name}')")
-            labels.append(page.inner_text("#answer"))
+        labels = [shown_answer(page, photo) for photo in photos]
         page.click("#camera")
         page.wait_for_selector("#status:has-text('The webcam')")
-        server.shutdown()
 
     assert (
         sum(a == each.label for a, each in zip(labels, food_run.predict(photos), strict=True)) >= 64
     )
     assert not requests
+
+
+SHOWN = {
+    "regression": lambda each: "{} (90% interval {})".format(*each.cells().values()),
+    "anomaly": lambda each: "{label} (score {score})".format(**each.cells()),
+    "multilabel": lambda each: (
+        ", ".join(sorted(each.labels, key=each.probabilities.get, reverse=True)) or "(none)"
+    ),
+}
+
+
+@pytest.mark.parametrize("task", SHOWN)
+def test_the_page_shows_the_answer_of_each_task(task, browser, tmp_path):
+    data = WRITERS[task](tmp_path / "data", np.random.default_rng(0))
+    run = pixelproof.train(data, tmp_path / "run", models="pixels")
+    paths = [data / row.path for row in run.training_images[:6] + run.images[20:30:3]]
+
+    with exported_page(run, browser, tmp_path / "out") as page:
+        shown = {path: shown_answer(page, path) for path in {p.name: p for p in paths}.values()}
+
+    assert list(shown.values()) == [*map(SHOWN[task], run.predict(list(shown)))]

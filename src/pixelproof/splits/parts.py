@@ -14,7 +14,7 @@ from pixelproof.splits.linkage import members
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 
 TEST_SHARE = 0.2
-CONFLICT = "conflict: the same file has two labels, and several labels are not supported"
+CONFLICT = "conflict: the same file has two labels"
 _GROUPS_KEPT_FOR_TRAINING = 2  # fewer cannot be validated
 _REASONS = {
     "copy": "copy of a test image",
