@@ -75,10 +75,12 @@ def _patches(name: str, context: Context) -> Candidate:
 
 def _grid(name: str, context: Context) -> Candidate:
     from pixelproof.features.patches import PatchFeatures
+    from pixelproof.models.kernel import KernelCandidate
     from pixelproof.models.linear import LinearCandidate
     from pixelproof.models.views import GridView
 
-    return LinearCandidate([GridView(PatchFeatures(context.backbone(_backbone_under(name))))])
+    views = [GridView(PatchFeatures(context.backbone(_backbone_under(name))))]
+    return BestOf([LinearCandidate(views), KernelCandidate(views)])
 
 
 def _from_scratch(name: str, context: Context) -> Candidate:

@@ -155,11 +155,11 @@ class BackboneView:
 
 @dataclass(frozen=True)
 class GridView:
-    """The mean patch in each ninth of the image. Unlike pooled features, it keeps position."""
+    """How each cell of a grid differs from the whole image: position, without light or make."""
 
     extractor: PatchFeatures
     shows_pixels = False
-    _CELLS = 3  # along each side
+    _CELLS = 4  # along each side; with an odd number, one cell would hold all of a central needle
 
     @property
     def grid(self) -> tuple[int, ...]:
@@ -168,7 +168,7 @@ class GridView:
     @property
     def description(self) -> Description:
         width = self._CELLS**2 * self.extractor.row.shape[2]
-        about = described(self.extractor.backbone, "3 × 3 grid of patch means", width)
+        about = described(self.extractor.backbone, "4 × 4 grid of centred patch means", width)
         return replace(about, summary="a head that keeps position, on a pretrained network")
 
     @property
@@ -214,7 +214,7 @@ class GridView:
         along = (
             np.eye(n).repeat(self._CELLS, 0).reshape(self._CELLS, n, n).mean(1) for n in self.grid
         )
-        return np.kron(*along).astype(np.float32)
+        return np.asarray(np.kron(*along) - 1 / np.prod(self.grid), dtype=np.float32)
 
 
 def described(backbone: Backbone, features: str, width: int) -> Description:

@@ -55,7 +55,7 @@ class Regression(Task[ValueDecoder]):
     subset_noun: ClassVar[str] = "range"
     has_free_labels: ClassVar[bool] = True
     linear_model = "ridge regression with the Huber loss"
-    penalty = 10.0
+    penalty = 3.0
 
     values: Values
 
