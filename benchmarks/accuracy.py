@@ -1,5 +1,8 @@
 """How well default settings do on real photos, and on small defects with the documented options."""
 
+import shutil
+from collections import defaultdict
+
 import numpy as np
 import simulated
 from harness import Verdicts, chosen, parser, scratch, train
@@ -47,8 +50,36 @@ def defects(photos, folder, report):
     )
 
 
+def few_images(photos, folder, report):
+    """Twenty random subsets of a training part, each tested on the rest of that part."""
+    for name, count in ((n, count) for n in ("food", "coins", "solar-cells") for count in (10, 30)):
+        errors = defaultdict(list)
+        for seed in range(20):
+            subset = _subset(photos / name / "train", count, seed, folder / "subset")
+            run = train(subset, folder, split="random", pictures=False)
+            for model, record in [*run.evidence["models"].items(), ("chosen", chosen(run))]:
+                errors[model].append(100 * (1 - record["test"]["balanced_accuracy"]))
+            shutil.rmtree(run.folder)
+        ours, _ = np.mean(errors.pop("chosen")), errors.pop("ensemble", None)
+        best = min(errors, key=lambda model: np.mean(errors[model]))
+        measured = f"{ours:.1f}% wrong; {best} alone {np.mean(errors[best]):.1f}%"
+        held = ours <= np.mean(errors[best]) + 1
+        report(f"{name}, {count} images a class", measured, "within a point", held)
+
+
+def _subset(source, count, seed, target):
+    shutil.rmtree(target, ignore_errors=True)
+    rng = np.random.default_rng(seed)
+    for label in sorted(source.iterdir()):
+        for number, path in enumerate(rng.permutation(sorted(label.iterdir()))):
+            part = target / ("train" if number < count else "test") / label.name
+            part.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, part)
+    return target
+
+
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (food, apples, trashnet, defects)}
+    cases = {case.__name__: case for case in (food, apples, trashnet, defects, few_images)}
     options = parser(__doc__)
     options.add_argument("--only", nargs="+", choices=cases, default=cases)
     arguments, verdicts = options.parse_args(), Verdicts()

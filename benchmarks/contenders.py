@@ -2,22 +2,25 @@
 
 import json
 import os
+import shutil
 import sys
-import tempfile
 import venv
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import product
 
 from harness import HERE, PIXELPROOF, run_process
+from photo_sets import RANDOMLY_SPLIT
 
-from pixelproof.features.backbones import open_backbone
-from pixelproof.features.registry import DINOV2, MOBILENET
+from pixelproof.features.backbones import input_shape, open_backbone
+from pixelproof.features.registry import CONVOLUTIONAL, DINOV2, GENERAL, LARGE, MOBILENET, SMALL
 from pixelproof.features.weights import load_pretrained
+from pixelproof.models.presets import HIGHER, SIDE, SIDE_FOR_MANY
 
-DEFAULTS, OUR_DINOV2 = "pixelproof", "pixelproof --models dinov2"
+FAST, BALANCED, BEST = PRESETS = ("fast", "balanced", "best")
 MOBILENET_SCRIPT, DINOV2_SCRIPT, FASTAI = "MobileNetV3 script", "DINOv2 script", "fastai"
-NAMES = (DEFAULTS, OUR_DINOV2, MOBILENET_SCRIPT, DINOV2_SCRIPT, FASTAI)
+NAMES = (*PRESETS, MOBILENET_SCRIPT, DINOV2_SCRIPT, FASTAI)
 
+_TALL = 2.5  # the commutators' height over their width
 _FASTAI_WEIGHTS = "convnext_tiny.fb_in22k"
 
 
@@ -30,8 +33,10 @@ class Outcome:
 
 def run_contender(name, photos, workspace):
     """`photos` holds train/ and test/. fastai's environment is built in `workspace`, once."""
-    if name in (DEFAULTS, OUR_DINOV2):
-        return run_pixelproof(photos, "--no-cache", *name.split()[1:])
+    if name in PRESETS:
+        split = "random" if photos.name in RANDOMLY_SPLIT else "related"
+        options = ("--no-cache", "--preset", name, "--split", split)
+        return run_pixelproof(photos, run_folder(name, photos.name, workspace), *options)
     if name == FASTAI:
         command = (fastai_python(workspace / "fastai"), HERE / "peers/fastai_script.py")
     else:
@@ -42,25 +47,38 @@ def run_contender(name, photos, workspace):
     return Outcome(done.seconds, done.megabytes, int(done.output.split()[-1]))
 
 
-def run_pixelproof(photos, *options, environment=None):
-    with tempfile.TemporaryDirectory() as folder:
-        run = Path(folder) / "run"
-        done = run_process(
-            PIXELPROOF, "train", photos, "--out", run, *options, environment=environment
-        )
-        evidence = json.loads((run / "evidence.json").read_bytes())
+def run_folder(preset, set_name, workspace):
+    return workspace / "runs" / f"{set_name}-{preset}"
+
+
+def run_pixelproof(photos, run, *options, environment=None):
+    """The run is kept in the folder `run`, in place of an earlier repeat."""
+    shutil.rmtree(run, ignore_errors=True)
+    run.parent.mkdir(exist_ok=True)
+    done = run_process(PIXELPROOF, "train", photos, "--out", run, *options, environment=environment)
+    evidence = json.loads((run / "evidence.json").read_bytes())
     test = evidence["models"][evidence["chosen"]]["test"]
     if test["images"] != len(list(photos.glob("test/*/*"))):
         sys.exit(f"pixelproof did not keep the test part of {photos}, so no peer compares with it.")
     return Outcome(done.seconds, done.megabytes, test["errors"])
 
 
-def prepare_weights():
+def prepare_weights(names):
     """Downloads and conversion happen once, and are not timed."""
-    for name in (DINOV2.weights, MOBILENET.weights, _FASTAI_WEIGHTS):
-        load_pretrained(name, None)
-    for model in ("dinov2", "mobilenet"):
-        open_backbone(model)
+    if set(names) - set(PRESETS):
+        for name in (DINOV2.weights, MOBILENET.weights, _FASTAI_WEIGHTS):
+            load_pretrained(name, None)
+    usual, higher = ([side, input_shape(side, _TALL, DINOV2.stride)] for side in (SIDE, HIGHER))
+    needed = {
+        FAST: product((GENERAL, SMALL), [None]),
+        BALANCED: product((GENERAL, SMALL), [None, SIDE_FOR_MANY, *usual]),
+        BEST: [
+            *product((GENERAL, SMALL, LARGE, CONVOLUTIONAL), usual),
+            *product([GENERAL], [None, *higher]),
+        ],
+    }
+    for model, size in (each for name in names for each in needed.get(name, ())):
+        open_backbone(model, size=size)
 
 
 def fastai_python(environment):

@@ -1,28 +1,32 @@
-"""pixelproof and its peers as whole processes, in turn, on the same training and test images.
+"""pixelproof's presets and its peers as whole processes, on the same training and test images.
 
-It takes an hour or more on two cores, most of it fastai's. Every finished run is kept in --out, so
-the same command goes on where it stopped.
+It takes hours on two cores, most of it fastai's. Every finished run is kept in --out, so the same
+command goes on where it stopped.
 """
 
+import csv
 import json
 import os
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, mean, median
 
 import contenders
-from contenders import DEFAULTS, DINOV2_SCRIPT, FASTAI, OUR_DINOV2, run_pixelproof
-from harness import PIXELPROOF, Verdicts, parser, run_process, scratch, train
+import numpy as np
+from contenders import BALANCED, BEST, DINOV2_SCRIPT, FAST, FASTAI, PRESETS, run_pixelproof
+from harness import PIXELPROOF, Verdicts, parser, run_process, scratch
 from limit import describe_limit
 from photo_sets import SETS, lay_out
+from scipy.stats import fisher_exact
 from speed_figure import draw
 
-# Ours, the peer, the sets with the least speed-up, and how many more errors the peer must make.
-TARGETS = (
-    (OUR_DINOV2, DINOV2_SCRIPT, {"food": 4, "trashnet": 5}, 0),
-    (DEFAULTS, FASTAI, dict.fromkeys(SETS, 10), 1),
-)
+import pixelproof
+from pixelproof.data import as_source
+
+ERROR_RATIOS = {BALANCED: 0.75, BEST: 0.65}  # against the DINOv2 script
+TIME_RATIOS = {BALANCED: 2.5, BEST: 30}  # against fast
+LEAKY = ("coins",)  # its random folds share photos, and its test part does not
 
 
 def run_missing(journal, photos, out, repeats, names):
@@ -31,7 +35,8 @@ def run_missing(journal, photos, out, repeats, names):
             lay_out(photos, name, folder)
         for contender in names:
             case = {"set": name, "contender": contender, "repeat": repeat}
-            if not any(case.items() <= row.items() for row in read(journal)):
+            is_too_slow = (contender, name) == (FASTAI, "trashnet")
+            if not is_too_slow and not any(case.items() <= row.items() for row in read(journal)):
                 outcome = contenders.run_contender(contender, folder, out)
                 with journal.open("a") as file:
                     print(json.dumps(case | asdict(outcome)), file=file)
@@ -55,9 +60,7 @@ def summarise(rows, out):
 
 
 def print_table(results):
-    print(
-        "| Set | Program | Errors | Seconds (range) | Runs | Peak MB |\n|---|---|---|---|---|---|"
-    )
+    print("| Set | Program | Errors | Seconds (range) | Runs | Peak MB |\n" + "|---" * 6 + "|")
     for (name, contender), each in results.items():
         times = each["times"]
         print(
@@ -68,33 +71,103 @@ def print_table(results):
     print()
 
 
-def judge(results, verdicts):
-    for ours, peer, speed_ups, more_errors in TARGETS:
-        for name, least in speed_ups.items():
-            if (name, ours) in results and (name, peer) in results:
-                we, they = results[name, ours], results[name, peer]
-                case, ratio = f"{ours} against {peer}, {name}", they["seconds"] / we["seconds"]
-                low, high = they["times"][0] / we["times"][-1], they["times"][-1] / we["times"][0]
-                speed = f"{ratio:.1f} times faster ({low:.1f} to {high:.1f})"
-                verdicts.report(case, speed, f"{least} times", ratio >= least)
-                errors = f"{we['errors']:g} errors against {they['errors']:g}"
-                held = we["errors"] + more_errors <= they["errors"]
-                verdicts.report(case, errors, "fewer" if more_errors else "no more", held)
+def pairs(results, ours, peer):
+    """By set, where both have run."""
+    both = (name for name in SETS if (name, ours) in results and (name, peer) in results)
+    return {name: (results[name, ours], results[name, peer]) for name in both}
 
 
-def judge_first_and_later_runs(food, folder, script_seconds, verdicts):
-    unconverted = os.environ | {"PIXELPROOF_BACKBONES": str(folder / "backbones")}
-    first = run_pixelproof(food, "--no-cache", environment=unconverted)
-    print(f"A first run on food, with conversion: {first.seconds:.1f} s, {first.megabytes:,.0f} MB")
-    run, photo = train(food, folder, models="dinov2"), min(food.glob("test/*/*"))
-    later = {
-        "train --models dinov2, cached": (lambda: run_pixelproof(food, "--models", "dinov2"), 5),
-        "predict, one photo": (lambda: run_process(PIXELPROOF, "predict", run.folder, photo), 20),
+def is_clearly_worse(we, they):
+    """By Fisher's test, since a peer reports only how many images it got wrong."""
+    table = [[round(each["errors"]), round(each["images"] - each["errors"])] for each in (we, they)]
+    return fisher_exact(table, alternative="greater").pvalue < 0.05
+
+
+def judge_errors(results, verdicts):
+    for ours, peer in product(PRESETS, (DINOV2_SCRIPT, FASTAI)):
+        if not (sets := pairs(results, ours, peer)):
+            continue
+        errors = geometric_mean((a["errors"] + 1) / (b["errors"] + 1) for a, b in sets.values())
+        time = geometric_mean(a["seconds"] / b["seconds"] for a, b in sets.values())
+        worse = [name for name, pair in sets.items() if is_clearly_worse(*pair)]
+        measured = (
+            f"error ratio {errors:.2f} in {time:.2f} of the time; clearly worse on "
+            f"{', '.join(worse) or 'none'} of {len(sets)} sets"
+        )
+        if peer == DINOV2_SCRIPT and (most := ERROR_RATIOS.get(ours)):
+            verdicts.report(f"{ours} against {peer}", measured, most, errors <= most and not worse)
+        else:
+            print(f"| {ours} against {peer} | {measured} | | |")
+
+
+def judge_times(results, verdicts):
+    for ours, most in TIME_RATIOS.items():
+        sets = pairs(results, ours, FAST).items()
+        if ratios := {name: we["seconds"] / fast["seconds"] for name, (we, fast) in sets}:
+            measured = ", ".join(f"{name} {ratio:.1f}" for name, ratio in ratios.items())
+            verdicts.report(
+                f"{ours}, times fast's time", measured, most, max(ratios.values()) <= most
+            )
+
+
+def judge_validation(contender, runs, verdicts):
+    gaps = {
+        name: 100 * (model["validation"]["balanced_accuracy"] - model["test"]["balanced_accuracy"])
+        for name, run in runs.items()
+        if name not in LEAKY and (model := run.evidence["models"][run.evidence["chosen"]])
     }
-    for case, (measure, least) in later.items():
-        seconds = median(measure().seconds for _ in range(3))
-        speed = f"{seconds:.1f} s, {script_seconds / seconds:.1f} times faster than the script"
-        verdicts.report(case, speed, f"{least} times", script_seconds / seconds >= least)
+    if gaps:
+        each = ", ".join(f"{name} {gap:+.1f}" for name, gap in gaps.items())
+        gap, case = mean(gaps.values()), f"{contender}, validation less test"
+        verdicts.report(case, f"{gap:+.1f} points ({each})", "within 2", abs(gap) <= 2)
+
+
+def judge_cracks(run, photos, boxes, verdicts):
+    error = 1 - run.evidence["models"][run.evidence["chosen"]]["test"]["balanced_accuracy"]
+    verdicts.report("commutators, balanced error", f"{error:.1%}", "3%", error <= 0.03)
+    defect, hits = run.classes.index("defect"), []
+    with boxes.open(newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["path"].startswith("test/")]
+    for path in sorted({row["path"] for row in rows}):
+        seen = run.model.explain(as_source(photos / path))
+        if seen.answer["probabilities"].argmax() == defect:
+            heat = seen.regions[..., defect] - seen.regions.mean(axis=-1)
+            hits.append(any(peaks_near(heat, row) for row in rows if row["path"] == path))
+    measured, held = f"{sum(hits)} of {len(hits)} found", bool(hits) and mean(hits) >= 0.8
+    verdicts.report("commutators, heat map peaks at the crack", measured, "80%", held)
+
+
+def peaks_near(heat, box):
+    """Whether the centre of the hottest patch is within one patch of the box."""
+    peak = np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5
+    corners = [
+        [float(box[side]) for side in each] for each in (("top", "left"), ("bottom", "right"))
+    ]
+    low, high = np.array(corners) * heat.shape
+    return bool((low - 1 <= peak).all() and (peak <= high + 1).all())
+
+
+def judge_runs(out, truth, verdicts):
+    for contender in PRESETS:
+        folders = {name: contenders.run_folder(contender, name, out) for name in SETS}
+        runs = {name: pixelproof.load(each) for name, each in folders.items() if each.exists()}
+        print(
+            *(f"{contender}, {n}: {run.record.model.summary}" for n, run in runs.items()), sep="\n"
+        )
+        judge_validation(contender, runs, verdicts)
+        if contender == BALANCED and "commutators" in runs:
+            photos = out / "sets/commutators"
+            judge_cracks(runs["commutators"], photos, truth / "commutators.csv", verdicts)
+
+
+def time_first_and_later_runs(food, folder):
+    unconverted = os.environ | {"PIXELPROOF_BACKBONES": str(folder / "backbones")}
+    first = run_pixelproof(food, folder / "first", "--no-cache", environment=unconverted)
+    print(f"A first run on food, with conversion: {first.seconds:.1f} s, {first.megabytes:,.0f} MB")
+    print(f"Again, from the cache: {run_pixelproof(food, folder / 'again').seconds:.1f} s")
+    command = (PIXELPROOF, "predict", folder / "again", min(food.glob("test/*/*")))
+    print(f"predict, one photo: {median(run_process(*command).seconds for _ in range(3)):.1f} s")
+    print(describe_limit()[1])
 
 
 if __name__ == "__main__":
@@ -102,17 +175,19 @@ if __name__ == "__main__":
     options.add_argument("--out", type=Path, default=Path("build/speed"))
     options.add_argument("--repeats", type=int, default=3)
     options.add_argument("--only", nargs="*", choices=contenders.NAMES, default=contenders.NAMES)
+    options.add_argument("--start-up", action="store_true", help="also time first and cached runs")
     arguments, verdicts = options.parse_args(), Verdicts()
-    out = arguments.out
+    out, names = arguments.out, arguments.only
     out.mkdir(parents=True, exist_ok=True)
     (journal := out / "runs.jsonl").touch()
-    contenders.prepare_weights()
+    contenders.prepare_weights(names)
     with scratch() as folder:
-        run_missing(journal, arguments.data / "photos", out, arguments.repeats, arguments.only)
+        run_missing(journal, arguments.data / "photos", out, arguments.repeats, names)
         print_table(results := summarise(read(journal), out))
         draw(results, out / "speed.png")
-        judge(results, verdicts)
-        if script := results.get(("food", DINOV2_SCRIPT)):
-            judge_first_and_later_runs(out / "sets/food", folder, script["seconds"], verdicts)
-    print(describe_limit()[1])
+        judge_errors(results, verdicts)
+        judge_times(results, verdicts)
+        judge_runs(out, arguments.data / "truth", verdicts)
+        if arguments.start_up:
+            time_first_and_later_runs(out / "sets/food", folder)
     verdicts.exit()

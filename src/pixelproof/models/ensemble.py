@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.data import Size
+from pixelproof.features.graphs import GraphBuilder, merged, output_shapes
 from pixelproof.features.image_set import ImageSet
 from pixelproof.models.base import (
     CrossValidation,
@@ -20,6 +21,7 @@ from pixelproof.models.base import (
 )
 from pixelproof.models.blending import HeldOutLoss, from_offset, shortfalls
 from pixelproof.models.description import Description
+from pixelproof.models.head import in_parallel
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import Mask, Rows
 
@@ -111,7 +113,7 @@ class BlendValidation:
     def repeat(self, examples: TrainingSet, usable: Mask | None = None) -> Outputs:
         # An example that was never held out has no weights of its own, and had no say in any.
         weights = np.where(self.row_weights.any(1, keepdims=True), self.row_weights, self.weights)
-        return self._mixed(weights, lambda member: member.repeat(examples, usable))
+        return self._mixed(weights, lambda member: member.repeat(examples, usable), in_parallel)
 
     def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
         return self._mixed(self.row_weights[rows], lambda member: member.rescore(rows, altered))
@@ -131,30 +133,43 @@ class BlendValidation:
 
     def refit(self) -> "FittedBlend":
         members, order = [*self.members.values()], self._heaviest_first
-        backbones = {members[at].description.pretrained: members[at].refit() for at in order}
+        fitted = [cast("Member", members[at].refit()) for at in order]
+        backbones = {members[at].description.pretrained: e for at, e in zip(order, fitted, strict=True)}
         offset = self.examples.objective.offset(self.examples.targets)
         return FittedBlend(
-            members=[members[at].refit() for at in order],
+            members=fitted,
             weights=self.weights[order],
             bias=np.asarray((1 - self.weights.sum()) * offset, dtype=np.float32),
-            frozen_parameters=sum(getattr(e, "frozen_parameters", 0) for e in backbones.values()),
+            frozen_parameters=sum(e.frozen_parameters for e in backbones.values()),
         )
 
     @property
     def _heaviest_first(self) -> list[int]:
         return [at for at in np.argsort(-self.shares, kind="stable").tolist() if self.shares[at]]
 
-    def _mixed(self, weights: Floats, outputs: Callable[[CrossValidation], Outputs]) -> Outputs:
+    def _mixed(
+        self,
+        weights: Floats,
+        outputs: Callable[[CrossValidation], Outputs],
+        each: Callable[..., Iterable[Outputs]] = map,
+    ) -> Outputs:
         used = np.flatnonzero(weights.any(axis=0))
         members = [*self.members.values()]
-        centred = from_offset((outputs(members[at]) for at in used), self.examples)
+        centred = from_offset(each(outputs, [members[at] for at in used]), self.examples)
         mixed = np.einsum("nm,mnw->nw", weights[:, used], centred)
         return np.asarray(mixed + self.examples.objective.offset(self.examples.targets), np.float32)
 
 
+class Member(FittedModel, Protocol):
+    """A head on a frozen backbone. Its graph gives `regions`."""
+
+    @property
+    def frozen_parameters(self) -> int: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class FittedBlend:
-    members: Sequence[FittedModel]  # the first one's features say whether an image is known
+    members: Sequence[Member]  # the first one's features say whether an image is known
     weights: Floats
     bias: Outputs
     frozen_parameters: int  # of its backbones, each counted once
@@ -162,7 +177,7 @@ class FittedBlend:
 
     @property
     def parameters(self) -> int:
-        heads = (each.parameters - getattr(each, "frozen_parameters", 0) for each in self.members)
+        heads = (each.parameters - each.frozen_parameters for each in self.members)
         return self.frozen_parameters + sum(heads)
 
     @property
@@ -185,8 +200,6 @@ class FittedBlend:
         return np.asarray(np.tensordot(self.weights, each, 1) + self.bias)
 
     def graph(self) -> "onnx.ModelProto":
-        from pixelproof.features.graphs import GraphBuilder, merged, output_shapes
-
         models = {f"member{at}": each.graph() for at, each in enumerate(self.members)}
         shapes = [output_shapes(each) for each in models.values()]
         graph = GraphBuilder(merged(models, apart=self.precomputed), "blend")

@@ -15,6 +15,7 @@ from pixelproof.features.patches import CODES, PatchFeatures
 from pixelproof.models.base import Outputs, TrainingSet
 from pixelproof.models.blending import residuals
 from pixelproof.models.head import in_parallel
+from pixelproof.models.presets import SMALL_EVIDENCE
 from pixelproof.splits.folds import spread_sample
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.vectors import scaling
@@ -41,8 +42,8 @@ class PatchRecipe:
 
 
 RECIPES = (
-    PatchRecipe(name="small evidence", sharpness=2, weight_decay=5),
-    PatchRecipe(name="spread evidence", sharpness=1, weight_decay=1, seen=0.5, margin=8),
+    PatchRecipe(name=SMALL_EVIDENCE, sharpness=2, weight_decay=5),
+    PatchRecipe(name="spread evidence", sharpness=1, weight_decay=1.5, seen=0.5, margin=4),
 )
 
 

@@ -6,12 +6,14 @@ from pixelproof.features.registry import CONVOLUTIONAL, GENERAL, LARGE, SMALL
 from pixelproof.models.base import Context
 
 KERNEL, PATCHES, GRID, ENSEMBLE = "kernel", "patches", "grid", "ensemble"
+SMALL_EVIDENCE = "small evidence"  # a recipe of the patch head
 
-SIDES = {"fast": None, "balanced": 224, "best": 224}  # None for each backbone's usual square
+SIDE, HIGHER = 224, 392  # pixels
+SIDES = {"fast": None, "balanced": SIDE, "best": SIDE}  # None for each backbone's usual square
+# From so many images on, nearly all of the wait is the backbone's, and `balanced` saves an eighth.
+MANY_IMAGES, SIDE_FOR_MANY = 1500, 210
 BALANCED = (KERNEL, PATCHES)  # beside a task's defaults
 MOST_BYTES = 4 * 2**30  # of one kind of features, for a candidate that a preset adds
-
-HIGHER = 392  # pixels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +24,7 @@ class Step:
     # Cheap models of the same kind. The step is taken only if one of them is close to the best:
     scouts: tuple[str, ...] = ()
     within: float = 0.0  # as a share of the way from the best model to a constant
+    recipe: str | None = None  # that the scout must have chosen
     least_image_side: int = 0  # of a step that raises the resolution
     most_images: int = 20_000
 
@@ -33,13 +36,15 @@ class Step:
 
 
 BEST = (
-    Step(names=(f"{KERNEL}:{CONVOLUTIONAL}", CONVOLUTIONAL)),
     Step(names=(LARGE, f"{KERNEL}:{LARGE}", f"{PATCHES}:{LARGE}")),
+    # A second kind of backbone makes other mistakes, which helps most where images are few.
+    Step(names=(CONVOLUTIONAL, f"{KERNEL}:{CONVOLUTIONAL}"), most_images=MANY_IMAGES),
     Step(
         names=tuple(f"{name}@{HIGHER}" for name in (GENERAL, KERNEL, PATCHES)),
-        scouts=(PATCHES,),
-        within=0.01,
-        least_image_side=360,
+        scouts=(PATCHES, f"{PATCHES}:{LARGE}"),
+        within=0.02,
+        recipe=SMALL_EVIDENCE,
+        least_image_side=160,
         most_images=6_000,
     ),
     Step(names=("cnn",), scouts=("pixels", GRID), within=0.25, most_images=100_000),

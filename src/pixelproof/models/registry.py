@@ -160,7 +160,9 @@ class ModelRegistry:
 
     def lineup(self, context: Context) -> Lineup:
         options, names = context.options, self.names(context.options)
-        context = replace(context, side=self.sides[options.preset])
+        is_long = options.preset == "balanced" and len(context.images) >= presets.MANY_IMAGES
+        side = presets.SIDE_FOR_MANY if is_long else self.sides[options.preset]
+        context = replace(context, side=side)
         candidates = self._built([name for name in names if name not in self.baselines], context)
         searching = options.preset == "best" and not options.models
         return Lineup(

@@ -117,9 +117,9 @@ class _Search:
         if min(relative_losses(heads, self._examples).values()) < _ROOM:
             return False
         behind = shortfalls(heads, self._examples)
-        return not step.scouts or any(
-            behind.get(name, np.inf) <= step.within for name in step.scouts
-        )
+        close = (self.validations[n] for n in step.scouts if behind.get(n, np.inf) <= step.within)
+        recipes = [each.description.details.get("recipe") for each in close]
+        return not step.scouts or step.recipe in recipes
 
 
 def best_of(validations: Mapping[str, CrossValidation], examples: TrainingSet) -> str:

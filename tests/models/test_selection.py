@@ -1,0 +1,142 @@
+"""Blends, the choice among candidates, and the further search of `best`."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import onnx
+import pytest
+from drawings import marked
+
+import pixelproof
+from pixelproof.errors import InputError, SkippedStep
+from pixelproof.features.extractor import Thumbnail
+from pixelproof.features.runtime import open_session
+from pixelproof.models.base import Context
+from pixelproof.models.description import Description, Pretrained
+from pixelproof.models.ensemble import BlendValidation, best_blend
+from pixelproof.models.presets import Step
+from pixelproof.models.registry import Lineup
+from pixelproof.models.selection import best_of, select_model
+from pixelproof.options import Options
+from pixelproof.tasks.classification.task import Classification
+
+LABELS = np.arange(200) % 2
+HEAD = Description(kind="head", summary="", size=8, pretrained=(Pretrained("a", "b"),))
+
+
+@pytest.fixture
+def examples(examples_of):
+    return examples_of([np.zeros((4, 4), np.uint8)] * len(LABELS), LABELS)
+
+
+def answering(signal, seed):
+    """A candidate, and its own result, whose logit is the label's sign times `signal`, in noise."""
+    logit = signal * (2 * LABELS - 1) + np.random.default_rng(seed).normal(size=len(LABELS))
+    outputs = np.stack([-logit, logit], axis=1).astype(np.float32)
+    result = SimpleNamespace(description=HEAD, outputs=outputs, refit=object, predictor=object)
+    result.cross_validate = lambda examples: result
+    return result
+
+
+def errors(result):
+    return (result.outputs.argmax(axis=1) != LABELS).sum()
+
+
+def test_one_lucky_image_does_not_beat_better_probabilities(examples):
+    sure, lucky = answering(4, 0), answering(4, 1)
+    sure.outputs[:3] = -0.01 * np.sign(sure.outputs[:3])
+    lucky.outputs[:] = np.sign(lucky.outputs)
+    lucky.outputs[:2] *= -1
+    assert errors(lucky) < errors(sure)
+    assert best_of({"lucky": lucky, "sure": sure}, examples) == "sure"
+
+
+def test_a_blend_gains_from_independent_errors_and_leaves_out_a_useless_model(examples):
+    members = {"a": answering(1, 0), "b": answering(1, 1), "useless": answering(0, 2)}
+    blend = best_blend(members, examples)
+    assert list(blend.members) == ["a", "b"]
+    assert errors(blend) < 0.7 * min(map(errors, members.values()))
+
+
+def test_a_folds_labels_have_no_say_in_its_weights(examples):
+    members, held = {"a": answering(1, 0), "b": answering(1, 1)}, examples.folds == 0
+    changed = held & (held.cumsum() <= 4)
+    other = replace(examples, targets=np.where(changed, 1 - LABELS, LABELS))
+
+    first, second = (best_blend(members, each) for each in (examples, other))
+
+    np.testing.assert_array_equal(first.outputs[held], second.outputs[held])
+    assert not np.allclose(first.weights, second.weights)
+
+
+def test_a_blends_graph_runs_its_backbone_once(examples_of):
+    rng, labels = np.random.default_rng(0), np.arange(18) % 3
+    examples = examples_of([marked(rng, label) for label in labels], labels)
+    options = Options(models=("dinov2", "kernel", "patches", "mobilenet"))
+    context = Context(
+        images=examples.images, image_side=32, options=options, embedding_device="cpu"
+    )
+    candidates = Classification.models.lineup(context).candidates
+    members = {name: each.cross_validate(examples) for name, each in candidates.items()}
+    shares = np.float32([0.1, 0.2, 0.4, 0.3])
+    blend = BlendValidation(
+        members=members,
+        shares=shares,
+        weights=shares,
+        row_weights=np.tile(shares, (18, 1)),
+        examples=examples,
+    ).refit()
+
+    graph, alone = blend.graph(), [members[name].refit() for name in ("dinov2", "mobilenet")]
+
+    onnx.checker.check_model(graph)
+    assert graph.ByteSize() < 1.1 * sum(each.graph().ByteSize() for each in alone)
+    assert len(graph.graph.node) < 80 + sum(len(each.graph().graph.node) for each in alone)
+    assert blend.parameters < 1.01 * sum(each.parameters for each in alone)
+    pixels = examples.images.features(Thumbnail(members["dinov2"].description.size))
+    (outputs,) = open_session(graph.SerializeToString()).run(["outputs"], {"pixels": pixels})
+    np.testing.assert_allclose(outputs, blend.outputs(examples.images), atol=5e-3)
+
+
+@pytest.mark.parametrize(("signal", "tried"), [(1, ["larger", "close"]), (9, [])])
+def test_the_search_goes_on_only_where_validation_shows_room(signal, tried, examples):
+    steps = {"larger": (), "close": ("good",), "far": ("poor",)}
+    further = [
+        (Step(names=(name,), scouts=scouts, within=0.1), {name: answering(0.2, 2)}.copy)
+        for name, scouts in steps.items()
+    ]
+    first = {"good": answering(signal, 0), "poor": answering(0.2, 1)}
+    lineup = Lineup(names=[*first], baselines={}, candidates=first, further=further)
+
+    assert list(select_model(lineup, examples).models) == [*first, *tried]
+
+
+def test_a_step_that_fails_leaves_the_models_so_far(examples):
+    def offline():
+        raise InputError("No connection.")
+
+    further = [(Step(names=("larger",)), offline)]
+    lineup = Lineup(names=["a"], baselines={}, candidates={"a": answering(1, 0)}, further=further)
+    with pytest.warns(SkippedStep, match="Skipped larger. No connection"):
+        assert select_model(lineup, examples).name == "a"
+
+
+def test_presets_add_candidates_unless_the_models_are_named():
+    def names(**options):
+        return Classification.models.names(Options.parse(**options))
+
+    assert names(preset="fast") == ["dummy", "pixels", "mobilenet", "dinov2"]
+    assert names() == [*names(preset="fast"), "kernel", "patches"]
+    assert names(preset="best", models="patches:mobilenet@64") == ["dummy", "patches:mobilenet@64"]
+    with pytest.raises(InputError, match="'resnet' is not a frozen backbone"):
+        names(models="kernel:resnet")
+
+
+def test_a_poor_score_leads_to_a_higher_preset(tmp_path):
+    noise = list(np.random.default_rng(0).integers(0, 255, (40, 8, 8), dtype=np.uint8))
+    options = {"models": "pixels", "split": "random", "test": False}
+    run = pixelproof.train((noise, LABELS[:40]), tmp_path / "run", **options)
+
+    (advice,) = (each.advice for each in run.findings if each.key == "stronger model")
+    assert "`pixelproof train DATA --split random --no-test --preset balanced`" in advice.reason
