@@ -134,7 +134,9 @@ class BlendValidation:
     def refit(self) -> "FittedBlend":
         members, order = [*self.members.values()], self._heaviest_first
         fitted = [cast("Member", members[at].refit()) for at in order]
-        backbones = {members[at].description.pretrained: e for at, e in zip(order, fitted, strict=True)}
+        backbones = {
+            members[at].description.pretrained: e for at, e in zip(order, fitted, strict=True)
+        }
         offset = self.examples.objective.offset(self.examples.targets)
         return FittedBlend(
             members=fitted,

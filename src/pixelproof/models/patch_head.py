@@ -211,7 +211,7 @@ class _Descent:
         else:
             levels = self._values[rows]
         patches = levels.reshape(-1, levels.shape[2]).astype(np.float32)
-        scores = patches @ (self._solution[:-1] * np.float32(recipe.sharpness / _LEVELS))
+        scores = np.asarray(patches @ (self._solution[:-1] * (recipe.sharpness / _LEVELS)))
         pooled, attention = _pool(scores.reshape(*levels.shape[:2], -1))
         errors = self._errors(pooled / recipe.sharpness + self._solution[-1], rows)
         attention *= errors[:, np.newaxis] / _LEVELS
