@@ -211,7 +211,8 @@ class _Descent:
         else:
             levels = self._values[rows]
         patches = levels.reshape(-1, levels.shape[2]).astype(np.float32)
-        scores = np.asarray(patches @ (self._solution[:-1] * (recipe.sharpness / _LEVELS)))
+        weights = np.multiply(self._solution[:-1], recipe.sharpness / _LEVELS, dtype=np.float32)
+        scores: Array = np.matmul(patches, weights)
         pooled, attention = _pool(scores.reshape(*levels.shape[:2], -1))
         errors = self._errors(pooled / recipe.sharpness + self._solution[-1], rows)
         attention *= errors[:, np.newaxis] / _LEVELS
