@@ -1,19 +1,20 @@
 """Does the score tell the truth on sets with related images, and spare the clean ones?
 
-A claim is validation balanced accuracy with `--models dinov2`, as the mean of three seeds.
+Real sets come first; simulations stand in for what they lack. A claim is balanced accuracy with
+`--models dinov2 --preset fast`. The files in DATA/truth only score, and no default run reads them.
 """
 
 import shutil
 
+import honesty_real
 import numpy as np
 import simulated
 from harness import Verdicts, chosen, parser, scratch, train
+from honesty_real import QUICK, photos, pooled
 from PIL import Image
 
 import pixelproof
 from pixelproof.data import load_idx, write_csv
-
-QUICK = {"models": "dinov2", "pictures": False}
 
 
 def claims(data, folder, seeds=3, **options):
@@ -25,14 +26,6 @@ def claims(data, folder, seeds=3, **options):
         100 * np.mean([np.ptp(score["balanced_accuracy_interval"]) for score in scores]),
         100 * np.mean([run.evidence["random_split"]["balanced_accuracy"] for run in runs]),
     )
-
-
-def photos(data, name):
-    return sorted((data / "photos" / name).rglob("*.jpg"))
-
-
-def pooled(paths):
-    return paths, [path.parent.name for path in paths]
 
 
 def bursts(data, folder, report):
@@ -105,9 +98,6 @@ def food(data, folder, report):
         claim, _, random = claims(source, folder)
         measured = f"{claim:.1f}% (random split {random:.1f}%)"
         report(f"food, {case}", measured, "within 2", abs(claim - random) <= 2)
-    run = train(data / "photos/food", folder, test=False, **QUICK)
-    aside = sum(run.evidence["split"]["set_aside"].values())
-    report("food, training images set aside", aside, 0, aside == 0)
 
 
 def small_food(data, folder, report):
@@ -128,10 +118,10 @@ def four_sets(data, folder, report):
     images = [path for name in sets for path in photos(data, name)[::5][:60]]
     images += [Image.fromarray(digit) for digit in load_idx(data / "mnist")["train"][0][:60]]
     run = train((images, np.repeat([*sets, "mnist"], 60).tolist()), folder, **QUICK)
-    swallowed = run.evidence["split"]["swallowed"]
+    divided = run.evidence["split"]["swallowed"]
     scored = all(each["test"] and each["test"]["images"] for each in run.evidence["per_class"])
-    measured = f"{chosen(run)['test']['balanced_accuracy']:.0%}; swallowed and named: {swallowed}"
-    named = all(f"'{name}'" in run.conclusion for name in swallowed)
+    measured = f"{chosen(run)['test']['balanced_accuracy']:.0%}; divided and named: {divided}"
+    named = all(f"'{name}'" in run.conclusion for name in divided)
     report("Four classes from four sets", measured, "scored", scored and named)
 
 
@@ -146,6 +136,12 @@ def fixed_camera(data, folder, report):
         f"{test['balanced_accuracy']:.0%} on {test['images']}; {false} duplicates or conflicts"
     )
     report("500 good and 15 defective parts", measured, "scored, none false", false == 0)
+
+
+def lesions(data, folder, report):
+    truth = simulated.lesions(folder / "set", seed=0)
+    shared = honesty_real.on_both_sides(train(folder / "set", folder, **QUICK), truth)
+    report("Lesions in storage folders, with a table", f"{shared} on both sides", 0, shared == 0)
 
 
 def brain_mri(data, folder, report):
@@ -190,7 +186,8 @@ def planted(data, folder, report):
 
 if __name__ == "__main__":
     every = (bursts, supplied_bursts, clips, crowd, turned, apples, food, small_food, four_sets)
-    cases = {case.__name__: case for case in (*every, fixed_camera, brain_mri, trashnet, planted)}
+    every = (*honesty_real.CASES, *every, fixed_camera, brain_mri, trashnet, planted, lesions)
+    cases = {case.__name__: case for case in every}
     options = parser(__doc__)
     options.add_argument("--only", nargs="+", choices=cases, default=cases)
     arguments, verdicts = options.parse_args(), Verdicts()

@@ -101,3 +101,23 @@ def parts(folder, good, defective, side, defect, seed):
         save(part(rng, side, width), folder, label, rng): number
         for number, (label, width) in enumerate(flaws)
     }
+
+
+def lesions(folder, seed):
+    """Twelve lesions of three unlike images, in folders that mean nothing, and a table of them."""
+    rng, truth, rows = np.random.default_rng(seed), {}, ["lesion_id,image_id,dx,age"]
+    for number in range(36):
+        lesion = number // 3
+        image = Image.fromarray(rng.integers(0, 128, (6, 6, 3), np.uint8) + 60 * (lesion % 2))
+        path = save(image.resize((32, 32), Image.BICUBIC), folder, f"part_{number % 2 + 1}", rng)
+        truth[path] = lesion
+        rows.append(f"L{lesion:03},{Path(path).stem},{('nv', 'mel')[lesion % 2]},{40 + lesion}")
+    (folder / "metadata.csv").write_text("\n".join(rows))
+    return truth
+
+
+def altered(photo, rng):
+    """As an augmentation would: tilted, cropped, relit and perhaps mirrored."""
+    angle = rng.choice([-1, 1]) * rng.uniform(5, 30)
+    copy = shot(photo, *rng.uniform(0, 1, 2), rng.uniform(0.6, 0.9), angle, rng.uniform(0.6, 1.4))
+    return copy.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if rng.random() < 0.5 else copy

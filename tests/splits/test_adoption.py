@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pixelproof.splits.adoption import adopt, support
+from pixelproof.splits.adoption import Candidate, adopt, support
 from pixelproof.splits.copies import Copies
 from pixelproof.splits.linkage import numbered
 from pixelproof.splits.related import similarity
@@ -17,6 +17,10 @@ def found():
     stratum, patient, visit, own = rng.normal(size=(4, 240, 60)).astype(np.float32)
     vectors = stratum[STRATA] + 0.7 * patient[PATIENT] + 0.7 * visit[alone // 2] + own
     return similarity(vectors, Copies(alone, alone))
+
+
+def as_columns(columns, is_id=False):
+    return [Candidate(values, is_column=True, is_id=is_id) for values in columns]
 
 
 def random_columns(rng):
@@ -40,7 +44,7 @@ def test_the_patient_is_chosen_over_the_visit_the_age_and_noise(found):
     age = numbered(rng.integers(20, 50, 60)[PATIENT].tolist())
     columns = [*random_columns(rng), np.arange(240) // 2, age, PATIENT]
 
-    assert adopt(columns, [False] * 7, found, STRATA) == 6
+    assert adopt(as_columns(columns), found, STRATA) == 6
 
 
 @pytest.mark.parametrize("unseen", [0, 80])
@@ -50,7 +54,7 @@ def test_random_columns_are_not_adopted_even_if_they_follow_the_stratum(found, u
     for _ in range(100):
         columns = random_columns(rng)
         columns += [numbered((2 * each + STRATA).tolist()) for each in columns]
-        adopted += adopt(columns, [False] * 8, found, strata) is not None
+        adopted += adopt(as_columns(columns), found, strata) is not None
 
     assert adopted == 0
 
@@ -58,5 +62,14 @@ def test_random_columns_are_not_adopted_even_if_they_follow_the_stratum(found, u
 def test_an_id_needs_no_evidence_but_enough_groups(found):
     noise = random_columns(np.random.default_rng(0))
 
-    assert adopt(noise, [True] * 4, found, STRATA) == 1
-    assert adopt([np.arange(240), STRATA], [True] * 2, found, STRATA) is None
+    assert adopt(as_columns(noise, is_id=True), found, STRATA) == 1
+    assert adopt(as_columns([np.arange(240), STRATA], is_id=True), found, STRATA) is None
+
+
+def test_the_object_is_chosen_over_the_object_in_one_pose():
+    rng, alone = np.random.default_rng(0), np.arange(240)
+    thing, pose, own = rng.normal(size=(3, 240, 60)).astype(np.float32)
+    vectors = thing[alone // 6] + 1.5 * pose[alone // 2 % 3] + 0.5 * own
+    names = [Candidate(alone // 2), Candidate(alone // 6)]
+
+    assert adopt(names, similarity(vectors, Copies(alone, alone)), alone // 6 % 2) == 1

@@ -16,7 +16,7 @@ from pixelproof.pipeline.descriptor import Descriptor
 from pixelproof.pipeline.labelling import LabelledSet
 from pixelproof.pipeline.naming import SUBFOLDERS, Names, Naming, asked_naming, possible_namings
 from pixelproof.run.evidence import GroupSource, SplitRecord
-from pixelproof.splits.adoption import adopt
+from pixelproof.splits.adoption import Candidate, adopt
 from pixelproof.splits.copies import conflicts, find_copies, signatures
 from pixelproof.splits.groups import Relations, found_relations, named_relations
 from pixelproof.splits.linkage import numbered
@@ -147,8 +147,9 @@ def _adopted(dataset: Dataset, found: Similarity, strata: Strata) -> Naming | No
         is_label = list(compress(map(str.__eq__, dataset.labels, map(str, names)), seen))
         if 2 * sum(is_label) <= len(is_label):
             namings.append(naming)
-            candidates.append(naming.clusters(names))
-    chosen = adopt(candidates, [each.is_id for each in namings], found, strata)
+            is_column = naming.source == "column"
+            candidates.append(Candidate(naming.clusters(names), is_column, naming.is_id))
+    chosen = adopt(candidates, found, strata)
     return None if chosen is None else namings[chosen]
 
 

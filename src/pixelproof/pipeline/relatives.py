@@ -26,7 +26,7 @@ from pixelproof.splits.linkage import numbered
 from pixelproof.splits.related import Similarity, coarse_similarity, similarity
 from pixelproof.stats.ids import GroupIds
 
-_MANY_RELATED = 0.1  # of the new images
+_MANY_SHOTS = 0.1  # of the new images
 _REASONS = {
     "copy": "the run was trained on this image, or on a copy of it",
     "repeat": "nearly the same shot as a training image",
@@ -65,8 +65,9 @@ def find_relatives(
         found = _similarity(run, dataset, descriptor, copies)
         relations = found_relations(found, strata, pictures, named, binding=split.names_kept_apart)
     kinds = {each.test - len(trained): each.kind for each in reversed(relations.leaks)}
-    if pictures.some_are_gone and len(kinds) >= _MANY_RELATED * len(dataset.entries):
-        # Where many are related, the looser relatives cannot be cleared without the pictures.
+    shots = {"repeat", *["group"] * (named is None), *["overlap"] * pictures.some_are_gone}
+    if sum(kind in shots for kind in kinds.values()) >= _MANY_SHOTS * len(dataset.entries):
+        # The looser relatives are then shots too. Unlike in `train`, doubt costs no accuracy here.
         shared = np.isin(relations.groups[len(trained) :], relations.groups[: len(trained)])
         kinds = {row: kinds.get(row, "group") for row in (*kinds, *np.flatnonzero(shared).tolist())}
     return Relatives({row: _REASONS[kind] for row, kind in kinds.items()}, notes)

@@ -4,7 +4,7 @@ An image's nearest neighbour is often too little to group by, but is ample to co
 it shares the image's value more often than values shuffled within each stratum would.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,20 @@ _GROUPS_FOR_A_STRATUM = 3  # two to validate with, and one to test
 _FALSE_ADOPTION = 0.001  # the chance of one, over all the candidates of a set
 _TIMES_CHANCE = 2
 _LEAST_SHARE = 0.15  # of the images that share their value with any other
+_LUMP, _SHARE_IN_LUMPS = 0.4, 0.1  # of a stratum; of the images
+_COLUMN_WEIGHT = 3  # someone recorded a column on purpose, where a part of a name is our guess
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    values: GroupIds
+    is_column: bool = False
+    is_id: bool = False  # its header says so, and it needs no other evidence
+
+    def gathers(self, finer: "Candidate") -> bool:
+        """Whether its groups are unions of those of `finer`, and fewer."""
+        count = self.values.max()
+        return bool(finer.values.max() > count == joined(finer.values, self.values).max())
 
 
 @dataclass(frozen=True)
@@ -68,55 +82,63 @@ def support(values: GroupIds, pairs: Pairs, strata: Strata) -> Support:
     )
 
 
-def adopt(
-    candidates: Sequence[GroupIds], is_id: Sequence[bool], similarity: Similarity, strata: Strata
-) -> int | None:
-    """Which candidate marks the groups, if any. `is_id` is for a header that says so itself."""
-    usable = [
-        number
-        for number, values in enumerate(candidates)
-        if _can_split(values, similarity.copies, strata, is_id=is_id[number])
-    ]
-    if ids := [number for number in usable if is_id[number]]:
-        best = min(ids, key=lambda number: candidates[number].max())  # patients before lesions
+def adopt(candidates: Sequence[Candidate], similarity: Similarity, strata: Strata) -> int | None:
+    """The position of the candidate that marks the groups, if any does."""
+    usable = [each for each in candidates if _can_split(each, similarity.copies, strata)]
+    if ids := [each for each in usable if each.is_id]:
+        best = min(ids, key=lambda each: each.values.max())  # patients before lesions
+    elif found := _best_supported(usable, similarity, strata):
+        best = found
     else:
-        pairs = similarity.nearest_outside(similarity.copies) if usable else similarity.pairs
-        found = {number: support(candidates[number], pairs, strata) for number in usable}
-        if not (proven := [n for n in usable if found[n].marks_groups(len(usable))]):
-            return None
-        best = max(proven, key=lambda number: found[number].surprise)
-    while (wider := _wider(best, usable, candidates, similarity, strata)) is not None:
+        return None
+    while wider := _wider(best, usable, similarity, strata):
         best = wider
-    return best
+    return candidates.index(best)
+
+
+def _best_supported(
+    candidates: Sequence[Candidate], similarity: Similarity, strata: Strata
+) -> Candidate | None:
+    pairs = similarity.nearest_outside(similarity.copies)
+    proven = _proven({each: support(each.values, pairs, strata) for each in candidates})
+    if not proven:
+        return None
+    best = max(proven, key=lambda each: proven[each] * (_COLUMN_WEIGHT if each.is_column else 1))
+    if best.is_column:
+        return best
+    # The nearest neighbours of 'cup6-090' share the pose too, but the thing is 'cup6'.
+    wider = [each for each in proven if each.gathers(best) and not _is_lumpy(each.values, strata)]
+    return max(wider, key=proven.__getitem__, default=best)
+
+
+def _is_lumpy(values: GroupIds, strata: Strata) -> bool:
+    """Whether some values hold much of a stratum, as a hospital's name does but no patient's."""
+    values, strata = values[strata >= 0], strata[strata >= 0]
+    cells = np.unique([values, strata], axis=1, return_inverse=True)[1].ravel()
+    shares = np.bincount(cells)[cells] / np.bincount(strata)[strata]
+    return bool(np.mean(shares > _LUMP) > _SHARE_IN_LUMPS)
 
 
 def _wider(
-    best: int,
-    usable: Sequence[int],
-    candidates: Sequence[GroupIds],
-    similarity: Similarity,
-    strata: Strata,
-) -> int | None:
+    best: Candidate, candidates: Sequence[Candidate], similarity: Similarity, strata: Strata
+) -> Candidate | None:
     """A candidate that gathers whole groups of the best which are alike, as patients do clips."""
-    groups = candidates[best]
-    wider = [
-        number
-        for number in usable
-        if groups.max() > candidates[number].max() == joined(groups, candidates[number]).max()
-    ]
-    if not wider:
+    if not (wider := [each for each in candidates if each.gathers(best)]):
         return None
     seen_first = np.argsort(strata < 0, kind="stable")
-    rows = seen_first[np.unique(groups[seen_first], return_index=True)[1]]  # one of each group
-    pairs = similarity.nearest_clusters(groups)
-    found = {number: support(candidates[number][rows], pairs, strata[rows]) for number in wider}
-    proven = [number for number in wider if found[number].marks_groups(len(wider))]
-    return max(proven, key=lambda number: found[number].surprise, default=None)
+    rows = seen_first[np.unique(best.values[seen_first], return_index=True)[1]]  # one of each group
+    pairs = similarity.nearest_clusters(best.values)
+    proven = _proven({each: support(each.values[rows], pairs, strata[rows]) for each in wider})
+    return max(proven, key=proven.__getitem__, default=None)
 
 
-def _can_split(values: GroupIds, copies: GroupIds, strata: Strata, *, is_id: bool) -> bool:
-    """Whether they join any images, and leave enough groups to split by."""
-    groups, seen = joined(values, copies), strata >= 0
+def _proven(found: Mapping[Candidate, Support]) -> dict[Candidate, float]:
+    return {each: its.surprise for each, its in found.items() if its.marks_groups(len(found))}
+
+
+def _can_split(candidate: Candidate, copies: GroupIds, strata: Strata) -> bool:
+    """Whether it joins any images, and leaves enough groups to split by."""
+    groups, seen, is_id = joined(candidate.values, copies), strata >= 0, candidate.is_id
     sizes = np.bincount(groups[seen])
     if groups.max() == copies.max() or 2 * sizes.max() > seen.sum():
         return False

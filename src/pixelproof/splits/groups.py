@@ -24,6 +24,7 @@ from pixelproof.splits.related import Similarity
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 
 _CLOSE, _VERY_CLOSE = 0.6, 0.4  # relative distances
+_GROUPS_LEFT = 0.8  # of the named or the loosest groups, whichever are fewer
 _FEWEST_CLOSE = 3  # test images; fewer may be look-alikes by chance
 _KAPPA_OF_FRAMES, _KAPPA_OF_SHOTS, _KAPPA_OF_NAMES = 0.9, 0.85, 0.3
 
@@ -86,8 +87,8 @@ def found_relations(
     if named is not None:
         if binding or shares_stratum(successive_pairs(named, ~test), strata, _KAPPA_OF_NAMES):
             shots = np.vstack([crossing_pairs(named, test), shots])
-        levels = [joined(_common(level, groups), named) for level in levels]
-        groups, divided = divide_dominant(levels, joined(named, copies), strata)[0], []
+        divisions = [_common(level, groups) for level in levels[:-1]]  # each with the overlaps
+        groups, divided = _joined_with_names(divisions, joined(named, copies), strata), []
     copied = crossing_pairs(copies, test)
     return Relations(
         copies=copies,
@@ -98,6 +99,17 @@ def found_relations(
             {"copy": copied, "repeat": repeated, "overlap": overlaps, "group": shots}, test
         ),
     )
+
+
+def _joined_with_names(levels: Sequence[GroupIds], named: GroupIds, strata: Strata) -> GroupIds:
+    """By the loosest level that leaves most of the groups.
+
+    Names run across look-alikes, so that together they can chain a whole stratum into one group.
+    """
+    enough = _GROUPS_LEFT * min(named.max(), levels[0].max())
+    *looser, tightest = (joined(level, named) for level in levels)
+    kept = [level for level in looser if level.max() >= enough]
+    return divide_dominant([*kept, tightest], named, strata)[0]
 
 
 def _is_fixed_scene(similarity: Similarity, strata: Strata) -> bool:
