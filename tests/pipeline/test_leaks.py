@@ -10,7 +10,6 @@ from drawings import augmented, jittered, marked, save, scene, texture, write_cl
 
 import pixelproof
 from pixelproof.models import base
-from pixelproof.report.page.methods import command
 
 
 def write_scenes(folder, copied, alter):
@@ -134,12 +133,12 @@ def test_the_repeat_command_fixes_the_precision(tmp_path, train, cli, monkeypatc
     monkeypatch.setattr(base, "select_precision", lambda exact, images: exact)  # another device
     monkeypatch.chdir(data.parent)
 
-    assert cli(*shlex.split(command(first.record))[1:], "--out", "again").returncode == 0
+    assert cli(*shlex.split(first.record.command)[1:], "--out", "again").returncode == 0
 
     again = pixelproof.load("again")
     assert [row.part for row in again.images] == [row.part for row in first.images]
     assert np.array_equal(again.array("descriptors.npy"), first.array("descriptors.npy"))
-    assert "--group-precision fp32" in command(train(data).record)
+    assert "--group-precision fp32" in train(data).record.command
 
 
 def test_a_class_of_one_image_is_not_a_group_that_was_divided(tmp_path, train):
