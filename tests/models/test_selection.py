@@ -133,6 +133,14 @@ def test_presets_add_candidates_unless_the_models_are_named():
         names(models="kernel:resnet")
 
 
+def test_the_default_leaves_out_the_patch_head_where_classes_are_many(examples):
+    context = Context(
+        images=examples.images, image_side=32, options=Options(), embedding_device="cpu"
+    )
+    few, many = (Classification.models.lineup(replace(context, width=n)) for n in (10, 100))
+    assert set(few.names) - set(many.names) == {"patches"}
+
+
 def test_a_poor_score_leads_to_a_higher_preset(tmp_path):
     noise = list(np.random.default_rng(0).integers(0, 255, (40, 8, 8), dtype=np.uint8))
     options = {"models": "pixels", "split": "random", "test": False}

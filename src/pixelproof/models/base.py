@@ -74,6 +74,7 @@ class Context:
     options: Options
     embedding_device: str  # where frozen backbones run
     aspect: float = 1.0  # the median of their heights over their widths
+    width: int = 1  # how many outputs a model gives
     side: int | None = None  # the working resolution; None for each backbone's usual square
 
     def backbone(self, model: str) -> Backbone:

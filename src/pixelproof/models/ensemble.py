@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
@@ -90,7 +90,7 @@ class BlendValidation:
     row_weights: NDArray[np.float32]  # (examples, members): those that never saw the example
     examples: TrainingSet
 
-    @property
+    @cached_property
     def outputs(self) -> Outputs:
         return self._mixed(self.row_weights, lambda member: member.outputs)
 

@@ -108,6 +108,7 @@ class KernelCandidate:
         def score(result: KernelValidation) -> tuple[float, ...]:
             return examples.selection_score(result.outputs)
 
+        examples.images.embed(self.extractors)  # here, and not in several threads
         return min(in_parallel(best_ridge, self.views), key=score)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pixelproof.features.registry import CONVOLUTIONAL, GENERAL, LARGE, SMALL
-from pixelproof.models.base import Context
+from pixelproof.models.base import Candidate, Context
 
 KERNEL, PATCHES, GRID, ENSEMBLE = "kernel", "patches", "grid", "ensemble"
 SMALL_EVIDENCE = "small evidence"  # a recipe of the patch head
@@ -13,7 +13,17 @@ SIDES = {"fast": None, "balanced": SIDE, "best": SIDE}  # None for each backbone
 # From so many images on, nearly all of the wait is the backbone's, and `balanced` saves an eighth.
 MANY_IMAGES, SIDE_FOR_MANY = 1500, 210
 BALANCED = (KERNEL, PATCHES)  # beside a task's defaults
-MOST_BYTES = 4 * 2**30  # of one kind of features, for a candidate that a preset adds
+
+_MOST_BYTES = 4 * 2**30  # of one kind of features
+_MOST_PATCH_OUTPUTS = {"balanced": 32, "best": 256}  # the patch head's time grows with them
+
+
+def is_affordable(kind: str, candidate: Candidate, context: Context) -> bool:
+    """Whether a preset may add this candidate, which the user did not name."""
+    if kind == PATCHES and context.width > _MOST_PATCH_OUTPUTS[context.options.preset]:
+        return False
+    largest = max(each.row.itemsize for each in candidate.extractors)
+    return len(context.images) * largest <= _MOST_BYTES
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -181,18 +181,14 @@ class ModelRegistry:
         return _key(name) in self.builders
 
     def _built(self, names: Sequence[str], context: Context) -> dict[str, Candidate]:
-        """Without those that nobody asked for, and whose features would fill the disk."""
+        """Without those that only a preset asked for, and that would cost too much."""
         built = {}
         for name in names:
             plain, size = _without_size(name)
             options = replace(context.options, size=size) if size else context.options
             candidate = self.builders[_key(name)](plain, replace(context, options=options))
-            stored = len(context.images) * max(each.row.itemsize for each in candidate.extractors)
-            if (
-                options.models
-                or name in (*self.defaults, OWN_NETWORK)
-                or stored <= presets.MOST_BYTES
-            ):
+            is_asked = options.models or name in (*self.defaults, OWN_NETWORK)
+            if is_asked or presets.is_affordable(_key(name), candidate, context):
                 built[name] = candidate
         return built
 

@@ -69,13 +69,15 @@ def _run_stages(
         dataset = read_dataset(data, options, cluster=cluster)
         for sentence in (dataset.catalogue.description, *dataset.notes):
             announce(sentence)
-        learnable_task(dataset, options)  # refuses hopeless labels before the long work
+        task = learnable_task(dataset, options)  # refuses hopeless labels before the long work
     with stage("embed"):
         if earlier:
             dataset, plan = split_like(earlier, dataset, options)
         else:
             plan = plan_grouping(dataset, options)
-        lineup = dataset.task_type.models.lineup(dataset.context(options))
+        lineup = dataset.task_type.models.lineup(
+            replace(dataset.context(options), width=task.width)
+        )
         dataset = dataset.embedded([*plan.extractors, *lineup.extractors])
     with stage("group"):
         labelled = label(dataset, task := learnable_task(dataset, options))

@@ -10,8 +10,8 @@ _CONFIDENT = 0.8  # the probability from which a disagreement with a label is wo
 _GOOD = 0.95
 _NEXT_PRESET = {"fast": "balanced", "balanced": "best"}
 _PRESET_ADDS = {
-    "balanced": "That preset looks at each patch of the image, and blends the models that help.",
-    "best": "That preset also tries larger backbones and a higher resolution.",
+    "balanced": "That preset tries stronger models, which look at each patch of the image.",
+    "best": "That preset searches further, with larger backbones or a higher resolution.",
 }
 _GAIN_THAT_MATTERS = 0.015  # of a share
 _ERROR_GAIN_THAT_MATTERS = 0.05  # of an error, against the error itself
@@ -45,7 +45,7 @@ def stress(evidence: Evidence) -> Finding | None:
 
 def stronger_model(evidence: Evidence) -> Finding | None:
     metric, reached, settings = evidence.metric, evidence.model.validation, evidence.settings
-    if metric.is_share and metric.of(reached).value >= _GOOD:
+    if not metric.is_measured(reached) or (metric.is_share and metric.of(reached).value >= _GOOD):
         return None
     # A run that named its models has not tried those of its own preset.
     preset = settings.preset if settings.models else _NEXT_PRESET.get(settings.preset)
