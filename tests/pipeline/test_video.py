@@ -5,7 +5,7 @@ import io
 
 import numpy as np
 import pytest
-from drawings import jittered, marked, save
+from drawings import jittered, marked, save, scene
 from videos import write_sound, write_video
 
 import pixelproof
@@ -16,8 +16,8 @@ def write_clips(folder, seed):
     rng = np.random.default_rng(seed)
     for place, name in enumerate("ab"):
         for number in range(10):
-            scene = marked(rng, place)
-            frames = [np.roll(jittered(rng, scene), n % 3, 0) for n in range(9 + 6 * number)]
+            still = marked(rng, place)
+            frames = [np.roll(jittered(rng, still), n % 3, 0) for n in range(9 + 6 * number)]
             write_video(folder / name / f"{number}.mp4", frames)
         for number in range(2):
             save(marked(rng, place), folder / name / f"still{number}.png")
@@ -64,3 +64,18 @@ def test_a_table_names_clips(clips, train, tmp_path):
     rows = [f"{path},{path.parent.name}" for path in clips.glob("*/[0-9].mp4")]
     (tmp_path / "labels.csv").write_text("\n".join(["file,label", *rows]))
     assert " clips in " in train(tmp_path / "labels.csv").conclusion
+
+
+def test_clips_of_one_scene_share_a_group(tmp_path):
+    rng = np.random.default_rng(0)
+    for number in range(12):
+        pixels = np.array(scene(rng))
+        for take, lefts in enumerate([range(0, 40, 4), range(30, 70, 4)]):
+            frames = [np.ascontiguousarray(pixels[20:196, left : left + 176]) for left in lefts]
+            write_video(tmp_path / f"{'ab'[number % 2]}/{2 * number + take}.mp4", frames)
+
+    groups = pixelproof.audit(tmp_path)["groups"]
+
+    group_of = {int(path[2:-4]): at for at, paths in enumerate(groups) for path in paths}
+    assert all(group_of[2 * number] == group_of[2 * number + 1] for number in range(12))
+    assert len(groups) >= 4

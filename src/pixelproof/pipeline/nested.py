@@ -13,13 +13,17 @@ from pixelproof.progress import listen, track
 from pixelproof.splits.folds import make_folds
 from pixelproof.splits.groups import Relations
 from pixelproof.splits.parts import Parts
+from pixelproof.stats.estimates import Estimate
 from pixelproof.stats.ids import Mask
-from pixelproof.stats.scores import Score
+from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.base import Predicted
 
 _OTHER_FOLDS = 4  # with the test part, five of about one size
 _WIDE = 0.15  # of a share's interval
 _WIDE_ERROR = 0.4  # of an error's interval, against the error itself
+# Each fold trains the others' models. For a simulated linear model, that made the variance 1.1 to
+# 1.8 times that of independent answers, and the most at chance.
+_VARIANCE_FACTOR = 1.6
 
 
 def _test_says_little(parts: Parts, fit: Fit) -> bool:
@@ -70,7 +74,24 @@ def nested_score(
 
     masks = [folds == fold for fold in np.unique(folds[folds >= 0])]
     answers = [answer(held) for held in track(masks, "Nested cross-validation", len(masks))]
-    return labelled.task.score(_joined([*answers, tested]), in_full=True)
+    score = labelled.task.score(_joined([*answers, tested]), in_full=True)
+    return widened(score, labelled.task.metric)
+
+
+def widened(score: Score, metric: Metric) -> Score:
+    """With intervals that allow for folds whose errors are not independent."""
+
+    def wider(key: str, estimate: Estimate) -> Estimate:
+        low, high = (
+            estimate.value + (end - estimate.value) * _VARIANCE_FACTOR**0.5
+            for end in estimate.interval
+        )
+        is_bounded = estimate.high <= 1 and (metric.is_share or key != metric.key)
+        ends = max(low, 0.0) if estimate.low >= 0 else low, min(high, 1.0) if is_bounded else high
+        return Estimate(estimate.value, ends)
+
+    metrics = {key: wider(key, estimate) for key, estimate in score.metrics.items()}
+    return Score(score.images, score.groups, metrics, score.errors)
 
 
 def _joined(parts: list[Predicted]) -> Predicted:
