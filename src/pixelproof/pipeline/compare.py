@@ -73,7 +73,7 @@ def compare_runs(runs: Sequence[Run], *, test: bool) -> RunComparison:
     ]
     return RunComparison(
         task=task.name,
-        metric=task.metric.key,
+        metric=task.metric.leading(_score(runs[0], test)).key,
         part="test" if test else "validation",
         runs=[
             ComparedRun(

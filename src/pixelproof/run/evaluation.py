@@ -37,7 +37,7 @@ class Evaluation:
     @property
     def interval_held(self) -> bool | None:
         """Whether this score is inside the earlier interval; None if that could hardly fail."""
-        if self.metric.is_uninformative(self.earlier):
+        if self.metric.is_uninformative(self.earlier) or not self.metric.is_measured(self.score):
             return None
         before = self.metric.of(self.earlier)
         return before.low <= self.metric.of(self.score).value <= before.high
@@ -65,6 +65,8 @@ class Evaluation:
         return to_json(self, "score", "breakdown") | derived
 
     def _against_earlier(self) -> str:
+        if not self.metric.is_measured(self.score):
+            return ""
         if not self.metric.is_measured(self.earlier):
             return f"The run itself could not measure its {self.metric.name}."
         opening = f"The earlier interval, {self.metric.span(self.earlier)},"

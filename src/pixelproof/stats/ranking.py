@@ -71,7 +71,8 @@ class Sampling:
         """Of an error or a ratio: Student's interval on its logarithm, as these are skewed."""
         if not (value := statistic.value):
             return Estimate(0.0, (0.0, 0.0))
-        factor = float(np.exp(min(self._margin(statistic) / value, _MOST_LOG_MARGIN)))
+        prior = (value / self.whole_groups(statistic.rests_on)) ** 2  # a few can agree by luck
+        factor = float(np.exp(min(self._margin(statistic, prior) / value, _MOST_LOG_MARGIN)))
         return Estimate(value, (value / factor, value * factor))
 
     def difference(self, first: Statistic, second: Statistic, unit: float) -> Difference:

@@ -54,6 +54,14 @@ def test_good_images_alone_give_the_false_alarms_asked_for_and_no_claim(tmp_path
     assert run.predict(np.full((32, 32, 3), 255, np.uint8))[0].label == "anomaly"
 
 
+def test_stress_shows_false_alarms_where_validation_has_no_defects(trained, tmp_path):
+    run = pixelproof.train(trained("anomaly")[0], tmp_path / "run", models="pixels", stress=True)
+
+    assert "The score drops under brighter light" in run.conclusion
+    assert "Specificity" in run.report.read_text().partition("Under changed conditions")[2]
+    assert "unknown" not in {each.key for each in run.findings}
+
+
 def test_defects_in_the_training_part_are_never_learned(tmp_path):
     rng = np.random.default_rng(0)
     pictures = [part(rng, "stripes" if number < 20 else None)[0] for number in range(70)]
@@ -62,6 +70,16 @@ def test_defects_in_the_training_part_are_never_learned(tmp_path):
     run = pixelproof.train(data, tmp_path / "run", good="fine", models="pixels")
 
     assert {each.label for each in run.predict(pictures[:20])} == {"anomaly"}
+
+
+def test_evaluate_takes_new_kinds_and_another_name_for_good(trained):
+    rng = np.random.default_rng(7)
+    pictures = [part(rng, "stripes" if number < 5 else None)[0] for number in range(15)]
+
+    found = pixelproof.evaluate(trained("anomaly")[1], (pictures, ["dent"] * 5 + ["OK"] * 10))
+
+    assert found["detection"]["good"]["images"] == 10
+    assert found["detection"]["kinds"]["dent"]["flagged"] == 5
 
 
 def test_a_classifier_with_a_rare_class_points_here(tmp_path):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.special
@@ -46,11 +48,13 @@ def test_a_run_on_five_defects_says_what_they_can_and_cannot_show(tmp_path):
     run = pixelproof.train(data, tmp_path / "run", models="pixels", catch="defect=0.95")
 
     assert run.evidence["models"]["pixels"]["test"]["balanced_accuracy"] == 1
-    assert run.conclusion.startswith("The balanced accuracy of pixels could be anywhere from")
+    assert run.record.metric.is_uninformative(run.record.model.test)
+    assert run.record.metric.of(run.record.headline).low < 0.85
     assert "4 separate examples can vouch for catching 47.3% of 'defect'" in run.conclusion
     assert "95.0% needs at least 59" in run.conclusion
     assert "More images of 'defect' would probably help" in run.conclusion
-    assert 'class="score">100%' not in run.report.read_text()
+    run = replace(run, record=replace(run.record, nested=None))  # as where a network is chosen
+    assert run.findings[0].statement.startswith("The balanced accuracy of pixels could be anywhere")
     later = pixelproof.evaluate(run, write_classes(tmp_path / "new", {"good": 9, "defect": 9}, 1))
     assert later["interval_held"] is None
     assert "too wide to be put to a test" in later["conclusion"]

@@ -77,3 +77,14 @@ def test_each_label_has_its_own_heat_map(trained, cli, tmp_path):
         orange = pixels[..., 0] - pixels[..., 2]
         place = np.unravel_index(orange.argmax(), orange.shape)
         assert all(0 <= at - start < 8 for at, start in zip(place, CORNERS[name], strict=True))
+
+
+def test_images_that_can_score_no_label_give_no_verdict(trained):
+    rng = np.random.default_rng(3)
+
+    found = pixelproof.evaluate(
+        trained("multilabel")[1], ([tagged(rng, ["sea"]) for _ in range(3)], ["sea"] * 3)
+    )
+
+    assert (found["interval_held"], "mean_average_precision" in found) == (None, False)
+    assert "cannot be measured" in found["conclusion"]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.metrics import mean_absolute_error, r2_score
-from task_sets import gauge, write_table
+from task_sets import gauge, readings, write_table
 
 import pixelproof
 from pixelproof.options import Options
@@ -73,3 +73,23 @@ def test_an_untidy_table_trains_and_its_slip_is_the_first_suspect(tmp_path):
     assert run.evidence["split"]["set_aside"] == {"'n/a' is not a number": 1}
     assert run.evidence["suspects"][0]["path"] == "images/001.png"
     assert run.record.metric.of(run.record.model.test).value < 0.6
+
+
+def test_a_value_is_corrected_in_the_report_and_then_learned(browser, tmp_path):
+    data = readings(tmp_path / "data", np.random.default_rng(0), 60)
+    table = data / "labels.csv"
+    row = pixelproof.train(data, tmp_path / "first", models="pixels").training_images[0]
+    table.write_text(table.read_text().replace(f"{row.path},{row.label}", f"{row.path},99"))
+    run = pixelproof.train(data, tmp_path / "run", models="pixels", split_like=tmp_path / "first")
+
+    with browser.new_page() as page:
+        page.goto(run.report.as_uri())
+        card = page.locator(".decide").first
+        card.get_by_text("Relabel").click()
+        card.locator("input").fill("-0,5")
+        with page.expect_download() as download:
+            page.click("#download")
+        download.value.save_as(corrections := tmp_path / "corrections.csv")
+    again = pixelproof.train(data, tmp_path / "again", models="pixels", corrections=corrections)
+
+    assert [each.label for each in again.images if each.path == row.path] == ["-0,5"]

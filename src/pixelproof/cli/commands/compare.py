@@ -46,7 +46,7 @@ def compare(
 def _show(comparison: "RunComparison") -> None:
     from pixelproof.tasks import TASKS
 
-    metric = TASKS[comparison.task].metric
+    metric = TASKS[comparison.task].metric.leading(comparison.runs[0].score)
     rows = [
         [
             each.run,

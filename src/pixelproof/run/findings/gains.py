@@ -18,7 +18,7 @@ _ERROR_GAIN_THAT_MATTERS = 0.05  # of an error, against the error itself
 
 
 def stress(evidence: Evidence) -> Finding | None:
-    if not evidence.stress or not evidence.metric.is_measured(evidence.stress[0].score):
+    if not evidence.stress:
         return None
     ranked = sorted(evidence.stress, key=lambda each: each.change.difference)
     harms = {
@@ -82,7 +82,10 @@ def more_images(evidence: Evidence) -> Finding:
     else:
         estimate, gap = metric.of(curve[-1].score), metric.gap(gain.difference)
         small = _GAIN_THAT_MATTERS if metric.is_share else _ERROR_GAIN_THAT_MATTERS * estimate.value
-        explanation = f"The last doubling {'added' if gain.difference >= 0 else 'lost'} {gap}."
+        verbs = (
+            ("added", "lost") if metric.is_share else ("cut the error by", "raised the error by")
+        )
+        explanation = f"The last doubling {verbs[gain.difference < 0]} {gap}."
         if gain.verdict == "better":
             level, statement = Level.GAIN, "More images would probably help."
             reason = f"{explanation} Prefer new objects to more shots of the same ones."

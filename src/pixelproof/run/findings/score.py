@@ -42,11 +42,13 @@ def beside_nested(evidence: Evidence) -> Finding | None:
         return None
     metric, images = evidence.metric.leading(test), counted(test.images, evidence.data.noun)
     figure = metric.text(test) + f" {metric.name}" * (metric != evidence.metric)
+    outcome = f"gives {figure}, from {metric.span(test)}"
     return Finding(
         key="test part",
         level=Level.VERDICT,
         section="models",
-        statement=f"The test part alone ({images}) gives {figure}, from {metric.span(test)}.",
+        statement=f"The test part alone ({images}) "
+        f"{outcome if metric.is_measured(test) else 'is too small to score'}.",
         explanation="That says too little, so the headline is from nested cross-validation, which "
         "tests every group and chooses the model anew for each.",
     )
@@ -74,7 +76,7 @@ def no_test(evidence: Evidence) -> Finding | None:
 def against_dummy(evidence: Evidence) -> Finding:
     leads = {name: m.chosen_ahead_by for name, m in evidence.models.items() if m.chosen_ahead_by}
     lead, chance = leads.pop(DUMMY), evidence.metric.text(evidence.models[DUMMY].final)
-    baseline = f"{DUMMY}, which always gives one answer ({chance})"
+    baseline = f"{DUMMY}, which always gives one answer" + f" ({chance})" * (chance != "-")
     level, explanation, doubted = Level.DOUBT, "", True
     if lead.final.verdict == "better" or _nested_beats_dummy(evidence):
         level, statement, doubted = Level.VERDICT, f"It beats {baseline}.", False

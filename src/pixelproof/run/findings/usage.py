@@ -1,4 +1,4 @@
-"""What the run did not show, and how to use its model. Three of these always give advice."""
+"""What the run did not show, and how to use its model."""
 
 from pixelproof.findings import Advice, Finding, Level
 from pixelproof.run.evidence import Evidence
@@ -42,7 +42,9 @@ def other_light(evidence: Evidence) -> Finding:
     return Finding(key="other light", level=Level.CONTEXT, section="trust", advice=advice)
 
 
-def unknown(evidence: Evidence) -> Finding:
+def unknown(evidence: Evidence) -> Finding | None:
+    if "known" not in evidence.result.prediction_columns:
+        return None
     advice = Advice(
         "Look at any image marked unknown",
         "`pixelproof predict` marks an image that resembles none of the training images, and its "

@@ -6,6 +6,7 @@ from pixelproof.findings import Advice, Finding, Level
 from pixelproof.stats.wording import counted, percent, span
 from pixelproof.tasks.anomaly.metrics import Alarms, Detection
 
+_SLIPS = 2  # false alarms that prove nothing, however few the images are
 _WEAK = 0.8  # recall
 
 
@@ -36,7 +37,7 @@ def _alarms(detection: Detection, asked: float, part: str) -> Finding:
             f"({percent(good.rate.value)} false alarms, where {percent(asked)} was asked)"
         )
     statement = f"It flags {' and '.join(counts)}."
-    if not good or good.rate.low <= asked:
+    if not good or good.rate.low <= asked or good.flagged <= _SLIPS:
         return Finding(key="alarms", level=Level.VERDICT, section="detection", statement=statement)
     return Finding(
         key="alarms",
@@ -57,11 +58,12 @@ def _untested(in_validation: bool) -> Finding:
         key="baseline",
         level=Level.DOUBT,
         section="detection",
-        statement="Detection is untested: there were no defects to test on.",
-        explanation="Validation had some; the table of models gives that score." * in_validation,
+        statement="The test part has no defects, so detection was only cross-validated."
+        if in_validation
+        else "Detection is untested: there is no held-out defect to test on.",
         advice=Advice(
             "Try it on real defects",
-            "A model that flags nothing would score as well here. Put some defective images in "
+            "A model that flags nothing would pass this test. Put some defective images in "
             "a folder beside new good ones, and score them with `pixelproof evaluate`.",
         ),
     )
@@ -132,4 +134,4 @@ def _false_alarm_rate(asked: float) -> Finding:
         f"The threshold flags about {percent(asked)} of good images. A lower `--false-alarms` "
         "flags fewer, and misses more defects.",
     )
-    return Finding(key="unknown", level=Level.CONTEXT, section="detection", advice=advice)
+    return Finding(key="false alarms", level=Level.CONTEXT, section="detection", advice=advice)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pixelproof.data import natural_key
-from pixelproof.stats.estimates import Difference, Estimate, proportion
+from pixelproof.stats.estimates import Difference, Estimate, paired_proportions, proportion
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.ranking import Ranking, Sampling, mean
 from pixelproof.stats.scores import Metric, Score
@@ -47,10 +47,12 @@ def score(predicted: Predicted, good: str) -> Score:
 
 
 def paired_difference(first: Predicted, second: Predicted, good: str) -> Difference:
+    """In AUROC or, where the images cannot give that, in the metric that stands in for it."""
     defective = first.targets != good
     ours, theirs = ranking(first, defective), ranking(second, defective)
     if not ours or not theirs:
-        return Difference(0.0, (-1.0, 1.0))
+        right = (each.decoded["anomaly"] == defective for each in (first, second))
+        return paired_proportions(next(right), next(right), first.groups, defective.astype(np.intp))
     sampling = Sampling(first.groups, defective.astype(np.intp))
     return sampling.difference(ours.auroc(), theirs.auroc(), unit=0.15)
 

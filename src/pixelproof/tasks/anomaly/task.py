@@ -129,8 +129,10 @@ class Anomaly(Task[AlarmThreshold]):
         return None
 
     def encode(self, labels: Sequence[str]) -> Labels:
-        good = self.good.casefold()
-        return np.array([self.good if each.casefold() == good else each for each in labels], str)
+        """New data that lacks the good label may use one of the usual names for it."""
+        folded, own = [each.casefold() for each in labels], self.good.casefold()
+        is_good = np.isin(folded, [own] if own in folded else _GOOD_NAMES)
+        return np.where(is_good, self.good, np.array(labels, str))
 
     def strata(self, targets: Labels) -> Strata:
         return np.asarray(targets != self.good, dtype=np.intp)

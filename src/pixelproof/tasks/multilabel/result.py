@@ -82,9 +82,9 @@ class MultilabelResult:
         scored = sum(bool((each.test or each.validation).score) for each in self.per_label)
         return (
             "Each label's probability was calibrated by Platt scaling, and its threshold set for "
-            f"the best F1, on held-out groups. The score is the mean over {scored} of the "
-            f"{len(self.labels)} labels; its interval is Wilson's, with a variance that counts "
-            "groups."
+            f"the best F1, on held-out groups. The score is the mean over the "
+            f"{counted(scored, 'label')} that could be scored; its interval is Wilson's, with a "
+            "variance that counts groups."
         )
 
     @property

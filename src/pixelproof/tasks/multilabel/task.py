@@ -19,7 +19,7 @@ from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 from pixelproof.stats.scores import Metric, Score
-from pixelproof.stats.wording import chance_text, counted
+from pixelproof.stats.wording import counted
 from pixelproof.tasks.base import (
     MOST_LABELS,
     NONE,
@@ -237,8 +237,8 @@ class Multilabel(Task[PlattScaling]):
                 row=row,
                 suggested=self._as_label(given[row]),
                 probability=float(confidence[row]),
-                strength=f"'{self.labels[most[row]]}' has a probability of "
-                + chance_text(chances[row, most[row]]),
+                strength=("with " if given[row, most[row]] else "without ")
+                + self.labels[most[row]],
                 is_suspect=bool(confidence[row] > 0.5),
             )
             for row in np.argsort(-confidence, kind="stable")[: (confidence >= 0).sum()].tolist()

@@ -5,6 +5,7 @@ from pixelproof.stats.wording import amount, counted, percent, span
 from pixelproof.tasks.regression.decoder import COVERAGE, ValueDecoder
 from pixelproof.tasks.regression.records import Errors
 
+_SLIPS = 2  # misses that prove nothing, however few the images are
 _WEAKER = 1.4  # times the mean error
 
 
@@ -23,7 +24,8 @@ def intervals(errors: Errors, images: str) -> Finding:
         f"Its {COVERAGE:.0%} intervals, typically {amount(errors.width)} wide, held the true value "
         f"for {percent(coverage.value)} of the {images} ({span(coverage.interval)})."
     )
-    if coverage.high >= COVERAGE:
+    missed = sum(each.images - each.covered for each in errors.ranges)
+    if coverage.high >= COVERAGE or missed <= _SLIPS:
         return Finding(key="intervals", level=Level.VERDICT, section="errors", statement=statement)
     return Finding(
         key="intervals",
@@ -75,7 +77,8 @@ def _suspects(errors: Errors) -> Finding | None:
 
 
 def _scale(decoder: ValueDecoder) -> Finding:
-    low, high = (f"{each:,.7g}" for each in decoder.bounds)
+    width = decoder.bounds[1] - decoder.bounds[0]
+    low, high = (amount(each, min(abs(each), width) / 10) for each in decoder.bounds)
     logarithm = "The values are skewed, so it learned their logarithm."
     return Finding(
         key="scale",
