@@ -110,6 +110,7 @@ def test_a_killed_server_loses_no_label_that_the_page_showed(go, bench, start_ex
 
     page = go("label", folder=folder)
     expect(named(page, "Tally")).to_have_text("6 labelled, 34 left")
+    expect(page.locator(".class-line kbd + span")).to_have_text(NAMES)  # so each keeps its key
     assert not set(tiles(page)) & set(dict(expected))
     button(page, f"Rename {expected[0][1]}").click()
     field(page, "New name").fill("E. coli")

@@ -1,7 +1,7 @@
 """The CSV file of a folder's labels. Every change is on the disk before it counts."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,6 +22,7 @@ class LabelTable:
         stem = f"{folder.name}-labels"
         names = (f"{stem}.csv" if n == 1 else f"{stem}-{n}.csv" for n in itertools.count(1))
         self.file = next(home / name for name in names if self._may_use(home / name))
+        self._classes_file = self.file.with_name(f".{self.file.stem}-classes.csv")
         self._rows: dict[str, Cells] = {}
         self._stamp: tuple[int, int] | None = None
 
@@ -52,14 +53,17 @@ class LabelTable:
             rows[path] = row | cells
         header = list(dict.fromkeys(itertools.chain(HEADER, *rows.values())))
         ordered = sorted(rows.values(), key=lambda row: not label_by_person(row))
-        try:
-            replace_csv(self.file, header, ([row.get(n, "") for n in header] for row in ordered))
-        except OSError as error:
-            raise InputError(
-                f"That was not saved in {self.file}: {error.strerror}. Close the file in other "
-                "programs, check that you may write there, and try again."
-            ) from error
+        _save(self.file, header, ([row.get(name, "") for name in header] for row in ordered))
         self._rows, self._stamp = rows, self._stamp_now()
+
+    def read_classes(self) -> list[str]:
+        """In the order of their keys, and with those that have no label yet."""
+        if not (self.file.exists() and self._classes_file.exists()):
+            return []
+        return [row["class"] for row in read_csv(self._classes_file)]
+
+    def write_classes(self, names: Sequence[str]) -> None:
+        _save(self._classes_file, ("number", "class"), enumerate(names, start=1))
 
     def _stamp_now(self) -> tuple[int, int]:
         status = self.file.stat()
@@ -74,6 +78,16 @@ class LabelTable:
             is_ours = bool(rows) and rows[0].keys() >= set(HEADER)
             return is_ours and (self._home / rows[0]["path"]).is_relative_to(self._folder)
         return False
+
+
+def _save(file: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    try:
+        replace_csv(file, header, rows)
+    except OSError as error:
+        raise InputError(
+            f"That was not saved in {file}: {error.strerror}. Close the file in other programs, "
+            "check that you may write there, and try again."
+        ) from error
 
 
 def label_by_person(row: Cells) -> str:

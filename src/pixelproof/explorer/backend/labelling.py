@@ -66,7 +66,7 @@ class Labelling:
         self.pool, self.table = pool, table
         self._paths = [entry.path for entry in pool.entries]
         self._rows = {path: row for row, path in enumerate(self._paths)}
-        self._named: list[str] = []
+        self._named = table.read_classes()
         self._lock = threading.RLock()
 
     @classmethod
@@ -91,6 +91,7 @@ class Labelling:
                 for path, row in sorted(self._rows.items())
             }
         )
+        self._keep_names(list(self.counts()))
 
     def counts(self) -> dict[str, int]:
         """The labels that people gave, by class. A class keeps its place, and so its key."""
@@ -101,13 +102,17 @@ class Labelling:
 
     def add_class(self, name: str) -> None:
         name = self._new_name(name)
-        self._named.append(name)
+        self._keep_names([*self._named, name])
 
     def rename(self, old: str, new: str) -> None:
         with self._lock:
             new, rows = self._new_name(new, old), self.table.rows
             self.table.update({p: {"label": new} for p in rows if rows[p]["label"] == old})
-            self._named = [new if name == old else name for name in self._named]
+            self._keep_names([new if name == old else name for name in self._named])
+
+    def _keep_names(self, names: list[str]) -> None:
+        self.table.write_classes(names)
+        self._named = names
 
     def _new_name(self, name: str, replacing: str = "") -> str:
         name = tidied(name)

@@ -105,7 +105,7 @@ class Recordings:
 
     def missing(self) -> str | None:
         """What to record before training; None when nothing is missing."""
-        counts = {name: len(made) for name, made in self.classes.items() if made}
+        counts = {name: len(made) for name, made in self.classes.items()}
         if len(counts) < 2:
             return "Name two classes or more, and record each."
         short = [

@@ -118,7 +118,7 @@ class Work(ui.element):
             with div("progress", "Progress") as self._strip:
                 self._label = ui.label()
                 button("Cancel", self._cancel, look="flat")
-                self._bar = ui.linear_progress(show_value=False).props("rounded instant-feedback")
+                self._bar = progress_bar()
             self.problem = complaint()
         self._strip.visible = False
 
@@ -150,6 +150,12 @@ class Work(ui.element):
         if self._cancelled or self.is_deleted:
             raise InputError("That was cancelled.")
         self._progress = (task, done, total)
+
+
+def progress_bar() -> ui.linear_progress:
+    return ui.linear_progress(show_value=False).props(
+        "rounded instant-feedback aria-label=Progress"
+    )
 
 
 def show_progress(

@@ -47,7 +47,7 @@ class RunList:
                     self._compare = button("Compare", self._show_comparison, look="unelevated")
                     self._compare.disable()
             self._buttons.visible = False
-            self._work, self._comparison = Work(), div("stack")
+            self._work, self._comparison = Work(), div("stack comparison")
             Live(self._read, self._draw, notice=card.notice)
 
     def _read(self) -> list[tuple[str, Path, _Line]]:

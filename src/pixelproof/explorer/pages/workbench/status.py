@@ -5,7 +5,13 @@ from pathlib import Path
 from nicegui import ui
 
 from pixelproof.explorer import frame
-from pixelproof.explorer.pages.workbench.parts import address, button, div, show_progress
+from pixelproof.explorer.pages.workbench.parts import (
+    address,
+    button,
+    div,
+    progress_bar,
+    show_progress,
+)
 from pixelproof.explorer.runs import RUNS, Training, run_key
 
 
@@ -20,7 +26,7 @@ class TrainingStatus:
                 self._cancel = button("Cancel", RUNS.stop)
                 self._open = button("Open it", self._open_run, look="unelevated")
                 self._dismiss = button("Dismiss", RUNS.dismiss, look="flat")
-            self._bar = ui.linear_progress(show_value=False).props("rounded instant-feedback")
+            self._bar = progress_bar()
             self._notes = ui.label().classes("quiet")
         self._follow()
         ui.timer(0.25, self._follow)

@@ -40,7 +40,8 @@ class Desk:
         self._steps: list[_Step] = []
         self._listed: dict[str, int] = {}
         self._at, self._waiting, self._naming = 0, False, False
-        with frame.section(folder.name, f"Labels are saved at once in {job.table.file}") as card:
+        intro = f"Labels are saved at once in {job.table.file.name}, where you started pixelproof."
+        with frame.section(folder.name, intro) as card:
             self._notice = card.notice
             with card.controls:
                 self._add_controls()
@@ -98,8 +99,8 @@ class Desk:
         }
 
     def _set_naming(self, naming: bool) -> None:
-        self._naming = naming
-        if self._tiles:
+        changed, self._naming = naming != self._naming, naming
+        if changed and self._tiles:
             self._draw()
 
     def _add_class(self) -> None:
@@ -113,6 +114,7 @@ class Desk:
         self._name.value = ""
         # At the start, people name several in a row, and their letters must not act as shortcuts.
         if not name or any(self._job.counts().values()):
+            self._naming = False
             self._name.run_method("blur")
         self._draw()
 

@@ -65,15 +65,14 @@ class BatchView:
         with self._cards.clear():
             for each, picture in shown:
                 prediction = each.prediction
-                unreadable = ["unreadable", prediction.error or ""]
-                first, *others = unreadable if prediction.error else prediction.cells().values()
+                answer, details = _words(prediction)
                 card = ui.element("button").classes("answer")
                 with card.on("click", partial(self._on_pick, each), []):
                     card.props["title"] = prediction.path
                     image(picture, "")
                     doubtful = prediction.error or prediction.known is False
-                    frame.text("strong", first).classes("unknown" if doubtful else "")
-                    frame.text("span", ", ".join(others))
+                    frame.text("strong", answer).classes("unknown" if doubtful else "")
+                    frame.text("span", details)
                     frame.text("span", prediction.path.rpartition("/")[2]).classes("quiet")
 
     def _download(self) -> None:
@@ -84,6 +83,14 @@ class BatchView:
         write_predictions(stream := io.StringIO(), predictions, columns)
         name = f"{self._run.folder.name}-predictions.csv"
         ui.download.content(stream.getvalue().encode(), name, "text/csv")
+
+
+def _words(prediction: Prediction) -> tuple[str, str]:
+    """The answer itself, and the rest of its cells."""
+    if prediction.error:
+        return "unreadable", prediction.error
+    (_, answer), *others = prediction.cells().items()
+    return answer, ", ".join(f"{name} {cell}" for name, cell in others)
 
 
 def _sort_key(value: Any) -> Any:

@@ -67,6 +67,7 @@ def mistakes_topic(review: Review) -> None:
             confusions = _confusions(review).most_common(8)
             table = Table("Confusions", ("Label", "Taken for", "Times"))
             table.show((*pair, count) for pair, count in confusions)
+            menu.visible = table.visible = not review.run.record.task.has_free_labels
         gallery = Gallery("Mistakes", _MISTAKES, pick)
         title = frame.text("h3", "")
         lookalikes = Gallery("Look-alikes", _MISTAKES)
@@ -121,10 +122,10 @@ def _about_mistakes(review: Review) -> str:
     if not review.mistakes:
         return f"All {checked:,} training images that were held out in turn were predicted rightly."
     ((label, predicted), count), *_ = _confusions(review).most_common()
+    often = f", most often {label} taken for {predicted} ({count:,} times)" if count > 1 else ""
     return (
-        f"{len(review.mistakes):,} of {checked:,} held-out training images went wrong, most often "
-        f"{label} taken for {predicted} ({counted(count, 'time')}). Test mistakes stay hidden: "
-        "fixing them would flatter the score."
+        f"{len(review.mistakes):,} of {checked:,} held-out training images went wrong{often}. "
+        "Test mistakes stay hidden: fixing them would flatter the score."
     )
 
 

@@ -87,7 +87,9 @@ class PredictTopic:
             "unreadable": sum(bool(each.error) for each in predictions),
         }
         doubts = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
-        self._notice.say(f"{counted(len(predictions), 'file')}{doubts}. Click one to see why.")
+        self._notice.say(
+            f"{counted(len(predictions), 'file')}{doubts}. Click one for its heat map."
+        )
 
     def _pick(self, answered: Answered) -> None:
         self._use_still(partial(self._one.explain, answered.prediction.path, answered.source))

@@ -39,7 +39,7 @@ _TASKS = {
     "regression": "Estimate a number",
     "anomaly": "Spot what is not normal",
 }
-_GROUPS = {"": "Find them from the pixels", "folder": "They share a subfolder"}
+_GROUPS = {"": "Find them for me", "folder": "They share a subfolder"}
 _MORE = (
     *("models", "groups", "good", "catch"),
     *("label_column", "path_column", "label_pattern", "class_level"),
@@ -62,7 +62,7 @@ class TrainingForm:
             with card.controls:
                 self._add_controls()
             with div("chosen-data", "Data") as self._heading:
-                self._name = frame.text("h3", "")
+                self._name = frame.text("strong", "")
                 button("Pick other images", lambda: self._use(None), look="flat")
             self._heading.move(target_index=0)
             self._picker = Picker(self._use, TABLES_AND_ZIPS, launch.data)
@@ -78,12 +78,13 @@ class TrainingForm:
             "Shots of one object or patient must stay on one side of the test, or the score "
             "flatters the model."
         ).classes("quiet")
-        self._settings = Settings(_MORE, lambda: self._live.refresh())
+        self._settings = Settings()
         self._train = button("Train", self._start, "play_arrow", look="unelevated")
         self._problem = complaint()
         ui.label("The first training downloads about 100 MB. Your images stay here.").classes(
             "quiet"
         )
+        self._settings.add_more(_MORE, lambda: self._live.refresh())
         button("Try the demo's digits", self._use_demo, look="flat")
 
     def _use(self, data: Path | None) -> None:

@@ -34,13 +34,15 @@ class RecordingTopic:
             self._notice = card.notice
             with card.controls:
                 self._add_sets()
-                self._settings = Settings(["models"])
+                self._settings = Settings()
                 self._train = button("Train", self._start, "play_arrow", look="unelevated")
+                self._settings.add_more(["models"])
             with frame.figures("minmax(0, 2fr) minmax(0, 3fr)"):
                 with frame.stack():
                     self._camera = Camera(self._keep)
                     self._camera.switch.on_value_change(self._follow_camera)
                     self._bar = ui.linear_progress(show_value=False, color="negative")
+                    self._bar.props("instant-feedback aria-label=Recording")
                 with frame.stack():
                     with div("field-row"):
                         self._name = ui.input("Name a class").props("outlined dense")
@@ -139,7 +141,7 @@ class RecordingTopic:
                 remove = icon_button(f"Remove {name}", "delete", partial(self._remove_class, name))
                 remove.visible = not made and not busy
             record = button("Record", partial(self._record, name), "fiber_manual_record")
-            record.props("color=negative").enabled = not busy
+            record.enabled = not busy
             firsts = [as_source(recording.frames[0]) for recording in made]
             with div("takes"):
                 for take, url in zip(

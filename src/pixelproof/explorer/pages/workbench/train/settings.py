@@ -14,12 +14,15 @@ _PRESETS = {"fast": "Fastest", "balanced": "Balanced", "best": "Most accurate, a
 
 
 class Settings:
-    """A menu of presets, and fields for the options in `more`, folded away."""
+    """A menu of presets, and whatever `add_more` adds."""
 
-    def __init__(self, more: Sequence[str], on_change: Callable[[], object] = lambda: None) -> None:
+    def __init__(self) -> None:
         presets = {name: _PRESETS.get(name, name) for name in INFO["preset"].choices}
         menu = choice("Speed or accuracy", presets, Options().preset)
         self.fields: dict[str, ValueElement[Any]] = {"preset": menu}
+
+    def add_more(self, more: Sequence[str], on_change: Callable[[], object] = lambda: None) -> None:
+        """Fields for these options, folded away."""
         with ui.expansion("More options").props("dense").classes("more"):
             for name in more:
                 field = ui.input(name.replace("_", " ").capitalize())
