@@ -21,7 +21,8 @@ def food_run(food, tmp_path_factory):
 def test_food_is_learnt_and_its_clean_split_kept(food_run):
     evidence = food_run.evidence
 
-    assert list(evidence["models"]) == ["dummy", "pixels", "mobilenet", "dinov2"]
+    assert list(evidence["models"])[:4] == ["dummy", "pixels", "mobilenet", "dinov2"]
+    assert {"kernel", "patches"} <= evidence["models"].keys()
     assert evidence["models"][evidence["chosen"]]["test"]["images"] == 67
     assert evidence["models"][evidence["chosen"]]["test"]["errors"] <= 3
     assert evidence["split"]["set_aside"] == {}
