@@ -77,6 +77,7 @@ class MemoryCandidate:
         self, examples: TrainingSet, usable: Mask | None = None
     ) -> "MemoryValidation":
         """Each fold gives a shard, and is scored against the others."""
+        examples.images.embed(self.extractors)  # here, as threads must not fill the store at once
         good = (examples.strata == 0) & (True if usable is None else usable)
         folds, held = np.unique(examples.folds[good]).tolist(), examples.fold_masks()
         sets = [examples.images.take(good & (examples.folds == fold)) for fold in folds]
