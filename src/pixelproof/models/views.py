@@ -191,22 +191,24 @@ class GridView:
         return graph.model
 
     def regions(self, patches: Grid, head: Head) -> Grid:
-        weights, centres = self._by_cell(head)
-        scores = patches.reshape(-1, patches.shape[-1]) @ weights - centres
-        shares = (self._averaging[..., np.newaxis] * scores).sum(axis=0)
+        weights, usual = self._by_cell(head)
+        scores = patches.reshape(-1, patches.shape[-1]) @ weights
+        shares = (self._averaging[..., np.newaxis] * scores).sum(axis=0) - usual
         return np.asarray(shares).reshape(*self.grid, -1)
 
     def add_regions(self, graph: GraphBuilder, head: Head) -> None:
-        weights, centres = self._by_cell(head)
+        weights, usual = self._by_cell(head)
         scores = graph.add("MatMul", graph.add("Unsqueeze", "patch rows", [1]), weights)
-        weighted = graph.add("Mul", graph.add("Sub", scores, centres), self._averaging[..., None])
-        shares = graph.add("ReduceSum", weighted, [1])
+        weighted = graph.add("Mul", scores, self._averaging[..., np.newaxis])
+        shares = graph.add("Sub", graph.add("ReduceSum", weighted, [1]), usual)
         graph.add("Reshape", shares, [-1, *self.grid, len(head.bias)], name="regions")
 
     def _by_cell(self, head: Head) -> tuple[Grid, Grid]:
-        """(cells, channels, outputs), and (cells, 1, outputs): what the mean image gives."""
+        """(cells, channels, outputs), and (patches, outputs): what the mean image gives."""
         weights = head.weights.reshape(self._CELLS**2, -1, len(head.bias))
-        return weights, head.mean.reshape(self._CELLS**2, 1, -1) @ weights
+        by_cell = (head.mean.reshape(self._CELLS**2, 1, -1) @ weights)[:, 0]
+        within_cells = self._averaging + np.float32(1 / np.prod(self.grid))
+        return weights, within_cells.T @ by_cell
 
     @cached_property
     def _averaging(self) -> Grid:
