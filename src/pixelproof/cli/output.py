@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 from rich import box
@@ -38,16 +38,16 @@ def printable(text: str) -> str:
 
 def say(text: str = "", style: str = "") -> None:
     """Print a result."""
-    _print(_console(), text, style)
+    _print(_console(sys.stdout), text, style)
 
 
 def note(text: str) -> None:
     """Print a remark that is not part of the result."""
-    _print(_console(stderr=True), text, "")
+    _print(_console(sys.stderr), text, "")
 
 
 def complain(text: str) -> None:
-    _print(_console(stderr=True), f"Error: {text}", "red")
+    _print(_console(sys.stderr), f"Error: {text}", "red")
 
 
 def show_json(result: object) -> None:
@@ -60,6 +60,7 @@ def show_table(
     *,
     align: str = "",
     bold_row: int | None = None,
+    out: TextIO | None = None,
 ) -> None:
     """Print a table. `align` has one letter a column, `l` or `r`; columns beyond it go left."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -69,7 +70,7 @@ def show_table(
     for number, row in enumerate(rows):
         cells = (Text(printable(cell)) for cell in row)
         table.add_row(*cells, style="bold" if number == bold_row else None)
-    _console().print(table)
+    _console(out or sys.stdout).print(table)
 
 
 def _print(console: Console, text: str, style: str) -> None:
@@ -78,7 +79,6 @@ def _print(console: Console, text: str, style: str) -> None:
     console.print(Text(printable(text), style=style), soft_wrap=not is_prose)
 
 
-def _console(*, stderr: bool = False) -> Console:
+def _console(stream: TextIO) -> Console:
     # In a pipe or a file there is no margin to fold a table at.
-    stream = sys.stderr if stderr else sys.stdout
-    return Terminal(stderr=stderr, width=None if stream.isatty() else 10_000)
+    return Terminal(file=stream, width=None if stream.isatty() else 10_000)

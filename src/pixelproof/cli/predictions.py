@@ -1,10 +1,9 @@
 """Printing predictions as they come, so that no number of them fills the memory."""
 
 import json
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, TextIO
 
 from pixelproof.cli.output import note, show_table
 from pixelproof.run.predictions import as_record, as_table, write_predictions
@@ -15,29 +14,33 @@ _TABLE_ROWS = 200  # a table's columns are as wide as its rows need, so it is pr
 
 
 def show_predictions(
-    batches: Iterable[Iterable[Prediction]], style: str, columns: Sequence[str], more: Sequence[str]
+    batches: Iterable[Iterable[Prediction]],
+    style: str,
+    columns: Sequence[str],
+    more: Sequence[str],
+    out: TextIO,
 ) -> None:
     """A table ends with each batch. `more` are the columns that it shows beyond the answer."""
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    out.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
     predictions = (each for batch in batches for each in batch)
     if style == "json":
-        _show_json(as_record(each, columns) for each in predictions)
+        _show_json((as_record(each, columns) for each in predictions), out)
     elif style == "csv":
-        write_predictions(sys.stdout, predictions, columns)
+        write_predictions(out, predictions, columns)
     else:
-        _show_tables(batches, more)
+        _show_tables(batches, more, out)
 
 
-def _show_json(records: Iterator[dict[str, Any]]) -> None:
-    print("[")
+def _show_json(records: Iterator[dict[str, Any]], out: TextIO) -> None:
+    print("[", file=out)
     try:
         for number, record in enumerate(records):
-            print("," if number else " ", json.dumps(record))
+            print("," if number else " ", json.dumps(record), file=out)
     finally:  # a watched folder ends only with Ctrl+C
-        print("]")
+        print("]", file=out)
 
 
-def _show_tables(batches: Iterable[Iterable[Prediction]], more: Sequence[str]) -> None:
+def _show_tables(batches: Iterable[Iterable[Prediction]], more: Sequence[str], out: TextIO) -> None:
     any_unknown = False
     for batch in map(iter, batches):
         while some := list(islice(batch, _TABLE_ROWS)):
@@ -46,6 +49,7 @@ def _show_tables(batches: Iterable[Iterable[Prediction]], more: Sequence[str]) -
                 header,
                 rows,
                 align="".join("r" if name in (*_FIGURES, *more) else "l" for name in header),
+                out=out,
             )
             any_unknown |= any(each.known is False for each in some)
     if any_unknown:

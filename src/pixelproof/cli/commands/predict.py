@@ -1,5 +1,6 @@
 """`pixelproof predict` and `pixelproof classify`."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from functools import partial
@@ -66,6 +67,7 @@ def predict(
                 unread.append(f"{each.path}: {each.error}")
             yield each
 
+    out = sys.stdout  # while Ray runs, what is printed goes to standard error
     with ray_workers(options["ray"]) as cluster:
         workers = cluster or remote_readers(paths)
         # The header comes first, and has this column only where it may be needed.
@@ -74,7 +76,7 @@ def predict(
         columns = saved.prediction_columns(frames=frames, more=more, errors=errors)
         place = partial(overlay_path, heatmaps, given=paths) if heatmaps else None
         answers = (counting(saved.stream(each, workers, frames, place)) for each in batches)
-        show_predictions(answers, style, columns, more)
+        show_predictions(answers, style, columns, more, out)
     _exit_if_unread(unread)
 
 

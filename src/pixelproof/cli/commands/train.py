@@ -1,5 +1,6 @@
 """`pixelproof train` and `pixelproof demo`."""
 
+import sys
 from typing import Any
 
 import typer
@@ -26,7 +27,7 @@ def demo(out: Out = None) -> None:
     run = pixelproof.train(labelled, out, models="pixels,knn,forest", announce=note)
     show_run(run)
     say("\nPredictions for ten new digits:")
-    show_predictions([run.predict(new)], "table", (), ())
+    show_predictions([run.predict(new)], "table", (), (), sys.stdout)
     say("\nNext, with one folder for each class of your own images: pixelproof train FOLDER")
 
 
