@@ -1,4 +1,4 @@
-"""A folder of labelled images in; a classifier out, with a score that holds on new images."""
+"""A folder of images in; a model out, with a score that holds on new images."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

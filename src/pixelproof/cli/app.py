@@ -25,7 +25,7 @@ from pixelproof.cli.output import complain
 from pixelproof.errors import InputError
 
 app = typer.Typer(
-    help="A folder of labelled images in; a classifier out, with a score that holds on new images.",
+    help="A folder of images in; a model out, with a score that holds on new images.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
