@@ -1,6 +1,7 @@
 """Reading and writing for the commands that take a picture and give a picture or a figure."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -73,19 +74,33 @@ def _is_same_file(path: Path, image: str) -> bool:
         return False
 
 
-def write_image(image: "Array", path: Path | None) -> None:
-    """Save grey or colour sRGB. This is the one place where floats are rounded."""
-    from PIL import Image
-
+def write_image(
+    image: "Array", path: Path | None, curve: Callable[["Array"], "Array"] = lambda rows: rows
+) -> None:
+    """Save grey or colour sRGB, after any `curve` that gives it from the values of `image`."""
     from pixelproof import pixels
 
     if path:
+        rounded = pixels.in_bands(lambda rows: pixels.to_bytes(curve(rows)), image)
         path.parent.mkdir(parents=True, exist_ok=True)
-        # As little loss as each format allows.
-        is_jpeg = path.suffix.lower() in (".jpg", ".jpeg")
-        options = {"quality": 95, "subsampling": 0} if is_jpeg else {"lossless": True}
-        Image.fromarray(pixels.to_bytes(image)).save(path, None, **options)
+        _save(rounded, path)
         note(f"Wrote {path}")
+
+
+def _save(image: "Array", path: Path) -> None:
+    if path.suffix.lower() == ".png":  # several times faster than Pillow, for a little more space
+        import cv2
+
+        stored = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
+        paeth = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_PAETH]
+        path.write_bytes(cv2.imencode(".png", stored, paeth)[1].data)
+        return
+    from PIL import Image
+
+    # As little loss as each format allows.
+    is_jpeg = path.suffix.lower() in (".jpg", ".jpeg")
+    options = {"quality": 95, "subsampling": 0} if is_jpeg else {"lossless": True}
+    Image.fromarray(image).save(path, None, **options)
 
 
 def write_figure(figure: "Figure", path: Path) -> None:

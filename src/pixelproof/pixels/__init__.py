@@ -3,9 +3,9 @@
 Importing this loads only NumPy; OpenCV, scikit-image and colour-science load on first use.
 """
 
-from pixelproof.pixels.arrays import as_unit, to_bytes
+from pixelproof.pixels.arrays import as_unit, in_bands, to_bytes
 from pixelproof.pixels.checker import CheckerShadow, checker_shadow
-from pixelproof.pixels.difference import Change, delta_e, measure_change, rgb_distance
+from pixelproof.pixels.difference import Change, delta_e, measure_change, recolour, rgb_distance
 from pixelproof.pixels.edits import invert_opponent, keep_hue, select_hue, swap_channels, turn_hue
 from pixelproof.pixels.encodings import (
     ENCODINGS,
@@ -48,6 +48,7 @@ from pixelproof.pixels.light import (
     trade_light_for_albedo,
 )
 from pixelproof.pixels.numerals import format_number, parse_matrix, parse_numbers
+from pixelproof.pixels.palette import Palette
 from pixelproof.pixels.plain import Products, plain_convolve, products_at
 from pixelproof.pixels.sampling import sample, shrink
 from pixelproof.pixels.spaces import SPACES, convert, from_linear, to_linear
@@ -99,6 +100,7 @@ __all__ = [
     "Equalisation",
     "LabSlice",
     "Metamer",
+    "Palette",
     "PixelValues",
     "Products",
     "Scene",
@@ -129,6 +131,7 @@ __all__ = [
     "gradient_magnitude",
     "histogram",
     "illuminant",
+    "in_bands",
     "in_gamut",
     "inverse",
     "invert_opponent",
@@ -160,6 +163,7 @@ __all__ = [
     "pull_spectrum",
     "quantise",
     "read_pixel",
+    "recolour",
     "relu",
     "response_limit",
     "rgb_distance",

@@ -1,9 +1,9 @@
-"""Input checks, and conversion between bytes and floats.
+"""Input checks, conversion between bytes and floats, and working in bands of rows.
 
 Bytes become float32, which holds them with 16 bits to spare. Floats keep their precision.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -15,6 +15,7 @@ Array: TypeAlias = NDArray[Any]
 Value = TypeVar("Value")
 
 _ROUNDING_SLACK = 1e-3  # a quarter of a byte's step
+_BAND = 49_152  # values, so that every temporary array stays in the CPU's cache
 
 
 def as_numbers(values: ArrayLike, name: str) -> Array:
@@ -70,10 +71,40 @@ def to_bytes(values: ArrayLike) -> NDArray[np.uint8]:
     [0, 128, 255]
     """
     array = as_numbers(values, "image")
-    if array.dtype.kind in "iu":
-        array = as_unit(array)
-    scaled: Array = as_floats(array, "image").clip(0, 1) * 255
+    if array.dtype == np.uint8:
+        return array.copy()
+    return in_bands(_round, as_unit(array) if array.dtype.kind in "iu" else array)
+
+
+def as_bytes(image: ArrayLike) -> Array:
+    """As `to_bytes`, but floats beyond [0, 1] are refused."""
+    return in_bands(lambda rows: _round(as_unit(rows)), as_numbers(image, "image"))
+
+
+def _round(unit: Array) -> Array:
+    scaled: Array = as_floats(unit, "image").clip(0, 1) * 255
     return scaled.round().astype(np.uint8)
+
+
+def in_bands(function: Callable[..., Array], *arrays: Array) -> Array:
+    """`function(*arrays)` for a function that treats each row alone, in far less memory.
+
+    function: from some rows of each array to as many rows of the result.
+    arrays:   of equal length.
+
+    >>> in_bands(np.add, np.ones((2, 3)), np.ones((2, 3))).shape
+    (2, 3)
+    """
+    if arrays[0].size <= _BAND:
+        return function(*arrays)
+    length = len(arrays[0])
+    rows = max(1, _BAND * length // arrays[0].size)
+    first = function(*(array[:rows] for array in arrays))
+    result = np.empty((length, *first.shape[1:]), first.dtype)
+    result[:rows] = first
+    for start in range(rows, length, rows):
+        result[start : start + rows] = function(*(array[start : start + rows] for array in arrays))
+    return result
 
 
 def require_channels(array: Array, name: str) -> Array:

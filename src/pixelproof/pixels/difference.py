@@ -1,5 +1,6 @@
 """How different two colours, or two pictures, look."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,11 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pixelproof.errors import InputError
-from pixelproof.pixels.arrays import Array, as_unit, look_up, require_channels, to_bytes
+from pixelproof.pixels.arrays import (
+    Array,
+    as_bytes,
+    as_unit,
+    in_bands,
+    look_up,
+    require_channels,
+    to_bytes,
+)
+from pixelproof.pixels.palette import Palette
 from pixelproof.pixels.spaces import convert
 
 METHODS = {"76": "deltaE_cie76", "94": "deltaE_ciede94", "2000": "deltaE_ciede2000"}
-_BLOCK = 65_536  # ΔE2000 makes some thirty temporaries: gigabytes, for a whole photo
 
 
 def delta_e(lab1: ArrayLike, lab2: ArrayLike, method: str = "2000") -> Array:
@@ -28,13 +37,9 @@ def delta_e(lab1: ArrayLike, lab2: ArrayLike, method: str = "2000") -> Array:
 
     formula = getattr(color, look_up(METHODS, str(method), "ΔE method"))
     first, second = _broadcast(convert(lab1, "lab", "lab"), convert(lab2, "lab", "lab"))
-    ones, others = first.reshape(-1, 3), second.reshape(-1, 3)
-    blocks = [
-        formula(ones[start : start + _BLOCK], others[start : start + _BLOCK])
-        for start in range(0, len(ones), _BLOCK)
-    ]
-    distances: Array = np.concatenate(blocks).reshape(first.shape[:-1])[()]
-    return distances
+    distances = in_bands(formula, first.reshape(-1, 3), second.reshape(-1, 3))
+    shaped: Array = distances.reshape(first.shape[:-1])[()]
+    return shaped
 
 
 def rgb_distance(rgb1: ArrayLike, rgb2: ArrayLike) -> Array:
@@ -59,40 +64,61 @@ def _broadcast(first: Array, second: Array) -> tuple[Array, ...]:
 
 @dataclass(frozen=True)
 class Change:
-    """What an operation did to each pixel. Every map is (H, W), and made when first asked for."""
+    """What an operation did. Each map has a value for each pixel, and is made when first asked for.
+
+    With a `palette`, the pictures and the maps have a row for each of its colours instead.
+    """
 
     original: Array  # (H, W, 3) uint8
     result: Array
+    palette: Palette | None = None
 
-    @cached_property
-    def _labs(self) -> tuple[Array, Array]:
-        return convert(self.original, "rgb", "lab"), convert(self.result, "rgb", "lab")
+    def _compare_in_lab(self, measure: Callable[[Array, Array], Array]) -> Array:
+        return in_bands(
+            lambda *pair: measure(*(convert(rgb, "rgb", "lab") for rgb in pair)),
+            self.original,
+            self.result,
+        )
 
     @cached_property
     def delta_e(self) -> Array:
         """ΔE2000."""
-        return delta_e(*self._labs)
+        return self._compare_in_lab(delta_e)
 
     @cached_property
     def lightness_shift(self) -> Array:
         """|ΔL*|."""
-        shift: Array = np.abs(self._labs[0][..., 0] - self._labs[1][..., 0])
-        return shift
+        return self._compare_in_lab(lambda old, new: np.abs(old[..., 0] - new[..., 0]))
 
     @cached_property
     def byte_error(self) -> Array:
         """The largest of the three channels' changes."""
-        errors = np.abs(self.original.astype(np.int16) - self.result)
-        largest: Array = np.maximum(np.maximum(errors[..., 0], errors[..., 1]), errors[..., 2])
-        return largest
+        return in_bands(_largest_error, self.original, self.result)
 
     @property
     def share_changed(self) -> float:
-        return float((self.byte_error > 0).mean())
+        return self.mean(self.byte_error > 0)
 
     @property
     def largest_error(self) -> int:
         return int(self.byte_error.max())
+
+    def mean(self, values: Array) -> float:
+        """Of one of the maps, over all pixels."""
+        if self.palette is None:
+            return float(values.mean(dtype=float))
+        counts = self.palette.counts
+        return float(np.einsum("i,i", values, counts, dtype=float) / counts.sum())
+
+    def per_pixel(self, values: Array) -> Array:
+        """One of the pictures or maps as (H, W, ...), with or without a palette."""
+        return self.palette.paint(values) if self.palette else values
+
+
+def _largest_error(old: Array, new: Array) -> Array:
+    errors = np.abs(old.astype(np.int16) - new)
+    largest: Array = np.maximum(np.maximum(errors[..., 0], errors[..., 1]), errors[..., 2])
+    return largest
 
 
 def measure_change(before: ArrayLike, after: ArrayLike) -> Change:
@@ -101,5 +127,15 @@ def measure_change(before: ArrayLike, after: ArrayLike) -> Change:
     before: the original.
     after:  the result of the operation.
     """
-    old, new = _broadcast(to_bytes(as_unit(before)), to_bytes(as_unit(after)))
+    old, new = _broadcast(as_bytes(before), as_bytes(after))
     return Change(require_channels(old, "image"), new)
+
+
+def recolour(palette: Palette, edit: Callable[[Array], Array]) -> Change:
+    """Edit and measure each distinct colour once, which is much faster than each pixel.
+
+    palette: of the picture, from `Palette.of`.
+    edit:    from (N, 3) sRGB to the same, each colour by itself, such as `invert_opponent`.
+    """
+    edited = in_bands(lambda colours: to_bytes(edit(colours)), palette.colours)
+    return Change(palette.colours, edited, palette)

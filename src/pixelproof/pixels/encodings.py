@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from pixelproof.errors import InputError
 from pixelproof.pixels.arrays import (
     Array,
+    as_bytes,
     as_unit,
+    in_bands,
     look_up,
     require_channels,
     require_count,
@@ -79,7 +81,7 @@ def byte_round_trip(image: ArrayLike, space: str) -> Array:
     space: one of `ENCODINGS`.
     """
     name = look_up(ENCODINGS, space, "OpenCV byte encoding").opencv_name
-    rgb = require_channels(to_bytes(as_unit(image)), "image")
+    rgb = require_channels(as_bytes(image), "image")
     return _cvt_color(_cvt_color(rgb, f"RGB2{name}"), f"{name}2RGB")
 
 
@@ -105,11 +107,10 @@ def subsample(image: ArrayLike, factor: int = 2, *, luma: bool = False) -> Array
     ycbcr = convert(image, "rgb", "ycbcr")
     height, width = require_image(ycbcr[..., 0]).shape
     coarse_size = (-(-width // factor), -(-height // factor))
-    coarse = cv2.resize(ycbcr, coarse_size, interpolation=cv2.INTER_AREA)
-    restored = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_LINEAR)
-    channels = [0] if luma else [1, 2]
-    ycbcr[..., channels] = restored[..., channels]
-    return convert(ycbcr, "ycbcr", "rgb").clip(0, 1)
+    for channel in [0] if luma else [1, 2]:
+        coarse = cv2.resize(ycbcr[..., channel], coarse_size, interpolation=cv2.INTER_AREA)
+        ycbcr[..., channel] = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_LINEAR)
+    return in_bands(lambda rows: convert(rows, "ycbcr", "rgb").clip(0, 1), ycbcr)
 
 
 @dataclass(frozen=True)

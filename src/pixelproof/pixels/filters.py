@@ -15,6 +15,7 @@ from pixelproof.pixels.arrays import (
     as_floats,
     as_numbers,
     float_type,
+    in_bands,
     look_up,
     require_count,
     require_image,
@@ -112,7 +113,7 @@ def gradient_magnitude(image: ArrayLike, border: str = "nearest") -> Array:
     border: one of `BORDERS`: what lies beyond the edge.
     """
     across, down = (convolve(image, parse_kernel(name), border) for name in ("sobel-x", "sobel-y"))
-    magnitude: Array = np.hypot(across, down)
+    magnitude: Array = np.hypot(across, down, out=across)
     return magnitude
 
 
@@ -152,7 +153,8 @@ def centre_on_grey(response: ArrayLike, limit: float | None = None) -> Array:
     limit:    the value that becomes white; by default, `response_limit(response)`.
     """
     values = as_floats(response, "response")
-    return (0.5 + values / (2 * (limit or response_limit(values)))).clip(0, 1)
+    span = 2 * (limit or response_limit(values))
+    return in_bands(lambda rows: (0.5 + rows / span).clip(0, 1), values)
 
 
 def response_limit(response: Array) -> float:
@@ -161,4 +163,4 @@ def response_limit(response: Array) -> float:
     response: signed values. The result is the 99.5th percentile of their magnitudes.
     """
     strength = np.abs(response)
-    return float(np.percentile(strength, 99.5) or strength.max() or 1)
+    return float(np.percentile(strength, 99.5, overwrite_input=True) or strength.max() or 1)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pixelproof.errors import InputError
-from pixelproof.pixels.arrays import Array, require_count
-from pixelproof.pixels.spaces import BLOCK, LINEAR_FROM_XYZ, WHITE, convert, from_linear, lab_cube
+from pixelproof.pixels.arrays import Array, in_bands, require_count
+from pixelproof.pixels.spaces import LINEAR_FROM_XYZ, WHITE, convert, from_linear, lab_cube
 
 _SLACK = 2e-5  # in linear light: above float32's rounding, far below a byte's step
 _HALVINGS = 12  # finds the gamut's edge to 1/4096 of the chroma
@@ -36,9 +36,7 @@ def fit_gamut(lab: ArrayLike) -> Array:
     pixels = fitted.reshape(-1, 3)
     pixels[:, 0] = pixels[:, 0].clip(0, 100)
     outside = np.flatnonzero(~in_gamut(pixels))
-    for start in range(0, len(outside), BLOCK):
-        block = outside[start : start + BLOCK]
-        pixels[block, 1:] *= _showable_share(pixels[block])[:, np.newaxis]
+    pixels[outside, 1:] *= in_bands(_showable_share, pixels[outside])[:, np.newaxis]
     return fitted
 
 

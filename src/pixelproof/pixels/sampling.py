@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pixelproof.pixels.arrays import Array, as_unit, require_count, require_image
+from pixelproof.pixels.arrays import Array, as_numbers, as_unit, require_count, require_image
 from pixelproof.pixels.filters import correlate
 from pixelproof.pixels.kernels import gaussian
 from pixelproof.pixels.spaces import from_linear, to_linear
@@ -19,11 +19,11 @@ def sample(image: ArrayLike, step: int, *, prefilter: bool = True) -> Array:
     step:      the distance between the pixels that are kept.
     prefilter: blur first, to prevent aliasing.
     """
-    unit = require_image(as_unit(image))
+    pixels = require_image(as_numbers(image, "image"))
     if require_count(step, "step") == 1 or not prefilter:
-        return unit[::step, ::step]
-    kernel = gaussian(min(step, max(unit.shape)) / 2)
-    return from_linear(correlate(to_linear(unit), kernel, border="reflect", stride=step))
+        return as_unit(pixels[::step, ::step])
+    kernel = gaussian(min(step, max(pixels.shape)) / 2)
+    return from_linear(correlate(to_linear(pixels), kernel, border="reflect", stride=step))
 
 
 def shrink(image: Array, longest: int = 512) -> Array:

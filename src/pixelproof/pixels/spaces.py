@@ -21,6 +21,7 @@ from pixelproof.pixels.arrays import (
     as_numbers,
     as_unit,
     float_type,
+    in_bands,
     look_up,
     require_channels,
 )
@@ -38,7 +39,6 @@ _LAB_FROM_ROOTS = np.array([[0.0, 116, 0], [500, -500, 0], [0, 200, -200]])
 _ROOTS_FROM_LAB = np.linalg.inv(_LAB_FROM_ROOTS)
 _KNEE = 6 / 29  # where Lab's cube root gives way to a straight line
 _GREY_CHROMA = 1e-3  # below this, a hue is rounding noise
-BLOCK = 16_384  # pixels converted at a time, so that every step works in the CPU's cache
 
 
 def _decode(rgb: Array) -> Array:
@@ -60,7 +60,9 @@ def to_linear(image: ArrayLike) -> Array:
     image: gamma-encoded values.
     """
     array = as_numbers(image, "image")
-    return _LINEAR_OF_BYTE.take(array) if array.dtype == np.uint8 else _decode(as_unit(array))
+    if array.dtype == np.uint8:
+        return in_bands(_LINEAR_OF_BYTE.take, array)
+    return in_bands(_decode, as_unit(array))
 
 
 def from_linear(linear: ArrayLike) -> Array:
@@ -68,7 +70,7 @@ def from_linear(linear: ArrayLike) -> Array:
 
     linear: floats that are proportional to light.
     """
-    return _encode(as_floats(linear, "light").clip(0, 1))
+    return in_bands(lambda rows: _encode(rows.clip(0, 1)), as_floats(linear, "light"))
 
 
 def _times(matrix: Array) -> Callable[[Array], Array]:
@@ -180,14 +182,13 @@ def convert(values: ArrayLike, source: str, target: str) -> Array:
         array = _in_real_units(array, source)
     elif array.dtype != np.uint8:
         array = as_unit(array)
-    pixels = array.reshape(-1, 3)
-    result = np.empty(pixels.shape, float_type(pixels))
-    for start in range(0, len(pixels), BLOCK):
-        block = pixels[start : start + BLOCK]
+
+    def walk(colours: Array) -> Array:
         for step in steps:
-            block = step(block)
-        result[start : start + BLOCK] = block
-    return result.reshape(array.shape)
+            colours = step(colours)
+        return colours.astype(float_type(array), copy=not steps)
+
+    return in_bands(walk, array.reshape(-1, 3)).reshape(array.shape)
 
 
 def _steps(source: str, target: str, *, decode_bytes: bool) -> list[Callable[[Array], Array]]:

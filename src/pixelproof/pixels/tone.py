@@ -4,6 +4,7 @@ Unless stated, an image is uint8 or floats in [0, 1], of any shape, and the resu
 [0, 1]. To draw a curve, apply it to `np.linspace(0, 1)`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ from pixelproof.pixels.arrays import (
     as_floats,
     as_numbers,
     as_unit,
+    float_type,
+    in_bands,
     require_channels,
     require_count,
 )
@@ -28,7 +31,7 @@ def luma(image: ArrayLike) -> Array:
 
     image: uint8 or floats in [0, 1].
     """
-    return _weigh(as_unit(image))
+    return _weigh(image, as_unit)
 
 
 def luminance(image: ArrayLike) -> Array:
@@ -36,12 +39,13 @@ def luminance(image: ArrayLike) -> Array:
 
     image: uint8 or floats in [0, 1].
     """
-    return _weigh(to_linear(image))
+    return _weigh(image, to_linear)
 
 
-def _weigh(rgb: Array) -> Array:
-    grey: Array = require_channels(rgb, "image") @ np.array(GREY_WEIGHTS, rgb.dtype)
-    return grey
+def _weigh(image: ArrayLike, decode: Callable[[Array], Array]) -> Array:
+    rgb = require_channels(as_numbers(image, "image"), "image")
+    weights = np.array(GREY_WEIGHTS, float_type(rgb))
+    return in_bands(lambda rows: decode(rows) @ weights, rgb)
 
 
 def inverse(image: ArrayLike) -> Array:
@@ -91,8 +95,7 @@ def to_levels(image: ArrayLike, levels: int) -> Array:
     levels: how many levels there are, such as 256 for bytes.
     """
     top = require_count(levels, "number of levels", 2) - 1
-    nearest: Array = np.rint(as_unit(image) * top).astype(np.intp)
-    return nearest
+    return in_bands(lambda rows: np.rint(rows * top).astype(np.intp), as_unit(image))
 
 
 def quantise(image: ArrayLike, levels: int) -> Array:
@@ -110,7 +113,10 @@ def histogram(image: ArrayLike, levels: int = 256) -> Array:
     image:  whole numbers, of any shape.
     levels: how many levels there are, such as 256 for bytes.
     """
-    return np.bincount(_as_levels(image, levels).ravel(), minlength=levels)
+    values = _as_levels(image, levels).ravel()
+    counts = np.zeros(levels, np.intp)
+    np.add.at(counts, values, 1)  # bincount would first widen every byte to eight
+    return counts
 
 
 @dataclass(frozen=True)

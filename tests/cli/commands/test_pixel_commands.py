@@ -4,10 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
+from skimage import color
 
 from pixelproof import pixels
 
@@ -79,6 +81,41 @@ def test_printed_results(run, line, expected):
 def test_written_images(run, line, corner):
     assert run(f"{line} --out new/result.png").returncode == 0
     assert_array_equal(np.asarray(Image.open("new/result.png"))[0, 0], corner)
+
+
+@pytest.mark.parametrize(
+    ("option", "edit"),
+    [
+        ("--invert a", lambda photo: pixels.invert_opponent(photo, "a")),
+        ("--swap rg", lambda photo: photo[..., [1, 0, 2]]),
+        ("--turn 120", lambda photo: pixels.turn_hue(photo, 120)),
+        ("--keep 340,15", lambda photo: pixels.keep_hue(photo, 340, 15)),
+    ],
+)
+def test_an_edit_by_colours_equals_one_of_the_whole_picture(run, monkeypatch, option, edit):
+    printed = run(f"colour edit example:coffee {option} --out result.png").stdout.split()
+    photo, saved = pixels.example("coffee"), np.asarray(Image.open("result.png"))
+
+    monkeypatch.setattr("pixelproof.pixels.arrays._BAND", photo.size)
+    assert np.abs(saved.astype(int) - pixels.to_bytes(edit(photo))).max() <= 1
+
+    errors = np.abs(saved.astype(int) - photo).max(axis=-1)
+    assert printed[-5:-3] == [f"{(errors > 0).mean():.1%}", str(errors.max())]
+    before, after = color.rgb2lab(photo), color.rgb2lab(saved)
+    shift = np.abs(after - before)[..., 0]
+    expected = [color.deltaE_ciede2000(before, after).mean(), shift.mean(), shift.max()]
+    assert [float(each) for each in printed[-3:]] == pytest.approx(expected, abs=0.011)
+
+
+@pytest.mark.parametrize(
+    ("space", "name"), [("hsv", "HSV"), ("lab", "Lab"), ("xyz", "XYZ"), ("ycbcr", "YCrCb")]
+)
+def test_a_round_trip_counts_what_opencv_changes_in_the_whole_picture(run, space, name):
+    photo = pixels.example("chelsea")  # 451 wide, so a row does not fill OpenCV's vectors
+    stored = cv2.cvtColor(photo, getattr(cv2, f"COLOR_RGB2{name}"))
+    changed = (cv2.cvtColor(stored, getattr(cv2, f"COLOR_{name}2RGB")) != photo).any(axis=-1)
+    printed = run(f"colour roundtrip example:chelsea --space {space}").stdout
+    assert f" {changed.mean():.1%} " in printed
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """`pixelproof colour`: spectra, colour spaces, differences and edits."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -122,22 +124,25 @@ def edit(
     from pixelproof import pixels
 
     check_outputs(image, out, figure)
-    picture, results = read_picture(image), {}
+    edits: dict[str, Callable[[Array], Array]] = {}
     if invert:
-        results[f"{'*, '.join(invert)}* inverted"] = pixels.invert_opponent(picture, invert)
+        edits[f"{'*, '.join(invert)}* inverted"] = partial(pixels.invert_opponent, axis=invert)
     if swap:
-        results[f"{' and '.join(swap.upper())} swapped"] = pixels.swap_channels(picture, swap)
+        edits[f"{' and '.join(swap.upper())} swapped"] = partial(pixels.swap_channels, pair=swap)
     if turn is not None:
-        results[f"Hue turned {turn:g}°"] = pixels.turn_hue(picture, turn)
+        edits[f"Hue turned {turn:g}°"] = partial(pixels.turn_hue, degrees=turn)
     if keep:
         start, end = pixels.parse_numbers(keep, "--keep", 2)
-        results[f"Hues {start:g}° to {end:g}° kept"] = pixels.keep_hue(picture, start, end)
-    if not results:
+        edits[f"Hues {start:g}° to {end:g}° kept"] = partial(pixels.keep_hue, start=start, end=end)
+    if not edits:
         raise InputError("No edit was named. Add --invert, --swap, --turn or --keep.")
-    if out and len(results) > 1:
+    if out and len(edits) > 1:
         raise InputError("--out takes one edit. Name only one, or compare them with --figure.")
-    write_image(next(iter(results.values())), out)
-    _compare(picture, results, figure, lightness=True)
+    palette = pixels.Palette.of(read_picture(image))
+    changes = {name: pixels.recolour(palette, edit) for name, edit in edits.items()}
+    if out:
+        write_image(palette.paint(next(iter(changes.values())).result), out)
+    _compare(changes, figure, lightness=True)
 
 
 @colour.command()
@@ -151,9 +156,15 @@ def roundtrip(
 
     check_outputs(image, None, figure)
     picture = read_picture(image)
-    trips = {name: pixels.byte_round_trip(picture, name) for name in space.lower().split(",")}
-    results = {f"Via 8-bit {pixels.SPACES[name].title}": trip for name, trip in trips.items()}
-    _compare(picture, results, figure)
+    palette = pixels.Palette.of(picture)
+    trips = {
+        # From HSV, OpenCV rounds the last pixels of a row unlike the rest, so position matters.
+        name: pixels.measure_change(picture, pixels.byte_round_trip(picture, name))
+        if name == "hsv"
+        else pixels.recolour(palette, partial(pixels.byte_round_trip, space=name))
+        for name in space.lower().split(",")
+    }
+    _compare({f"Via 8-bit {pixels.SPACES[name].title}": one for name, one in trips.items()}, figure)
 
 
 @colour.command()
@@ -168,28 +179,27 @@ def subsample(
 
     check_outputs(image, out, figure)
     picture = read_picture(image)
-    chroma, luma = pixels.subsample(picture, factor), pixels.subsample(picture, factor, luma=True)
-    write_image(chroma, out)
+    chroma, luma = (
+        pixels.Change(picture, pixels.to_bytes(pixels.subsample(picture, factor, luma=way)))
+        for way in (False, True)
+    )
+    write_image(chroma.result, out)
     blocks = f"in {factor} × {factor} blocks"
-    _compare(picture, {f"Chroma {blocks}": chroma, f"Luma {blocks}": luma}, figure)
+    _compare({f"Chroma {blocks}": chroma, f"Luma {blocks}": luma}, figure)
 
 
-def _compare(
-    picture: "Array", results: dict[str, "Array"], figure: Path | None, *, lightness: bool = False
-) -> None:
-    from pixelproof import pixels
-
-    changes = {name: pixels.measure_change(picture, result) for name, result in results.items()}
+def _compare(changes: dict[str, "Change"], figure: Path | None, *, lightness: bool = False) -> None:
     header = ["", "pixels changed", "largest error", "mean ΔE2000", "mean |ΔL*|", "largest |ΔL*|"]
     show_table(header, ([name, *_cells(one)] for name, one in changes.items()), align="lrrrrr")
     if figure:
         from pixelproof.lessons.figures.colour import changes_figure
 
-        write_figure(changes_figure(picture, changes, lightness=lightness), figure)
+        write_figure(changes_figure(changes, lightness=lightness), figure)
 
 
 def _cells(change: "Change") -> list[str]:
-    sizes = (change.delta_e.mean(), change.lightness_shift.mean(), change.lightness_shift.max())
+    shift = change.lightness_shift
+    sizes = (change.mean(change.delta_e), change.mean(shift), shift.max())
     return [f"{change.share_changed:.1%}", str(change.largest_error), *(f"{x:.2f}" for x in sizes)]
 
 

@@ -101,7 +101,7 @@ def _read(image: str, *, grey: bool) -> "Array":
     if is_matrix(image):
         return pixels.parse_matrix(image, "IMAGE")
     picture = read_picture(image)
-    is_grey = (picture == picture[..., :1]).all()
+    is_grey = all((picture[..., 0] == picture[..., channel]).all() for channel in (1, 2))
     return picture[..., 0] if is_grey else 255 * pixels.luma(picture) if grey else picture
 
 
@@ -122,10 +122,10 @@ def _write_result(result: "Array", out: Path | None, *, signed: bool) -> None:
     limit = pixels.response_limit(result) if signed else 255
     if signed and result.min() < 0:
         say(f"In the image, black is {-limit:.1f}, mid-grey is 0 and white is {limit:.1f}.")
-        write_image(pixels.centre_on_grey(result, limit), out)
+        write_image(result, out, lambda rows: pixels.centre_on_grey(rows, limit))
     else:
         say(f"In the image, black is 0 and white is {limit:.1f}.")
-        write_image(result / limit, out)
+        write_image(result, out, lambda rows: rows / limit)
 
 
 def _show_products(products: "Products", figure: Path | None) -> None:

@@ -106,7 +106,7 @@ def _apply(
 ) -> None:
     check_outputs(image, out, figure, required=True)
     picture = read_picture(image)
-    write_image(curve(picture), out)
+    write_image(picture, out, curve)
     if figure:
         from pixelproof.lessons.figures.tone import curve_figure
 
@@ -149,7 +149,7 @@ def equalise(
         )
     if is_matrix(image):
         show_matrix("Equalised", steps.result)
-    write_image(steps.result / (levels - 1), out)
+    write_image(steps.result, out, lambda rows: rows / (levels - 1))
     if figure:
         from pixelproof.lessons.figures.tone import equalisation_figure
 

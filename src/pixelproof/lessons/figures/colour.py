@@ -80,19 +80,21 @@ def gamut_figure(lightnesses: Sequence[float]) -> Figure:
     return figure
 
 
-def changes_figure(
-    image: Array, changes: Mapping[str, pixels.Change], *, lightness: bool = False
-) -> Figure:
+def changes_figure(changes: Mapping[str, pixels.Change], *, lightness: bool = False) -> Figure:
     """Each result above a map of its ΔE2000, or its change of `lightness`, on one scale."""
+    first = next(iter(changes.values()))
+    image = first.per_pixel(first.original)
     figure, grid = picture_grid(2, 1 + len(changes), image, margin=0.55)
-    maps = [one.lightness_shift if lightness else one.delta_e for one in changes.values()]
+    maps = [
+        one.per_pixel(one.lightness_shift if lightness else one.delta_e) for one in changes.values()
+    ]
     top = max(1.0, *(float(np.percentile(values, 98)) for values in maps))
     measure = "|ΔL*|" if lightness else "ΔE2000"
     show_picture(grid[0, 0], image, "Original")
     show_picture(grid[1, 0], pixels.from_linear(pixels.luminance(image)), "Its lightness")
     grid[1, 0].set_visible(lightness)
-    for column, (name, values) in enumerate(zip(changes, maps, strict=True), start=1):
-        show_picture(grid[0, column], changes[name].result, name)
+    for column, ((name, one), values) in enumerate(zip(changes.items(), maps, strict=True), 1):
+        show_picture(grid[0, column], one.per_pixel(one.result), name)
         title = f"{measure}: mean {values.mean():.2f}, most {values.max():.1f}"
         show_values(grid[1, column], values, title, "magma", (0, top))
     return figure

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
@@ -14,6 +16,7 @@ from pixelproof.pixels.arrays import Array
 
 PANEL_WIDTH = 3.1  # inches
 MOST_NUMBERS = 12  # rows or columns of a matrix whose values are still written in their cells
+_MOST_PIXELS = 1024  # on a side of a panel
 
 
 def picture_grid(
@@ -28,7 +31,7 @@ def picture_grid(
 
 def show_picture(axes: Axes, image: Array, title: str) -> None:
     """Draw a grey or colour sRGB image as it is, with no stretch of contrast."""
-    picture = pixels.shrink(pixels.to_bytes(image), 1024)
+    picture = pixels.shrink(pixels.to_bytes(image), _MOST_PIXELS)
     axes.imshow(picture if picture.ndim == 3 else np.dstack([picture] * 3))
     _frame(axes, title)
 
@@ -38,9 +41,11 @@ def show_values(
 ) -> None:
     """Draw an (H, W) map over a colour bar."""
     # Shrink the colours, not the values: the mean of hues 359 and 1 is not 180.
-    drawn = axes.imshow(values, colours, vmin=limits[0], vmax=limits[1], interpolation_stage="rgba")
+    scale = ScalarMappable(Normalize(*limits), colours)
+    picture = pixels.in_bands(lambda rows: scale.to_rgba(rows, bytes=True), values)
+    axes.imshow(pixels.shrink(picture, _MOST_PIXELS))
     axes.figure.colorbar(
-        drawn, cax=axes.inset_axes((0.06, -0.09, 0.88, 0.05)), orientation="horizontal"
+        scale, cax=axes.inset_axes((0.06, -0.09, 0.88, 0.05)), orientation="horizontal"
     )
     _frame(axes, title)
 

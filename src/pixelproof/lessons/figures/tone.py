@@ -20,9 +20,10 @@ from pixelproof.pixels.arrays import Array
 def curve_figure(image: Array, curve: Callable[[Array], Array], name: str) -> Figure:
     """A picture before and after a point operation, with the curve and both histograms."""
     figure, grid = new_figure(2, 3, size=(9.3, 5))
-    for column, title, picture in ((0, "Before", image), (2, "After", curve(image))):
+    after = pixels.in_bands(lambda rows: pixels.to_bytes(curve(rows)), image)
+    for column, title, picture in ((0, "Before", image), (2, "After", after)):
         show_picture(grid[0, column], picture, title)
-        _draw_histogram(grid[1, column], pixels.histogram(pixels.to_bytes(picture)))
+        _draw_histogram(grid[1, column], pixels.histogram(picture))
     ramp = np.arange(256)
     grid[1, 1].plot(ramp, 255 * curve(ramp / 255))
     _label_curve(grid[1, 1], name, 255)
