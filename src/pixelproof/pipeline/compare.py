@@ -1,21 +1,24 @@
 """`compare`: runs side by side, with paired differences on the held-out images that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from pixelproof.errors import InputError
-from pixelproof.options import INFO
+from pixelproof.options import INFO, as_arguments
 from pixelproof.run.image_table import ImageRow
 from pixelproof.run.notebook import Summarised
 from pixelproof.run.saved import Run, load
 from pixelproof.run.serialisation import to_json
 from pixelproof.splits.linkage import joined, numbered
 from pixelproof.stats.estimates import Difference
-from pixelproof.stats.scores import Score
+from pixelproof.stats.scores import Metric, Score
+from pixelproof.tasks import TASKS
 from pixelproof.tasks.base import Predicted
+
+Table = tuple[list[str], list[list[str]]]  # a header and rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +45,45 @@ class RunComparison:
     part: str
     runs: list[ComparedRun]
     pairs: list[RunPair]
+
+    @property
+    def shown_metric(self) -> Metric:
+        return TASKS[self.task].metric.leading(self.runs[0].score)
+
+    def score_table(self, name: Callable[[str], str] = str) -> Table:
+        """`name` is given a run's folder."""
+        metric = self.shown_metric
+        rows = [
+            [
+                name(each.run),
+                each.model,
+                metric.text(each.score),
+                metric.span(each.score),
+                each.score.errors_text,
+                as_arguments(each.settings),
+            ]
+            for each in self.runs
+        ]
+        return ["run", "model", self.part, "95% interval", "errors", "settings that differ"], rows
+
+    def pair_table(self, name: Callable[[str], str] = str) -> Table:
+        metric = self.shown_metric
+        rows = [
+            [name(each.first), name(each.second), f"{each.images:,}"]
+            + (
+                [metric.signed(each.lead), metric.change(each.lead)]
+                if each.lead
+                else ["-", "no held-out image with the same choice of labels is shared"]
+            )
+            for each in self.pairs
+        ]
+        return ["run", "against", "shared images", "lead (95% interval)", "verdict"], rows
+
+    @property
+    def warning(self) -> str:
+        if all(pair.same_groups for pair in self.pairs):
+            return ""
+        return "Some runs group the images differently, which moves a score by itself."
 
 
 def compare(*runs: Run | str | Path, test: bool = False) -> dict[str, Any]:

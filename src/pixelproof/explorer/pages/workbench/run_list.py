@@ -13,11 +13,9 @@ from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.workbench.parts import Work, address, button, div
 from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, Table
-from pixelproof.options import as_arguments
 from pixelproof.pipeline.compare import RunComparison, compare_runs
 from pixelproof.run.folder import EVIDENCE
 from pixelproof.run.saved import load
-from pixelproof.tasks import TASKS
 
 _HEADER = ("Run", "Date", "Data", "Task", "Score (95% interval)")
 
@@ -107,31 +105,12 @@ def _line(folder: Path, _changed: float) -> _Line:
 
 
 def _draw_comparison(comparison: RunComparison) -> None:
-    metric = TASKS[comparison.task].metric
-    frame.text("h3", f"{metric.title} in validation")
-    header = ("Run", "Model", "Score", "95% interval", "Settings that differ")
-    Table("Scores", header).show(
-        (
-            Path(each.run).name,
-            each.model,
-            metric.text(each.score),
-            metric.span(each.score),
-            as_arguments(each.settings) or "–",
-        )
-        for each in comparison.runs
-    )
-    frame.text("h3", "On the held-out images that both runs have")
-    Table("Pairs", ("Run", "Against", "Shared images", "Lead (95% interval)", "Verdict")).show(
-        (
-            Path(each.first).name,
-            Path(each.second).name,
-            f"{each.images:,}",
-            metric.signed(each.lead) if each.lead else "–",
-            metric.change(each.lead) if each.lead else "they share no image and labels",
-        )
-        for each in comparison.pairs
-    )
-    if not all(each.same_groups for each in comparison.pairs):
-        ui.label("Some runs group the images differently, which moves a score by itself.").classes(
-            "remark"
-        )
+    for name, title, table in (
+        ("Scores", f"{comparison.shown_metric.title} in validation", comparison.score_table),
+        ("Pairs", "On the held-out images that both runs have", comparison.pair_table),
+    ):
+        header, rows = table(lambda folder: Path(folder).name)
+        frame.text("h3", title)
+        Table(name, [each.capitalize() for each in header]).show(rows)
+    if comparison.warning:
+        ui.label(comparison.warning).classes("remark")
