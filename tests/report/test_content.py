@@ -30,6 +30,15 @@ def test_a_map_is_orange_towards_the_wrong_answer_blue_against_it_and_clear_at_z
     assert (neither[3], against[3]) == (0, towards[3] // 2)
 
 
+def test_a_map_on_a_fixed_scale_stays_faint_below_it():
+    def opacity(peak):
+        address = signed_map(np.array([[peak]], dtype=np.float32), full=0.5)
+        return np.array(Image.open(io.BytesIO(base64.b64decode(address.split(",")[1]))))[0, 0, 3]
+
+    assert opacity(0.125) == opacity(0.5) // 4
+    assert opacity(3.0) == opacity(0.5)
+
+
 def test_the_regions_of_a_mistake_favour_the_wrong_answer(run):
     found = re.findall(r"The map explains (\d+)% of this answer", run.report.read_text())
     assert len(found) == 3

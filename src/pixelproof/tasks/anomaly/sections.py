@@ -15,8 +15,8 @@ _DETECTION = Section(
     template="anomaly/templates/detection.html",
 )
 _MAP_NOTE = (
-    "The heat map is orange where a patch is least like any patch of a good image. Each map has "
-    "its own scale."
+    "The heat map is orange where a patch is least like any patch of a good image. It stays "
+    "faint where no patch reaches the threshold."
 )
 _FURTHEST = 3  # the highest score that is drawn
 
