@@ -29,12 +29,6 @@ def test_inverting_a_negates_it():
     assert_allclose(color.rgb2lab(pixels.invert_opponent(muted)), expected, atol=0.02)
 
 
-def test_inverting_a_in_bytes_reflects_about_128():
-    stored = np.uint8([[128, a, 128] for a in (0, 1, 128, 255)])
-    flipped = pixels.to_opencv(pixels.from_opencv(stored, "lab") * [1, -1, 1], "lab")
-    assert flipped[:, 1].tolist() == [255, 255, 128, 1]
-
-
 def test_swapping_red_and_green_moves_lightness(parrots):
     swapped = pixels.swap_channels(parrots, "rg")
     assert_array_equal(pixels.to_bytes(swapped), parrots[..., [1, 0, 2]])

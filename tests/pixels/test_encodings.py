@@ -37,10 +37,6 @@ def test_one_pixel_in_every_space():
 @pytest.mark.parametrize(("space", "name"), OPENCV_NAMES.items())
 def test_byte_encodings_are_opencvs(space, name):
     theirs = cv2.cvtColor(COLOURS, getattr(cv2, f"COLOR_RGB2{name}"))
-    ours = pixels.to_opencv(pixels.convert(COLOURS, "rgb", space), space)
-    gap = np.abs(ours.astype(int) - theirs)
-    assert np.minimum(gap, 180 - gap).max() <= 3  # OpenCV's Lab tables are approximate
-    assert gap.mean() < 0.3
     decoded = pixels.to_bytes(pixels.convert(pixels.from_opencv(theirs, space), space, "rgb"))
     assert np.abs(decoded.astype(int) - COLOURS).mean() < 1
 

@@ -78,29 +78,22 @@ def write_image(
     image: "Array", path: Path | None, curve: Callable[["Array"], "Array"] = lambda rows: rows
 ) -> None:
     """Save grey or colour sRGB, after any `curve` that gives it from the values of `image`."""
-    from pixelproof import pixels
-
-    if path:
-        rounded = pixels.in_bands(lambda rows: pixels.to_bytes(curve(rows)), image)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _save(rounded, path)
-        note(f"Wrote {path}")
-
-
-def _save(image: "Array", path: Path) -> None:
-    if path.suffix.lower() == ".png":  # several times faster than Pillow, for a little more space
-        import cv2
-
-        stored = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
-        paeth = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_PAETH]
-        path.write_bytes(cv2.imencode(".png", stored, paeth)[1].data)
-        return
     from PIL import Image
 
-    # As little loss as each format allows.
-    is_jpeg = path.suffix.lower() in (".jpg", ".jpeg")
-    options = {"quality": 95, "subsampling": 0} if is_jpeg else {"lossless": True}
-    Image.fromarray(image).save(path, None, **options)
+    from pixelproof import pixels
+    from pixelproof.pixels.encodings import encode_png
+
+    if not path:
+        return
+    rounded = pixels.in_bands(lambda rows: pixels.to_bytes(curve(rows)), image)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix.lower() == ".png":
+        path.write_bytes(encode_png(rounded))
+    else:  # with as little loss as each format allows
+        is_jpeg = path.suffix.lower() in (".jpg", ".jpeg")
+        options = {"quality": 95, "subsampling": 0} if is_jpeg else {"lossless": True}
+        Image.fromarray(rounded).save(path, None, **options)
+    note(f"Wrote {path}")
 
 
 def write_figure(figure: "Figure", path: Path) -> None:

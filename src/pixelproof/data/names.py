@@ -1,8 +1,9 @@
 """How the names of files, classes and parts are sorted, compared and recognised."""
 
+import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -95,6 +96,11 @@ def is_storage(name: str) -> bool:
 
 def is_unlabelled(name: str) -> bool:
     return _UNLABELLED.fullmatch(folded(name)) is not None
+
+
+def numbered_names(stem: str, first: int = 1) -> Iterator[str]:
+    """Names to try for something new: run, run-2, run-3 and so on."""
+    return (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(first))
 
 
 def some_of(names: Iterable[str], at_most: int = 3) -> str:

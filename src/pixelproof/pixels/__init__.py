@@ -15,7 +15,6 @@ from pixelproof.pixels.encodings import (
     parse_colour,
     read_pixel,
     subsample,
-    to_opencv,
 )
 from pixelproof.pixels.examples import EXAMPLES, example
 from pixelproof.pixels.filters import (
@@ -181,7 +180,6 @@ __all__ = [
     "to_bytes",
     "to_levels",
     "to_linear",
-    "to_opencv",
     "trade_light_for_albedo",
     "turn_hue",
     "xyz_to_rgb",

@@ -41,23 +41,6 @@ ENCODINGS = {
 }
 
 
-def to_opencv(values: ArrayLike, space: str) -> Array:
-    """(..., 3) colours in the real units of `space`, as the uint8 that OpenCV means by them.
-
-    values: floats, in the units that `SPACES` lists.
-    space:  one of `ENCODINGS`.
-    """
-    encoding = look_up(ENCODINGS, space, "OpenCV byte encoding")
-    real = convert(values, space, space)
-    if space == "xyz":  # OpenCV applies the XYZ matrix to gamma-encoded values
-        real = convert(convert(real, "xyz", "rgb"), "linear", "xyz")
-    coded = np.rint(real * encoding.scale + encoding.offset)
-    if space == "hsv":
-        coded[..., 0] %= 180
-    stored: Array = coded.clip(0, 255).astype(np.uint8).take(encoding.order, axis=-1)
-    return stored
-
-
 def from_opencv(coded: ArrayLike, space: str) -> Array:
     """OpenCV's (..., 3) uint8 encoding of `space`, as floats in its real units and order.
 
@@ -111,6 +94,20 @@ def subsample(image: ArrayLike, factor: int = 2, *, luma: bool = False) -> Array
         coarse = cv2.resize(ycbcr[..., channel], coarse_size, interpolation=cv2.INTER_AREA)
         ycbcr[..., channel] = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_LINEAR)
     return in_bands(lambda rows: convert(rows, "ycbcr", "rgb").clip(0, 1), ycbcr)
+
+
+def encode_png(image: Array) -> bytes:
+    """A PNG file's content, several times as fast as Pillow makes it and a little larger.
+
+    image: uint8 grey, RGB or RGBA.
+    """
+    import cv2
+
+    if image.ndim == 3:
+        image = cv2.cvtColor(image, (cv2.COLOR_RGB2BGR, cv2.COLOR_RGBA2BGRA)[image.shape[2] == 4])
+    # Rows resemble the one above, and in an enlarged picture they repeat it.
+    settings = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP]
+    return cv2.imencode(".png", image, settings)[1].tobytes()
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from pixelproof.data.labels.catalogue import Entry
 from pixelproof.data.names import Part, folded, tidied
-from pixelproof.stats.wording import counted
+from pixelproof.stats.wording import counted, quoted
 
 _Uses = Counter[tuple[str, Part | None]]  # how often each spelling occurs in each part
 
@@ -77,7 +77,7 @@ def _grouped(uses: _Uses, key: Callable[[str], str]) -> list[_Uses]:
 
 
 def _listed(uses: _Uses) -> str:
-    return " and ".join(f"'{label}'" for label in sorted({label for label, _ in uses}))
+    return quoted(sorted({label for label, _ in uses}))
 
 
 def _slips(counts: Counter[str]) -> list[str]:

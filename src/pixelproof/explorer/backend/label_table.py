@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pixelproof.data import read_csv
+from pixelproof.data.names import numbered_names
 from pixelproof.errors import InputError
 from pixelproof.run.corrections import replace_csv
 
@@ -19,8 +20,7 @@ class LabelTable:
 
     def __init__(self, folder: Path, home: Path) -> None:
         self._home, self._folder = home, folder
-        stem = f"{folder.name}-labels"
-        names = (f"{stem}.csv" if n == 1 else f"{stem}-{n}.csv" for n in itertools.count(1))
+        names = (f"{stem}.csv" for stem in numbered_names(f"{folder.name}-labels"))
         self.file = next(home / name for name in names if self._may_use(home / name))
         self._classes_file = self.file.with_name(f".{self.file.stem}-classes.csv")
         self._rows: dict[str, Cells] = {}

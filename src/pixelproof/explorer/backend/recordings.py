@@ -11,7 +11,7 @@ from typing import Any
 from PIL import Image
 
 from pixelproof.data import Layout, read_image
-from pixelproof.data.names import folded, tidied
+from pixelproof.data.names import folded, numbered_names, tidied
 from pixelproof.errors import InputError
 
 FEWEST_RECORDINGS = 3  # of a class: one to test on, one to validate on and one to learn from
@@ -137,8 +137,8 @@ def _folder_name(name: str) -> str:
 
 
 def _new_folder(parent: Path) -> Path:
-    for number in itertools.count(1):
-        folder = parent.absolute() / ("recordings" if number == 1 else f"recordings-{number}")
+    for name in numbered_names("recordings"):
+        folder = parent.absolute() / name
         try:
             folder.mkdir(parents=True)
         except FileExistsError:

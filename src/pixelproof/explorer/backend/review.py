@@ -1,6 +1,5 @@
 """Going through a saved run: its pictures, mistakes and groups, and decisions on its labels."""
 
-import itertools
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
@@ -12,11 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import (
-    ImageSource,
-    UnreadableImage,
-    decode_preview,
-)
+from pixelproof.data import ImageSource, UnreadableImage, decode_preview
+from pixelproof.data.names import numbered_names
 from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
 from pixelproof.run import folder as names
@@ -148,6 +144,5 @@ class Review:
 def _next_to(run: Path) -> Path:
     stem, _, ending = run.name.rpartition("-")
     has_number = bool(stem) and ending.isdecimal()
-    name, first = (stem, int(ending) + 1) if has_number else (run.name, 2)
-    candidates = (run.with_name(f"{name}-{number}") for number in itertools.count(first))
-    return next(path for path in candidates if not path.exists())
+    free = numbered_names(stem, int(ending) + 1) if has_number else numbered_names(run.name, 2)
+    return next(path for path in map(run.with_name, free) if not path.exists())

@@ -20,8 +20,8 @@ def line(name: str, x: ArrayLike, y: ArrayLike, colour: str | None = None, **mor
     return {"type": "line", "name": name, "data": data, "color": colour, "symbol": "none", **more}
 
 
-def bars(name: str, x: ArrayLike, y: ArrayLike, colour: str | None = None, **more: Any) -> Series:
-    return line(name, x, y, colour, **{"type": "bar", "barCategoryGap": "8%", **more})
+def bars(name: str, x: ArrayLike, y: ArrayLike, **more: Any) -> Series:
+    return line(name, x, y, **{"type": "bar", "barCategoryGap": "8%", **more})
 
 
 class Chart(Figure):

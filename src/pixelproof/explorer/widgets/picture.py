@@ -4,7 +4,6 @@ import base64
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
-import cv2
 import numpy as np
 from nicegui import json, ui
 
@@ -12,6 +11,7 @@ from pixelproof import pixels
 from pixelproof.explorer.frame import ORANGE
 from pixelproof.explorer.widgets.figure import Figure
 from pixelproof.pixels.arrays import Array
+from pixelproof.pixels.encodings import encode_png
 
 # Marks are placed in the picture's own pixels; (0, 0) is the first pixel's top left corner.
 Mark = dict[str, Any]
@@ -46,13 +46,8 @@ def words(
 
 def png_url(image: Array) -> str:
     """A data URL of a grey, RGB or RGBA image, in bytes or in floats from 0 to 1."""
-    values = image if image.dtype == "uint8" else pixels.to_bytes(image)
-    if values.ndim == 3:
-        order = cv2.COLOR_RGB2BGR if values.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
-        values = cv2.cvtColor(values, order)
-    # Several times as fast as Pillow; enlarged pixels repeat the row above.
-    encoded = cv2.imencode(".png", values, [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP])[1]
-    return f"data:image/png;base64,{base64.b64encode(encoded.tobytes()).decode()}"
+    encoded = encode_png(pixels.to_bytes(image))
+    return f"data:image/png;base64,{base64.b64encode(encoded).decode()}"
 
 
 def _is_same(one: Array, other: Array) -> bool:

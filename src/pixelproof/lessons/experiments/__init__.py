@@ -1,10 +1,10 @@
 """Controlled comparisons of small networks, each over several seeds."""
 
 import importlib
-import itertools
 import json
 from pathlib import Path
 
+from pixelproof.data.names import numbered_names
 from pixelproof.errors import InputError
 from pixelproof.lessons.experiments.result import Result, Settings
 
@@ -35,8 +35,7 @@ def run_experiment(name: str, settings: Settings) -> Result:
 def save_result(name: str, result: Result, folder: Path) -> list[Path]:
     """Write NAME.json and NAME-*.png, or NAME-2 and so on where those exist."""
     folder.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(1):
-        stem = name if number == 1 else f"{name}-{number}"
+    for stem in numbered_names(name):
         record = folder / f"{stem}.json"
         pictures = {folder / f"{stem}-{key}.png": each for key, each in result.figures.items()}
         if not any(path.exists() for path in (record, *pictures)):
