@@ -232,7 +232,8 @@ class Desk:
         open_tiles = [t for t, each in zip(self._tiles, made, strict=True) if not each.is_made]
         guesses = sum(bool(each.choice.guess) for each in open_tiles)
         self._confirm.text = f"Accept {counted(guesses, 'guess')}" if guesses else "Next images"
-        self._confirm.visible, self._undo_button.enabled = bool(self._tiles), bool(self._steps)
+        self._confirm.visible = bool(self._tiles) and bool(counts or not open_tiles)
+        self._undo_button.enabled = bool(self._steps)
         words = {PERSON: "labelled", MODEL: "by the model", "skipped": "skipped", "left": "left"}
         self._tally.text = ", ".join(f"{tally[k]:,} {w}" for k, w in words.items() if tally[k])
         if self._naming and len(counts) > 1:
