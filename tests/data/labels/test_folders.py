@@ -68,7 +68,7 @@ def test_a_lone_class_in_one_part_is_not_confused_with_its_subfolders(tree):
 
     assert classes(catalogue) == ("2", "10")
     assert [(e.label, e.subfolder) for e in catalogue.entries[:2]] == [("10", "x"), ("10", "y")]
-    assert "level 2, as in train/2" in catalogue.description
+    assert "level 2, as in 'train/2'" in catalogue.description
 
 
 def test_shared_subfolders_point_to_the_other_reading(tree):

@@ -41,7 +41,7 @@ def read_folders(images: Mapping[str, ImageSource], class_level: int | None) -> 
     if forced is None:
         _require_no_test_class(entries, level)
         notes += _level_note(entries, level)
-    how = f"named by folder level {level}, as in {'/'.join(example[:level])}"
+    how = f"named by folder level {level}, as in '{'/'.join(example[:level])}'"
     return Catalogue(entries=entries, labels_from="folders", how=how, notes=notes)
 
 

@@ -56,7 +56,7 @@ def stronger_model(evidence: Evidence) -> Finding | None:
     advice = Advice(
         f"Try --preset {preset}",
         f"The model reached {metric.text(reached)} before the test. {_PRESET_ADDS[preset]} "
-        f"Run `{command} --preset {preset}`.",
+        f"Run: `{command} --preset {preset}`",
     )
     return Finding(key="stronger model", level=Level.GAIN, section="models", advice=advice)
 
