@@ -10,6 +10,7 @@ from typing import Literal
 from pixelproof.stats.wording import counted
 
 Part = Literal["train", "val", "test"]
+GOOD_NAMES = ("good", "ok", "normal", "pass", "healthy")  # of a class without defects
 
 _PARTS: dict[str, Part] = {
     **dict.fromkeys(("train", "training", "trainval"), "train"),

@@ -7,14 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pixelproof.data import (
-    DecodeOptions,
-    Entry,
-    ImageInfo,
-    Layout,
-    read_catalogue,
-    survey,
-)
+from pixelproof.data import DecodeOptions, Entry, ImageInfo, Layout, read_catalogue, survey
 from pixelproof.data.names import left_out_note
 from pixelproof.data.storage.remote import remote_readers
 from pixelproof.devices import embedding_device

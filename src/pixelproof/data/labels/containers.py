@@ -13,6 +13,7 @@ from pixelproof.data.labels.reconciling import completed, reconciled, suggests_l
 from pixelproof.data.labels.table_files import TableFiles, choose_tables, find_tables
 from pixelproof.data.labels.tables import CLASS_NAME_FILES, read_tables
 from pixelproof.data.names import (
+    GOOD_NAMES,
     folded,
     is_storage,
     left_out_note,
@@ -73,7 +74,8 @@ def _is_one_folder(catalogue: Catalogue, locator: Locator) -> bool:
 
 
 def _is_good(by_folders: Catalogue) -> bool:
-    return set(map(folded, set(by_folders.labels))) in ({"good"}, {"ok"}, {"normal"})
+    names = set(map(folded, set(by_folders.labels)))
+    return len(names) == 1 and names <= set(GOOD_NAMES)
 
 
 def _labelled(locator: Locator, layout: Layout, *, guessing: bool) -> tuple[Catalogue, list[str]]:

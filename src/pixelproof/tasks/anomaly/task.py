@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.data import Catalogue
+from pixelproof.data.names import GOOD_NAMES
 from pixelproof.errors import InputError
 from pixelproof.features.registry import BACKBONES, GENERAL
 from pixelproof.models.base import Candidate, Context, Outputs
@@ -42,7 +43,6 @@ from pixelproof.tasks.logistic import logistic_loss
 Labels = NDArray[np.str_]
 
 _FALSE_ALARMS = 0.05
-_GOOD_NAMES = (GOOD, "ok", "normal", "pass", "healthy")
 _FEWEST = 5  # good images
 _WARM = 0.5  # of the threshold: a patch below this is not drawn
 
@@ -97,7 +97,7 @@ class Anomaly(Task[AlarmThreshold]):
             found = [options.good if options.good in counts else named.get(options.good.casefold())]
         else:
             found = [
-                *map(named.get, _GOOD_NAMES),
+                *map(named.get, GOOD_NAMES),
                 *(n for n in counts if 2 * counts[n] > len(labels)),
             ]
         if (good := next(filter(None, found), None)) is None:
@@ -131,7 +131,7 @@ class Anomaly(Task[AlarmThreshold]):
     def encode(self, labels: Sequence[str]) -> Labels:
         """New data that lacks the good label may use one of the usual names for it."""
         folded, own = [each.casefold() for each in labels], self.good.casefold()
-        is_good = np.isin(folded, [own] if own in folded else _GOOD_NAMES)
+        is_good = np.isin(folded, [own] if own in folded else GOOD_NAMES)
         return np.where(is_good, self.good, np.array(labels, str))
 
     def strata(self, targets: Labels) -> Strata:

@@ -13,6 +13,7 @@ from pixelproof.explorer import frame
 from pixelproof.explorer.backend.previews import Example
 from pixelproof.progress import listen
 from pixelproof.stats.wording import counted
+from pixelproof.tasks.base import NONE
 
 Result = TypeVar("Result")
 
@@ -71,7 +72,7 @@ def show_examples(examples: Iterable[Example]) -> None:
         for each in examples:
             with div("example"):
                 with div("example-name"):
-                    frame.text("h3", each.label or "(none)")
+                    frame.text("h3", each.label or NONE)
                     ui.label(counted(each.images, "image")).classes("quiet")
                 for picture in each.pictures:
                     image(picture, each.label)

@@ -8,12 +8,7 @@ from typing import Any
 import platformdirs
 from nicegui import ui
 
-from pixelproof.data import (
-    Catalogue,
-    DecodeOptions,
-    Layout,
-    read_catalogue,
-)
+from pixelproof.data import Catalogue, DecodeOptions, Layout, read_catalogue
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.previews import Example, examples_of
