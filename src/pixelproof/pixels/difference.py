@@ -74,11 +74,14 @@ class Change:
     palette: Palette | None = None
 
     def _compare_in_lab(self, measure: Callable[[Array, Array], Array]) -> Array:
-        return in_bands(
-            lambda *pair: measure(*(convert(rgb, "rgb", "lab") for rgb in pair)),
-            self.original,
-            self.result,
-        )
+        def of_band(old: Array, new: Array, errors: Array) -> Array:
+            values, changed = np.zeros(errors.size, np.float32), np.flatnonzero(errors)
+            if changed.size:  # the rest stay 0, at no cost
+                pair = (rgb.reshape(-1, 3).take(changed, axis=0) for rgb in (old, new))
+                values[changed] = measure(*(convert(rgb, "rgb", "lab") for rgb in pair))
+            return values.reshape(errors.shape)
+
+        return in_bands(of_band, self.original, self.result, self.byte_error)
 
     @cached_property
     def delta_e(self) -> Array:
