@@ -4,6 +4,7 @@ import zipfile
 import numpy as np
 import pytest
 from catalogues import classes
+from PIL import Image
 
 from pixelproof.data import DecodeOptions, Layout, decode, find_images, read_catalogue
 from pixelproof.errors import InputError
@@ -182,3 +183,11 @@ def test_find_images_searches_folders_and_zips_to_any_depth(tree, zipped, monkey
     assert [path for path, _ in found] == inside + [f"packed.zip/{path}" for path in inside]
     with pytest.raises(InputError, match="no file or folder typo"):
         find_images(["typo"])
+
+
+@pytest.mark.parametrize(("name", "label"), [("Healthy", "Healthy"), ("photos", None)])
+def test_a_lone_folder_is_a_class_only_if_it_names_good_images(tmp_path, name, label):
+    (tmp_path / name).mkdir()
+    Image.new("RGB", (8, 8)).save(tmp_path / name / "1.png")
+    (entry,) = read_catalogue(tmp_path, unlabelled=True).entries
+    assert entry.label == label
