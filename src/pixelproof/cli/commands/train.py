@@ -1,6 +1,8 @@
 """`pixelproof train` and `pixelproof demo`."""
 
 import sys
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -20,15 +22,19 @@ def demo(out: Out = None) -> None:
     import platformdirs
 
     from pixelproof.cli.predictions import show_predictions
-    from pixelproof.pipeline.demo import write_digits
+    from pixelproof.pipeline.demo import new_name, write_digits
 
     labelled, new = write_digits(platformdirs.user_cache_path("pixelproof") / "demo")
     note(f"Wrote handwritten digits as class folders in {labelled}")
     run = pixelproof.train(labelled, out, models="pixels,knn,forest", announce=note)
     show_run(run)
-    say("\nPredictions for ten new digits:")
-    show_predictions([run.predict(new)], "table", (), (), sys.stdout)
-    say("\nNext, with one folder for each class of your own images: pixelproof train FOLDER")
+    answers = [replace(each, path=Path(each.path).name) for each in run.predict(new)]
+    say(f"\nPredictions for ten new digits, in {new}")
+    show_predictions([answers], "table", (), (), sys.stdout)
+    right = sum(each.path == new_name(each.values()["label"]) for each in answers)
+    say(f"Each file is named after its true digit, so {right} of {len(answers)} are right.")
+    say(f"\nOpen {run.report} in a browser to see which digits it confuses.")
+    say("Next, with one folder for each class of your own images: pixelproof train FOLDER")
 
 
 @commands.command()
