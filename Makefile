@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: demo test lint docs
 
-demo: .venv/installed
+demo: .venv/product
 	$(BIN)/pixelproof demo
 
 test: .venv/installed
@@ -18,7 +18,14 @@ lint: .venv/installed
 docs: .venv/installed
 	$(BIN)/python tests/command_reference.py > docs/commands.md
 
+# The product alone, which is all that a user needs.
+.venv/product: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --no-compile --editable .
+	touch $@
+
+# The product, with the extras that the tests and the linters need.
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --no-compile --editable ".[cluster,dev]"
-	touch $@
+	touch $@ .venv/product
