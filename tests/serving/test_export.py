@@ -44,6 +44,16 @@ def test_an_export_answers_as_the_run_does_and_holds_no_picture(any_run, data, t
     assert "--to" in cli("export", any_run.folder, "--to", tmp_path / "out").stderr
 
 
+def test_with_a_class_to_catch_the_script_gives_the_decision_of_predict(data, tmp_path):
+    run = pixelproof.train(data, tmp_path / "run", models="pixels", catch="right=0.9")
+    pixelproof.export(run, tmp_path / "out")
+
+    paths = sorted(data.rglob("*.png"))[::5]
+    decisions = [row["decision"] for row in script_rows(tmp_path / "out", paths)]
+    assert decisions == [each.decision for each in run.predict(paths)]
+    assert set(decisions) == {"left", "right"}
+
+
 @pytest.fixture(scope="module")
 def photos(shared_data):
     return sorted(shared_data.glob("photos/food/valid/*/*.jpg"))

@@ -59,7 +59,9 @@ def answer(outputs: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
     label = max(chances, key=chances.__getitem__)
     row = {"label": label, "probability": round(chances[label], 4)}
     if metadata["catch"]:
-        row["flagged"] = chances[metadata["catch"][0]] >= metadata["catch"][1]
+        caught, threshold = metadata["catch"]
+        row["flagged"] = flagged = chances[caught] >= threshold
+        row["decision"] = next(name for name in chances if (name == caught) == flagged)
     return row | known
 
 
