@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 import struct
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,19 +12,13 @@ import task_sets
 import tifffile
 from command_reference import commands, reference
 from drawings import marked, save, write_classes
+from manual import GUIDES, PAGES, ROOT, blocks
 
 import pixelproof
 from pixelproof.explorer import door, server
 from pixelproof.serving import service
 
-ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 OF_OTHER_PROGRAMS = {"--index-url", "--head", "--address", "--channel", "--no-deps"}
-
-
-def blocks(page, *languages):
-    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-    return [text for language, text in found if language in languages]
 
 
 def command_lines(page):
@@ -121,12 +114,12 @@ def test_every_option_that_is_named_exists():
     real |= (
         set(re.findall(r'add_argument\(\s*"(--[\w-]+)', scripts)) | OF_OTHER_PROGRAMS | {"--help"}
     )
-    for page in PAGES:
+    for page in PAGES + GUIDES:
         assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", page.read_text())) <= real, page.name
 
 
 def test_every_link_leads_somewhere():
-    for page in PAGES:
+    for page in PAGES + GUIDES:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
