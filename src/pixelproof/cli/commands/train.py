@@ -32,7 +32,7 @@ def demo(out: Out = None) -> None:
     say(f"\nPredictions for ten new digits, in {new}")
     show_predictions([answers], "table", (), (), sys.stdout)
     right = sum(each.path == new_name(each.values()["label"]) for each in answers)
-    say(f"Each file is named after its true digit, so {right} of {len(answers)} are right.")
+    say(f"{right} of {len(answers)} are right. Each file is named after its true digit.")
     say(f"\nOpen {run.report} in a browser to see which digits it confuses.")
     say("Next, with one folder for each class of your own images: pixelproof train FOLDER")
 
