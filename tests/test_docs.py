@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import struct
+import subprocess
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ import tifffile
 from command_reference import commands, reference
 from drawings import marked, save, write_classes
 from manual import GUIDES, PAGES, ROOT, blocks
+from needs import require
 
 import pixelproof
 from pixelproof.explorer import door, server
@@ -101,6 +103,16 @@ def test_shown_output_is_the_real_output(cli):
         command, *expected = block.splitlines()
         printed = [line.rstrip() for line in cli(*shlex.split(command)[2:]).stdout.splitlines()]
         assert printed[: len(expected)] == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "installs"), [("demo", "."), ("test", ".[cluster,dev]"), ("lint", ".[cluster,dev]")]
+)
+def test_make_installs_the_extras_only_for_development(target, installs):
+    require(shutil.which("make"), "make is not on the PATH")
+    command = ["make", "--dry-run", "--always-make", target]
+    planned = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    assert [shlex.split(line)[-1] for line in planned if "pip install" in line] == [installs]
 
 
 def test_the_command_reference_is_current():
