@@ -10,18 +10,19 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from pixelproof.data import Size, sides
 from pixelproof.errors import InputError
 from pixelproof.features.folders import backbone_folder
 from pixelproof.features.registry import pinned_revision, spec_of_weights
 from pixelproof.features.runtime import onnx_runtime
-from pixelproof.features.weights import load_pretrained, own_weights
+from pixelproof.features.weights import imagenet_labels, load_pretrained, own_weights
 from pixelproof.progress import track
 
 _CONVERSION_VERSION = 3  # raise it when the graphs change
-FLOAT_GRAPH, INT8_GRAPH = "float.onnx", "int8.onnx"
+FLOAT_GRAPH, INT8_GRAPH, CLASSIFIER_GRAPH = "float.onnx", "int8.onnx", "classifier.onnx"
+_RECORD = "backbone.json"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,16 +55,33 @@ def convert(name: str, size: Size | None, weights: Path | None) -> tuple[Path, C
     key = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:12]
     folder = backbone_folder() / f"{Path(name).name}-{key}"
     if (about := _intact(folder)) is None:
-        with FileLock(backbone_folder() / "converting.lock"):
+        with _converting():
             # Another run may have done it while this one waited.
             about = _intact(folder) or _convert_into(folder, name, size, weights)
     return folder, about
 
 
+def convert_classifier(name: str, size: Size | None, weights: Path | None) -> Path:
+    """The backbone with its ImageNet head, as a graph from `pixels` to `probabilities`.
+
+    Its metadata hold the `labels`. It joins the backbone's other graphs when it is first wanted.
+    """
+    folder, about = convert(name, size, weights)
+    if CLASSIFIER_GRAPH not in about.graphs:
+        with _converting():
+            if CLASSIFIER_GRAPH not in (_intact(folder) or about).graphs:
+                _add_classifier(folder, about, weights)
+    return folder / CLASSIFIER_GRAPH
+
+
+def _converting() -> BaseFileLock:
+    return FileLock(backbone_folder() / "converting.lock")
+
+
 def _intact(folder: Path) -> Converted | None:
     """None where the conversion is missing or damaged."""
     try:
-        about = msgspec.json.decode((folder / "backbone.json").read_bytes(), type=Converted)
+        about = msgspec.json.decode((folder / _RECORD).read_bytes(), type=Converted)
         whole = all(_digest(folder / name) == digest for name, digest in about.graphs.items())
     except (OSError, ValueError):
         return None
@@ -96,10 +114,32 @@ def _convert_into(folder: Path, name: str, size: Size | None, weights: Path | No
         if weights is None:  # the hub's client keeps a file in a folder named for its revision
             revision = Path(network.pretrained_cfg["file"]).parent.name
             converted = replace(converted, revision=revision)
-        (draft / "backbone.json").write_text(json.dumps(asdict(converted)))
+        _write_record(draft, converted)
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
     return converted
+
+
+def _add_classifier(folder: Path, about: Converted, weights: Path | None) -> None:
+    for _ in track([about.name], "Converting a classifier, once", 1):
+        import onnx
+        import torch
+
+        from pixelproof.features.export import to_onnx
+        from pixelproof.features.pooling import Normalise
+
+        network = load_pretrained(about.name, weights, about.size, about.revision)
+        layers = Normalise(network.pretrained_cfg), network, torch.nn.Softmax(1)
+        graph = to_onnx(torch.nn.Sequential(*layers), about.size, ["probabilities"])
+        onnx.helper.set_model_props(graph, {"labels": json.dumps(imagenet_labels())})
+        (path := folder / CLASSIFIER_GRAPH).write_bytes(graph.SerializeToString())
+        _write_record(folder, replace(about, graphs=about.graphs | {path.name: _digest(path)}))
+
+
+def _write_record(folder: Path, about: Converted) -> None:
+    draft = folder / "unfinished.json"  # other runs read the record without the lock
+    draft.write_text(json.dumps(asdict(about)))
+    draft.replace(folder / _RECORD)
 
 
 def _write_graphs(folder: Path, network: Any, name: str, size: Size) -> Converted:
