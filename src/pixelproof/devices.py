@@ -1,4 +1,4 @@
-"""Which processor embeds and trains."""
+"""Which processor embeds, trains and predicts."""
 
 import ctypes
 import os
@@ -14,7 +14,7 @@ _OUT_OF_MEMORY = re.compile("out ?of ?memory|alloc(ation)?_failed", re.IGNORECAS
 
 def training_device(name: str | None = None) -> str:
     """`name`, else $PIXELPROOF_DEVICE, else CUDA or Apple's MPS if it works, else the CPU."""
-    name, present = _asked(name), _present()
+    name, present = asked_device(name), _present()
     if name == "auto":
         return _first_working(present[0])
     if name not in present:
@@ -55,11 +55,19 @@ def is_out_of_memory(error: RuntimeError) -> bool:
 
 def embedding_device(name: str | None = None) -> str:
     """The same for frozen backbones, which use CUDA or else the CPU."""
-    name = _asked(name)
+    name = asked_device(name)
     if name == "cpu" or (name == "auto" and not has_nvidia_driver()):
         return "cpu"  # without the seconds that torch takes to import
     device = training_device(name)
     return device if device.startswith("cuda") else "cpu"
+
+
+def prediction_device(name: str | None = None) -> str:
+    """What is asked for a saved model, which uses CUDA or else the CPU: also "auto"."""
+    name = asked_device(name)
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
+        raise InputError(f'There is no device "{name}". Use auto, cpu, cuda or cuda:N.')
+    return "cpu" if name == "mps" else name
 
 
 def has_nvidia_driver() -> bool:
@@ -69,7 +77,7 @@ def has_nvidia_driver() -> bool:
         return False
 
 
-def _asked(name: str | None) -> str:
+def asked_device(name: str | None) -> str:
     return name or os.environ.get("PIXELPROOF_DEVICE") or "auto"
 
 

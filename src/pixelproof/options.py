@@ -145,7 +145,7 @@ class Options:
     seed: int = _option(0, "Changes folds and networks, not the test part.", SCORE, "N")
     device: str | None = _option(
         None,
-        "Where to embed and train.",
+        "Where to compute.",
         COMPUTING,
         "cpu|cuda|mps",
         "the fastest",

@@ -1,5 +1,6 @@
 """The GPU's code path runs on the CPU everywhere, and on a GPU where there is one."""
 
+import pickle
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,6 +12,7 @@ from drawings import marked, write_classes
 
 import pixelproof
 from pixelproof import devices
+from pixelproof.features import conversion
 from pixelproof.features.backbones import open_backbone
 from pixelproof.features.conversion import pooled_module
 from pixelproof.features.gpu import CudaForward
@@ -132,6 +134,16 @@ def test_the_gpus_module_is_the_saved_graph(output):
     np.testing.assert_allclose(forward(PIXELS[:2], [output])[0], expected, atol=5e-3)
 
 
+@pytest.mark.parametrize("model", ["mobilenet", "dinov2"])
+def test_a_gpus_backbone_reaches_a_worker_that_has_no_weights(model, monkeypatch):
+    on_cpu = open_backbone(model)
+    pixels = np.ascontiguousarray(PIXELS[:2, : on_cpu.size, : on_cpu.size])
+    sent = pickle.dumps(replace(on_cpu, device="cuda"))
+    monkeypatch.setattr(conversion, "load_pretrained", None)
+
+    np.testing.assert_allclose(pickle.loads(sent)(pixels), on_cpu(pixels), atol=5e-3)
+
+
 @needs_a_gpu
 @pytest.mark.parametrize("model", ["mobilenet", "dinov2"])
 @pytest.mark.parametrize(("precision", "least"), [("fp32", 0.99999), ("fp16", 0.999)])
@@ -142,11 +154,12 @@ def test_a_gpu_gives_the_cpus_features(model, precision, least):
 
 
 @needs_a_gpu
-def test_a_gpu_trains_to_the_cpus_answers(tmp_path):
+@pytest.mark.parametrize("ray", [None, "local"])
+def test_a_gpu_trains_to_the_cpus_answers(ray, tmp_path):
     photos = write_classes(tmp_path / "photos", {"a": 60, "b": 60})
     runs = [
-        pixelproof.train(photos, tmp_path / device, models="mobilenet,cnn", device=device)
-        for device in ("cpu", "cuda")
+        pixelproof.train(photos, tmp_path / device, models="mobilenet,cnn", device=device, ray=on)
+        for device, on in (("cpu", None), ("cuda", ray))
     ]
-    cpu, gpu = ([each.label for each in run.predict(photos)] for run in runs)
+    cpu, gpu = ([each.label for each in run.predict(photos, ray=ray)] for run in runs)
     assert np.mean(np.array(cpu) == gpu) >= 0.98

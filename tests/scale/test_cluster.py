@@ -10,13 +10,18 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import psutil
 import pytest
-from drawings import write_classes
+from drawings import jittered, marked, write_classes
 from servers import free_port, wait_until
+from task_sets import WRITERS
+from videos import write_video
 
 import pixelproof
 from pixelproof.data import as_source, find_images
+from pixelproof.devices import embedding_device
 
 BIN = Path(sys.executable).parent
 HEAD = """
@@ -32,7 +37,7 @@ import sys
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 settings = RayParams(
-    gcs_address=sys.argv[1], node_ip_address="127.0.0.1", num_cpus=1,
+    gcs_address=sys.argv[1], node_ip_address="127.0.0.1", num_cpus=1, num_gpus=int(sys.argv[2]),
     object_store_memory=200_000_000, dashboard_agent_listen_port=0,
 )
 Node(settings, head=False)
@@ -76,9 +81,10 @@ def local_run(photos):
     return pixelproof.train(photos, photos.with_name("run"), models="mobilenet")
 
 
-@pytest.fixture
-def cluster(s3, tmp_path_factory, monkeypatch):
-    """Gives the head's address and the worker nodes."""
+@pytest.fixture(scope="class")
+def cluster(s3, tmp_path_factory):
+    """Gives the head's address and the worker nodes, of which the second declares a GPU."""
+    monkeypatch = pytest.MonkeyPatch()
     home = tmp_path_factory.mktemp("nodes")  # they have no backbone and no weights of their own
     shared = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
     shared |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "only-for-this-test"}
@@ -90,20 +96,25 @@ def cluster(s3, tmp_path_factory, monkeypatch):
     processes = [subprocess.Popen([sys.executable, "-c", HEAD], env=bare, **pipes)]
     try:
         address = processes[0].stdout.readline().strip()
-        for _ in range(2):
-            join = [sys.executable, "-c", NODE, address]
+        for gpus in "01":
+            join = [sys.executable, "-c", NODE, address, gpus]
             processes.append(subprocess.Popen(join, env=bare, **pipes))
             assert processes[-1].stdout.readline() == "joined\n"
         monkeypatch.delenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")  # pixelproof must find that out
         yield address, processes[1:]
     finally:
+        monkeypatch.undo()
         for process in processes:
             kill(process)
 
 
-def start(*arguments):
+def start(*arguments, program=BIN / "pixelproof"):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([BIN / "pixelproof", *map(str, arguments)], **pipes)
+    return subprocess.Popen([program, *map(str, arguments)], **pipes)
+
+
+def start_script(name, *arguments):
+    return start(Path(__file__).with_name("scripts") / name, *arguments, program=sys.executable)
 
 
 def finish(process):
@@ -127,28 +138,59 @@ def assert_same(output, expected):
     assert [row["probability"] for row in rows] == pytest.approx(probabilities, abs=1e-4)
 
 
-def test_a_cluster_that_loses_a_node_gives_the_local_results(
-    cluster, s3, bucket, photos, local_run, tmp_path, monkeypatch
-):
-    address, nodes = cluster
-    s3.put(str(photos), data := f"{bucket}/photos", recursive=True, batch_size=8)
-    monkeypatch.setenv("PIXELPROOF_CACHE", f"{bucket}/cache")
-    run = tmp_path / "run"
+def assert_close(frame, other):
+    pd.testing.assert_frame_equal(frame, other, rtol=1e-3, atol=1e-3)
 
-    finish(start("train", data, "--models", "mobilenet", "--ray", address, "--out", run))
-    predicting = start("predict", run, data, "--format", "json", "--ray", address)
-    wait_until(lambda: is_busy(nodes[0]) or predicting.poll() is not None, "a node to work")
-    assert predicting.poll() is None, predicting.communicate()
-    kill(nodes[0])
 
-    assert_same(finish(predicting), local_run.predict(photos))
-    assert len(table(run)) == sum(COUNTS.values())
-    for ours, local in zip(table(run), table(local_run.folder), strict=True):
-        assert float(ours.pop("probability")) == pytest.approx(
-            float(local.pop("probability")), abs=1e-3
-        )
-        assert ours == local
-    assert s3.find(f"{bucket}/cache")
+class TestOneCluster:
+    """Starting it takes seconds, so these share it. The last one kills a node."""
+
+    def test_every_task_and_clips_give_the_local_results(self, cluster, tmp_path):
+        rng = np.random.default_rng(0)
+        sets = [WRITERS[task](tmp_path / task, rng) for task in WRITERS if task != "classification"]
+        for number in range(20):
+            still = marked(rng, number % 2)
+            frames = [jittered(rng, still) for _ in range(9)]
+            write_video(tmp_path / f"clips/{'ab'[number % 2]}/{number}.mp4", frames)
+        sets.append(tmp_path / "clips")
+
+        finish(start_script("each_set.py", cluster[0], *sets))
+
+        for data in sets:
+            local = pixelproof.train(data, f"{data}-local", models="mobilenet", cache=False)
+            assert_close(*(pd.read_csv(f"{data}-{on}/images.csv") for on in ("ray", "local")))
+            assert_close(local.predict(data).to_pandas(), pd.read_pickle(f"{data}-ray.pickle"))
+
+    def test_only_the_tasks_that_can_use_a_gpu_are_given_one(self, cluster):
+        seen = json.loads(finish(start_script("gpu_shares.py", cluster[0])))
+
+        assert seen["cpu"] == [{"CPU": 1}] * 3
+        assert seen["gpu"] == [{"CPU": 1, "GPU": 0.25}] * 3
+        assert seen["gpu processes"] < 3  # not a new one for each task
+        assert seen["device"] == embedding_device("auto")  # Ray only counts that GPU
+
+    def test_a_cluster_that_loses_a_node_gives_the_local_results(
+        self, cluster, s3, bucket, photos, local_run, tmp_path, monkeypatch
+    ):
+        address, nodes = cluster
+        s3.put(str(photos), data := f"{bucket}/photos", recursive=True, batch_size=8)
+        monkeypatch.setenv("PIXELPROOF_CACHE", f"{bucket}/cache")
+        run = tmp_path / "run"
+
+        finish(start("train", data, "--models", "mobilenet", "--ray", address, "--out", run))
+        predicting = start("predict", run, data, "--format", "json", "--ray", address)
+        wait_until(lambda: is_busy(nodes[0]) or predicting.poll() is not None, "a node to work")
+        assert predicting.poll() is None, predicting.communicate()
+        kill(nodes[0])
+
+        assert_same(finish(predicting), local_run.predict(photos))
+        assert len(table(run)) == sum(COUNTS.values())
+        for ours, local in zip(table(run), table(local_run.folder), strict=True):
+            assert float(ours.pop("probability")) == pytest.approx(
+                float(local.pop("probability")), abs=1e-3
+            )
+            assert ours == local
+        assert s3.find(f"{bucket}/cache")
 
 
 def test_local_ray_stays_on_loopback_and_gives_the_local_results(photos, local_run, monkeypatch):
@@ -172,9 +214,6 @@ def test_a_file_that_crashes_its_decoder_is_named_and_not_tried_for_ever():
 import os, sys
 from pixelproof.data import as_source
 from pixelproof.features.cluster import ray_workers
-from ray import cloudpickle
-import pixelproof.features.cluster as cluster
-cluster.pickle.dumps = cloudpickle.dumps  # so that a function of this script can travel
 
 def read(sources):
     return [os._exit(1) if each.name.endswith("bad") else 1 for each in sources]

@@ -139,6 +139,8 @@ def select_precision(backbone: Backbone, images: ImageSet) -> Backbone:
     else:
         return backbone
     sample = images.take(np.arange(min(_SAMPLE, len(images)))).quietly()
+    if backbone.device != "cpu":  # the GPU may be a cluster's
+        sample = replace(sample, workers=images.workers)
     sample = sample.without(sample.embed([backbone, quick]))
     if len(sample) < 2:
         return backbone

@@ -1,5 +1,6 @@
 """Workers on Ray, which schedules the batches and repeats those of a machine that dies."""
 
+import io
 import logging
 import os
 import pickle
@@ -8,17 +9,19 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
+from pixelproof.devices import asked_device, embedding_device
 from pixelproof.errors import InputError
 from pixelproof.workers import BatchFunction, Item, Result, Workers, batches
 
 _IMAGES_A_TASK = 64  # seconds of work: scheduling costs little, and a death loses little
 _TASKS_A_CORE = 4  # in flight
+_GPU_SHARE = 1 / 4  # four tasks decode for one GPU, and each holds a model in its memory
 _RETRIES = 2  # after a worker or its node dies
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
@@ -36,13 +39,29 @@ def ray_workers(address: str | None) -> Iterator[Workers | None]:
 
 
 class RayWorkers:
+    def embedding_device(self, name: str | None) -> str:
+        """Where the workers run frozen backbones."""
+        return "cpu" if asked_device(name) in ("cpu", "mps") else self._best_device
+
+    @cached_property
+    def _best_device(self) -> str:
+        import ray
+
+        if not (share := _gpu_share()):
+            return "cpu"
+        # Ray counts a GPU whether or not PyTorch can use it.
+        return str(ray.get(ray.remote(num_gpus=share)(embedding_device).remote("auto")))
+
     def map(
         self, task: BatchFunction[Item, Result], items: Sequence[Item], batch: int
     ) -> Iterator[Result]:
         import ray
 
-        shared = [ray.put(pickle.dumps(task))]  # with its backbones, so no worker downloads any
-        remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_work_on)
+        packed, wants_gpu = _pack(task)
+        shared = [ray.put(packed)]  # with its backbones, so no worker downloads any
+        share = _gpu_share() if wants_gpu else 0
+        # Unless max_calls is 0, Ray starts a new process for each task that uses a GPU.
+        remote = ray.remote(num_cpus=1, num_gpus=share, max_calls=0, max_retries=_RETRIES)(_work_on)
 
         def submit(some: Sequence[Item]) -> tuple[Sequence[Item], Any]:
             return some, remote.remote(pickle.dumps(some), shared, batch)
@@ -66,6 +85,27 @@ class RayWorkers:
                 yield from collect(*running.popleft())
         while running:
             yield from collect(*running.popleft())
+
+
+def _pack(task: object) -> tuple[bytes, bool]:
+    """Pickle a task, and say whether a part of it has `wants_gpu`. Others may run on any node."""
+    from ray.cloudpickle import CloudPickler
+
+    wishes = []
+
+    class Pickler(CloudPickler):
+        def reducer_override(self, part: Any) -> Any:
+            wishes.append(getattr(part, "wants_gpu", False) is True)
+            return super().reducer_override(part)
+
+    Pickler(stream := io.BytesIO()).dump(task)
+    return stream.getvalue(), any(wishes)
+
+
+def _gpu_share() -> float:
+    import ray
+
+    return _GPU_SHARE if ray.cluster_resources().get("GPU") else 0
 
 
 def _crash_message(item: Any) -> str:

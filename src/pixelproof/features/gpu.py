@@ -1,7 +1,10 @@
 """A frozen backbone on a CUDA GPU, in PyTorch."""
 
+import pickle
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,10 +19,15 @@ _turn = threading.Lock()  # one for all backbones, because cuDNN's flags belong 
 
 
 class CudaForward:
-    """Threads decode side by side, and take turns on the GPU."""
+    """Threads decode side by side, and take turns on the GPU. It travels whole to a worker."""
+
+    wants_gpu = True
 
     def __init__(self, load: Callable[[], torch.nn.Module], device: str, *, half: bool) -> None:
-        self._load, self._device, self._half = load, torch.device(device), half
+        self._load, self._half_on_gpu = load, half
+        if device != "cpu" and not torch.cuda.is_available():
+            device, half = "cpu", False  # only its cluster has GPUs, and it embeds a few images
+        self._device, self._half = torch.device(device), half
         self._module: torch.nn.Module | None = None
         self._most: int | None = None  # images at once, since memory ran out
 
@@ -40,6 +48,11 @@ class CudaForward:
                             "programs that use it, lower --size, or use --device cpu."
                         ) from error
                     self._most = size // 2
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        load = partial(pickle.loads, pickle.dumps(self._load()))
+        # Ray shows a worker its own GPU alone, so the index is left behind.
+        return partial(CudaForward, half=self._half_on_gpu), (load, "cuda")
 
     def _finite(self, pixels: torch.Tensor, outputs: Sequence[str]) -> Arrays:
         values = self._run(pixels, outputs, half=self._half)

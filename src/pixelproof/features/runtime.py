@@ -5,16 +5,24 @@ the package imports it.
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pixelproof.devices import has_nvidia_driver
+from pixelproof.progress import note
+
 Arrays = list[NDArray[np.float32]]
 Forward = Callable[[NDArray[np.uint8], Sequence[str]], Arrays]  # pixels to the named outputs
+
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_INT8_OPERATOR = b"DynamicQuantizeLinear"  # which the CUDA provider lacks
 
 
 def onnx_runtime() -> Any:
@@ -25,13 +33,56 @@ def onnx_runtime() -> Any:
     return onnxruntime
 
 
-def open_session(model: Path | bytes, *, threads: int = 0) -> Any:
+def open_session(model: Path | bytes, *, threads: int = 0, device: str = "cpu") -> Any:
     """An ONNX Runtime session. With `threads` at 0, one call uses every core."""
     runtime = onnx_runtime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3  # errors only
-    return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    if device == "cpu":
+        return runtime.InferenceSession(model, options, providers=[_CPU])
+    cuda = {
+        "device_id": int(device.partition(":")[2] or 0),
+        "use_tf32": 0,  # TF32 rounds as fp16 does
+        "cudnn_conv_algo_search": "HEURISTIC",  # the default times every algorithm at each start
+    }
+    # Its own fallback would print among our results.
+    return runtime.InferenceSession(model, options, [(_CUDA, cuda), _CPU], enable_fallback=False)
+
+
+def cuda_obstacle(model: Path | bytes) -> str | None:
+    """Why this installation cannot run a graph on any GPU."""
+    if _CUDA not in onnx_runtime().get_available_providers():
+        return "ONNX Runtime has no CUDA provider. Install onnxruntime-gpu in place of onnxruntime."
+    if _INT8_OPERATOR in graph_bytes(model):
+        return "this model is int8, for which ONNX Runtime has no CUDA operators."
+    return None
+
+
+def open_on_device(model: Path | bytes, device: str) -> tuple[Any, str]:
+    """A one-thread session for a graph of `images`, and where it runs: on CUDA if that works."""
+    if device == "cpu" or (device == "auto" and (not has_nvidia_driver() or cuda_obstacle(model))):
+        return open_session(model, threads=1), "cpu"
+    device = "cuda" if device == "auto" else device
+    if not (reason := cuda_obstacle(model)):
+        try:
+            return _proven_session(model, device), device
+        except Exception as error:  # the runtime's errors share no base class
+            cause = str(error).partition("\n")[0].rstrip(".")
+            reason = f"{device} does not work: {cause}."
+    note(f"Predicting on the CPU, because {reason}")
+    return open_session(model, threads=1), "cpu"
+
+
+def _proven_session(model: Path | bytes, device: str) -> Any:
+    with redirect_stdout(sys.stderr):
+        onnx_runtime().preload_dlls()  # finds the CUDA libraries that pip installed, without torch
+    session = open_session(model, threads=1, device=device)
+    if _CUDA not in session.get_providers():
+        raise RuntimeError("ONNX Runtime could not start its CUDA provider")
+    # A GPU that is too old or full may fail only now.
+    session.run(None, {"images": np.zeros((1, 32, 32, 3), np.uint8)})
+    return session
 
 
 class CpuForward:

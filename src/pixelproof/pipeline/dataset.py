@@ -22,6 +22,7 @@ from pixelproof.data.names import left_out_note
 from pixelproof.data.storage.remote import remote_readers
 from pixelproof.devices import embedding_device
 from pixelproof.errors import InputError
+from pixelproof.features.cluster import RayWorkers
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.image_set import ImageSet
 from pixelproof.models.base import Context
@@ -88,14 +89,14 @@ class Dataset:
         return [self.paths[row] for row in rows.tolist()]
 
     def context(self, options: Options) -> Context:
-        # Ray's workers embed on their CPUs.
-        device = "cpu" if options.ray else embedding_device(options.device)
+        workers = self.images.workers
+        choose = workers.embedding_device if isinstance(workers, RayWorkers) else embedding_device
         return Context(
             images=self.images,
             image_side=self.image_side,
             aspect=float(np.median([info.height / info.width for info in self.infos])),
             options=options,
-            embedding_device=device,
+            embedding_device=choose(options.device),
         )
 
     def embedded(self, extractors: Sequence[Extractor]) -> "Dataset":

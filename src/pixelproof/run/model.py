@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pixelproof.data import DecodeOptions, ImageSource, Size, UnreadableImage, decode_frames, resize
 from pixelproof.features.embedding import decoding_size, mean_of_frames
-from pixelproof.features.runtime import graph_bytes, open_session
+from pixelproof.features.runtime import cuda_obstacle, graph_bytes, open_on_device, open_session
 from pixelproof.progress import track
 from pixelproof.tasks.base import Decoded
 from pixelproof.workers import Threads, Workers
@@ -32,9 +32,10 @@ class Explanation:
 
 
 class SavedModel:
-    def __init__(self, model: Path | bytes) -> None:
-        self._model = model
-        self._session = open_session(model, threads=1)
+    def __init__(self, model: Path | bytes, device: str = "cpu") -> None:
+        """`device` may be "auto". A GPU that cannot run the model gives way to the CPU."""
+        self._model, self._asked = model, device
+        self._session, self.device = open_on_device(model, device)
         metadata = self._session.get_modelmeta().custom_metadata_map
         size = json.loads(metadata["size"])
         self.size: Size = size if isinstance(size, int) else (size[0], size[1])
@@ -46,8 +47,13 @@ class SavedModel:
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._answering = [name for name in self._outputs if name not in _EXPLAINING]
 
+    @property
+    def wants_gpu(self) -> bool:
+        """On a worker, which may have one where this machine has none."""
+        return self._asked != "cpu" and not cuda_obstacle(self._model)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return SavedModel, (graph_bytes(self._model),)
+        return SavedModel, (graph_bytes(self._model), "auto" if self.wants_gpu else "cpu")
 
     def answers(
         self,
@@ -109,7 +115,7 @@ class SavedModel:
         with self._cutting:
             if (key := (*inputs, *outputs)) not in self._parts:
                 graph = subgraph(graph_bytes(self._model), inputs, outputs)
-                self._parts[key] = open_session(graph, threads=1)
+                self._parts[key] = open_session(graph, threads=1, device=self.device)
             return self._parts[key]
 
 

@@ -28,6 +28,7 @@ from pixelproof.data.images.video import sample_frames
 from pixelproof.data.labels.memory import images_in, is_record, is_table
 from pixelproof.data.storage.remote import is_address, remote_readers
 from pixelproof.data.storage.sources import StoredFile
+from pixelproof.devices import prediction_device
 from pixelproof.errors import InputError
 from pixelproof.features.cluster import ray_workers
 from pixelproof.findings import Finding
@@ -59,11 +60,13 @@ class Run:
     folder:   where its files are.
     evidence: `evidence.json`, as a dict.
     record:   the same, as typed objects.
+    device:   where it predicts, as `load` was told.
     """
 
     folder: Path
     evidence: Json
     record: Evidence
+    device: str | None = None
 
     @property
     def classes(self) -> list[str]:
@@ -83,8 +86,9 @@ class Run:
 
     @cached_property
     def model(self) -> SavedModel:
+        device = prediction_device(self.device)
         with _opening(self.folder, names.MODEL) as path:
-            return SavedModel(path)
+            return SavedModel(path, device)
 
     @cached_property
     def images(self) -> list[ImageRow]:
@@ -283,10 +287,12 @@ def _require(belongs: bool) -> None:
         raise ValueError("it does not match evidence.json")
 
 
-def load(run: str | Path) -> Run:
+def load(run: str | Path, *, device: str | None = None) -> Run:
     """Open a run, and give it as a `Run`.
 
     run: the folder that `train` wrote, with this release or an earlier one.
+    device: where to predict: "cpu", "cuda" or "cuda:N". By default it is $PIXELPROOF_DEVICE, or
+        else a GPU if ONNX Runtime can run the model on one.
     """
     folder = Path(run)
     try:
@@ -304,7 +310,7 @@ def load(run: str | Path) -> Run:
         )
     with _opening(folder, names.EVIDENCE):
         evidence = migrated(stored, folder)
-        opened = Run(folder, evidence, evidence_from_json(evidence))
+        opened = Run(folder, evidence, evidence_from_json(evidence), device)
         _require(opened.record.chosen in opened.record.models and "conclusion" in evidence)
     opened.file(names.MODEL)
     return opened

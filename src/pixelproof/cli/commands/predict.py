@@ -28,7 +28,7 @@ class Style(StrEnum):
 
 
 @commands.command()
-@with_options("ray")
+@with_options("device", "ray")
 def predict(
     run: RunFolder,
     paths: Images,
@@ -56,7 +56,7 @@ def predict(
     from pixelproof.run.heatmaps import overlay_path
     from pixelproof.serving.watching import Watcher
 
-    saved = pixelproof.load(run)
+    saved = pixelproof.load(run, device=options["device"])
     unread: list[str] = []
     batches: Iterable[list[tuple[str, ImageSource]]]
     batches = Watcher(paths, saved.model.decoding) if watch else [found := saved.find(paths)]
