@@ -93,7 +93,7 @@ def _pack(task: object) -> tuple[bytes, bool]:
 
     wishes = []
 
-    class Pickler(CloudPickler):
+    class Pickler(CloudPickler):  # type: ignore[misc]
         def reducer_override(self, part: Any) -> Any:
             wishes.append(getattr(part, "wants_gpu", False) is True)
             return super().reducer_override(part)
