@@ -7,23 +7,17 @@ median is over its target.
 """
 
 import argparse
-import io
 import os
 import platform
-import shutil
-import subprocess
 import sys
-import tempfile
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
+from harness import Verdicts, explorer, scratch, twelve_megapixels
 from PIL import Image
-from playwright.sync_api import sync_playwright
-
-from pixelproof import pixels
 
 MOST_MS, MOST_MS_WHILE_TRAINING = 100, 250
 # Page, topic, slider, and whether the topic works on a picture.
@@ -131,14 +125,6 @@ def cases():
     yield "Block size, while a run trains", MOST_MS_WHILE_TRAINING, time_during_run
 
 
-def twelve_megapixels():
-    smooth = np.array(Image.fromarray(pixels.example("coffee")).resize((4000, 3000)))
-    grain = np.random.default_rng(0).integers(0, 8, smooth.shape, dtype=np.uint8)
-    stream = io.BytesIO()
-    Image.fromarray(np.minimum(smooth, 247) + grain).save(stream, "JPEG", quality=92)
-    return stream.getvalue()
-
-
 def write_noise(folder):
     """Enough images to keep a training busy; what it learns does not matter."""
     rng = np.random.default_rng(0)
@@ -149,45 +135,22 @@ def write_noise(folder):
 
 
 @contextmanager
-def explorer():
-    """The address of a fresh explorer, which leaves nothing in the user's folders."""
-    with tempfile.TemporaryDirectory() as folder:
-        write_noise(Path(folder, "noise"))
-        private = {f"PIXELPROOF_{name}": f"{folder}/{name}" for name in ("CACHE", "STATE")}
-        program = Path(sys.executable).with_name("pixelproof")
-        with subprocess.Popen(
-            [program, "explore", "--no-browser", "--data", "noise"],
-            cwd=folder,
-            env=os.environ | private,
-            stdout=subprocess.PIPE,
-            text=True,
-        ) as server:
-            try:
-                yield server.stdout.readline().strip()
-            finally:
-                server.terminate()
-
-
-@contextmanager
 def browsing(trials):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    with explorer() as address, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        print(f"{platform.platform()}, {os.cpu_count()} CPUs, Chromium {browser.version}")
-        context = browser.new_context(viewport={"width": 1366, "height": 768})
-        context.set_default_timeout(120_000)
-        context.add_init_script(path=Path(__file__).with_suffix(".js"))
-        with context.new_page() as page:
-            page.goto(address)
-            home = page.url
-        yield Session(context, home, trials)
+    with scratch() as folder:
+        write_noise(folder / "noise")
+        os.environ["PIXELPROOF_CACHE"] = str(folder / "cache")
+        with explorer(folder, "--data", "noise") as (context, home):
+            version = context.browser.version
+            print(f"{platform.platform()}, {os.cpu_count()} CPUs, Chromium {version}")
+            context.add_init_script(path=Path(__file__).with_suffix(".js"))
+            yield Session(context, home, trials)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trials", type=int, default=15)
     parser.add_argument("--only", default="", help="time only the cases whose name holds this")
-    options, missed = parser.parse_args(), False
+    options, verdicts = parser.parse_args(), Verdicts()
     with browsing(options.trials) as session:
         print(f"| Case, {options.trials} trials | Median, ms | Slowest | Target | |")
         print("|---|--:|--:|--:|---|")
@@ -195,13 +158,9 @@ def main():
             if options.only in name:
                 times = timer(session)
                 median = np.median(times)
-                missed |= median > target
-                verdict = "MISSED" if median > target else "held"
-                print(
-                    f"| {name} | {median:.0f} | {max(times):.0f} | {target} | {verdict} |",
-                    flush=True,
-                )
-    sys.exit(int(missed))
+                measured = f"{median:.0f} | {max(times):.0f}"
+                verdicts.report(name, measured, target, median <= target)
+    verdicts.exit()
 
 
 if __name__ == "__main__":

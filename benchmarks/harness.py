@@ -1,13 +1,18 @@
-"""What the benchmarks share: the photo sets, scratch folders, whole processes and the verdict."""
+"""What the benchmarks share: scratch folders, processes, a browser and the verdict."""
 
 import argparse
+import io
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
+from PIL import Image
 
 import pixelproof
 from pixelproof.progress import listen
@@ -53,6 +58,45 @@ def run_process(*command, environment=None):
         sys.exit(f"{command} failed:\n{done.stderr}")
     output, _, figures = done.stdout.rpartition("\n")
     return Finished(*map(float, figures.split()), output, done.stderr)
+
+
+@contextmanager
+def server(*arguments, folder=None):
+    """Run `pixelproof serve` or `explore` in a folder, and give the address that it prints."""
+    command = [PIXELPROOF, *arguments]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().strip()
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def explorer(folder, *arguments):
+    """A Chromium context on a fresh explorer that runs in `folder`, and its home page's address."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    with (
+        server("explore", "--no-browser", *arguments, folder=folder) as address,
+        sync_playwright() as playwright,
+    ):
+        browser = playwright.chromium.launch(executable_path=chromium)
+        context = browser.new_context(viewport={"width": 1366, "height": 768})
+        context.set_default_timeout(300_000)
+        with context.new_page() as page:
+            page.goto(address)
+            home = page.url
+        yield context, home
+
+
+def twelve_megapixels():
+    """A JPEG of 4000 x 3000 pixels, with grain as a camera's has."""
+    smooth = np.array(Image.fromarray(pixelproof.pixels.example("coffee")).resize((4000, 3000)))
+    grain = np.random.default_rng(0).integers(0, 8, smooth.shape, dtype=np.uint8)
+    stream = io.BytesIO()
+    Image.fromarray(np.minimum(smooth, 247) + grain).save(stream, "JPEG", quality=92)
+    return stream.getvalue()
 
 
 class Verdicts:

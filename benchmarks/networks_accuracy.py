@@ -8,11 +8,8 @@ Every setting is the default. The exit status is 1 if a target is missed.
 
 import argparse
 import statistics
-import sys
-import tempfile
-from pathlib import Path
 
-from pixelproof.pipeline.train import train
+from harness import Verdicts, scratch, train
 
 LEAST_ACCURACY = {"mlp": 0.95, "cnn": 0.985, "tiny": 0.993}
 MOST_SET_ASIDE, LEAST_GAIN = 0.01, 0.03
@@ -21,8 +18,8 @@ MOST_SET_ASIDE, LEAST_GAIN = 0.01, 0.03
 def runs_of(data, models, seeds):
     """Each seed's evidence, and the rows of its images."""
     for seed in range(seeds):
-        with tempfile.TemporaryDirectory() as folder:
-            run = train(data, Path(folder) / "run", models=models, seed=seed, pictures=False)
+        with scratch() as folder:
+            run = train(data, folder, models=models, seed=seed, pictures=False)
             for name in models:
                 record = run.evidence["models"][name]
                 line = (
@@ -39,30 +36,26 @@ def mean_score(runs, model, measure):
     return statistics.mean(evidence["models"][model]["test"][measure] for evidence, _ in runs)
 
 
-def report(text, met):
-    print(f"{text}: {'met' if met else 'MISSED'}")
-    return met
-
-
-def mnist(data, seeds):
+def mnist(data, seeds, report):
     runs = list(runs_of(data, list(LEAST_ACCURACY), seeds))
     for name, least in LEAST_ACCURACY.items():
         accuracy = mean_score(runs, name, "accuracy")
-        yield report(f"{name}: mean {accuracy:.2%}, target {least:.1%}", accuracy >= least)
+        report(name, f"mean {accuracy:.2%}", f"{least:.1%}", accuracy >= least)
     evidence, rows = runs[0]
     aside, training = (sum(row.part == part for row in rows) for part in ("excluded", "train"))
     share = aside / (aside + training)
-    yield report(f"Set aside: {aside} training digits, {share:.2%}", share < MOST_SET_ASIDE)
+    measured = f"{aside} training digits, {share:.2%}"
+    report("Set aside", measured, f"under {MOST_SET_ASIDE:.0%}", share < MOST_SET_ASIDE)
     grouping, tiny = evidence["seconds"]["group"], evidence["models"]["tiny"]["seconds"]
-    yield report(f"Grouping {grouping:.0f} s, tiny {tiny:.0f} s", grouping < tiny)
+    report("Grouping", f"{grouping:.0f} s", f"under tiny's {tiny:.0f} s", grouping < tiny)
 
 
-def finetune(data, seeds):
+def finetune(data, seeds, report):
     runs = list(runs_of(data, ["mobilenet", "finetune"], seeds))
     for measure in ("accuracy", "balanced_accuracy"):
         frozen, tuned = (mean_score(runs, name, measure) for name in ("mobilenet", "finetune"))
-        text = f"{measure}: {frozen:.1%} to {tuned:.1%}, {100 * (tuned - frozen):+.1f} points"
-        yield report(text, tuned - frozen >= LEAST_GAIN)
+        text = f"{frozen:.1%} to {tuned:.1%}, {100 * (tuned - frozen):+.1f} points"
+        report(measure, text, f"{100 * LEAST_GAIN:+.0f} points", tuned - frozen >= LEAST_GAIN)
 
 
 if __name__ == "__main__":
@@ -70,7 +63,7 @@ if __name__ == "__main__":
     parser.add_argument("benchmark", choices=["mnist", "finetune"])
     parser.add_argument("data", nargs="?", default="mnist")
     parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
+    options, verdicts = parser.parse_args(), Verdicts()
     benchmark = mnist if options.benchmark == "mnist" else finetune
-    verdicts = list(benchmark(options.data, options.seeds))
-    sys.exit(0 if all(verdicts) else 1)
+    benchmark(options.data, options.seeds, verdicts.report)
+    verdicts.exit()

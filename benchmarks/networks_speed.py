@@ -13,12 +13,11 @@ import argparse
 import json
 import platform
 import statistics
-import subprocess
 import sys
 import time
-from pathlib import Path
 
 import torch
+from harness import HERE, Verdicts, run_process
 
 from pixelproof.data import load_idx
 from pixelproof.nets.build import Network
@@ -28,7 +27,7 @@ from pixelproof.nets.training import Examples, channel_statistics, fit, predict_
 
 TARGET, TRAINING, MOST_RATIO = 0.98, 50_000, 1 / 5
 CYCLES = (0.3, 0.4, 0.5, 0.6, 0.8, 1, 2, 3)  # in epochs
-PEER = Path(__file__).parent / "peers" / "dataloader_cnn.py"
+PEER = HERE / "peers" / "dataloader_cnn.py"
 
 
 def one_cycle(images, labels, epochs, seed):
@@ -60,7 +59,7 @@ def shortest_cycle(images, labels, seed):
 
 def run_peer(options, seed):
     arguments = [options.data, "--seed", str(seed), "--threads", str(options.threads)]
-    return json.loads(subprocess.check_output([sys.executable, PEER, *arguments]))
+    return json.loads(run_process(sys.executable, PEER, *arguments).output)
 
 
 def main():
@@ -86,9 +85,10 @@ def main():
     peer, ours, whole = (statistics.mean(run["seconds"] for run in each) for each in runs.values())
     met = ours / peer <= MOST_RATIO and all(run["accuracy"] >= TARGET for run in runs["pixelproof"])
     print(f"A whole epoch takes {whole / peer:.2f} of the peer's time to {TARGET:.0%}.")
-    print(f"Time to {TARGET:.0%} is {ours / peer:.2f} of the peer's: {'met' if met else 'MISSED'}")
-    return 0 if met else 1
+    verdicts = Verdicts()
+    verdicts.report(f"Time to {TARGET:.0%}", f"{ours / peer:.2f} of the peer's", MOST_RATIO, met)
+    verdicts.exit()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

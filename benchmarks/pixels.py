@@ -8,13 +8,13 @@ fastest counts. The exit status is 1 if a target is missed.
 
 import argparse
 import platform
-import sys
 import time
 from functools import partial
 
 import cv2
 import numpy as np
 import skimage
+from harness import Verdicts
 from skimage.color import rgb2lab
 from threadpoolctl import threadpool_limits
 
@@ -35,12 +35,7 @@ def race(ours, theirs, repeats):
     return times.min(axis=0)
 
 
-def report(text, met):
-    print(f"{text}: {'met' if met else 'MISSED'}", flush=True)
-    return met
-
-
-def time_filters(photo, repeats):
+def time_filters(photo, repeats, report):
     for image in (photo, pixels.as_unit(photo)):
         for side in (3, 7, 31):
             # Random, so that the shortcut for separable kernels cannot flatter us.
@@ -50,26 +45,28 @@ def time_filters(photo, repeats):
                 partial(cv2.filter2D, image, cv2.CV_32F, kernel),
                 repeats,
             )
-            yield report(
-                f"{side}x{side} filter, {image.dtype} to float32: {ours:.3f} s, OpenCV "
-                f"{theirs:.3f} s, ratio {ours / theirs:.2f} (at most {MOST_FILTER_RATIO})",
+            report(
+                f"{side}x{side} filter, {image.dtype} to float32",
+                f"{ours:.3f} s, OpenCV {theirs:.3f} s, ratio {ours / theirs:.2f}",
+                f"at most {MOST_FILTER_RATIO}",
                 ours / theirs <= MOST_FILTER_RATIO,
             )
 
 
-def time_lab(photo, repeats):
+def time_lab(photo, repeats, report):
     convert = partial(pixels.convert, photo, "rgb", "lab")
     ours, theirs = race(convert, partial(rgb2lab, photo), repeats)
-    yield report(
-        f"RGB to Lab: {ours:.3f} s, scikit-image {theirs:.3f} s, "
-        f"{theirs / ours:.1f} times faster (at least {LEAST_LAB_SPEEDUP})",
+    report(
+        "RGB to Lab",
+        f"{ours:.3f} s, scikit-image {theirs:.3f} s, {theirs / ours:.1f} times faster",
+        f"at least {LEAST_LAB_SPEEDUP}",
         theirs / ours >= LEAST_LAB_SPEEDUP,
     )
     error = pixels.delta_e(convert(), rgb2lab(photo), "76").max()
-    yield report(f"Largest ΔE76 {error:.4f} (at most {MOST_LAB_ERROR})", error <= MOST_LAB_ERROR)
+    report("Largest ΔE76", f"{error:.4f}", f"at most {MOST_LAB_ERROR}", error <= MOST_LAB_ERROR)
 
 
-def check_all_colours():
+def check_all_colours(report):
     changed, shift = dict.fromkeys(pixels.SPACES, 0), 0.0
     plane = np.moveaxis(np.indices((1, 256, 256), dtype=np.uint8), 0, -1)
     for red in range(256):
@@ -80,9 +77,11 @@ def check_all_colours():
         pair = np.stack([plane, pixels.to_bytes(pixels.invert_opponent(plane))])
         shift = max(shift, np.ptp(pixels.convert(pair, "rgb", "lab")[..., 0], axis=0).max())
     for space, count in changed.items():
-        yield report(f"Round trip via {space}: {count} of {256**3:,} colours changed", count == 0)
-    yield report(
-        f"Inverting a* moves L* by up to {shift:.2f} (at most {MOST_LIGHTNESS_SHIFT})",
+        report(f"Round trip via {space}", f"{count} of {256**3:,} colours changed", 0, count == 0)
+    report(
+        "Inverting a* moves L*",
+        f"by up to {shift:.2f}",
+        f"at most {MOST_LIGHTNESS_SHIFT}",
         shift <= MOST_LIGHTNESS_SHIFT,
     )
 
@@ -95,7 +94,7 @@ def main():
     parser.add_argument(
         "--all-colours", action="store_true", help="check every 8-bit colour instead"
     )
-    options = parser.parse_args()
+    options, verdicts = parser.parse_args(), Verdicts()
     cv2.setNumThreads(options.threads)
     print(
         f"{platform.platform()}, {options.threads} thread(s), NumPy {np.__version__}, "
@@ -103,12 +102,13 @@ def main():
     )
     with threadpool_limits(options.threads):
         if options.all_colours:
-            results = list(check_all_colours())
+            check_all_colours(verdicts.report)
         else:
             original = read_image(options.photo) if options.photo else pixels.example("coffee")
             photo = cv2.resize(original, SIZE, interpolation=cv2.INTER_CUBIC)
-            results = [*time_filters(photo, options.repeats), *time_lab(photo, options.repeats)]
-    sys.exit(0 if all(results) else 1)
+            time_filters(photo, options.repeats, verdicts.report)
+            time_lab(photo, options.repeats, verdicts.report)
+    verdicts.exit()
 
 
 if __name__ == "__main__":
