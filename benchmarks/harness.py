@@ -83,7 +83,7 @@ def explorer(folder, *arguments):
     ):
         browser = playwright.chromium.launch(executable_path=chromium)
         context = browser.new_context(viewport={"width": 1366, "height": 768})
-        context.set_default_timeout(300_000)
+        context.set_default_timeout(120_000)
         with context.new_page() as page:
             page.goto(address)
             home = page.url
