@@ -10,14 +10,14 @@ from harness import twelve_megapixels
 
 import pixelproof
 
-IMAGES, CLIPS, PHOTOS = (25, 250), (6, 60), (1, 100)
+IMAGES, CLIPS, PHOTOS = (20, 200), (4, 40), (1, 100)
 _TABLES = {"multilabel": "tables/scenes", "regression": "tables/dials"}
 _FOLDERS = {
     "classification": "photos/trashnet",
     "anomaly": "photos/solar-cells/train",
     "video": "videos/lung-ultrasound",
 }
-_LEFT_OUT = ("defect", "covid")  # a detector needs no defect, and six clips fill only two classes
+_LEFT_OUT = ("defect", "covid")  # a detector needs no defect, and four clips fill only two classes
 TRAINING_SETS = ("classification", *_TABLES, "anomaly", "video")
 
 
