@@ -1,17 +1,20 @@
 """Who works through a list of images: threads here, or the processes of a cluster."""
 
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from functools import cache, partial
+from typing import Any, Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 BatchFunction = Callable[[Sequence[Item]], Sequence[Result]]  # one result an item
 
 _BATCHES_A_THREAD = 8  # at least, so that the threads end together
+_thread = threading.local()
 
 
 class Workers(Protocol):
@@ -46,6 +49,34 @@ class Threads:
                 yield from running.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the rest
+
+
+def in_parallel(fit: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Fits side by side, one core each: these products are too thin to share out well."""
+    interrupted = getattr(_thread, "interrupted", None) or threading.Event()
+    start = partial(setattr, _thread, "interrupted", interrupted)
+    with (
+        _thread_pools().limit(limits=1),
+        ThreadPoolExecutor(min(core_count(), 5), initializer=start) as pool,
+    ):
+        try:
+            return list(pool.map(fit, items))
+        except KeyboardInterrupt:
+            interrupted.set()
+            raise
+
+
+def stop_if_interrupted() -> None:
+    """For the loops of a long fit, since Ctrl+C reaches only the main thread."""
+    if (interrupted := getattr(_thread, "interrupted", None)) and interrupted.is_set():
+        raise KeyboardInterrupt
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from drawings import save, texture
 
-from pixelproof import InputError
+from pixelproof import InputError, matrices
 from pixelproof.data import DecodeOptions, as_source, survey
 from pixelproof.data.storage.sources import ChannelFiles
-from pixelproof.features import store
 from pixelproof.features.image_set import ImageSet
 
 
@@ -111,12 +110,12 @@ def test_large_features_stay_on_disk_and_come_in_blocks(paths, monkeypatch):
     sources = [as_source(path) for path in paths]
     in_memory = ImageSet(sources=sources, digests=None, decoding=DecodeOptions())
     expected = in_memory.features(Patches())[[4, 0, 5]]
-    monkeypatch.setattr(store, "MOST_IN_MEMORY", 0)
-    monkeypatch.setattr("pixelproof.features.image_set._BLOCK_BYTES", 2 * Patches.row.itemsize)
+    monkeypatch.setattr(matrices, "MOST_IN_MEMORY", 0)
+    monkeypatch.setattr(matrices, "BLOCK_BYTES", 2 * Patches.row.itemsize)
     images = ImageSet(sources=sources, digests=None, decoding=DecodeOptions())
 
     blocks = [values for _, values in images.take(np.array([4, 0, 5])).blocks(Patches())]
 
     assert [len(each) for each in blocks] == [2, 1]
     np.testing.assert_array_equal(np.concatenate(blocks), expected)
-    assert isinstance(images.store._array(Patches()), store.DiskArray)
+    assert isinstance(images.store._array(Patches()), matrices.DiskArray)

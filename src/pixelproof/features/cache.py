@@ -9,7 +9,7 @@ from typing import Protocol
 
 from pixelproof.data.storage.remote import Address, is_address
 from pixelproof.errors import InputError
-from pixelproof.features.folders import feature_folder
+from pixelproof.folders import feature_folder
 from pixelproof.workers import batches
 
 _SHARDS_AT_ONCE = 16

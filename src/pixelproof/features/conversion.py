@@ -14,10 +14,10 @@ from filelock import BaseFileLock, FileLock
 
 from pixelproof.data import Size, sides
 from pixelproof.errors import InputError
-from pixelproof.features.folders import backbone_folder
 from pixelproof.features.registry import pinned_revision, spec_of_weights
 from pixelproof.features.runtime import onnx_runtime
 from pixelproof.features.weights import imagenet_labels, load_pretrained, own_weights
+from pixelproof.folders import backbone_folder
 from pixelproof.progress import track
 
 _CONVERSION_VERSION = 3  # raise it when the graphs change

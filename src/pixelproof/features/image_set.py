@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from time import monotonic
 from typing import Any
 
@@ -16,11 +17,12 @@ from pixelproof.features.cache import FeatureCache, open_cache
 from pixelproof.features.embedding import PREPROCESSING_VERSION, Embedding, Request
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.store import FeatureStore
+from pixelproof.matrices import Matrix, from_blocks, spans
 from pixelproof.progress import track
-from pixelproof.workers import Threads, Workers
+from pixelproof.workers import Threads, Workers, batches
 
 _MOST_UNSAVED = 4000  # images
-_BLOCK_BYTES = 4 * 2**20
+_IMAGES_AT_ONCE = 512
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,7 +41,7 @@ class ImageSet:
     def __post_init__(self) -> None:
         self.store.count = len(self.sources)
 
-    @property
+    @cached_property
     def rows(self) -> NDArray[np.intp]:
         return np.arange(len(self.sources)) if self._rows is None else self._rows
 
@@ -64,20 +66,26 @@ class ImageSet:
         self, extractor: Extractor, columns: NDArray[np.intp] | None = None
     ) -> NDArray[Any]:
         """One row for each image, in memory."""
-        if columns is None:
+        self._require(extractor)
+        values = self.store.get(extractor, self.rows)
+        return values if columns is None else values.take(columns, axis=1)
+
+    def matrix(self, extractor: Extractor, columns: NDArray[np.intp] | None = None) -> Matrix:
+        """The same, for a set of any size."""
+        return self.mapped(lambda some: some.features(extractor, columns), extractor)
+
+    def mapped(self, function: Callable[["ImageSet"], NDArray[Any]], *needs: Extractor) -> Matrix:
+        """The rows that `function` gives, a few images at a time, from the features it `needs`."""
+        for extractor in needs:
             self._require(extractor)
-            return self.store.get(extractor, self.rows)
-        picked = np.empty((len(self), len(columns)), extractor.row.base)
-        for positions, values in self.blocks(extractor):  # so that no whole row is ever held twice
-            values.take(columns, axis=1, out=picked[positions], mode="clip")
-        return picked
+        parts = batches(range(len(self)), _IMAGES_AT_ONCE) or [range(0)]
+        return from_blocks(len(self), (function(self.take(np.array(e, np.intp))) for e in parts))
 
     def blocks(self, extractor: Extractor) -> Iterator[tuple[slice, NDArray[Any]]]:
-        """The same rows a few at a time, each block with its positions in this set."""
+        """Its rows a few at a time, each block with its positions in this set."""
         self._require(extractor)
-        rows, step = self.rows, max(1, _BLOCK_BYTES // extractor.row.itemsize)
-        for start in range(0, len(rows), step):
-            positions = slice(start, start + step)
+        rows = self.rows
+        for positions in spans(len(rows), extractor.row.itemsize):
             yield positions, self.store.get(extractor, rows[positions])
 
     def embed(self, extractors: Sequence[Extractor]) -> dict[int, UnreadableImage]:

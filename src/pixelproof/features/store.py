@@ -1,42 +1,13 @@
-"""Where a run keeps the features of its images: small arrays in memory, and large ones on disk."""
+"""Where a run keeps the features of its images."""
 
-import tempfile
-import threading
-import weakref
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.features.extractor import Extractor
-from pixelproof.features.folders import scratch_folder
+from pixelproof.matrices import Matrix, zeros
 from pixelproof.stats.ids import Mask, Rows
-
-MOST_IN_MEMORY = 256 * 2**20  # bytes, for one extractor
-
-
-class DiskArray:
-    """Rows in a file that has no name, so that it goes when the process does, however that ends."""
-
-    def __init__(self, row: np.dtype[Any]) -> None:
-        self._row = row
-        self._file = tempfile.TemporaryFile(dir=scratch_folder())  # noqa: SIM115 (lasts with self)
-        self._position = threading.Lock()
-        weakref.finalize(self, self._file.close)
-
-    def __setitem__(self, number: int, value: NDArray[Any]) -> None:
-        with self._position:
-            self._file.seek(number * self._row.itemsize)
-            self._file.write(np.asarray(value, self._row.base).tobytes())
-
-    def __getitem__(self, rows: Rows) -> NDArray[Any]:
-        values = np.empty(len(rows), self._row)
-        raw = values.reshape(-1).view(np.uint8).reshape(len(rows), self._row.itemsize)
-        with self._position:
-            for at, number in enumerate(rows.tolist()):
-                self._file.seek(number * self._row.itemsize)
-                self._file.readinto(raw[at])
-        return values
 
 
 class FeatureStore:
@@ -44,7 +15,7 @@ class FeatureStore:
 
     def __init__(self) -> None:
         self.count = 0  # of images; the set that owns the store gives it
-        self._arrays: dict[str, NDArray[Any] | DiskArray] = {}
+        self._arrays: dict[str, Matrix] = {}
         self._filled: dict[str, Mask] = {}
 
     def has(self, extractor: Extractor) -> Mask:
@@ -60,9 +31,7 @@ class FeatureStore:
     def get(self, extractor: Extractor, rows: Rows) -> NDArray[Any]:
         return self._array(extractor)[rows]
 
-    def _array(self, extractor: Extractor) -> NDArray[Any] | DiskArray:
+    def _array(self, extractor: Extractor) -> Matrix:
         if extractor.key not in self._arrays:
-            is_large = self.count * extractor.row.itemsize > MOST_IN_MEMORY
-            row = extractor.row
-            self._arrays[extractor.key] = DiskArray(row) if is_large else np.zeros(self.count, row)
+            self._arrays[extractor.key] = zeros(self.count, extractor.row)
         return self._arrays[extractor.key]

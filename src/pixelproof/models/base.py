@@ -1,6 +1,6 @@
 """The interface of every model: a `Candidate` gives a `CrossValidation`, which is refitted."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -18,6 +18,7 @@ from pixelproof.features.backbones import (
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.registry import GENERAL, backbone_spec
+from pixelproof.matrices import Matrix
 from pixelproof.models.description import Description
 from pixelproof.options import Options
 from pixelproof.splits.folds import NEVER_HELD_OUT, make_folds
@@ -30,6 +31,17 @@ if TYPE_CHECKING:
 Targets = NDArray[Any]  # one row an image, as the task encodes its label
 Outputs = NDArray[np.float32]  # (images, width): before calibration, such as logits
 Precomputed = Mapping[str, Callable[[ImageSet], NDArray[Any]]]  # by the name of a graph's tensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solver:
+    """A way to fit a linear head, with one setting that validation chooses."""
+
+    name: str
+    setting: str
+    path: Sequence[float]  # the values to try
+    # From standardised points, their targets and some values: the weights, then a row of biases.
+    solve: Callable[[Matrix, Targets, "Objective", Sequence[float]], Iterable[NDArray[np.float32]]]
 
 
 class Objective(Protocol):
@@ -46,6 +58,10 @@ class Objective(Protocol):
     @property
     def linear_model(self) -> str:
         """The usual name of a linear model with this loss."""
+
+    def closed_form(self, targets: Targets) -> Solver | None:
+        """What replaces gradient descent for a linear head on these targets, if anything."""
+        return None
 
     def sample_weights(self, targets: Targets) -> Floats:
         """(images,), with a mean of 1."""

@@ -21,9 +21,9 @@ from pixelproof.models.base import (
 )
 from pixelproof.models.blending import HeldOutLoss, from_offset, shortfalls
 from pixelproof.models.description import Description
-from pixelproof.models.head import in_parallel
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import Mask, Rows
+from pixelproof.workers import in_parallel
 
 if TYPE_CHECKING:
     import onnx

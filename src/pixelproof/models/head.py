@@ -1,27 +1,24 @@
 """The linear head: a scaler, and weights that minimise the task's loss under an L2 penalty."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
-from threadpoolctl import ThreadpoolController
 
 from pixelproof.features.graphs import GraphBuilder
-from pixelproof.models.base import Objective, Outputs, Targets, TrainingSet
-from pixelproof.stats.ids import Mask
+from pixelproof.matrices import Matrix, blocks, mapped
+from pixelproof.models.base import Objective, Outputs, Solver, Targets, TrainingSet
+from pixelproof.stats.estimates import Floats
+from pixelproof.stats.ids import Mask, Rows
 from pixelproof.stats.vectors import scaling
-from pixelproof.workers import core_count
+from pixelproof.workers import in_parallel, stop_if_interrupted
 
 Features = NDArray[np.float32]  # (images, D)
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
+C_PATH = (0.001, 0.01, 0.1, 1.0)
 _PROBE_C = 0.03
 _STOPPING = {"ftol": 1e-4, "maxiter": 150}
 _JITTER = 1e-4  # keeps the factorisation going where images repeat
@@ -48,55 +45,74 @@ class Head:
 
 
 def fit_heads(
-    features: Features, targets: Targets, objective: Objective, path: Sequence[float]
+    features: Matrix,
+    targets: Targets,
+    objective: Objective,
+    path: Sequence[float],
+    rows: Rows | None = None,
+    solver: Solver | None = None,
 ) -> list[Head]:
-    """One head for each `C` on a rising `path`; each fit starts from the one before."""
-    mean, scale = scaling(features)
-    compact, expand = _compact((features - mean) / scale)
-    solution = np.zeros((compact.shape[1] + 1, objective.width), dtype=np.float32)
-    heads = []
-    for c in path:
-        solution = _minimise(compact, targets, objective, c, start=solution)
-        weights, bias = expand(solution[:-1]) / scale[:, None], solution[-1]
-        heads.append(Head(mean=mean, weights=weights, bias=bias + objective.offset(targets)))
-    return heads
+    """One head for each setting on the solver's `path`, learned from all the rows or these."""
+    targets = targets if rows is None else targets[rows]
+    mean, scale = scaling(features, rows)
+    points, expand = _compact(mapped(lambda block: (block - mean) / scale, features, rows))
+    offset, solve = objective.offset(targets), solver.solve if solver else _descend
+    return [
+        Head(mean=mean, weights=expand(each[:-1]) / scale[:, np.newaxis], bias=each[-1] + offset)
+        for each in solve(points, targets, objective, path)
+    ]
 
 
-def _minimise(
-    points: Features, targets: Targets, objective: Objective, c: float, start: Features
-) -> Features:
-    """(D + 1, outputs): the weights, then the bias. `c` is scikit-learn's `C`.
+def solver_for(examples: TrainingSet) -> Solver:
+    objective = examples.objective
+    general = Solver(name=objective.linear_model, setting="C", path=C_PATH, solve=_descend)
+    return objective.closed_form(examples.targets) or general
+
+
+def _descend(
+    points: Matrix, targets: Targets, objective: Objective, path: Sequence[float]
+) -> Iterator[Features]:
+    """For each of scikit-learn's `C` on a rising path; each fit starts from the one before.
 
     SciPy solves it, because importing scikit-learn takes longer than a small set's fits.
     """
-    share = objective.sample_weights(targets).astype(np.float32)
-    penalty, offset = objective.penalty / c, objective.offset(targets)
+    share, offset = objective.sample_weights(targets).astype(np.float32), objective.offset(targets)
+    shape = (points.shape[1] + 1, objective.width)
     # The bias is solved for in units that make its curvature like that of the weights.
-    unit = np.float32(np.sqrt(np.einsum("nd,nd->", points, points) / points.size) + 1)
+    squares = sum(float(np.vdot(block, block)) for _, block in blocks(points))
+    unit = np.float32(np.sqrt(squares / np.prod(points.shape)) + 1)
 
-    def loss_and_gradient(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        solution = flat.reshape(start.shape).astype(np.float32)
-        weights = solution[:-1]
-        losses, error = objective.loss(points @ weights + (unit * solution[-1] + offset), targets)
-        error *= share[:, np.newaxis]
-        gradient = [(error.T @ points).T + penalty * weights, unit * error.sum(axis=0)]
-        loss = penalty * np.vdot(weights, weights) / 2 + share @ losses
-        return float(loss), np.vstack(gradient, dtype=np.float64).ravel()
+    def loss_and_gradient(flat: Floats, penalty: float) -> tuple[float, Floats]:
+        solution = flat.reshape(shape).astype(np.float32)
+        weights, bias = solution[:-1], unit * solution[-1] + offset
+        loss, gradient = penalty * float(np.vdot(weights, weights)) / 2, np.zeros(shape)
+        gradient[:-1] = penalty * weights
+        for span, block in blocks(points):
+            stop_if_interrupted()
+            losses, error = objective.loss(block @ weights + bias, targets[span])
+            error *= share[span, np.newaxis]
+            loss += float(share[span] @ losses)
+            gradient[:-1] += (error.T @ block).T
+            gradient[-1] += unit * error.sum(axis=0)
+        return loss, gradient.ravel()
 
-    units = np.append(np.ones(len(start) - 1, np.float32), unit)[:, np.newaxis]
-    first = (start / units).ravel().astype(np.float64)
-    best = minimize(loss_and_gradient, first, jac=True, method="L-BFGS-B", options=_STOPPING)
-    return np.asarray(best.x.reshape(start.shape) * units, dtype=np.float32)
+    flat, units = np.zeros(np.prod(shape)), np.append(np.ones(shape[0] - 1), unit)[:, np.newaxis]
+    for c in path:
+        flat = minimize(
+            loss_and_gradient, flat, (objective.penalty / c,), "L-BFGS-B", True, options=_STOPPING
+        ).x
+        yield np.asarray(flat.reshape(shape) * units, dtype=np.float32)
 
 
-def _compact(features: Features) -> tuple[Features, Callable[[Features], Features]]:
+def _compact(points: Matrix) -> tuple[Matrix, Callable[[Features], Features]]:
     """The same points in at most one dimension an image, and the way back for their weights.
 
     The penalised optimum lies in the span of the images, so nothing is lost.
     """
-    count, width = features.shape
+    count, width = points.shape
     if width <= count:
-        return features, lambda weights: weights
+        return points, lambda weights: weights
+    features = points[:]
     products = (features @ features.T).astype(np.float64)
     factor = np.linalg.cholesky(products + _JITTER * width * np.eye(count))
 
@@ -108,35 +124,30 @@ def _compact(features: Features) -> tuple[Features, Callable[[Features], Feature
 
 
 def fit_folds(
-    features: Features, examples: TrainingSet, path: Sequence[float], usable: Mask | None = None
+    features: Matrix,
+    examples: TrainingSet,
+    solver: Solver,
+    path: Sequence[float],
+    usable: Mask | None = None,
 ) -> list[list[Head]]:
-    """For each `C` on the path, one head for each fold, fitted without that fold."""
+    """For each setting on the path, one head for each fold, fitted without that fold."""
 
     def fit(held: Mask) -> list[Head]:
-        rows = ~held if usable is None else ~held & usable
-        return fit_heads(features[rows], examples.targets[rows], examples.objective, path)
+        rows = np.flatnonzero(~held if usable is None else ~held & usable)
+        return fit_heads(features, examples.targets, examples.objective, path, rows, solver)
 
     return [list(heads) for heads in zip(*in_parallel(fit, examples.fold_masks()), strict=True)]
 
 
-def held_out_outputs(heads: Sequence[Head], features: Features, examples: TrainingSet) -> Outputs:
+def held_out_outputs(heads: Sequence[Head], features: Matrix, examples: TrainingSet) -> Outputs:
     outputs = examples.blank_outputs()
     for head, held in zip(heads, examples.fold_masks(), strict=True):
-        outputs[held] = head(features[held])
+        outputs[held] = mapped(head, features, np.flatnonzero(held))[:]
     return outputs
 
 
-def probe(features: Features, examples: TrainingSet) -> Outputs:
+def probe(features: Matrix, examples: TrainingSet) -> Outputs:
     """Held-out outputs of one plain head, for questions about the data rather than a model."""
-    return held_out_outputs(fit_folds(features, examples, [_PROBE_C])[0], features, examples)
-
-
-def in_parallel(fit: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Fits side by side, one core each: these products are too thin to share out well."""
-    with _thread_pools().limit(limits=1), ThreadPoolExecutor(min(core_count(), 5)) as pool:
-        return list(pool.map(fit, items))
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
+    solver = solver_for(examples)
+    path = [_PROBE_C if solver.path is C_PATH else solver.path[len(solver.path) // 2]]
+    return held_out_outputs(fit_folds(features, examples, solver, path)[0], features, examples)

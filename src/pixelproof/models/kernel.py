@@ -13,18 +13,18 @@ from pixelproof.features.graphs import FLOAT, GraphBuilder
 from pixelproof.models.base import Outputs, TrainingSet
 from pixelproof.models.blending import best_scale, residuals
 from pixelproof.models.description import Description
-from pixelproof.models.head import Features, Head, in_parallel
-from pixelproof.models.linear import HeadValidation
-from pixelproof.models.views import View
+from pixelproof.models.head import Features, Head
+from pixelproof.models.linear import FittedHead, HeadValidation
+from pixelproof.models.views import View, matrix_of
 from pixelproof.splits.folds import spread_sample
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.vectors import scaling
+from pixelproof.workers import in_parallel
 
 RIDGES = (0.02, 0.2)
 MOST_SUPPORT = 3000  # images to learn from; the time grows with their cube
 _REACH = 4.0  # the mean square difference of standardised features at which similarity is 1 / e
 _FARTHEST = 100.0  # deviations, which float16 can hold
-_BLOCK = 2000  # images
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,8 +71,7 @@ class KernelHead:
     bias: NDArray[np.float32]
 
     def __call__(self, features: Features) -> Outputs:
-        blocks = np.array_split(features, 1 + len(features) // _BLOCK)
-        return np.vstack([self.support.similarities(b) @ self.weights for b in blocks]) + self.bias
+        return self.support.similarities(features) @ self.weights + self.bias
 
     @cached_property
     def linear(self) -> Head:
@@ -118,7 +117,7 @@ class _Problem:
     def __init__(self, view: View, examples: TrainingSet) -> None:
         self.view = view
         self._rows = spread_sample(examples.strata, examples.groups, MOST_SUPPORT)
-        self.support = Support.of(view.features(examples.images.take(self._rows)))
+        self.support = Support.of(matrix_of(view, examples.images.take(self._rows))[:])
 
     def solve(self, examples: TrainingSet, learning: Mask, ridge: float) -> NDArray[np.float32]:
         """(support, outputs), with zeros for the images that are not `learning`."""
@@ -139,7 +138,7 @@ class _Problem:
                 outputs[held] = self.support.gram[held] @ each
             else:
                 head = KernelHead(self.support, each, np.zeros(1, np.float32))
-                outputs[held] = head(self.view.features(examples.images.take(held)))
+                outputs[held] = FittedHead(self.view, head).outputs(examples.images.take(held))
         return outputs
 
 

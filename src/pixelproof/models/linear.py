@@ -1,7 +1,7 @@
 """A linear head on fixed features: the pixels, or a frozen backbone's."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.graphs import GraphBuilder
 from pixelproof.features.image_set import ImageSet
-from pixelproof.models.base import Outputs, Precomputed, TrainingSet
+from pixelproof.models.base import Outputs, Precomputed, Solver, TrainingSet
 from pixelproof.models.description import Description
 from pixelproof.models.head import (
     Features,
@@ -20,15 +20,14 @@ from pixelproof.models.head import (
     fit_folds,
     fit_heads,
     held_out_outputs,
-    in_parallel,
+    solver_for,
 )
-from pixelproof.models.views import View
+from pixelproof.models.views import View, matrix_of
 from pixelproof.stats.ids import Mask, Rows
+from pixelproof.workers import in_parallel
 
 if TYPE_CHECKING:
     import onnx
-
-C_PATH = (0.001, 0.01, 0.1, 1.0)
 
 
 class FeatureHead(Protocol):
@@ -59,16 +58,16 @@ class LinearCandidate:
         return [view.extractor for view in self.views]
 
     def cross_validate(self, examples: TrainingSet) -> "LinearValidation":
-        results = [result for view in self.views for result in _along_path(view, examples)]
+        results = (result for view in self.views for result in _along_path(view, examples))
         return min(results, key=lambda each: examples.selection_score(each.outputs))
 
 
-def _along_path(view: View, examples: TrainingSet) -> list["LinearValidation"]:
-    features = view.features(examples.images)
-    return [
-        LinearValidation(view, examples, heads, held_out_outputs(heads, features, examples), c)
-        for c, heads in zip(C_PATH, fit_folds(features, examples, C_PATH), strict=True)
-    ]
+def _along_path(view: View, examples: TrainingSet) -> Iterator["LinearValidation"]:
+    features, solver = matrix_of(view, examples.images), solver_for(examples)
+    fitted = fit_folds(features, examples, solver, solver.path)
+    for value, heads in zip(solver.path, fitted, strict=True):
+        outputs = held_out_outputs(heads, features, examples)
+        yield LinearValidation(view, examples, heads, outputs, solver, value)
 
 
 @dataclass(frozen=True)
@@ -108,23 +107,24 @@ class HeadValidation(ABC):
 
 @dataclass(frozen=True)
 class LinearValidation(HeadValidation):
-    c: float
+    solver: Solver
+    value: float  # of its setting
 
     @property
     def description(self) -> Description:
-        view, model = self.view.description, self.examples.objective.linear_model
-        method = f"{model} (C = {self.c:g}) on standardised {view.method}"
-        return replace(view, method=method, details=view.details | {"C": self.c})
+        view, setting = self.view.description, self.solver.setting
+        method = f"{self.solver.name} ({setting} = {self.value:g}) on standardised {view.method}"
+        return replace(view, method=method, details=view.details | {setting: self.value})
 
     def repeat(self, examples: TrainingSet, usable: Mask | None = None) -> Outputs:
-        features = self.view.features(examples.images)
-        (heads,) = fit_folds(features, examples, [self.c], usable)
+        features = matrix_of(self.view, examples.images)
+        (heads,) = fit_folds(features, examples, self.solver, [self.value], usable)
         return held_out_outputs(heads, features, examples)
 
     def fit_all(self) -> Head:
         def fit(examples: TrainingSet) -> Head:
-            features = self.view.features(examples.images)
-            return fit_heads(features, examples.targets, examples.objective, [self.c])[0]
+            data = matrix_of(self.view, examples.images), examples.targets
+            return fit_heads(*data, examples.objective, [self.value], solver=self.solver)[0]
 
         return in_parallel(fit, [self.examples])[0]
 
@@ -158,7 +158,7 @@ class FittedHead:
         return self.view.features(images)
 
     def outputs(self, images: ImageSet) -> Outputs:
-        return self.head(self.features(images))
+        return images.mapped(lambda some: self.head(self.features(some)), self.view.extractor)[:]
 
     def graph(self) -> "onnx.ModelProto":
         graph = GraphBuilder(self.view.graph(), "head")

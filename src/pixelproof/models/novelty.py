@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from pixelproof.matrices import Matrix, mapped
 from pixelproof.models.base import TrainingSet
 from pixelproof.models.head import Features
 from pixelproof.splits.folds import spread_sample
@@ -41,7 +42,7 @@ class Novelty:
         return unit_rows(self.embed(features))
 
 
-def fit_novelty(features: Features, examples: TrainingSet, *, shows_pixels: bool) -> Novelty:
+def fit_novelty(features: Matrix, examples: TrainingSet, *, shows_pixels: bool) -> Novelty:
     """Features that show the pixels are projected, so that the saved model holds no picture."""
     mean, scale = scaling(features)
     space = Novelty(
@@ -53,11 +54,14 @@ def fit_novelty(features: Features, examples: TrainingSet, *, shows_pixels: bool
     )
     stored = spread_sample(examples.strata, examples.groups, MOST_PROTOTYPES)
     asked = spread_sample(examples.strata, examples.groups, _MOST_QUERIES)
-    prototypes, queries = (space.embed(features[rows]) for rows in (stored, asked))
+    prototypes = mapped(space.embed, features, stored)[:]
+    lengths = np.einsum("nd,nd->n", prototypes, prototypes)
 
-    squares = (
-        (queries**2).sum(1, keepdims=True) + (prototypes**2).sum(1) - 2 * queries @ prototypes.T
-    )
+    def square_distances(block: Features) -> Features:
+        queries = space.embed(block)
+        return np.asarray((queries**2).sum(1, keepdims=True) + lengths - 2 * queries @ prototypes.T)
+
+    squares = mapped(square_distances, features, asked)[:]
     # A new image has no relative among the prototypes, so neither may these.
     squares[examples.groups[asked, np.newaxis] == examples.groups[stored]] = squares.max()
     nearest = np.sqrt(squares.min(axis=1).clip(min=0) / prototypes.shape[1])

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from pixelproof.features.graphs import FLOAT, GraphBuilder
 from pixelproof.features.patches import CODES, PatchFeatures
+from pixelproof.matrices import Matrix, zeros
 from pixelproof.models.base import Outputs, TrainingSet
 from pixelproof.models.blending import residuals
-from pixelproof.models.head import in_parallel
 from pixelproof.models.presets import SMALL_EVIDENCE
 from pixelproof.splits.folds import spread_sample
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.vectors import scaling
+from pixelproof.workers import in_parallel, stop_if_interrupted
 
 Array = NDArray[np.float32]
 
@@ -111,7 +112,7 @@ class ReducedPatches:
         self.rows = spread_sample(examples.strata, examples.groups, most)
         mean, self.projection = _components(extractor, examples)
         self.centre = mean @ self.projection
-        self.values = np.empty((len(self.rows), count, len(self.centre)), np.int8)
+        self.values = zeros(len(self.rows), np.dtype((np.int8, (count, len(self.centre)))))
 
         def reduce(part: NDArray[np.intp]) -> None:
             for at, codes in examples.images.take(self.rows[part]).blocks(extractor):
@@ -171,7 +172,7 @@ class _Descent:
     """AdamW under one cycle of the learning rate, in NumPy so that no run waits for torch."""
 
     def __init__(
-        self, values: NDArray[np.int8], examples: TrainingSet, shares: Array, recipe: PatchRecipe
+        self, values: Matrix, examples: TrainingSet, shares: Array, recipe: PatchRecipe
     ) -> None:
         self._values, self._examples, self._shares, self._recipe = values, examples, shares, recipe
         self._rng = np.random.default_rng(examples.seed)
@@ -185,6 +186,7 @@ class _Descent:
         mean, square = np.zeros_like(self._solution), np.zeros_like(self._solution)
         at_once = max(1, _SCORES_AT_ONCE // (self._values.shape[1] * max(self._solution.shape)))
         for step, rows in enumerate(batches, start=1):
+            stop_if_interrupted()
             pieces = (rows[start : start + at_once] for start in range(0, len(rows), at_once))
             gradient = sum(map(self._gradient, pieces)) / len(rows)
             mean += 0.1 * (gradient - mean)
@@ -205,11 +207,11 @@ class _Descent:
 
     def _gradient(self, rows: NDArray[np.intp]) -> Array:
         recipe, count = self._recipe, self._values.shape[1]
+        levels = self._values[rows]
         if recipe.seen < 1:
             order = self._rng.random((len(rows), count)).argsort(axis=1)
-            levels = self._values[rows[:, np.newaxis], order[:, : math.ceil(recipe.seen * count)]]
-        else:
-            levels = self._values[rows]
+            images = np.arange(len(rows))[:, np.newaxis]
+            levels = levels[images, order[:, : math.ceil(recipe.seen * count)]]
         patches = levels.reshape(-1, levels.shape[2]).astype(np.float32)
         weights = np.multiply(self._solution[:-1], recipe.sharpness / _LEVELS, dtype=np.float32)
         scores: Array = np.matmul(patches, weights)

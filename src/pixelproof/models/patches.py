@@ -14,7 +14,7 @@ from pixelproof.features.patches import CODES, PatchFeatures
 from pixelproof.models.base import Outputs, Precomputed, TrainingSet
 from pixelproof.models.blending import best_scale
 from pixelproof.models.description import Description
-from pixelproof.models.head import Features, in_parallel
+from pixelproof.models.head import Features
 from pixelproof.models.patch_head import (
     RECIPES,
     PatchHead,
@@ -24,6 +24,7 @@ from pixelproof.models.patch_head import (
 )
 from pixelproof.models.views import BackboneView, backbone_views, described
 from pixelproof.stats.ids import Mask, Rows
+from pixelproof.workers import in_parallel
 
 if TYPE_CHECKING:
     import onnx

@@ -14,8 +14,10 @@ from pixelproof.features.extractor import THUMBNAIL, Extractor, Thumbnail
 from pixelproof.features.graphs import FLOAT, GraphBuilder, empty_model
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.patches import CODES, PatchFeatures
+from pixelproof.matrices import Matrix
 from pixelproof.models.description import Description, Pretrained, resized
-from pixelproof.models.head import Features, Head, in_parallel
+from pixelproof.models.head import Features, Head
+from pixelproof.workers import in_parallel
 
 Grid = NDArray[np.float32]  # (..., h, w, channels)
 
@@ -51,6 +53,11 @@ class View(Protocol):
 
     def add_regions(self, graph: GraphBuilder, head: Head) -> None:
         """The same, as the tensor `regions`."""
+
+
+def matrix_of(view: View, images: ImageSet) -> Matrix:
+    """A view's features, for a set of any size."""
+    return images.mapped(view.features, view.extractor)
 
 
 class PixelView:

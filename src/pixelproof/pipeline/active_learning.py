@@ -42,7 +42,7 @@ class Checkpoint:
 
 def compact(features: Vectors) -> Vectors:
     """Unit vectors of the leading principal components, and a constant that gives a bias."""
-    vectors = standardised(features)
+    vectors = standardised(features)[:]
     if vectors.shape[1] > _COMPONENTS:
         sample = vectors[:_ROWS_FOR_COMPONENTS]
         vectors = unit_rows(vectors @ np.linalg.eigh(sample.T @ sample)[1][:, -_COMPONENTS:])

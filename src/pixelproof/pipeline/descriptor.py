@@ -9,10 +9,10 @@ from pixelproof.features.backbones import Backbone, open_backbone
 from pixelproof.features.extractor import THUMBNAIL, Extractor
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.registry import GENERAL
+from pixelproof.matrices import Matrix, mapped
 from pixelproof.models.base import Context
-from pixelproof.models.views import PixelView
+from pixelproof.models.views import PixelView, matrix_of
 from pixelproof.run.evidence import DescriptorRecord
-from pixelproof.stats.vectors import Vectors
 
 TINY_SIDE = 40  # pixels; a backbone sees little in such images that their pixels do not show
 _MIXTURES = 64
@@ -47,17 +47,17 @@ class Descriptor:
             return DescriptorRecord(size=None, precision=None)
         return DescriptorRecord(size=self.extractor.size, precision=self.extractor.precision)
 
-    def of(self, images: ImageSet) -> Vectors:
+    def of(self, images: ImageSet) -> Matrix:
         if not isinstance(self.extractor, Backbone):
-            return PixelView().features(images)
+            return matrix_of(PixelView(), images)
         # The earlier blocks' class tokens are the features that int8 rounds worst.
-        return images.features(self.extractor, self.extractor.columns("mean", "last token"))
+        return images.matrix(self.extractor, self.extractor.columns("mean", "last token"))
 
-    def to_store(self, images: ImageSet) -> Vectors:
+    def to_store(self, images: ImageSet) -> Matrix:
         """As a run keeps them. Pixels could be looked at, so only mixtures of them are kept."""
         features = self.of(images)
         if not self.is_tiny:
             return features
         # RandomState gives the same numbers in every release of NumPy.
         mixing = np.random.RandomState(0).standard_normal((features.shape[1], _MIXTURES))
-        return np.asarray((features / 255 - 0.5) @ mixing, dtype=np.float32)
+        return mapped(lambda block: ((block / 255 - 0.5) @ mixing).astype(np.float32), features)

@@ -46,7 +46,7 @@ def evaluate(
     data: labelled images, in any form that `train` takes.
     groups: "folder", a table's column, a regular expression on the path, or an array.
     weights: a folder of pretrained weights, instead of a download.
-    device: where to embed: "cpu" or "cuda".
+    device: where to embed and predict: "cpu" or "cuda".
     layout: overrides how `data` is read.
     report: a new HTML file to write the result to.
     pictures: if False, that file holds none of your images.
@@ -61,6 +61,7 @@ def evaluate(
 
 def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | None) -> Evaluation:
     require_new_file(report)
+    run = replace(run, device=options.device) if options.device else run
     task, decoding = run.record.task, run.model.decoding
     split = "related" if options.groups else run.record.settings.split
     options = replace(options, split=split, channel_pattern=decoding.channel_pattern)

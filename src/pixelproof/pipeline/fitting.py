@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from pixelproof.checks.scoring import Scorer
+from pixelproof.matrices import Matrix, mapped
 from pixelproof.models.novelty import Novelty, fit_novelty
 from pixelproof.models.registry import Lineup
 from pixelproof.models.selection import Selection, select_model
@@ -22,7 +20,7 @@ class Fit:
     scorers: Mapping[str, Scorer]  # by model
     predicted: Predicted  # by the chosen model, for the examples that it held out
     novelty: Novelty
-    embeddings: NDArray[np.float32]  # normalised, of every example
+    embeddings: Matrix  # normalised, of every example
 
     @property
     def scorer(self) -> Scorer:
@@ -38,12 +36,12 @@ def fit(lineup: Lineup, task: Task[Any], split: Split, options: Options) -> Fit:
         scorers[name] = Scorer.calibrated(
             task, examples, split.paths, model.held_out.outputs, asked
         )
-    features = selection.fitted.features(examples.images)
+    features = examples.images.mapped(selection.fitted.features)
     novelty = fit_novelty(features, examples, shows_pixels=selection.fitted.shows_pixels)
     return Fit(
         selection=selection,
         scorers=scorers,
         predicted=scorers[selection.name].predicted(selection.validation.outputs),
         novelty=novelty,
-        embeddings=novelty.normalised_embeddings(features),
+        embeddings=mapped(novelty.normalised_embeddings, features),
     )

@@ -12,6 +12,7 @@ from pixelproof.data import ImageSource, UnreadableImage
 from pixelproof.data.images.surveying import content_digest
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import THUMBNAIL
+from pixelproof.matrices import blocks, from_blocks
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.descriptor import TINY_SIDE, Descriptor
@@ -49,7 +50,7 @@ def find_relatives(
     known = task.strata(task.encode([row.label for row in trained]))
     strata = np.append(known, np.full(len(dataset.entries), -1))
     copies = find_copies(
-        np.vstack([run.array(names.SIGNATURES), signatures(dataset.images.features(THUMBNAIL))]),
+        np.vstack([run.array(names.SIGNATURES), signatures(dataset.images.matrix(THUMBNAIL))]),
         numbered([*(row.sha256 for row in trained), *dataset.digests]),
     )
     named, notes = _named_groups(run, dataset, options)
@@ -116,7 +117,8 @@ def _similarity(run: Run, dataset: Dataset, descriptor: Descriptor, copies: Copi
         fresh = np.stack([run.model.explain(entry.source).direction for entry in sources])
         stored = run.array(names.FEATURES)
         is_coarse = dataset.image_side <= TINY_SIDE or not run.record.model.pretrained
-    both = np.vstack([stored, fresh], dtype=np.float32)
+    parts = (block.astype(np.float32) for each in (stored, fresh) for _, block in blocks(each))
+    both = from_blocks(len(stored) + len(fresh), parts)
     return (coarse_similarity if is_coarse else similarity)(both, copies)
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pixelproof.data import Entry, UnreadableImage, is_video
 from pixelproof.errors import InputError
+from pixelproof.matrices import mapped
 from pixelproof.models.base import held_out
 from pixelproof.nets.count import Summary, count
 from pixelproof.nets.spec import parse_shape
@@ -137,7 +138,8 @@ def _explained_mistakes(fit: Fit, *, with_maps: bool) -> list[Mistake]:
         row = held[answer.row]
         contrast = scorer.decoder.contrast(validation.outputs[row], examples.targets[row])
         learned = np.flatnonzero(examples.folds != examples.folds[row])
-        cosines = (fit.embeddings @ fit.embeddings[row])[learned]
+        embedding = fit.embeddings[row]
+        cosines = mapped(lambda block: block @ embedding, fit.embeddings)[learned]
         regions = None
         # A clip is shown as a strip of frames, which no one map lies over.
         if maps and not is_video(examples.images.source(row)):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pixelproof.features.extractor import THUMBNAIL
+from pixelproof.matrices import Matrix, blocks
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.grouping import Grouping
@@ -22,6 +23,7 @@ from pixelproof.run.model import SavedModel
 from pixelproof.run.serialisation import evidence_to_json
 from pixelproof.splits.copies import signatures
 from pixelproof.splits.parts import Parts
+from pixelproof.stats.ids import Rows
 from pixelproof.tasks.base import Predicted, Task
 
 _DECIMALS = 4
@@ -38,7 +40,7 @@ def save_model(folder: Path, dataset: Dataset, split: Split, fit: Fit) -> SavedM
         averaged=list(fit.selection.fitted.precomputed),
     )
     (folder / names.MODEL).write_bytes(model.SerializeToString())
-    np.save(folder / names.FEATURES, fit.embeddings[_by_path(split)].astype(np.float16))
+    _save_halved(folder / names.FEATURES, fit.embeddings, _by_path(split))
     for compared in fit.selection.models.values():
         for name, content in compared.predictor.files.items():
             (folder / name).parent.mkdir(exist_ok=True)
@@ -49,17 +51,24 @@ def save_model(folder: Path, dataset: Dataset, split: Split, fit: Fit) -> SavedM
 def save_relations(folder: Path, dataset: Dataset, split: Split, grouping: Grouping) -> None:
     """What `evaluate` needs to know the relatives of the training images once those are gone."""
     order, images = _by_path(split), split.examples.images
-    np.save(folder / names.SIGNATURES, signatures(images.features(THUMBNAIL))[order])
+    np.save(folder / names.SIGNATURES, signatures(images.matrix(THUMBNAIL))[order])
     if grouping.descriptor:
-        descriptors = grouping.descriptor.to_store(images).astype(np.float16)
-        np.save(folder / names.DESCRIPTORS, descriptors[order])
+        _save_halved(folder / names.DESCRIPTORS, grouping.descriptor.to_store(images), order)
     if grouping.naming:
         given = np.array([name or "" for name in grouping.naming.names(dataset)])
         np.save(folder / names.GROUP_NAMES, given[split.parts.train][order])
 
 
-def _by_path(split: Split) -> list[int]:
-    return sorted(range(len(split.paths)), key=split.paths.__getitem__)
+def _by_path(split: Split) -> Rows:
+    return np.array(sorted(range(len(split.paths)), key=split.paths.__getitem__))
+
+
+def _save_halved(path: Path, matrix: Matrix, rows: Rows) -> None:
+    """As `np.save` would write these rows in float16."""
+    header = {"descr": "<f2", "fortran_order": False, "shape": (len(rows), matrix.shape[1])}
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        file.writelines(block.astype("<f2").tobytes() for _, block in blocks(matrix, rows))
 
 
 def save_tables(folder: Path, dataset: Dataset, rows: Sequence[ImageRow]) -> dict[str, str]:

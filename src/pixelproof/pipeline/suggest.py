@@ -137,7 +137,7 @@ def embed_pool(entries: Sequence[Entry], options: Options, data: str) -> Pool:
     paths = [entry.path for entry in (*failed, *(usable[row][0] for row in damaged))]
     return Pool(
         entries=[entry for row, (entry, _) in enumerate(usable) if row not in damaged],
-        vectors=compact(descriptor.of(images.without(damaged))),
+        vectors=compact(descriptor.of(images.without(damaged))[:]),
         decoding=found.decoding,
         notes=[left_out_note(paths, "unreadable file")] if paths else [],
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pixelproof.features.folders import state_folder
+from pixelproof.folders import state_folder
 from pixelproof.run.evidence import Usage
 
 

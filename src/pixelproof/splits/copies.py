@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pixelproof.matrices import Matrix, blocks
 from pixelproof.splits.linkage import average_linkage, joined, linked, members
 from pixelproof.splits.neighbours import nearest
 from pixelproof.stats.ids import GroupIds
 from pixelproof.stats.vectors import Vectors, standardised, unit_rows
 
-Thumbnails = NDArray[np.uint8]  # (N, S, S, 3)
+Thumbnails = Matrix  # uint8 (N, S, S, 3)
 
 _FREQUENCIES = 12
 _TONES = 6  # the mean and the deviation of each channel
@@ -32,8 +33,7 @@ class Copies:
 
 def signatures(thumbnails: Thumbnails) -> Vectors:
     """Each thumbnail's tones and coarse spectrum. Right-angle turns and mirrors change neither."""
-    blocks = (thumbnails[start : start + 4096] for start in range(0, len(thumbnails), 4096))
-    return np.concatenate([_signatures(block.astype(np.float32)) for block in blocks])
+    return np.concatenate([_signatures(each.astype(np.float32)) for _, each in blocks(thumbnails)])
 
 
 def _signatures(pixels: NDArray[np.float32]) -> Vectors:
@@ -57,7 +57,7 @@ def find_copies(signature: Vectors, identical: GroupIds) -> Copies:
         return Copies(identical, identical)
     near = nearest(unit_rows(spectra), _NEIGHBOURS)
     reach = near.distances[:, -1:]
-    same_tone = np.abs(tones[near.rows] - tones[:, np.newaxis]).max(axis=2) <= _SAME_TONE
+    same_tone = np.all([abs(e[near.rows] - e[:, np.newaxis]) <= _SAME_TONE for e in tones.T], 0)
     stands_out = (near.distances < np.minimum(_CERTAIN, _APART * reach)) & (reach > _CROWDED)
     certain = linked(len(first), near.pairs(same_tone & stands_out))
     likely = average_linkage(standardised(spectra), near.pairs(near.distances < _LIKELY), _LIKELY)

@@ -2,23 +2,29 @@
 
 import heapq
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.stats.ids import GroupIds, Mask
-from pixelproof.stats.vectors import Vectors
+from pixelproof.matrices import Matrix, blocks, from_blocks
+from pixelproof.stats.ids import GroupIds, Mask, Rows
 
 Pairs = NDArray[np.intp]  # (M, 2)
 
 
 def linked(count: int, pairs: Pairs) -> GroupIds:
     """The clusters in which a chain of `pairs` joins any two of `count` items."""
-    from scipy.sparse import coo_array  # not at the top, as `predict` imports this module
     from scipy.sparse.csgraph import connected_components
 
-    links = coo_array((np.ones(len(pairs), dtype=bool), pairs.T), shape=(count, count))
-    return np.asarray(connected_components(links, directed=False)[1], dtype=np.intp)
+    return np.asarray(connected_components(_links(count, pairs), directed=False)[1], dtype=np.intp)
+
+
+def _links(count: int, pairs: Pairs) -> Any:
+    from scipy.sparse import coo_array  # not at the top, as `predict` imports this module
+
+    return coo_array((np.ones(len(pairs), dtype=bool), pairs.T), shape=(count, count))
 
 
 def numbered(keys: Sequence[Hashable]) -> GroupIds:
@@ -42,8 +48,9 @@ def joined(*clusterings: GroupIds) -> GroupIds:
 def members(clusters: GroupIds) -> list[NDArray[np.intp]]:
     """The rows of each cluster that has more than one, the largest first."""
     order = np.argsort(clusters, kind="stable")
-    every = np.split(order, np.flatnonzero(np.diff(clusters[order])) + 1)
-    return sorted((rows for rows in every if len(rows) > 1), key=len, reverse=True)
+    starts = np.flatnonzero(np.diff(clusters[order], prepend=-np.inf, append=np.inf)).tolist()
+    several = (order[start:end] for start, end in pairwise(starts) if end - start > 1)
+    return sorted(several, key=len, reverse=True)
 
 
 def successive_pairs(clusters: GroupIds, among: Mask) -> Pairs:
@@ -54,42 +61,48 @@ def successive_pairs(clusters: GroupIds, among: Mask) -> Pairs:
 
 
 def average_linkage(
-    vectors: Vectors, pairs: Pairs, cut: float, weights: NDArray[np.floating] | None = None
+    vectors: Matrix, pairs: Pairs, cut: float, weights: NDArray[np.floating] | None = None
 ) -> GroupIds:
     """Merge clusters that `pairs` link while their mean distance is under `cut`, nearest first.
 
     The distance of two unit vectors is w1 * w2 * (1 - cosine). Its mean over all the pairs of two
     clusters follows from their sums alone, so no table of all pairs is needed.
     """
-    weight = np.ones(len(vectors)) if weights is None else weights.astype(float)
-    sums = vectors * weight[:, np.newaxis].astype(np.float32)
-    size = np.ones(len(vectors), dtype=np.intp)
-    adjacent: dict[int, set[int]] = {}
-    for first, second in pairs.tolist():
-        adjacent.setdefault(first, set()).add(second)
-        adjacent.setdefault(second, set()).add(first)
+    count = len(vectors)
+    if not len(pairs):
+        return np.arange(count)
+    weight = np.ones(count) if weights is None else weights.astype(float)
+    weighted = (each * weight[at, np.newaxis].astype(np.float32) for at, each in blocks(vectors))
+    sums, size = from_blocks(count, weighted), np.ones(count, dtype=np.intp)
+    links = _links(count, np.vstack([pairs, pairs[:, ::-1]])).tocsr()
+    adjacent: list[Rows] = np.split(links.indices, links.indptr[1:-1])
+    owner = np.arange(count)  # the cluster that each one has merged into, at one remove or more
     queue: list[tuple[float, int, int, int]] = []
 
-    def offer(cluster: int, others: list[int]) -> None:
+    def offer(cluster: int, others: Rows) -> None:
         totals = weight[cluster] * weight[others] - sums[others] @ sums[cluster]
-        for other, distance in zip(others, totals / (size[cluster] * size[others]), strict=True):
+        distances = totals / (size[cluster] * size[others])
+        for other, distance in zip(others.tolist(), distances.tolist(), strict=True):
             if distance < cut:
-                heapq.heappush(queue, (distance, cluster, other, size[cluster] + size[other]))
+                heapq.heappush(queue, (distance, cluster, other, int(size[cluster] + size[other])))
 
-    for cluster, others in adjacent.items():
-        offer(cluster, [other for other in others if other > cluster])
-    merges = []
+    def current(clusters: Rows) -> Rows:
+        ends = owner[clusters]
+        while (owner[ends] != ends).any():
+            ends = owner[ends]
+        owner[clusters] = ends
+        return ends
+
+    for cluster in np.unique(pairs.min(axis=1)).tolist():
+        offer(cluster, adjacent[cluster][adjacent[cluster] > cluster])
     while queue:
         _, kept, gone, size_then = heapq.heappop(queue)
-        if kept not in adjacent or gone not in adjacent or size[kept] + size[gone] != size_then:
+        if owner[kept] != kept or owner[gone] != gone or size[kept] + size[gone] != size_then:
             continue  # one of the two has merged since
-        merges.append((kept, gone))
         for total in (sums, weight, size):
             total[kept] += total[gone]
-        for other in adjacent.pop(gone):
-            adjacent[other].discard(gone)
-            if other != kept:
-                adjacent[other].add(kept)
-                adjacent[kept].add(other)
-        offer(kept, list(adjacent[kept]))
-    return linked(len(vectors), np.array(merges, dtype=np.intp).reshape(-1, 2))
+        owner[gone] = kept
+        others = np.unique(current(np.append(adjacent[kept], adjacent[gone])))
+        adjacent[kept], adjacent[gone] = others[others != kept], links.indices[:0]
+        offer(kept, adjacent[kept])
+    return linked(count, np.column_stack([np.arange(count), owner]))

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
+from pixelproof.matrices import Matrix, blocks, mapped, row_type, zeros
 from pixelproof.splits.copies import Copies
 from pixelproof.splits.linkage import Pairs, average_linkage, joined, linked
 from pixelproof.splits.neighbours import Neighbours, nearest
 from pixelproof.stats.ids import GroupIds
-from pixelproof.stats.vectors import Vectors, standardised, unit_rows
+from pixelproof.stats.vectors import mean_and_deviation, standardised, unit_rows
 
 _NEIGHBOURS = 16
 _SMALL_SET, _IN_SMALL_SETS = 2000, 32  # a heavily altered copy may be far down the list
@@ -28,7 +29,7 @@ _TINY_REPEAT, _TINY_SURE, _TINY_APART = 0.02, 0.005, 0.4
 class Similarity:
     """What the descriptors of a set show."""
 
-    descriptors: Vectors
+    descriptors: Matrix
     copies: GroupIds
     levels: list[GroupIds]  # nested clusterings, from the loosest to the tight repeats
     near: Neighbours
@@ -46,12 +47,12 @@ class Similarity:
 
     def nearest_clusters(self, clusters: GroupIds) -> Pairs:
         """Each cluster with the one whose mean is nearest."""
-        near = nearest(unit_rows(_sums(standardised(self.descriptors), clusters)), 1)
+        near = nearest(_directions(standardised(self.descriptors), clusters), 1)
         return near.pairs(np.ones(near.rows.shape, bool))
 
 
-def similarity(descriptors: Vectors, copies: Copies) -> Similarity:
-    vectors = standardised(descriptors)  # each step lets go of the last: they are large
+def similarity(descriptors: Matrix, copies: Copies) -> Similarity:
+    vectors = standardised(descriptors)
     wide = nearest(vectors, _IN_SMALL_SETS if len(vectors) <= _SMALL_SET else _NEIGHBOURS)
     near = Neighbours(wide.rows[:, :_NEIGHBOURS], wide.distances[:, :_NEIGHBOURS])
     repeats = joined(
@@ -59,9 +60,7 @@ def similarity(descriptors: Vectors, copies: Copies) -> Similarity:
         linked(len(vectors), near.pairs(near.distances < _REPEAT_LINK)),
         average_linkage(vectors, near.pairs(near.distances < _REPEAT_MEAN), _REPEAT_MEAN),
     )
-    vectors = _sums(vectors, repeats)
-    vectors = unit_rows(vectors)
-    related = _related(vectors)[repeats]
+    related = _related(_directions(vectors, repeats))[repeats]
     pairs, relative_distances = _ranked_pairs(wide)
     return Similarity(
         descriptors=descriptors,
@@ -73,9 +72,10 @@ def similarity(descriptors: Vectors, copies: Copies) -> Similarity:
     )
 
 
-def coarse_similarity(pixels: Vectors, copies: Copies) -> Similarity:
+def coarse_similarity(pixels: Matrix, copies: Copies) -> Similarity:
     """For tiny images, where only near copies can be told from other examples of a kind."""
-    vectors = unit_rows(pixels - pixels.mean(axis=0))
+    mean = mean_and_deviation(pixels)[0]
+    vectors = mapped(lambda block: unit_rows(block - mean), pixels)
     near = nearest(vectors, _NEIGHBOURS)
     # Simple shapes, such as the digit 1, crowd together: there a repeat must also stand apart.
     limit = np.clip(_TINY_APART * near.distance_to(_NEIGHBOURS), _TINY_SURE, _TINY_REPEAT)
@@ -100,12 +100,17 @@ def _ranked_pairs(near: Neighbours) -> tuple[Pairs, NDArray[np.float32]]:
     return pairs[order], relative[order]
 
 
-def _sums(vectors: Vectors, clusters: GroupIds) -> Vectors:
-    places = (clusters, np.arange(len(clusters)))
-    return np.asarray(coo_array((np.ones(len(clusters), np.float32), places)).tocsr() @ vectors)
+def _directions(vectors: Matrix, clusters: GroupIds) -> Matrix:
+    """Each cluster's mean, as a unit vector."""
+    sums = zeros(int(clusters.max()) + 1, row_type(vectors))
+    for span, block in blocks(vectors):
+        present, numbers = np.unique(clusters[span], return_inverse=True)
+        ones = coo_array((np.ones(len(block), np.float32), (numbers, np.arange(len(block)))))
+        sums[present] += ones.tocsr() @ block
+    return mapped(unit_rows, sums)
 
 
-def _related(units: Vectors) -> GroupIds:
+def _related(units: Matrix) -> GroupIds:
     """Repeats that are nearer to each other than is usual in their part of the set.
 
     No fixed distance works: in one set it would miss bursts, in another it would merge strata.

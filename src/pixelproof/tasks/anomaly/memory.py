@@ -14,10 +14,10 @@ from pixelproof.features.image_set import ImageSet
 from pixelproof.features.patches import CODES, PatchFeatures
 from pixelproof.models.base import Context, Outputs, Precomputed, TrainingSet
 from pixelproof.models.description import Description, Pretrained, resized
-from pixelproof.models.head import in_parallel
 from pixelproof.stats.ids import Mask, Rows
 from pixelproof.stats.vectors import Vectors
 from pixelproof.tasks.anomaly.nearest import Memory, Shard, strangest
+from pixelproof.workers import in_parallel
 
 _KEPT, _SAMPLED = 1200, 16_000  # patches, of each fold
 _BLOCK = 4  # pixels of the thumbnail to one patch

@@ -7,6 +7,8 @@ import numpy as np
 from pixelproof.stats.estimates import Floats, balanced_weights
 from pixelproof.stats.ids import ClassIds, Mask
 
+_MOST_LOGITS = 2_000_000  # ample for fitting one number
+
 
 @dataclass(frozen=True, kw_only=True)
 class Bin:
@@ -31,7 +33,9 @@ def log_softmax(logits: Floats) -> Floats:
 
 
 def softmax(logits: Floats) -> Floats:
-    return np.exp(log_softmax(logits))
+    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    result: Floats = np.divide(powers, powers.sum(axis=-1, keepdims=True), out=powers)
+    return result
 
 
 def log_loss(logits: Floats, labels: ClassIds) -> float:
@@ -47,7 +51,8 @@ def fit_temperature(logits: Floats, labels: ClassIds, independent: int) -> float
     """
     from scipy.optimize import minimize_scalar
 
-    logits = logits.astype(np.float64)
+    step = 1 + logits.size // _MOST_LOGITS
+    logits, labels = logits[::step].astype(np.float64), labels[::step]
     rows, weights, doubt = np.arange(len(labels)), balanced_weights(labels), 1 / (independent + 2)
     rivals = np.where(np.arange(logits.shape[1]) == labels[:, None], -np.inf, logits).argmax(1)
 

@@ -135,7 +135,10 @@ def _classes_to_collect(classes: Sequence[ClassRecord]) -> Finding | None:
     ]
     gains = {each.name: each.doubling_gain for each in unsettled}
     rising = {name: gain for name, gain in gains.items() if gain and gain.verdict == "better"}
-    scarce = [each for each in unsettled if each.train_groups < _FEW_TRAINING_GROUPS]
+    missed = (
+        each for each in unsettled if each.validation.recall < 1 or not each.validation.images
+    )
+    scarce = [each for each in missed if each.train_groups < _FEW_TRAINING_GROUPS]
     if rising:
         names, (name, gain) = list(rising), next(iter(rising.items()))
         reason = f"The last doubling added {points(gain.difference)} to the recall of '{name}'."

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pixelproof.data import Catalogue, natural_key
 from pixelproof.data.names import some_of
 from pixelproof.errors import InputError
-from pixelproof.models.base import Outputs
+from pixelproof.models.base import Outputs, Solver
 from pixelproof.models.registry import DEFAULTS, HEADS, NETWORKS, ModelRegistry
 from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats, balanced_weights
@@ -28,7 +28,7 @@ from pixelproof.tasks.base import (
     TaskResult,
     unrounded,
 )
-from pixelproof.tasks.classification import metrics
+from pixelproof.tasks.classification import discriminant, metrics
 from pixelproof.tasks.classification.baselines import BASELINES, logits_of
 from pixelproof.tasks.classification.calibration import fit_temperature, log_loss, log_softmax
 from pixelproof.tasks.classification.catching import Threshold, catching_threshold
@@ -109,6 +109,9 @@ class Classification(Task[TemperatureScaling]):
     @property
     def penalty(self) -> float:
         return 2 if self.width == 2 else 1  # of two classes, each has half of the one logit
+
+    def closed_form(self, targets: ClassIds) -> Solver | None:
+        return discriminant.closed_form(targets, self.width)
 
     def sample_weights(self, targets: ClassIds) -> Floats:
         return len(targets) * balanced_weights(targets)
