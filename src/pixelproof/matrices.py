@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.folders import scratch_folder
+from pixelproof.workers import stop_if_interrupted
 
 MOST_IN_MEMORY = 64 * 2**20  # bytes, for one array
 BLOCK_BYTES = 4 * 2**20
@@ -67,10 +68,12 @@ def row_type(matrix: Matrix) -> np.dtype[Any]:
     return np.dtype((matrix.dtype, matrix.shape[1:]))
 
 
-def spans(count: int, row_bytes: int) -> list[slice]:
+def spans(count: int, row_bytes: int) -> Iterator[slice]:
     """Slices that cover so many rows, each with about a block's worth."""
     step = max(1, BLOCK_BYTES // max(row_bytes, 1))
-    return [slice(start, start + step) for start in range(0, max(count, 1), step)]
+    for start in range(0, max(count, 1), step):
+        stop_if_interrupted()
+        yield slice(start, start + step)
 
 
 def blocks(

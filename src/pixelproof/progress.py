@@ -52,6 +52,13 @@ def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]
             show(done)
 
 
+@contextmanager
+def one_step(description: str) -> Iterator[None]:
+    """Show that a piece of work that cannot be counted is under way."""
+    for _ in track([None], description, 1):
+        yield
+
+
 def _lines() -> Listener:
     """For logs and notebooks, which cannot redraw a bar: a line now and then, and at the end."""
     shown_at = monotonic()

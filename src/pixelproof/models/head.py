@@ -14,7 +14,7 @@ from pixelproof.models.base import Objective, Outputs, Solver, Targets, Training
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import Mask, Rows
 from pixelproof.stats.vectors import scaling
-from pixelproof.workers import in_parallel, stop_if_interrupted
+from pixelproof.workers import in_parallel
 
 Features = NDArray[np.float32]  # (images, D)
 
@@ -88,7 +88,6 @@ def _descend(
         loss, gradient = penalty * float(np.vdot(weights, weights)) / 2, np.zeros(shape)
         gradient[:-1] = penalty * weights
         for span, block in blocks(points):
-            stop_if_interrupted()
             losses, error = objective.loss(block @ weights + bias, targets[span])
             error *= share[span, np.newaxis]
             loss += float(share[span] @ losses)

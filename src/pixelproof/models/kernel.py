@@ -19,7 +19,7 @@ from pixelproof.models.views import View, matrix_of
 from pixelproof.splits.folds import spread_sample
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.vectors import scaling
-from pixelproof.workers import in_parallel
+from pixelproof.workers import in_parallel, stop_if_interrupted
 
 RIDGES = (0.02, 0.2)
 MOST_SUPPORT = 3000  # images to learn from; the time grows with their cube
@@ -121,6 +121,7 @@ class _Problem:
 
     def solve(self, examples: TrainingSet, learning: Mask, ridge: float) -> NDArray[np.float32]:
         """(support, outputs), with zeros for the images that are not `learning`."""
+        stop_if_interrupted()
         used = np.flatnonzero(learning[self._rows])
         part = examples.take(self._rows[used])
         system = self.support.gram[np.ix_(used, used)]

@@ -1,9 +1,9 @@
 """Check: questions about the data and the chosen model, answered on the training part."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import compress, count
 from typing import TypeVar
 
 import numpy as np
@@ -19,6 +19,7 @@ from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.grouping import Grouping, conflicting_paths
 from pixelproof.pipeline.labelling import LabelledSet
 from pixelproof.pipeline.naming import SUBFOLDERS
+from pixelproof.progress import track
 from pixelproof.run.evidence import Checks, FactorScore
 from pixelproof.splits.linkage import numbered
 from pixelproof.stats.ids import GroupIds, Mask
@@ -29,6 +30,7 @@ Result = TypeVar("Result")
 
 _TOO_FEW_RELATIVES = 0.005  # of the images: validation is then a random split in all but name
 _MOST_SUSPECTS = 1000
+_CHECKS = 8
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,10 @@ class Attempts:
     """Runs steps that a finished model must outlive, and keeps their errors."""
 
     errors: dict[str, str] = field(default_factory=dict)
+    progress: Iterator[object] = field(default_factory=count)  # advanced as each step starts
 
     def __call__(self, name: str, step: Callable[[], Result]) -> Result | None:
+        next(self.progress)
         try:
             return step()
         except Exception as error:
@@ -56,7 +60,8 @@ def run_checks(
     labelled: LabelledSet, grouping: Grouping, train: Mask, fit: Fit, *, with_stress: bool
 ) -> Checked:
     dataset, relations = labelled.dataset, grouping.relations
-    attempt, scorer, validation = Attempts(), fit.scorer, fit.selection.validation
+    attempt = Attempts(progress=track(range(_CHECKS), "Checking the model", _CHECKS))
+    scorer, validation = fit.scorer, fit.selection.validation
     task, infos = scorer.task, list(compress(dataset.infos, train))
     labels = dict(zip(dataset.paths, dataset.labels, strict=True))
     curve = attempt("the learning curve", lambda: learning_curve(validation, scorer))
@@ -80,6 +85,7 @@ def run_checks(
         stress=attempt("stress", lambda: stress(validation, scorer) if with_stress else []) or [],
         failed_checks=attempt.errors,
     )
+    list(attempt.progress)  # ends the bar
     return Checked(checks, with_half)
 
 

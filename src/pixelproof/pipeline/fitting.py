@@ -1,8 +1,10 @@
 """Fit: choose a model, and calibrate every model on its held-out outputs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from pixelproof.checks.scoring import Scorer
 from pixelproof.matrices import Matrix, mapped
@@ -38,6 +40,8 @@ def fit(lineup: Lineup, task: Task[Any], split: Split, options: Options) -> Fit:
         )
     features = examples.images.mapped(selection.fitted.features)
     novelty = fit_novelty(features, examples, shows_pixels=selection.fitted.shows_pixels)
+    if not task.marks_unknown:
+        novelty = replace(novelty, threshold=float(np.finfo(np.float32).max))
     return Fit(
         selection=selection,
         scorers=scorers,

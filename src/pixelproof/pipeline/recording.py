@@ -19,7 +19,7 @@ from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.grouping import Grouping
 from pixelproof.pipeline.labelling import LabelledSet
 from pixelproof.pipeline.leaks import supplied_leaks
-from pixelproof.pipeline.saving import answer_columns, image_rows, save_tables
+from pixelproof.pipeline.saving import answer_columns, image_rows, save_answers, save_tables
 from pixelproof.pipeline.splitting import Split
 from pixelproof.pipeline.testing import TestResult
 from pixelproof.run.evidence import (
@@ -33,7 +33,7 @@ from pixelproof.run.evidence import (
     Unknown,
 )
 from pixelproof.splits.parts import Parts
-from pixelproof.tasks.base import Observations
+from pixelproof.tasks.base import MOST_COLUMNS, Observations
 
 _LIBRARIES = "pixelproof numpy onnxruntime pillow scikit-learn scipy timm torch"
 
@@ -59,6 +59,8 @@ def record(
         test=tested.predicted[fit.selection.name] if tested else None,
     )
     answers = answer_columns(task, seen.validation, seen.test)
+    if task.width > MOST_COLUMNS:
+        save_answers(folder, seen.validation, seen.test)
     libraries = {name: version(name) for name in _LIBRARIES.split()}
     return Evidence(
         **vars(checked.checks),

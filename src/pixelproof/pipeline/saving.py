@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from pixelproof.features.extractor import THUMBNAIL
@@ -71,6 +72,14 @@ def _save_halved(path: Path, matrix: Matrix, rows: Rows) -> None:
         file.writelines(block.astype("<f2").tobytes() for _, block in blocks(matrix, rows))
 
 
+def save_answers(folder: Path, *parts: Predicted | None) -> None:
+    """For answers that are too wide for `images.csv`."""
+    given = [part for part in parts if part]
+    arrays: dict[str, Any] = {"path": [path for part in given for path in part.paths]}
+    arrays |= {name: np.concatenate([e.decoded[name] for e in given]) for name in given[0].decoded}
+    np.savez(folder / names.ANSWERS, **arrays)
+
+
 def save_tables(folder: Path, dataset: Dataset, rows: Sequence[ImageRow]) -> dict[str, str]:
     """Gives the digests of all files so far, but for the corrections, which the user may extend."""
     written = (path for path in sorted(folder.rglob("*")) if path.is_file())
@@ -82,7 +91,9 @@ def save_tables(folder: Path, dataset: Dataset, rows: Sequence[ImageRow]) -> dic
 
 
 def save_evidence(folder: Path, evidence: Evidence) -> None:
-    (folder / names.EVIDENCE).write_text(json.dumps(evidence_to_json(evidence), indent=1))
+    (folder / names.EVIDENCE).write_text(
+        msgspec.json.format(json.dumps(evidence_to_json(evidence)), indent=1)
+    )
 
 
 def image_rows(

@@ -24,6 +24,7 @@ from pixelproof.pipeline.reporting import run_report, write_page
 from pixelproof.pipeline.reuse import split_like
 from pixelproof.pipeline.splitting import split_dataset
 from pixelproof.pipeline.testing import score_test_part
+from pixelproof.progress import one_step
 from pixelproof.run.folder import REPORT, Destination
 from pixelproof.run.saved import Run, load
 from pixelproof.workers import Workers
@@ -105,7 +106,7 @@ def _run_stages(
                 own = tested.predicted[fitted.selection.name]
                 nested = nested_score(labelled, relations, parts, fitted, own, options)
                 tested = replace(tested, nested=nested)
-        with stage("report"):
+        with stage("report"), one_step("Writing the report"):
             evidence = record(folder, labelled, grouping, split, fitted, checked, tested, options)
             evidence = replace(evidence, seconds=stage.seconds)
             page = Attempts(evidence.failed_checks)(

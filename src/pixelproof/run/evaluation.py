@@ -51,7 +51,8 @@ class Evaluation:
             "unchecked": (Level.DOUBT, " ".join(self.notes)),
             "known": (
                 Level.CONTEXT,
-                f"{percent(self.known)} of the images resemble its training images.",
+                f"{percent(self.known)} of the images resemble its training images."
+                * TASKS[self.task].marks_unknown,
             ),
         }
         general = [

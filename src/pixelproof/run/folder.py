@@ -1,7 +1,6 @@
 """A run folder appears whole or not at all, and never replaces anything."""
 
 import hashlib
-import itertools
 import shutil
 import tempfile
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from pixelproof.data.names import numbered_names
 from pixelproof.errors import InputError
 
 EVIDENCE = "evidence.json"
@@ -21,6 +21,7 @@ FEATURES = "features.npy"
 SIGNATURES = "signatures.npy"
 DESCRIPTORS = "descriptors.npy"
 GROUP_NAMES = "group_names.npy"
+ANSWERS = "answers.npz"
 CORRECTIONS = "corrections.csv"
 _DRAFT = ".pixelproof-unfinished-"
 _RENAME_PAUSES = (0.1, 0.4, 1.5)  # seconds; a virus scanner or a sync client may hold a new file
@@ -76,8 +77,7 @@ class Destination:
     def _publish(self, draft: Path) -> Path:
         # Even a name that the user chose may have been taken meanwhile; the work is kept anyway.
         wanted = self.path.absolute() if self.path.name in ("", "..") else self.path
-        numbered = (wanted.with_name(f"{wanted.name}-{number}") for number in itertools.count(2))
-        for path in itertools.chain([wanted], numbered):
+        for path in map(wanted.with_name, numbered_names(wanted.name)):
             try:
                 if path.is_dir():
                     path.rmdir()  # succeeds on an empty folder only

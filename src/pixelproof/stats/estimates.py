@@ -110,7 +110,7 @@ def _variance(values: Floats, weights: Floats, strata: Strata, groups: GroupIds)
     _, strata = np.unique(strata, return_inverse=True)
     _, groups = np.unique(groups, return_inverse=True)
     means = np.bincount(strata, values * weights) / np.bincount(strata, weights)
-    group_counts = np.bincount(np.unique(np.stack([strata, groups]), axis=1)[0])
+    group_counts = np.bincount(np.unique(strata * len(groups) + groups) // len(groups))
     bessel = np.sqrt(group_counts / np.maximum(group_counts - 1, 1))
     residuals = weights * (values - means[strata]) * bessel[strata]
     return float((np.bincount(groups, residuals) ** 2).sum())

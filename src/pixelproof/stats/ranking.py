@@ -3,7 +3,7 @@
 Each metric comes with every image's influence on it. Summed over a group, those give its variance.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,13 +21,22 @@ class Statistic:
     influence: Floats  # how much counting each image once more would change the value
     rests_on: Mask  # the images whose number limits what is known of it
 
+    def __add__(self, other: "Statistic") -> "Statistic":
+        influence, rests_on = self.influence + other.influence, self.rests_on | other.rests_on
+        return Statistic(self.value + other.value, influence, rests_on)
 
-def mean_statistic(parts: Sequence[Statistic]) -> Statistic:
-    return Statistic(
-        float(np.mean([each.value for each in parts])),
-        np.mean([each.influence for each in parts], axis=0),
-        np.any([each.rests_on for each in parts], axis=0),
-    )
+
+def mean_statistics(parts: Iterable[Mapping[str, Statistic]]) -> dict[str, Statistic]:
+    """The mean of each key. Thousands of parts need no more memory than one."""
+    sums: dict[str, Statistic] = {}
+    count = 0
+    for part in parts:
+        count += 1
+        for key, each in part.items():
+            sums[key] = sums[key] + each if key in sums else each
+    return {
+        key: Statistic(e.value / count, e.influence / count, e.rests_on) for key, e in sums.items()
+    }
 
 
 class Sampling:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pixelproof.features.graphs import GraphBuilder, TensorType
 
 MOST_LABELS = 2000
+MOST_COLUMNS = 200  # of probabilities in a table; with more, they are kept as an array
 NONE = "(none)"  # stands for an empty list of labels, where an empty cell would say nothing
 
 Decoded = Mapping[str, NDArray[Any]]  # calibrated outputs, under their names in `model.onnx`
@@ -172,6 +173,7 @@ class Task(Objective, Protocol[OwnDecoder]):
     result_type: ClassVar[type[TaskResult]]
     own_options: ClassVar[tuple[str, ...]] = ()  # giving one of them chooses this task
     needs_labels: ClassVar[bool] = True
+    marks_unknown: ClassVar[bool] = True  # whether an image unlike the training images is marked
     subset_noun: ClassVar[str] = "class"  # what each of its `subsets` is
     has_free_labels: ClassVar[bool] = False  # whether a label is typed, not one of `choices`
     full_heat: ClassVar[float] = 0  # for maps on a fixed scale: what is drawn at full strength

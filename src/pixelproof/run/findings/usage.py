@@ -43,7 +43,7 @@ def other_light(evidence: Evidence) -> Finding:
 
 
 def unknown(evidence: Evidence) -> Finding | None:
-    if "known" not in evidence.result.prediction_columns:
+    if not evidence.task.marks_unknown:
         return None
     advice = Advice(
         "Look at any image marked unknown",

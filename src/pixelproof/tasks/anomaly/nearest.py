@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.stats.vectors import Vectors
+from pixelproof.workers import stop_if_interrupted
 
 if TYPE_CHECKING:
     from pixelproof.features.graphs import GraphBuilder
@@ -65,6 +66,7 @@ def coreset(points: Vectors, most: int) -> list[int]:
     """
     squares, nearest, rows = (points**2).sum(axis=1), np.full(len(points), np.inf, np.float32), [0]
     while len(rows) < min(most, len(points)):
+        stop_if_interrupted()
         distances = squares - 2 * (points @ points[rows[-1]]) + squares[rows[-1]]
         rows.append(int(np.minimum(nearest, distances, out=nearest).argmax()))
     return rows

@@ -97,7 +97,7 @@ class AnomalyResult:
         if answer is None:
             return AnomalyPrediction(**common)
         # The answer stands for a strange image too, as that is the question.
-        label, common = ANOMALY if answer["anomaly"] else GOOD, common | {"known": True}
+        label = ANOMALY if answer["anomaly"] else GOOD
         return AnomalyPrediction(**common, label=label, score=float(answer["score"]))
 
     def evaluate(self, predicted: Predicted) -> AnomalyBreakdown:

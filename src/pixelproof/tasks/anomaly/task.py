@@ -66,6 +66,7 @@ class Anomaly(Task[AlarmThreshold]):
     result_type: ClassVar[type[TaskResult]] = AnomalyResult
     own_options: ClassVar[tuple[str, ...]] = ("good", "false_alarms")
     needs_labels: ClassVar[bool] = False
+    marks_unknown: ClassVar[bool] = False  # a strange image is what it looks for
     full_heat: ClassVar[float] = 1 - _WARM
     # Only the checks on the data fit a head, to the defects that there are.
     linear_model = "logistic regression"

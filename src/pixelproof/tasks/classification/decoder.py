@@ -28,11 +28,7 @@ class TemperatureScaling:
         return {"classes": self.classes, "catch": catch}
 
     def __call__(self, outputs: Outputs) -> Decoded:
-        return {
-            "probabilities": softmax(outputs.astype(np.float64) / self.temperature).astype(
-                np.float32
-            )
-        }
+        return {"probabilities": softmax(np.divide(outputs, self.temperature, dtype=np.float32))}
 
     def extend(self, graph: "GraphBuilder") -> Mapping[str, "TensorType"]:
         scaled = graph.add("Div", "outputs", self.temperature)

@@ -6,8 +6,6 @@ A step of logistic regression costs images times classes. This costs about as mu
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
-from scipy.sparse import csr_array
 
 from pixelproof.matrices import Matrix, blocks
 from pixelproof.models.base import Objective, Solver
@@ -30,6 +28,9 @@ def _solve(
     points: Matrix, targets: ClassIds, objective: Objective, ridges: Sequence[float]
 ) -> Iterator[Vectors]:
     """Gaussian classes, equally likely, that share one covariance with a ridge on its diagonal."""
+    from scipy.linalg import cho_factor, cho_solve  # not at the top, as `predict` imports the task
+    from scipy.sparse import csr_array
+
     counts = np.bincount(targets, minlength=objective.width)
     shares = (1 / counts[targets]).astype(np.float32), (targets, np.arange(len(targets)))
     averaging = csr_array(shares, shape=(len(counts), len(targets))).tocsc()
@@ -38,7 +39,6 @@ def _solve(
         means += averaging[:, span] @ block
     scatter = np.zeros((points.shape[1], points.shape[1]), np.float32)
     for span, block in blocks(points):
-        stop_if_interrupted()
         within = block - means[targets[span]]
         scatter += within.T @ within
     covariance = scatter / max(len(targets) - int(np.count_nonzero(counts)), 1)

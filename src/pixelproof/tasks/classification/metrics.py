@@ -1,10 +1,12 @@
 """A classifier's metrics. Balanced accuracy is the mean recall of the classes that are present."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from pixelproof.stats.estimates import Difference, paired_proportions, proportion
 from pixelproof.stats.ids import ClassIds, GroupIds
-from pixelproof.stats.ranking import Sampling, Statistic, mean_statistic, yes_or_no
+from pixelproof.stats.ranking import Sampling, Statistic, mean_statistics, yes_or_no
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.base import Predicted
 
@@ -41,28 +43,20 @@ def paired_difference(
     return paired_proportions(first == labels, second == labels, groups, labels)
 
 
-def class_statistics(predicted: Predicted) -> dict[int, dict[str, Statistic]]:
-    """Each class against the rest, for those that have images on both sides of that question."""
-    labels, answers, chances = (
-        predicted.targets,
-        likeliest(predicted),
-        predicted.decoded["probabilities"],
-    )
-    return {
-        number: found
-        for number in np.unique(labels).tolist()
-        if (found := yes_or_no(labels == number, chances[:, number], answers == number))
-    }
+def class_statistics(predicted: Predicted) -> Iterator[dict[str, Statistic]]:
+    """Each class against the rest: empty where no image lies on one side of that question."""
+    labels, answers = predicted.targets, likeliest(predicted)
+    for number, chances in enumerate(predicted.decoded["probabilities"].T):
+        yield yes_or_no(labels == number, chances, answers == number)
 
 
 def with_class_means(score: Score, predicted: Predicted) -> Score:
     """The score with the mean over the classes of each of their metrics."""
-    if not (classes := list(class_statistics(predicted).values())):
+    if not (means := mean_statistics(filter(None, class_statistics(predicted)))):
         return score
-    sampling = Sampling(predicted.groups, predicted.targets)
-    means = {key: mean_statistic([each[key] for each in classes]) for key in classes[0]}
     if predicted.decoded["probabilities"].shape[1] == 2:  # the same, but for ties from rounding
-        means["auroc"] = classes[1]["auroc"]
+        means["auroc"] = list(class_statistics(predicted))[1]["auroc"]
+    sampling = Sampling(predicted.groups, predicted.targets)
     metrics = {key: sampling.estimate(each) for key, each in means.items()}
     metrics["sensitivity"] = BALANCED_ACCURACY.of(score)
     return Score(score.images, score.groups, {**score.metrics, **metrics}, score.errors)

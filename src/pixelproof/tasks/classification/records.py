@@ -1,12 +1,13 @@
 """What a run and an evaluation record of each class, and of the probabilities."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from pixelproof.stats.estimates import Difference, Floats, proportion
 from pixelproof.stats.ids import Mask
-from pixelproof.stats.ranking import Sampling
+from pixelproof.stats.ranking import Sampling, Statistic
 from pixelproof.stats.scores import Score
 from pixelproof.tasks.base import Observations, Predicted
 from pixelproof.tasks.classification.calibration import (
@@ -70,15 +71,18 @@ def _confidence_and_right(predicted: Predicted) -> tuple[Floats, Mask]:
 
 
 def class_parts(predicted: Predicted) -> list[ClassPart]:
-    answers, statistics = likeliest(predicted), class_statistics(predicted)
-    sampling = Sampling(predicted.groups, predicted.targets)
+    answers, sampling = likeliest(predicted), Sampling(predicted.groups, predicted.targets)
 
-    def part(number: int) -> ClassPart:
+    def part(number: int, statistics: Mapping[str, Statistic]) -> ClassPart:
         rows = predicted.targets == number
         right, groups = answers[rows] == number, predicted.groups[rows]
         recall, score = proportion(right, groups) if len(right) else None, None
-        if recall and number in statistics:
-            metrics = {key: sampling.estimate(each) for key, each in statistics[number].items()}
+        if recall and statistics:
+            metrics = {
+                key: sampling.estimate(each)
+                for key, each in statistics.items()
+                if key != "sensitivity"
+            }
             score = Score(len(right), len(np.unique(groups)), metrics | {"sensitivity": recall})
         return ClassPart(
             images=len(right),
@@ -89,7 +93,7 @@ def class_parts(predicted: Predicted) -> list[ClassPart]:
             score=score,
         )
 
-    return [part(number) for number in range(predicted.decoded["probabilities"].shape[1])]
+    return [part(*each) for each in enumerate(class_statistics(predicted))]
 
 
 def class_records(seen: Observations, classes: tuple[str, ...]) -> list[ClassRecord]:

@@ -18,6 +18,7 @@ from pixelproof.stats.estimates import Difference, Floats, balanced_weights
 from pixelproof.stats.ids import ClassIds, GroupIds, Mask, Strata
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.base import (
+    MOST_COLUMNS,
     MOST_LABELS,
     Decoded,
     Disagreement,
@@ -154,18 +155,19 @@ class Classification(Task[TemperatureScaling]):
         return replace(decoder, catch=Threshold(label=label, share=share, threshold=threshold))
 
     def vote(self, voters: NDArray[Any], targets: ClassIds) -> Decoded:
-        votes = voters @ (np.eye(self.width)[targets] * balanced_weights(targets)[:, np.newaxis])
+        from scipy.sparse import csr_array
+
+        ballots = balanced_weights(targets), (np.arange(len(targets)), targets)
+        votes = (csr_array(voters) @ csr_array(ballots, (len(targets), self.width))).toarray()
         return {"probabilities": votes / votes.sum(axis=1, keepdims=True)}
 
     def columns(self, decoded: Decoded) -> Mapping[str, Sequence[str | float]]:
         probabilities = decoded["probabilities"]
+        each_class = zip(self.classes, probabilities.T, strict=True)
         return {
             "predicted": [self.classes[number] for number in probabilities.argmax(axis=1)],
             "probability": probabilities.max(axis=1).tolist(),
-            **{
-                f"p_{name}": unrounded(each)
-                for name, each in zip(self.classes, probabilities.T, strict=True)
-            },
+            **{f"p_{name}": unrounded(e) for name, e in each_class if self.width <= MOST_COLUMNS},
         }
 
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Decoded:

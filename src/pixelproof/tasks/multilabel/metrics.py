@@ -6,7 +6,7 @@ import numpy as np
 
 from pixelproof.stats.estimates import Difference, Floats
 from pixelproof.stats.ids import Mask
-from pixelproof.stats.ranking import Ranking, Sampling, Statistic, mean_statistic, rate, yes_or_no
+from pixelproof.stats.ranking import Ranking, Sampling, Statistic, mean_statistics, rate, yes_or_no
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.base import Predicted
 
@@ -37,8 +37,8 @@ def scorable(targets: Mask) -> list[int]:
 
 
 def mean_average_precision(targets: Mask, scores: Floats) -> Statistic | None:
-    each = [Ranking(targets[:, at], scores[:, at]).average_precision() for at in scorable(targets)]
-    return mean_statistic(each) if each else None
+    rankings = (Ranking(targets[:, at], scores[:, at]) for at in scorable(targets))
+    return mean_statistics({"": each.average_precision()} for each in rankings).get("")
 
 
 def _statistics(predicted: Predicted, at: int) -> dict[str, Statistic]:
@@ -51,10 +51,8 @@ def score(predicted: Predicted, *, in_full: bool) -> Score:
     if headline := mean_average_precision(targets, predicted.decoded["probabilities"]):
         statistics[MEAN_AVERAGE_PRECISION.key] = headline
     if headline and in_full:
-        labels = [_statistics(predicted, at) for at in scorable(targets)]
-        statistics |= {
-            key: mean_statistic([each[key] for each in labels]) for key in ("auroc", "f1")
-        }
+        means = mean_statistics(_statistics(predicted, at) for at in scorable(targets))
+        statistics |= {key: means[key] for key in ("auroc", "f1")}
     return Score(
         len(targets),
         len(np.unique(predicted.groups)),

@@ -1,0 +1,68 @@
+import signal
+import threading
+
+import numpy as np
+import pytest
+from task_sets import WRITERS
+
+import pixelproof
+from pixelproof import matrices
+from pixelproof.matrices import DiskArray, blocks, mapped
+from pixelproof.workers import in_parallel
+
+
+@pytest.fixture
+def on_disk(monkeypatch):
+    monkeypatch.setattr(matrices, "MOST_IN_MEMORY", 0)
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (2, 5)])
+def test_a_disk_array_is_indexed_as_numpy_would(shape):
+    rng, row = np.random.default_rng(0), np.dtype((np.float32, shape))
+    ours, oracle = DiskArray(40, row), np.zeros(40, row)
+    for _ in range(20):
+        some = rng.permutation(40)[: rng.integers(0, 12)]
+        written = [7, slice(5, 9), slice(30, 50, 3), some, np.sort(some), rng.random(40) < 0.5]
+        for index in (*written, rng.integers(0, 40, (3, 4))):
+            np.testing.assert_array_equal(ours[index], oracle[index], strict=True)
+        for index in written:
+            ours[index] = oracle[index] = rng.random(oracle[index].shape)
+
+
+def test_a_function_of_blocks_equals_the_function_of_the_whole(on_disk, monkeypatch):
+    monkeypatch.setattr(matrices, "BLOCK_BYTES", 100)
+    values, rows = np.random.default_rng(0).random((23, 4)), np.array([9, 3, 4, 5, 22, 0, 3])
+
+    result = mapped(lambda block: block.cumsum(axis=1)[:, 1:], values, rows)
+
+    assert isinstance(result, DiskArray)
+    np.testing.assert_array_equal(result[:], values[rows].cumsum(axis=1)[:, 1:])
+
+
+@pytest.mark.parametrize("task", WRITERS)
+def test_a_run_is_the_same_with_every_array_on_disk(task, tmp_path, request):
+    data = WRITERS[task](tmp_path / "data", np.random.default_rng(0))
+    in_memory = pixelproof.train(data, tmp_path / "memory", models="pixels")
+
+    request.getfixturevalue("on_disk")
+    run = pixelproof.train(data, tmp_path / "disk", models="pixels")
+
+    assert run.images == in_memory.images
+    np.testing.assert_array_equal(run.embeddings, in_memory.embeddings)
+
+
+def test_ctrl_c_stops_fits_in_other_threads():
+    ended_by_themselves, pause = [], threading.Event()
+
+    def fit(number):
+        if number == 0:
+            pause.wait(0.2)  # until the main thread waits for results
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        for _ in range(3000):
+            list(blocks(np.zeros((1, 1))))
+            pause.wait(0.01)
+        ended_by_themselves.append(number)
+
+    with pytest.raises(KeyboardInterrupt):
+        in_parallel(lambda _: in_parallel(fit, range(3)), range(1))
+    assert not ended_by_themselves
