@@ -32,13 +32,13 @@ class Outcome:
 
 
 def run_contender(name, photos, workspace):
-    """`photos` holds train/ and test/. fastai's environment is built in `workspace`, once."""
+    """`photos` holds train/ and test/. The peers' environment is built in `workspace`, once."""
     if name in PRESETS:
         split = "random" if photos.name in RANDOMLY_SPLIT else "related"
         options = ("--no-cache", "--preset", name, "--split", split)
         return run_pixelproof(photos, run_folder(name, photos.name, workspace), *options)
     if name == FASTAI:
-        command = (fastai_python(workspace / "fastai"), HERE / "peers/fastai_script.py")
+        command = (peer_python(workspace), HERE / "peers/fastai_script.py")
     else:
         backbone = DINOV2 if name == DINOV2_SCRIPT else MOBILENET
         command = (sys.executable, HERE / "peers/timm_script.py", backbone.weights)
@@ -81,11 +81,13 @@ def prepare_weights(names):
         open_backbone(model, size=size)
 
 
-def fastai_python(environment):
+def peer_python(workspace):
+    """Of an environment with fastai and anomalib, which is built once."""
+    environment = workspace / "peers"
     python = environment / "bin/python"
     if not (environment / "installed").exists():
         venv.create(environment, with_pip=True)
-        run_process(python, "-m", "pip", "install", "fastai", "timm")
+        run_process(python, "-m", "pip", "install", "fastai", "timm", "anomalib")
         run_process(python, "-c", "import fastai.vision.all, timm")  # fills the font cache
         (environment / "installed").touch()
     return python

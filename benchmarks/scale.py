@@ -1,62 +1,151 @@
-"""Ten times the images, and then 1% more with the cache on: `train --models mobilenet`."""
+"""How time and memory grow with the images and the classes, on generated sets."""
 
 import argparse
+import csv
 import json
 import os
 import re
+import shutil
+import signal
+import subprocess
+import time
 
+import av
 import numpy as np
 from harness import PIXELPROOF, Verdicts, run_process, scratch
 from PIL import Image, ImageDraw
 
-CLASSES = 10
+from pixelproof.features.backbones import open_backbone
+
+CLASSES, SMALL, PHOTO = 10, (32, 32), (512, 384)
 
 
-def write_images(folder, numbers, side):
-    """Distinct pictures: a polygon, whose number of corners is the class, on random colours."""
+def picture(number, size=SMALL):
+    """A polygon, whose number of corners is the class, on random colours."""
+    rng, corners = np.random.default_rng(number), 3 + number % CLASSES
+    colours = Image.fromarray(rng.integers(0, 200, (5, 5, 3), dtype=np.uint8))
+    image = colours.resize(size, Image.Resampling.BICUBIC)
+    circle = (*rng.uniform(0.35, 0.65, 2) * size, rng.uniform(0.2, 0.35) * min(size))
+    fill = tuple(rng.integers(150, 256, 3).tolist())
+    ImageDraw.Draw(image).regular_polygon(circle, corners, rng.uniform(0, 360), fill)
+    return image
+
+
+def new_file(folder, number, suffix=".jpg", classes=CLASSES):
+    (folder / str(number % classes)).mkdir(parents=True, exist_ok=True)
+    return folder / str(number % classes) / f"{number}{suffix}"
+
+
+def write_images(folder, numbers, size=SMALL, classes=CLASSES):
     for number in numbers:
-        rng, corners = np.random.default_rng(number), 3 + number % CLASSES
-        colours = Image.fromarray(rng.integers(0, 200, (5, 5, 3), dtype=np.uint8))
-        image = colours.resize((side, side), Image.Resampling.BICUBIC)
-        circle = (*rng.uniform(0.35, 0.65, 2) * side, rng.uniform(0.2, 0.35) * side)
-        fill = tuple(rng.integers(150, 256, 3).tolist())
-        ImageDraw.Draw(image).regular_polygon(circle, corners, rng.uniform(0, 360), fill)
-        (folder / str(corners)).mkdir(parents=True, exist_ok=True)
-        image.save(folder / str(corners) / f"{number}.jpg", quality=90)
+        picture(number, size).save(new_file(folder, number, classes=classes), quality=90)
+    return folder
 
 
-def run_train(photos, run, *options):
-    """The finished process, and how many images it embedded."""
-    done = run_process(PIXELPROOF, "train", photos, "--models=mobilenet", "--out", run, *options)
+def write_table(folder, count, label):
+    write_images(folder, range(count), classes=1)
+    with (folder / "labels.csv").open("w", newline="") as file:
+        rows = ((f"0/{number}.jpg", label(number)) for number in range(count))
+        csv.writer(file).writerows([("path", "label"), *rows])
+    return folder / "labels.csv"
+
+
+def write_clips(folder, count):
+    """Each pans over one picture."""
+    for number in range(count):
+        with av.open(str(new_file(folder, number, ".mp4")), "w") as file:
+            stream = file.add_stream("mpeg4", 10, width=SMALL[0], height=SMALL[1])
+            stills = (np.roll(picture(number), shift, axis=1) for shift in range(8))
+            for frame in (*(av.VideoFrame.from_ndarray(each, "rgb24") for each in stills), None):
+                file.mux(stream.encode(frame))
+    return folder
+
+
+def run_train(data, folder, *options):
+    """The finished process. It prints the time of each stage."""
+    done = run_process(PIXELPROOF, "train", data, "--out", run := folder / "run", *options)
     evidence = json.loads((run / "evidence.json").read_bytes())
+    shutil.rmtree(run)
     steps = ", ".join(f"{step} {seconds:.1f}" for step, seconds in evidence["seconds"].items())
-    images = evidence["data"]["images"]
-    print(
-        f"{images:,} images: {done.seconds:.1f} s ({steps}), {done.megabytes:,.0f} MB", flush=True
-    )
+    size = f"{evidence['data']['images']:,} for {evidence['task']}"
+    print(f"{size}: {done.seconds:.1f} s ({steps}), {done.megabytes:,.0f} MB", flush=True)
+    return done
+
+
+def growth(folder, report):
+    """Ten times the images of each task, with the default preset."""
+    writers = {
+        "classification": lambda to, n: write_images(to, range(n)),
+        "regression": lambda to, n: write_table(to, n, lambda k: k % CLASSES + k % 7 / 7),
+        "multilabel": lambda to, n: write_table(to, n, lambda k: f"a{k % 2};b{k % 5}"),
+        "anomaly": lambda to, n: write_images(to, range(n), classes=1),
+        "video": lambda to, n: write_clips(to, n // 8),
+    }
+    for model in ("dinov2", "mobilenet"):  # conversion is not timed
+        open_backbone(model, size=84)
+    for name, write in writers.items():
+        sets = (write(folder / f"{name}{count}", count) for count in (800, 8000))
+        options = ["--no-cache", *([] if name == "video" else ["--task", name])]
+        few, many = (run_train(each, folder, *options).seconds for each in sets)
+        measured = f"{few:.1f} and {many:.1f} s: {many / few:.1f} times"
+        report(f"Ten times as many, {name}", measured, "12 times", many <= 12 * few)
+
+
+def additions(folder, report):
+    run_train(write_images(folder / "set", range(2000)), folder, "--preset=fast")
+    done = run_train(write_images(folder / "set", range(2000, 2020)), folder, "--preset=fast")
     counts = re.findall(r"Computing features: ([\d,]+) of \1$", done.errors, re.MULTILINE)
-    return done, sum(int(count.replace(",", "")) for count in counts)
+    report("20 more images", f"{' and '.join(counts)} embedded", 20, counts == ["20"])
+
+
+def classes(folder, report):
+    sets = (write_images(folder / f"in{count}", range(9500), classes=count) for count in (10, 1900))
+    few, many = (run_train(each, folder, "--models=pixels", "--no-cache").seconds for each in sets)
+    measured = f"{many:.1f} s, against {few:.1f} s in ten classes: {many / few:.1f} times"
+    report("1,900 classes of five images", measured, "3 times", many <= 3 * few)
+
+
+def interruption(folder, report):
+    """Ctrl+C at ten moments that are spread over a default run, whose features are cached."""
+    run_train(data := write_images(folder / "set", range(8000)), folder)
+    moments, waits = np.linspace(1, 0.9 * run_train(data, folder).seconds, 10), []
+    for number, moment in enumerate(moments):
+        command = (PIXELPROOF, "train", data, "--out", folder / f"run{number}")
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            time.sleep(moment)
+            sent = time.perf_counter()
+            process.send_signal(signal.SIGINT)
+        waits.append(time.perf_counter() - sent)
+    report("Ctrl+C, the longest wait", f"{max(waits):.1f} s", "2 s", max(waits) <= 2)
+
+
+def memory(folder, report):
+    """With the default preset, on images the size of photos."""
+    few, many, photos = 6000, 18_000, folder / "photos"
+    open_backbone("dinov2"), open_backbone("dinov2", size=210), open_backbone("mobilenet", size=210)
+    peaks = [
+        run_train(write_images(photos, numbers, PHOTO), folder).megabytes
+        for numbers in (range(few), range(few, many))
+    ]
+    slope = (peaks[1] - peaks[0]) * 2**20 / 1000 / (many - few)
+    measured = f"{peaks[0]:,.0f} and {peaks[1]:,.0f} MB: {slope:.1f} kB an image"
+    report(f"{few:,} and {many:,} photos", measured, "8 kB", slope <= 8)
+
+
+def million(folder, report):
+    data = write_images(folder / "set", range(1_000_000))
+    peak = run_train(data, folder, "--models=pixels").megabytes
+    report("One million small images", f"{peak:,.0f} MB", "8 GB", peak <= 8e9 / 2**20)
 
 
 if __name__ == "__main__":
+    every = (growth, additions, classes, interruption, memory, million)
+    cases = {case.__name__: case for case in every}
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--images", type=int, default=10_000, help="the smaller number")
-    options.add_argument("--side", type=int, default=32, help="above 40, grouping needs DINOv2")
+    options.add_argument("--only", nargs="+", choices=cases, default=cases)
     arguments, verdicts = options.parse_args(), Verdicts()
-    few, side = arguments.images, arguments.side
-    with scratch() as folder:
-        os.environ["PIXELPROOF_CACHE"] = str(folder / "cache")
-        photos = folder / "photos"
-        write_images(photos, range(100), side)
-        run_process(PIXELPROOF, "train", photos, "--models=mobilenet", "--out", folder / "converts")
-        write_images(photos, range(100, few), side)
-        small, _ = run_train(photos, folder / "small", "--no-cache")
-        write_images(photos, range(few, few + few // 100), side)
-        _, embedded = run_train(photos, folder / "more")
-        verdicts.report("1% more", f"{embedded} embedded", few // 100, 0 < embedded <= few // 100)
-        write_images(photos, range(few + few // 100, 10 * few), side)
-        large, _ = run_train(photos, folder / "large", "--no-cache")
-    ratio = large.seconds / small.seconds
-    verdicts.report("Ten times the images", f"{ratio:.1f} times the time", "12 times", ratio <= 12)
-    verdicts.report("Its memory", f"{large.megabytes:,.0f} MB", "6 GB", large.megabytes <= 6000)
+    for name in arguments.only:
+        with scratch() as folder:
+            os.environ["PIXELPROOF_CACHE"] = str(folder / "cache")
+            cases[name](folder, verdicts.report)
     verdicts.exit()
