@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import task_simulations as simulations
-from contenders import fastai_python
+from contenders import peer_python
 from harness import HERE, PIXELPROOF, Verdicts, chosen, parser, run_process, scratch, train
 from scipy.stats import binom
 
@@ -28,9 +27,9 @@ def timed_run(data, folder, arguments, *options):
     return pixelproof.load(out), done.seconds
 
 
-def run_peer(python, script, data):
+def run_peer(arguments, script, data):
     """Its score and its seconds."""
-    offline = {**os.environ, "HF_HUB_OFFLINE": "1"}
+    python, offline = peer_python(arguments.workspace), {**os.environ, "HF_HUB_OFFLINE": "1"}
     done = run_process(python, HERE / "peers" / script, data, environment=offline)
     return float(done.output.split()[-1]), done.seconds
 
@@ -47,7 +46,7 @@ def anomaly(name, least, arguments, folder, report):
     measured = f"{rate:.1%} ({good['flagged']} of {good['images']})"
     report(f"{name}, false alarms when 5% is asked", measured, "2 to 10%", 0.02 <= rate <= 0.1)
     if arguments.peers:
-        auroc, theirs = run_peer(sys.executable, "patchcore_script.py", data)
+        auroc, theirs = run_peer(arguments, "anomalib_script.py", data)
         measured = f"{test['auroc']:.1%} in {seconds:.0f} s, against {auroc:.1%} in {theirs:.0f} s"
         held = test["auroc"] >= auroc and 3 * seconds <= theirs
         report(f"{name}, against PatchCore", measured, "no lower, in a third of the time", held)
@@ -65,8 +64,7 @@ def regression(name, most, arguments, folder, report, preset="balanced"):
     covered = test["coverage"]
     report(f"{case}, 90% intervals", f"{covered:.1%}", "85 to 95%", 0.85 <= covered <= 0.95)
     if arguments.peers and preset == "balanced":
-        python = fastai_python(arguments.workspace / "fastai")
-        other, theirs = run_peer(python, "fastai_regression.py", data / "labels.csv")
+        other, theirs = run_peer(arguments, "fastai_regression.py", data / "labels.csv")
         measured = f"{error:.3f} in {seconds:.0f} s, against {other:.3f} in {theirs:.0f} s"
         held = error < other and 5 * seconds <= theirs
         report(f"{name}, against fastai", measured, "lower, in a fifth of the time", held)
@@ -127,15 +125,15 @@ CASES = {
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--only", nargs="+", choices=CASES, default=CASES)
-    options.add_argument("--peers", action="store_true", help="also time PatchCore and fastai")
+    options.add_argument("--peers", action="store_true", help="also time anomalib and fastai")
     options.add_argument(
-        "--workspace", type=Path, default=Path("build/speed"), help="keeps fastai's environment"
+        "--workspace", type=Path, default=Path("build/speed"), help="for the peers' environment"
     )
     arguments, verdicts = options.parse_args(), Verdicts()
     if arguments.peers:  # downloads happen once, and are not timed
         from pixelproof.features.weights import load_pretrained
 
-        for weights in ("wide_resnet50_2.tv_in1k", "convnext_tiny.fb_in22k"):
+        for weights in ("wide_resnet50_2", "convnext_tiny.fb_in22k"):
             load_pretrained(weights, None)
     for name in arguments.only:
         with scratch() as folder:
