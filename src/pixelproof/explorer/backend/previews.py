@@ -4,11 +4,21 @@ import base64
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from PIL import Image
 
-from pixelproof.data import DecodeOptions, ImageSource, UnreadableImage, decode_preview
+from pixelproof.data import (
+    DecodeOptions,
+    ImageSource,
+    UnreadableImage,
+    decode_preview,
+    is_video,
+    survey,
+)
+from pixelproof.errors import InputError
+from pixelproof.progress import listen
 from pixelproof.workers import Threads
 
 _MOST_LABELS, _PICTURES, _SIDE = 12, 4, 160
@@ -21,17 +31,24 @@ class Example:
     pictures: list[str]  # of the first few
 
 
-def examples_of(
-    labelled: Iterable[tuple[str, ImageSource]], decoding: DecodeOptions
-) -> list[Example]:
+def examples_of(labelled: Iterable[tuple[str, ImageSource]]) -> list[Example]:
     """The commonest labels."""
     by_label: dict[str, list[ImageSource]] = defaultdict(list)
     for label, source in labelled:
         by_label[label].append(source)
+    shown = sorted(by_label.items(), key=lambda pair: -len(pair[1]))[:_MOST_LABELS]
+    decoding = decoding_for([each for _, sources in shown for each in sources[:_PICTURES]])
     return [
         Example(label, len(sources), preview_urls(sources[:_PICTURES], decoding, _SIDE))
-        for label, sources in sorted(by_label.items(), key=lambda p: -len(p[1]))[:_MOST_LABELS]
+        for label, sources in shown
     ]
+
+
+def decoding_for(sources: Sequence[ImageSource]) -> DecodeOptions:
+    """With a value range that these images share, without which deep ones could not be shown."""
+    with listen(lambda *progress: None), suppress(InputError):
+        return survey([each for each in sources if not is_video(each)], DecodeOptions()).decoding
+    return DecodeOptions()
 
 
 def preview_urls(sources: Sequence[ImageSource], decoding: DecodeOptions, side: int) -> list[str]:

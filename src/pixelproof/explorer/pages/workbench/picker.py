@@ -8,13 +8,13 @@ from typing import Any
 
 from nicegui import ui
 
-from pixelproof.data import DecodeOptions, as_source, natural_key
+from pixelproof.data import as_source, natural_key
 from pixelproof.data.storage.archives import ARCHIVE_SUFFIXES
 from pixelproof.data.storage.formats import IMAGE_SUFFIXES, TABLE_SUFFIXES, VIDEO_SUFFIXES
 from pixelproof.data.storage.listing import is_litter
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
-from pixelproof.explorer.backend.previews import preview_urls
+from pixelproof.explorer.backend.previews import decoding_for, preview_urls
 from pixelproof.explorer.pages.workbench.parts import button, div, image
 from pixelproof.explorer.widgets import Live
 from pixelproof.stats.wording import counted, listed
@@ -86,7 +86,7 @@ class Picker(ui.element):
             folders=[name for name in names if found[name]],
             files=[name for name in files if name.lower().endswith(self._suffixes)],
             images=len(images),
-            pictures=preview_urls(sources, DecodeOptions(), _SIDE),
+            pictures=preview_urls(sources, decoding_for(sources), _SIDE),
         )
 
     def _draw(self, contents: _Contents) -> None:

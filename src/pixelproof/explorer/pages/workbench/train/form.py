@@ -8,7 +8,7 @@ from typing import Any
 import platformdirs
 from nicegui import ui
 
-from pixelproof.data import Catalogue, DecodeOptions, Layout, read_catalogue
+from pixelproof.data import Catalogue, Layout, read_catalogue
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.previews import Example, examples_of
@@ -144,7 +144,7 @@ def _preview(data: Path, options: Options) -> _Preview:
     )
     usable = (each for each in catalogue.entries if each.label is not None and not each.problem)
     labelled = ((each.label or "", each.source) for each in usable)
-    return _Preview(catalogue, examples_of(labelled, DecodeOptions()))
+    return _Preview(catalogue, examples_of(labelled))
 
 
 def _demo_digits() -> Path:
