@@ -41,15 +41,36 @@ _NO_LABEL = "no label"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Dataset:
-    """The usable images in the order of their digests, so that no result depends on a name."""
+class OpenImages:
+    """The readable images in the order of their digests, so that no result depends on a name."""
 
-    catalogue: Catalogue
-    task_type: type[Task[Any]]
-    entries: Sequence[Entry]  # with corrections applied
+    entries: Sequence[Entry]
     infos: Sequence[ImageInfo]
     images: ImageSet
     unreadable: Sequence[tuple[Entry, str]]
+
+    @cached_property
+    def image_side(self) -> int:
+        return int(np.median([max(info.width, info.height) for info in self.infos]))
+
+    def context(self, options: Options) -> Context:
+        workers = self.images.workers
+        choose = workers.embedding_device if isinstance(workers, RayWorkers) else embedding_device
+        return Context(
+            images=self.images,
+            image_side=self.image_side,
+            aspect=float(np.median([info.height / info.width for info in self.infos])),
+            options=options,
+            embedding_device=choose(options.device),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset(OpenImages):
+    """The usable ones, with corrections applied."""
+
+    catalogue: Catalogue
+    task_type: type[Task[Any]]
     left_out: Sequence[tuple[Entry, str]]  # readable, but not to be used
     corrections: Mapping[str, Correction]
 
@@ -70,10 +91,6 @@ class Dataset:
     def digests(self) -> list[str]:
         return [info.digest for info in self.infos]
 
-    @cached_property
-    def image_side(self) -> int:
-        return int(np.median([max(info.width, info.height) for info in self.infos]))
-
     @property
     def notes(self) -> list[str]:
         """What the user should know of how the files were read."""
@@ -87,17 +104,6 @@ class Dataset:
 
     def paths_at(self, rows: Rows) -> list[str]:
         return [self.paths[row] for row in rows.tolist()]
-
-    def context(self, options: Options) -> Context:
-        workers = self.images.workers
-        choose = workers.embedding_device if isinstance(workers, RayWorkers) else embedding_device
-        return Context(
-            images=self.images,
-            image_side=self.image_side,
-            aspect=float(np.median([info.height / info.width for info in self.infos])),
-            options=options,
-            embedding_device=choose(options.device),
-        )
 
     def embedded(self, extractors: Sequence[Extractor]) -> "Dataset":
         """With these features computed, and without the files that turned out to be damaged."""
@@ -145,19 +151,34 @@ def read_dataset(
         labels = [entry.label for entry in catalogue.entries if entry.label and not entry.problem]
         _refuse_stray_corrections(catalogue, corrections, task_type.from_labels(labels, options))
     entries, left_out = _corrected(catalogue, corrections)
+    opened = open_images(entries, options, workers, decoding)
+    _refuse_mostly_unreadable(opened.unreadable, catalogue)
+    if not opened.entries:
+        raise InputError("No image is left that has a label. Label some, or drop fewer.")
+    return Dataset(
+        **vars(opened),
+        catalogue=catalogue,
+        task_type=task_type,
+        left_out=left_out,
+        corrections=corrections,
+    )
+
+
+def open_images(
+    entries: Sequence[Entry],
+    options: Options,
+    workers: Workers | None,
+    decoding: DecodeOptions | None = None,
+) -> OpenImages:
     present = [entry for entry in entries if not entry.problem]
     wanted = DecodeOptions(channels=options.channels, channel_pattern=options.channel_pattern)
     found = survey([entry.source for entry in present], decoding or wanted, workers)
-
     usable, unreadable = [], [(entry, entry.problem) for entry in entries if entry.problem]
     for entry, info in zip(present, found.facts, strict=True):
         if isinstance(info, ImageInfo):
             usable.append((entry, info))
         else:
             unreadable.append((entry, info.reason))
-    _refuse_mostly_unreadable(unreadable, catalogue)
-    if not usable:
-        raise InputError("No image is left that has a label. Label some, or drop fewer.")
     usable.sort(key=lambda pair: pair[1].digest)
     images = ImageSet(
         sources=[entry.source for entry, _ in usable],
@@ -166,15 +187,11 @@ def read_dataset(
         reuse_cache=options.cache,
         workers=workers,
     )
-    return Dataset(
-        catalogue=catalogue,
-        task_type=task_type,
+    return OpenImages(
         entries=[entry for entry, _ in usable],
         infos=[info for _, info in usable],
         images=images,
         unreadable=unreadable,
-        left_out=left_out,
-        corrections=corrections,
     )
 
 

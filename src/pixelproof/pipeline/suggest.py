@@ -7,15 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pixelproof.data import DecodeOptions, Entry, ImageInfo, Layout, read_catalogue, survey
+from pixelproof.data import DecodeOptions, Entry, Layout, read_catalogue
 from pixelproof.data.names import left_out_note
 from pixelproof.data.storage.remote import remote_readers
-from pixelproof.devices import embedding_device
 from pixelproof.errors import InputError
-from pixelproof.features.image_set import ImageSet
-from pixelproof.models.base import Context
 from pixelproof.options import Options
 from pixelproof.pipeline.active_learning import Learner, compact, reserve
+from pixelproof.pipeline.dataset import open_images
 from pixelproof.pipeline.descriptor import Descriptor
 from pixelproof.stats.vectors import Vectors
 from pixelproof.stats.wording import counted, percent, span
@@ -111,35 +109,17 @@ def read_pool(data: str | Path, options: Options) -> Pool:
 
 
 def embed_pool(entries: Sequence[Entry], options: Options, data: str) -> Pool:
-    workers, failed = remote_readers([data]), [entry for entry in entries if entry.problem]
-    entries = [entry for entry in entries if not entry.problem]
-    wanted = DecodeOptions(channels=options.channels, channel_pattern=options.channel_pattern)
-    found = survey([entry.source for entry in entries], wanted, workers)
-    pairs = list(zip(entries, found.facts, strict=True))
-    failed += [entry for entry, info in pairs if not isinstance(info, ImageInfo)]
-    usable = [(entry, info) for entry, info in pairs if isinstance(info, ImageInfo)]
-    usable.sort(key=lambda pair: pair[1].digest)
-    _require_some(len(usable), data)
-    images = ImageSet(
-        sources=[entry.source for entry, _ in usable],
-        digests=[info.digest for _, info in usable],
-        decoding=found.decoding,
-        reuse_cache=options.cache,
-        workers=workers,
-    )
-    side = int(np.median([max(info.width, info.height) for _, info in usable]))
-    device = embedding_device(options.device)
-    descriptor = Descriptor(
-        Context(images=images, image_side=side, options=options, embedding_device=device)
-    )
-    damaged = images.embed([descriptor.extractor])
-    _require_some(len(usable) - len(damaged), data)
-    paths = [entry.path for entry in (*failed, *(usable[row][0] for row in damaged))]
+    opened = open_images(entries, options, remote_readers([data]))
+    _require_some(len(opened.entries), data)
+    descriptor = Descriptor(opened.context(options))
+    damaged = opened.images.embed([descriptor.extractor])
+    _require_some(len(opened.entries) - len(damaged), data)
+    failed = [*(entry for entry, _ in opened.unreadable), *(opened.entries[row] for row in damaged)]
     return Pool(
-        entries=[entry for row, (entry, _) in enumerate(usable) if row not in damaged],
-        vectors=compact(descriptor.of(images.without(damaged))[:]),
-        decoding=found.decoding,
-        notes=[left_out_note(paths, "unreadable file")] if paths else [],
+        entries=[entry for row, entry in enumerate(opened.entries) if row not in damaged],
+        vectors=compact(descriptor.of(opened.images.without(damaged))[:]),
+        decoding=opened.images.decoding,
+        notes=[left_out_note([e.path for e in failed], "unreadable file")] if failed else [],
     )
 
 

@@ -31,13 +31,15 @@ class Example:
     pictures: list[str]  # of the first few
 
 
-def examples_of(labelled: Iterable[tuple[str, ImageSource]]) -> list[Example]:
+def examples_of(
+    labelled: Iterable[tuple[str, ImageSource]], decoding: DecodeOptions | None = None
+) -> list[Example]:
     """The commonest labels."""
     by_label: dict[str, list[ImageSource]] = defaultdict(list)
     for label, source in labelled:
         by_label[label].append(source)
     shown = sorted(by_label.items(), key=lambda pair: -len(pair[1]))[:_MOST_LABELS]
-    decoding = decoding_for([each for _, sources in shown for each in sources[:_PICTURES]])
+    decoding = decoding or decoding_for([e for _, sources in shown for e in sources[:_PICTURES]])
     return [
         Example(label, len(sources), preview_urls(sources[:_PICTURES], decoding, _SIDE))
         for label, sources in shown
