@@ -49,3 +49,9 @@ def test_a_hue_range_may_wrap_and_skips_greys():
     assert pixels.select_hue(colours, 0, 360).tolist() == [True, True, True, False]
     kept = pixels.to_bytes(pixels.keep_hue(colours, 330, 30))
     assert kept[1:3].tolist() == [[255, 40, 0], [220, 220, 220]]
+
+
+@pytest.mark.parametrize(("edit", "how"), [(pixels.invert_opponent, "b"), (pixels.turn_hue, 40)])
+def test_a_large_photo_is_edited_as_its_tiles_are(edit, how):
+    edited = edit(np.tile(COLOURS, (6, 6, 1)), how)
+    assert_allclose(edited, np.tile(edit(COLOURS, how), (6, 6, 1)), atol=1e-4, strict=True)

@@ -3,16 +3,20 @@
 Edits made in Lab keep lightness: a result outside the gamut gives up chroma instead.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pixelproof.errors import InputError
 from pixelproof.pixels.arrays import Array, as_floats, as_unit, look_up, require_channels
 from pixelproof.pixels.gamut import lab_to_rgb
+from pixelproof.pixels.palette import Palette
 from pixelproof.pixels.spaces import convert, from_linear
 from pixelproof.pixels.tone import luminance
 
 _FLIPS = {"a": [1], "b": [2], "ab": [1, 2]}
+_LARGE = 3_000_000  # values
 
 
 def invert_opponent(image: ArrayLike, axis: str = "a") -> Array:
@@ -21,9 +25,13 @@ def invert_opponent(image: ArrayLike, axis: str = "a") -> Array:
     image: (..., 3) sRGB, uint8 or floats in [0, 1].
     axis:  "a", "b" or "ab".
     """
-    lab = convert(image, "rgb", "lab")
-    lab[..., look_up(_FLIPS, axis, "opponent axis")] *= -1
-    return lab_to_rgb(lab)
+
+    def invert(colours: ArrayLike) -> Array:
+        lab = convert(colours, "rgb", "lab")
+        lab[..., look_up(_FLIPS, axis, "opponent axis")] *= -1
+        return lab_to_rgb(lab)
+
+    return _by_colour(invert, image)
 
 
 def swap_channels(image: ArrayLike, pair: str = "rg") -> Array:
@@ -44,9 +52,22 @@ def turn_hue(image: ArrayLike, degrees: float) -> Array:
     image:   (..., 3) sRGB, uint8 or floats in [0, 1].
     degrees: the angle, of either sign.
     """
-    lch = convert(image, "rgb", "lch")
-    lch[..., 2] += as_floats(degrees, "turn") % 360
-    return lab_to_rgb(convert(lch, "lch", "lab"))
+
+    def turn(colours: ArrayLike) -> Array:
+        lch = convert(colours, "rgb", "lch")
+        lch[..., 2] += as_floats(degrees, "turn") % 360
+        return lab_to_rgb(convert(lch, "lch", "lab"))
+
+    return _by_colour(turn, image)
+
+
+def _by_colour(edit: Callable[[ArrayLike], Array], image: ArrayLike) -> Array:
+    """A large photo is edited once for each of its colours, not for each pixel."""
+    pixels = np.asanyarray(image)
+    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.size < _LARGE:
+        return edit(image)
+    palette = Palette.of(pixels)
+    return palette.paint(edit(palette.colours))
 
 
 def select_hue(image: ArrayLike, start: float, end: float, min_saturation: float = 0.15) -> Array:
