@@ -135,10 +135,7 @@ def _classes_to_collect(classes: Sequence[ClassRecord]) -> Finding | None:
     ]
     gains = {each.name: each.doubling_gain for each in unsettled}
     rising = {name: gain for name, gain in gains.items() if gain and gain.verdict == "better"}
-    missed = (
-        each for each in unsettled if each.validation.recall < 1 or not each.validation.images
-    )
-    scarce = [each for each in missed if each.train_groups < _FEW_TRAINING_GROUPS]
+    scarce = [each for each in unsettled if _is_scarce(each)]
     if rising:
         names, (name, gain) = list(rising), next(iter(rising.items()))
         reason = f"The last doubling added {points(gain.difference)} to the recall of '{name}'."
@@ -160,6 +157,12 @@ def _classes_to_collect(classes: Sequence[ClassRecord]) -> Finding | None:
             "`pixelproof train` again.",
         ),
     )
+
+
+def _is_scarce(record: ClassRecord) -> bool:
+    """A class that is always found needs fewer examples than one that is missed."""
+    is_found = record.validation.recall == 1
+    return record.train_groups < _FEW_TRAINING_GROUPS / (2 if is_found else 1)
 
 
 def _confused_pair(classes: Sequence[ClassRecord]) -> Finding | None:
