@@ -6,13 +6,11 @@ The images are TrashNet's, in four turns. Embedding them takes minutes, and is n
 --side of 40 or less, their pixels are the features. The exit status is 1 if the median is too long.
 """
 
-import shutil
 import statistics
-import subprocess
 
-from harness import PIXELPROOF, Verdicts, parser, scratch
+from harness import Verdicts, explorer, parser, scratch
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 MOST_MS, GRIDS, EMBEDDING_MS = 300, 20, 3_600_000
 NEXT_GRID = """async () => {
@@ -58,20 +56,12 @@ def main():
     options.add_argument("--images", type=int, default=10_000)
     options.add_argument("--side", type=int, default=512)
     given, verdicts = options.parse_args(), Verdicts()
-    with scratch() as home, sync_playwright() as playwright:
+    with scratch() as home:
         photos = given.data / "photos/trashnet"
         classes = write_images(photos, home / "images", given.images, given.side)
-        command = [PIXELPROOF, "explore", "--no-browser"]
-        with subprocess.Popen(command, cwd=home, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                address = server.stdout.readline().strip().replace("?token=", "")
-                page = playwright.chromium.launch(
-                    executable_path=shutil.which("chromium")
-                ).new_page()
-                page.goto(f"{address}/label?folder=images")
-                median = statistics.median(time_grids(page, classes))
-            finally:
-                server.terminate()
+        with explorer(home) as (browser, address):
+            (page := browser.new_page()).goto(f"{address}label?folder=images")
+            median = statistics.median(time_grids(page, classes))
     case = f"The next grid, of {given.images:,} images"
     verdicts.report(case, f"{median:.0f} ms", f"{MOST_MS} ms", median <= MOST_MS)
     verdicts.exit()

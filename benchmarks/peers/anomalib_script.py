@@ -9,9 +9,9 @@ import tempfile
 
 from anomalib.data import Folder
 from anomalib.engine import Engine
-from anomalib.metrics import AUROC, Evaluator
 from anomalib.models import Patchcore
 from lightning import seed_everything
+from sklearn.metrics import roc_auc_score
 
 seed_everything(0)
 images = Folder(
@@ -23,12 +23,12 @@ images = Folder(
     val_split_mode="none",  # by default, half of the test images would only set a threshold
     num_workers=0,
 )
-evaluator = Evaluator(test_metrics=[AUROC(fields=["pred_score", "gt_label"])])
 model = Patchcore(
-    coreset_sampling_ratio=0.01, post_processor=False, evaluator=evaluator, visualizer=False
+    coreset_sampling_ratio=0.01, post_processor=False, evaluator=False, visualizer=False
 )
 with tempfile.TemporaryDirectory() as results:
     engine = Engine(default_root_dir=results, limit_val_batches=0, enable_progress_bar=False)
     engine.fit(model, datamodule=images)
-    (scores,) = engine.test(model, datamodule=images, verbose=False)
-print(scores["AUROC"])
+    batches = engine.predict(model, datamodule=images)
+answers = [(int(each.gt_label), float(each.pred_score)) for batch in batches for each in batch]
+print(roc_auc_score(*zip(*answers, strict=True)))
