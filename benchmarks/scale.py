@@ -84,7 +84,7 @@ def growth(folder, report):
     for model in ("dinov2", "mobilenet"):  # conversion is not timed
         open_backbone(model, size=84)
     for name, write in writers.items():
-        sets = (write(folder / f"{name}{count}", count) for count in (800, 8000))
+        sets = (write(folder / f"{name}{count}", count) for count in (300, 3000))
         options = ["--no-cache", *([] if name == "video" else ["--task", name])]
         few, many = (run_train(each, folder, *options).seconds for each in sets)
         measured = f"{few:.1f} and {many:.1f} s: {many / few:.1f} times"
@@ -107,7 +107,7 @@ def classes(folder, report):
 
 def interruption(folder, report):
     """Ctrl+C at ten moments that are spread over a default run, whose features are cached."""
-    run_train(data := write_images(folder / "set", range(8000)), folder)
+    run_train(data := write_images(folder / "set", range(2000)), folder)
     moments, waits = np.linspace(1, 0.9 * run_train(data, folder).seconds, 10), []
     for number, moment in enumerate(moments):
         command = (PIXELPROOF, "train", data, "--out", folder / f"run{number}")
