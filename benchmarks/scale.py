@@ -84,7 +84,7 @@ def growth(folder, report):
     for model in ("dinov2", "mobilenet"):  # conversion is not timed
         open_backbone(model, size=84)
     for name, write in writers.items():
-        sets = (write(folder / f"{name}{count}", count) for count in (300, 3000))
+        sets = (write(folder / f"{name}{count}", count) for count in (800, 8000))
         options = ["--no-cache", *([] if name == "video" else ["--task", name])]
         few, many = (run_train(each, folder, *options).seconds for each in sets)
         measured = f"{few:.1f} and {many:.1f} s: {many / few:.1f} times"
@@ -109,14 +109,18 @@ def interruption(folder, report):
     """Ctrl+C at ten moments that are spread over a default run, whose features are cached."""
     run_train(data := write_images(folder / "set", range(2000)), folder)
     moments, waits = np.linspace(1, 0.9 * run_train(data, folder).seconds, 10), []
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     for number, moment in enumerate(moments):
         command = (PIXELPROOF, "train", data, "--out", folder / f"run{number}")
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
             time.sleep(moment)
             sent = time.perf_counter()
             process.send_signal(signal.SIGINT)
-        waits.append(time.perf_counter() - sent)
-    report("Ctrl+C, the longest wait", f"{max(waits):.1f} s", "2 s", max(waits) <= 2)
+        if process.returncode:  # else it had finished
+            waits.append(time.perf_counter() - sent)
+    report(
+        f"Ctrl+C, the longest of {len(waits)} waits", f"{max(waits):.1f} s", "2 s", max(waits) <= 2
+    )
 
 
 def memory(folder, report):

@@ -32,7 +32,7 @@ def test_the_head_agrees_with_a_scikit_learn_pipeline(classes, width):
     regression = LogisticRegression(C=0.1, class_weight="balanced", tol=1e-9, max_iter=5000)
     oracle = make_pipeline(StandardScaler(), regression).fit(features[:100], labels[:100])
 
-    head = fit_heads(features[:100], labels[:100], task(classes), [0.01, 0.1])[-1]
+    _, head = fit_heads(features[:100], labels[:100], task(classes), [0.01, 0.1])
 
     expected = oracle.predict_proba(features[100:])
     np.testing.assert_allclose(softmax(head(features[100:])), expected, atol=0.02)

@@ -114,7 +114,7 @@ def test_finetune_starts_from_the_linear_head_and_exports_what_it_learned():
     examples, context = examples_and_context(images, labels, np.arange(24), epochs=2)
     tuner = finetune_candidate(context).trainer
     features = examples.images.features(tuner.backbone)
-    frozen = fit_heads(features, labels, TASK, [0.01])[0](features)
+    frozen = next(fit_heads(features, labels, TASK, [0.01]))(features)
 
     tuned = tuner.train(examples, None, 2, "Tuning")
 

@@ -1,11 +1,12 @@
 """The linear head: a scaler, and weights that minimise the task's loss under an L2 penalty."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import solve_triangular
+from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 
 from pixelproof.features.graphs import GraphBuilder
@@ -51,16 +52,15 @@ def fit_heads(
     path: Sequence[float],
     rows: Rows | None = None,
     solver: Solver | None = None,
-) -> list[Head]:
-    """One head for each setting on the solver's `path`, learned from all the rows or these."""
+) -> Generator[Head, None, None]:
+    """A head for each setting on the solver's `path` in turn, from all the rows or these."""
     targets = targets if rows is None else targets[rows]
     mean, scale = scaling(features, rows)
     points, expand = _compact(mapped(lambda block: (block - mean) / scale, features, rows))
     offset, solve = objective.offset(targets), solver.solve if solver else _descend
-    return [
-        Head(mean=mean, weights=expand(each[:-1]) / scale[:, np.newaxis], bias=each[-1] + offset)
-        for each in solve(points, targets, objective, path)
-    ]
+    for each in solve(points, targets, objective, path):
+        weights = expand(each[:-1]) / scale[:, np.newaxis]
+        yield Head(mean=mean, weights=weights, bias=each[-1] + offset)
 
 
 def solver_for(examples: TrainingSet) -> Solver:
@@ -113,13 +113,14 @@ def _compact(points: Matrix) -> tuple[Matrix, Callable[[Features], Features]]:
         return points, lambda weights: weights
     features = points[:]
     products = (features @ features.T).astype(np.float64)
-    factor = np.linalg.cholesky(products + _JITTER * width * np.eye(count))
+    products[np.diag_indices(count)] += _JITTER * width
+    factor = cholesky(products.T, overwrite_a=True, check_finite=False).T.astype(np.float32)
 
     def expand(weights: Features) -> Features:
         per_image = solve_triangular(factor, weights, trans="T", lower=True, check_finite=False)
-        return np.asarray(features.T @ per_image.astype(np.float32))
+        return np.asarray(sum(block.T @ per_image[span] for span, block in blocks(points)))
 
-    return factor.astype(np.float32), expand
+    return factor, expand
 
 
 def fit_folds(
@@ -128,14 +129,22 @@ def fit_folds(
     solver: Solver,
     path: Sequence[float],
     usable: Mask | None = None,
-) -> list[list[Head]]:
-    """For each setting on the path, one head for each fold, fitted without that fold."""
+) -> Iterator[list[Head]]:
+    """For each setting on the path in turn, one head for each fold, fitted without that fold."""
+    learning = (~held if usable is None else ~held & usable for held in examples.fold_masks())
+    fits = [
+        fit_heads(features, examples.targets, examples.objective, path, rows, solver)
+        for rows in map(np.flatnonzero, learning)
+    ]
 
-    def fit(held: Mask) -> list[Head]:
-        rows = np.flatnonzero(~held if usable is None else ~held & usable)
-        return fit_heads(features, examples.targets, examples.objective, path, rows, solver)
+    def advance(fit: Generator[Head, None, None], is_last: bool) -> Head:
+        head = next(fit)
+        if is_last:
+            fit.close()  # frees its points
+        return head
 
-    return [list(heads) for heads in zip(*in_parallel(fit, examples.fold_masks()), strict=True)]
+    for number in range(1, len(path) + 1):
+        yield in_parallel(partial(advance, is_last=number == len(path)), fits)
 
 
 def held_out_outputs(heads: Sequence[Head], features: Matrix, examples: TrainingSet) -> Outputs:
@@ -149,4 +158,4 @@ def probe(features: Matrix, examples: TrainingSet) -> Outputs:
     """Held-out outputs of one plain head, for questions about the data rather than a model."""
     solver = solver_for(examples)
     path = [_PROBE_C if solver.path is C_PATH else solver.path[len(solver.path) // 2]]
-    return held_out_outputs(fit_folds(features, examples, solver, path)[0], features, examples)
+    return held_out_outputs(next(fit_folds(features, examples, solver, path)), features, examples)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -58,16 +59,22 @@ class LinearCandidate:
         return [view.extractor for view in self.views]
 
     def cross_validate(self, examples: TrainingSet) -> "LinearValidation":
-        results = (result for view in self.views for result in _along_path(view, examples))
-        return min(results, key=lambda each: examples.selection_score(each.outputs))
+        scored = (each for view in self.views for each in _along_path(view, examples))
+        return min(scored, key=itemgetter(0))[1]
 
 
-def _along_path(view: View, examples: TrainingSet) -> Iterator["LinearValidation"]:
+def _along_path(
+    view: View, examples: TrainingSet
+) -> Iterator[tuple[tuple[float, ...], "LinearValidation"]]:
+    """Each setting's score and result, until one does worse: weaker penalties only take longer."""
     features, solver = matrix_of(view, examples.images), solver_for(examples)
+    last: tuple[float, ...] = (np.inf,)
     fitted = fit_folds(features, examples, solver, solver.path)
     for value, heads in zip(solver.path, fitted, strict=True):
         outputs = held_out_outputs(heads, features, examples)
-        yield LinearValidation(view, examples, heads, outputs, solver, value)
+        if (score := examples.selection_score(outputs)) > last:
+            return
+        yield (last := score), LinearValidation(view, examples, heads, outputs, solver, value)
 
 
 @dataclass(frozen=True)
@@ -124,7 +131,7 @@ class LinearValidation(HeadValidation):
     def fit_all(self) -> Head:
         def fit(examples: TrainingSet) -> Head:
             data = matrix_of(self.view, examples.images), examples.targets
-            return fit_heads(*data, examples.objective, [self.value], solver=self.solver)[0]
+            return next(fit_heads(*data, examples.objective, [self.value], solver=self.solver))
 
         return in_parallel(fit, [self.examples])[0]
 
