@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -162,13 +162,20 @@ class Run:
         """The predictions one by one. With `overlay_path`, each image's heat map is saved there."""
         whole = [source for _, source in images if not (frames and is_video(source))]
         answers = self.model.answers(whole, workers)
-        for path, source in images:
+
+        def draw(some: Sequence[tuple[str, ImageSource]]) -> list[None]:
+            assert overlay_path
+            for path, source in some:
+                with suppress(UnreadableImage):  # its prediction gives the cause
+                    save_overlays(self.model, self.record.task, source, overlay_path(path))
+            return [None] * len(some)
+
+        drawn = Threads().map(draw, images, 1) if overlay_path else images
+        for (path, source), _ in zip(images, drawn, strict=True):
             if frames and is_video(source):
                 predictions = self._frame_predictions(path, source)
             else:
                 predictions = [self.prediction(path, next(answers))]
-            if overlay_path and not predictions[0].error:
-                save_overlays(self.model, self.record.task, source, overlay_path(path))
             yield from predictions
         next(answers, None)  # ends its progress bar
 
