@@ -13,7 +13,6 @@ from photo_sets import RANDOMLY_SPLIT
 
 from pixelproof.features.backbones import input_shape, open_backbone
 from pixelproof.features.registry import CONVOLUTIONAL, DINOV2, GENERAL, LARGE, MOBILENET, SMALL
-from pixelproof.features.weights import load_pretrained
 from pixelproof.models.presets import HIGHER, SIDE, SIDE_FOR_MANY
 
 FAST, BALANCED, BEST = PRESETS = ("fast", "balanced", "best")
@@ -63,11 +62,18 @@ def run_pixelproof(photos, run, *options, environment=None):
     return Outcome(done.seconds, done.megabytes, test["errors"])
 
 
+def download_for_peers(*weights):
+    """As timm does, since a peer that is offline would not find our pinned revisions."""
+    import timm
+
+    for name in weights:
+        timm.create_model(name, pretrained=True)
+
+
 def prepare_weights(names):
     """Downloads and conversion happen once, and are not timed."""
     if set(names) - set(PRESETS):
-        for name in (DINOV2.weights, MOBILENET.weights, _FASTAI_WEIGHTS):
-            load_pretrained(name, None)
+        download_for_peers(DINOV2.weights, MOBILENET.weights, _FASTAI_WEIGHTS)
     usual, higher = ([side, input_shape(side, _TALL, DINOV2.stride)] for side in (SIDE, HIGHER))
     needed = {
         FAST: product((GENERAL, SMALL), [None]),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import task_simulations as simulations
-from contenders import peer_python
+from contenders import download_for_peers, peer_python
 from harness import HERE, PIXELPROOF, Verdicts, chosen, parser, run_process, scratch, train
 from scipy.stats import binom
 
@@ -131,10 +131,7 @@ if __name__ == "__main__":
     )
     arguments, verdicts = options.parse_args(), Verdicts()
     if arguments.peers:  # downloads happen once, and are not timed
-        from pixelproof.features.weights import load_pretrained
-
-        for weights in ("wide_resnet50_2", "convnext_tiny.fb_in22k"):
-            load_pretrained(weights, None)
+        download_for_peers("wide_resnet50_2", "convnext_tiny.fb_in22k")
     for name in arguments.only:
         with scratch() as folder:
             CASES[name](arguments, folder, verdicts.report)
