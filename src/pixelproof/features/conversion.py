@@ -18,7 +18,7 @@ from pixelproof.features.registry import pinned_revision, spec_of_weights
 from pixelproof.features.runtime import onnx_runtime
 from pixelproof.features.weights import imagenet_labels, load_pretrained, own_weights
 from pixelproof.folders import backbone_folder
-from pixelproof.progress import track
+from pixelproof.progress import one_step
 
 _CONVERSION_VERSION = 3  # raise it when the graphs change
 FLOAT_GRAPH, INT8_GRAPH, CLASSIFIER_GRAPH = "float.onnx", "int8.onnx", "classifier.onnx"
@@ -97,7 +97,7 @@ def pooled_module(about: Converted, weights: Path | None) -> Any:
 
 
 def _convert_into(folder: Path, name: str, size: Size | None, weights: Path | None) -> Converted:
-    for _ in track([name], "Converting a backbone, once", 1):
+    with one_step("Converting a backbone, once"):
         network = load_pretrained(name, weights, size)
         draft = folder.with_name("unfinished")
         shutil.rmtree(draft, ignore_errors=True)  # what a killed conversion left
@@ -121,7 +121,7 @@ def _convert_into(folder: Path, name: str, size: Size | None, weights: Path | No
 
 
 def _add_classifier(folder: Path, about: Converted, weights: Path | None) -> None:
-    for _ in track([about.name], "Converting a classifier, once", 1):
+    with one_step("Converting a classifier, once"):
         import onnx
         import torch
 

@@ -40,6 +40,7 @@ class Solver:
     name: str
     setting: str
     path: Sequence[float]  # the values to try
+    usual: float  # the value to use where none is chosen
     # From standardised points, their targets and some values: the weights, then a row of biases.
     solve: Callable[[Matrix, Targets, "Objective", Sequence[float]], Iterable[NDArray[np.float32]]]
 

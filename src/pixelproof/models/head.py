@@ -65,7 +65,9 @@ def fit_heads(
 
 def solver_for(examples: TrainingSet) -> Solver:
     objective = examples.objective
-    general = Solver(name=objective.linear_model, setting="C", path=C_PATH, solve=_descend)
+    general = Solver(
+        name=objective.linear_model, setting="C", path=C_PATH, usual=_PROBE_C, solve=_descend
+    )
     return objective.closed_form(examples.targets) or general
 
 
@@ -157,5 +159,5 @@ def held_out_outputs(heads: Sequence[Head], features: Matrix, examples: Training
 def probe(features: Matrix, examples: TrainingSet) -> Outputs:
     """Held-out outputs of one plain head, for questions about the data rather than a model."""
     solver = solver_for(examples)
-    path = [_PROBE_C if solver.path is C_PATH else solver.path[len(solver.path) // 2]]
-    return held_out_outputs(next(fit_folds(features, examples, solver, path)), features, examples)
+    (heads,) = fit_folds(features, examples, solver, [solver.usual])
+    return held_out_outputs(heads, features, examples)

@@ -20,7 +20,11 @@ def closed_form(targets: ClassIds, classes: int) -> Solver | None:
     if classes < _FEWEST_CLASSES or len(targets) > _MOST_IMAGES_A_CLASS * classes:
         return None
     return Solver(
-        name="linear discriminant analysis", setting="ridge", path=(1.0, 0.1, 0.01), solve=_solve
+        name="linear discriminant analysis",
+        setting="ridge",
+        path=(1.0, 0.1, 0.01),
+        usual=0.1,
+        solve=_solve,
     )
 
 
