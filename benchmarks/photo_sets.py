@@ -15,8 +15,10 @@ def file_name(name, path):
     return path.rpartition("/")[2] if name in RANDOMLY_SPLIT else path.replace("/", "-")
 
 
-def lay_out(photos, name, target):
-    """Copy a set to `target`. One that brings no split is split by group."""
+def laid_out(photos, name, workspace):
+    """A set's copy in `workspace`, which is made once. One with no split is split by group."""
+    if (target := workspace / "sets" / name).exists():
+        return target
     with scratch() as folder:
         split = "random" if name in RANDOMLY_SPLIT else "related"
         run = train(photos / name, folder, models="dummy,pixels", test=False, split=split)
@@ -28,3 +30,4 @@ def lay_out(photos, name, target):
         copy = target / part / row["label"].replace("/", "-") / file_name(name, row["path"])
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(photos / name / row["path"], copy)
+    return target

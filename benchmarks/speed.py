@@ -17,7 +17,7 @@ import numpy as np
 from contenders import BALANCED, BEST, DINOV2_SCRIPT, FAST, FASTAI, PRESETS, run_pixelproof
 from harness import PIXELPROOF, Verdicts, parser, run_process, scratch
 from limit import describe_limit
-from photo_sets import SETS, lay_out
+from photo_sets import SETS, laid_out
 from scipy.stats import fisher_exact
 from speed_figure import draw
 
@@ -31,8 +31,7 @@ LEAKY = ("coins",)  # its random folds share photos, and its test part does not
 
 def run_missing(journal, photos, out, repeats, names):
     for repeat, name in product(range(repeats), SETS):
-        if not (folder := out / "sets" / name).exists():
-            lay_out(photos, name, folder)
+        folder = laid_out(photos, name, out)
         for contender in names:
             case = {"set": name, "contender": contender, "repeat": repeat}
             is_too_slow = (contender, name) == (FASTAI, "trashnet")

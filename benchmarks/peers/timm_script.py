@@ -16,7 +16,8 @@ from torchvision import datasets, transforms
 
 name, train_folder, test_folder = sys.argv[1:]
 resized = {"img_size": 224} if name.startswith("vit") else {}
-model = timm.create_model(name, pretrained=True, num_classes=0, **resized).eval()
+device, workers = ("cuda", 8) if torch.cuda.is_available() else ("cpu", 0)
+model = timm.create_model(name, pretrained=True, num_classes=0, **resized).eval().to(device)
 transform = transforms.Compose(
     [
         transforms.Resize((224, 224), transforms.InterpolationMode.BICUBIC),
@@ -28,8 +29,9 @@ transform = transforms.Compose(
 
 def embed(folder):
     images = datasets.ImageFolder(folder, transform)
+    loader = DataLoader(images, batch_size=32, num_workers=workers)
     with torch.inference_mode():
-        features = [model(batch).numpy() for batch, _ in DataLoader(images, batch_size=32)]
+        features = [model(batch.to(device)).cpu().numpy() for batch, _ in loader]
     return np.concatenate(features), np.array(images.targets)
 
 

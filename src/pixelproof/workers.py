@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 BatchFunction = Callable[[Sequence[Item]], Sequence[Result]]  # one result an item
 
-_BATCHES_A_THREAD = 8  # at least, so that the threads end together
+_BATCHES_A_THREAD = 8  # if they can be had, so that the threads end together
 _thread = threading.local()
 
 
@@ -37,7 +37,9 @@ class Threads:
     def map(
         self, task: BatchFunction[Item, Result], items: Sequence[Item], batch: int
     ) -> Iterator[Result]:
-        batch = min(batch, 1 + len(items) // (_BATCHES_A_THREAD * self.count))
+        share = len(items) // self.count
+        least = min(batch // 4, share)  # a GPU takes as long for one image as for many
+        batch = min(batch, max(least, 1 + share // _BATCHES_A_THREAD))
         pool = ThreadPoolExecutor(self.count)
         try:
             running: deque[Future[Sequence[Result]]] = deque()

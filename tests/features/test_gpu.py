@@ -78,8 +78,9 @@ def test_a_gpu_that_is_listed_but_does_not_work_gives_way_to_the_cpu(monkeypatch
         devices.training_device("cuda")
 
 
-def test_mps_keeps_channels_first():
+def test_a_gpu_keeps_channels_first():
     assert memory_layout(torch.device("mps")) == torch.contiguous_format
+    assert memory_layout(torch.device("cuda")) == torch.contiguous_format
 
 
 def test_backbones_in_two_threads_leave_cudnn_as_it_was():
@@ -89,11 +90,24 @@ def test_backbones_in_two_threads_leave_cudnn_as_it_was():
             return super().forward(pixels)
 
     forwards = [CudaForward(lambda: Slow(9), "cpu", half=False) for _ in range(2)] * 20
-    before = torch.backends.cudnn.allow_tf32
+    assert torch.backends.cudnn.enabled
     with ThreadPoolExecutor(2) as pool:
         for _ in pool.map(lambda forward: forward(PIXELS[:1], ["pooled"])[0], forwards):
             pass
-    assert torch.backends.cudnn.allow_tf32 == before
+    assert torch.backends.cudnn.enabled
+
+
+def test_both_precisions_of_a_backbone_load_it_once():
+    gpus = []
+
+    def load():
+        gpus.append(SmallGpu(9))
+        return gpus[-1]
+
+    cases = [(False, "a"), (True, "a"), (False, "b")]
+    for forward in [CudaForward(load, "cpu", half=half, key=key) for half, key in cases]:
+        forward(PIXELS, ["pooled"])
+    assert [gpu.batches for gpu in gpus] == [[9, 9], [9]]
 
 
 @pytest.mark.parametrize(
@@ -151,6 +165,25 @@ def test_a_gpu_gives_the_cpus_features(model, precision, least):
     on_cpu = open_backbone(model, size=224)
     on_gpu = replace(on_cpu, device="cuda", precision=precision)
     assert np.corrcoef(on_cpu(PIXELS).ravel(), on_gpu(PIXELS).ravel())[0, 1] > least
+
+
+@needs_a_gpu
+def test_a_gpu_that_is_nearly_full_gives_the_same_features():
+    backbone, pixels = (
+        open_backbone("dinov2", size=224, device="cuda"),
+        np.tile(PIXELS, (7, 1, 1, 1)),
+    )
+    torch.cuda.reset_peak_memory_stats()
+    expected = backbone(pixels)
+    peak = torch.cuda.max_memory_allocated()
+    torch.cuda.empty_cache()
+    room = (peak + torch.cuda.memory_reserved()) / 2
+    torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
+    try:
+        np.testing.assert_allclose(backbone(pixels), expected, atol=1e-3)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert torch.cuda.memory_stats()["num_ooms"] > 0
 
 
 @needs_a_gpu

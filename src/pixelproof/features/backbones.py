@@ -90,7 +90,7 @@ class Backbone:
         from pixelproof.features.gpu import CudaForward
 
         load = partial(pooled_module, self.about, self.weights)
-        return CudaForward(load, self.device, half=self.precision == "fp16")
+        return CudaForward(load, self.device, half=self.precision == "fp16", key=self.folder)
 
 
 def open_backbone(

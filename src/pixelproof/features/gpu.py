@@ -2,9 +2,10 @@
 
 import pickle
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from pixelproof.features.runtime import Arrays
 
 _OUTPUTS = ("pooled", "patches")
 _turn = threading.Lock()  # one for all backbones, because cuDNN's flags belong to the process
+_modules: WeakValueDictionary[Hashable, torch.nn.Module] = WeakValueDictionary()
 
 
 class CudaForward:
@@ -23,8 +25,11 @@ class CudaForward:
 
     wants_gpu = True
 
-    def __init__(self, load: Callable[[], torch.nn.Module], device: str, *, half: bool) -> None:
-        self._load, self._half_on_gpu = load, half
+    def __init__(
+        self, load: Callable[[], torch.nn.Module], device: str, *, half: bool, key: Hashable = None
+    ) -> None:
+        """Those with the same `key` share one module, whatever their precision."""
+        self._load, self._half_on_gpu, self._key = load, half, (key or object(), device)
         if device != "cpu" and not torch.cuda.is_available():
             device, half = "cpu", False  # only its cluster has GPUs, and it embeds a few images
         self._device, self._half = torch.device(device), half
@@ -60,12 +65,14 @@ class CudaForward:
         return self._run(pixels, outputs, half=False) if overflowed else values
 
     def _run(self, pixels: torch.Tensor, outputs: Sequence[str], *, half: bool) -> Arrays:
-        if self._module is None:
-            self._module = self._load().eval().to(self._device)
+        if (module := _modules.get(self._key)) is None:
+            module = _modules[self._key] = self._load().eval().to(self._device)
+        self._module = module  # keeps it alive
         with (
             torch.inference_mode(),
             torch.autocast(self._device.type, torch.float16, enabled=half),
-            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),  # TF32 rounds as fp16 does
+            # cuDNN plans for seconds in each new thread and for each new size of batch.
+            torch.backends.cudnn.flags(enabled=False),
         ):
-            values = self._module(pixels.to(self._device))
+            values = module(pixels.to(self._device))
         return [values[_OUTPUTS.index(name)].float().cpu().numpy() for name in outputs]

@@ -15,6 +15,7 @@ class BackboneSpec:
     size: int | None = None  # the usual working resolution; None for the one it was trained at
     stride: int = 1  # pixels to one patch
     needs_whole_patches: bool = False  # whether a size must be a multiple of the stride
+    can_skip_init: bool = False  # whether timm can leave out its slow random first weights
     stages: tuple[int, ...] = ()  # five depths to look at
     float_layers: tuple[str, ...] = ()  # those whose inputs have outliers that int8 cannot hold
 
@@ -34,6 +35,7 @@ DINOV2 = BackboneSpec(
     size=154,
     stride=14,
     needs_whole_patches=True,
+    can_skip_init=True,
     stages=(0, 2, 5, 8, 11),
 )
 DINOV2_BASE = BackboneSpec(
@@ -43,6 +45,7 @@ DINOV2_BASE = BackboneSpec(
     size=154,
     stride=14,
     needs_whole_patches=True,
+    can_skip_init=True,
     float_layers=("blocks.8/mlp/fc2", "blocks.11/mlp/fc2"),
 )
 CONVNEXT = BackboneSpec(

@@ -30,6 +30,7 @@ def onnx_runtime() -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    onnxruntime.set_default_logger_severity(3)  # errors only
     return onnxruntime
 
 
@@ -38,7 +39,7 @@ def open_session(model: Path | bytes, *, threads: int = 0, device: str = "cpu") 
     runtime = onnx_runtime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = threads
-    options.log_severity_level = 3  # errors only
+    options.log_severity_level = 3
     if device == "cpu":
         return runtime.InferenceSession(model, options, providers=[_CPU])
     cuda = {

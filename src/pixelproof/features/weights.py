@@ -6,7 +6,7 @@ from typing import Any
 
 from pixelproof.data import Size
 from pixelproof.errors import InputError
-from pixelproof.features.registry import pinned_revision
+from pixelproof.features.registry import pinned_revision, spec_of_weights
 
 
 def own_weights(name: str, folder: Path | None) -> Path | None:
@@ -38,10 +38,12 @@ def load_pretrained(
     path = own_weights(name, folder) or _download(
         name, specification.hf_hub_id, revision or pinned_revision(name)
     )
-    resized = {"img_size": size} if size and specification.fixed_input_size else {}
+    more: dict[str, Any] = {"img_size": size} if size and specification.fixed_input_size else {}
+    if spec_of_weights(name).can_skip_init:
+        more["weight_init"] = "skip"
     overlay = {"file": str(path), "custom_load": False}
     try:
-        model = timm.create_model(name, True, pretrained_cfg_overlay=overlay, **resized)  # type: ignore[arg-type]
+        model = timm.create_model(name, True, pretrained_cfg_overlay=overlay, **more)
     except (RuntimeError, SafetensorError) as error:
         raise InputError(
             f"{path} does not hold weights for {name}: {str(error).splitlines()[0]} "

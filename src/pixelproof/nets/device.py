@@ -15,8 +15,12 @@ def training_dtype(device: torch.device) -> torch.dtype:
 
 
 def memory_layout(device: torch.device) -> torch.memory_format:
-    """Channels last is much faster, but on MPS batch norm then crashes or gets wrong gradients."""
-    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+    """Channels last is much faster on a CPU.
+
+    With it, cuDNN plans depthwise convolutions for ten seconds at each new size of batch, and on
+    MPS batch norm crashes or gets wrong gradients.
+    """
+    return torch.channels_last if device.type == "cpu" else torch.contiguous_format
 
 
 def reuse_freed_memory() -> None:

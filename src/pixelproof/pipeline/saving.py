@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from pixelproof.features.extractor import THUMBNAIL
+from pixelproof.features.runtime import cuda_obstacle
 from pixelproof.matrices import Matrix, blocks
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
@@ -30,7 +31,7 @@ from pixelproof.tasks.base import Predicted, Task
 _DECIMALS = 4
 
 
-def save_model(folder: Path, dataset: Dataset, split: Split, fit: Fit) -> SavedModel:
+def save_model(folder: Path, dataset: Dataset, split: Split, fit: Fit, device: str) -> SavedModel:
     """`model.onnx`, the networks, and the features of the training images."""
     model = standalone(
         fit.selection.fitted.graph(),
@@ -46,7 +47,8 @@ def save_model(folder: Path, dataset: Dataset, split: Split, fit: Fit) -> SavedM
         for name, content in compared.predictor.files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(content)
-    return SavedModel(folder / names.MODEL)
+    path = folder / names.MODEL
+    return SavedModel(path, "cpu" if cuda_obstacle(path) else device)
 
 
 def save_relations(folder: Path, dataset: Dataset, split: Split, grouping: Grouping) -> None:

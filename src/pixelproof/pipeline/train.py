@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pixelproof.data import with_groups
+from pixelproof.devices import prediction_device
 from pixelproof.features.cluster import ray_workers
 from pixelproof.options import Options, documenting_options
 from pixelproof.pipeline import saving
@@ -97,7 +98,8 @@ def _run_stages(
 
     with destination.draft() as folder:
         with stage("save"):
-            saved = saving.save_model(folder, dataset, split, fitted)
+            device = prediction_device(options.device)
+            saved = saving.save_model(folder, dataset, split, fitted, device)
             saving.save_relations(folder, dataset, split, grouping)
         tested, own, rows = None, None, np.flatnonzero(parts.test)
         if options.test and len(rows):
