@@ -1,4 +1,4 @@
-"""fastai's `fine_tune` with its regression head: ConvNeXt-Tiny at 224 px, 1 frozen epoch and 3.
+"""fastai's `fine_tune` with its regression head: ConvNeXt-Tiny at 224 px, 1 frozen epoch and 8.
 
 Usage: fastai_regression.py TABLE, with the columns path, the value and split. Prints the mean
 absolute error on the test rows. Images are not mirrored or turned, which would change a reading.
@@ -36,6 +36,6 @@ loaders = ImageDataLoaders.from_df(
 y_range = (float(values.min() - margin), float(values.max() + margin))
 learner = vision_learner(loaders, "convnext_tiny.fb_in22k", y_range=y_range)
 with learner.no_bar(), learner.no_logging():
-    learner.fine_tune(3)
+    learner.fine_tune(8, 5e-3)  # the rate of its regression tutorial; 3 epochs lose to the median
     answers, truth = learner.get_preds(dl=loaders.test_dl(test, with_labels=True))
 print(float((answers.flatten() - truth.flatten()).abs().mean()))
