@@ -1,7 +1,6 @@
 """`serve` against the model's own time and under load, and memory on a long video."""
 
 import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 from time import perf_counter
@@ -10,7 +9,7 @@ import av
 import httpx2
 import numpy as np
 import psutil
-from harness import PIXELPROOF, Verdicts, parser, run_process, scratch, train
+from harness import PIXELPROOF, Verdicts, parser, run_process, scratch, server, train
 
 from pixelproof.data import as_source
 
@@ -88,19 +87,16 @@ if __name__ == "__main__":
     food, verdicts = parser(__doc__).parse_args().data / "photos/food", Verdicts()
     with scratch() as folder:
         run, photos = train(food, folder), sorted(food.glob("valid/*/*.jpg"))
-        command = [PIXELPROOF, "serve", run.folder, "--port", "0"]
-        environment = {key: value for key, value in os.environ.items() if key != "PIXELPROOF_TOKEN"}
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as child:
-            address = child.stdout.readline().strip()
-            try:
-                with httpx2.Client(base_url=address, trust_env=False, timeout=60) as client:
+        os.environ.pop("PIXELPROOF_TOKEN", None)
+        with (
+            server("serve", run.folder, "--port", "0") as address,
+            httpx2.Client(base_url=address, trust_env=False, timeout=60) as client,
+        ):
 
-                    def post(name, content):
-                        return client.post("/predict", files={"file": (name, content)})
+            def post(name, content):
+                return client.post("/predict", files={"file": (name, content)})
 
-                    judge_latency(run, photos, post, verdicts)
-                    judge_load(run, photos, post, psutil.Process(child.pid), verdicts)
-            finally:
-                child.terminate()
+            judge_latency(run, photos, post, verdicts)
+            judge_load(run, photos, post, psutil.Process().children()[-1], verdicts)
         judge_long_video(run, folder, verdicts)
     verdicts.exit()

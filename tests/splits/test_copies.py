@@ -5,12 +5,13 @@ from drawings import texture
 from PIL import Image
 
 from pixelproof.data import resize
+from pixelproof.matrices import blocks
 from pixelproof.splits.copies import conflicts, find_copies, signatures
 
 
 def copies_among(images):
     thumbnails = np.stack([resize(np.asarray(image), 32) for image in images])
-    return find_copies(signatures(thumbnails), np.arange(len(images))).certain, thumbnails
+    return find_copies(signatures(blocks(thumbnails)), np.arange(len(images))).certain, thumbnails
 
 
 def recompressed(image):
@@ -39,7 +40,9 @@ def test_only_copies_that_stand_the_same_way_conflict():
     clusters, thumbnails = copies_among(images)
 
     assert clusters[1] == clusters[3]
-    assert [rows.tolist() for rows in conflicts(clusters, labels, thumbnails)] == [[0, 2]]
+    assert [rows.tolist() for rows in conflicts(clusters, labels, thumbnails.__getitem__)] == [
+        [0, 2]
+    ]
 
 
 def test_the_same_shape_in_another_colour_is_no_copy():

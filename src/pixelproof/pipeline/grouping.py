@@ -97,7 +97,7 @@ def find_groups(labelled: LabelledSet, plan: GroupingPlan, visible: Mask) -> Gro
     if not (naming or plan.by_appearance or plan.settled):
         relations = named_relations(identical, identical, strata)
         return Grouping(source="identical files", relations=relations, titles=_titles(relations))
-    copies = find_copies(signatures(dataset.images.matrix(THUMBNAIL)), identical)
+    copies = find_copies(signatures(dataset.images.blocks(THUMBNAIL)), identical)
     descriptor, found = plan.descriptor if plan.by_appearance else None, None
     if plan.settled:
         names: Names = [plan.settled.groups[path] for path in dataset.paths]
@@ -173,6 +173,6 @@ def _titles(relations: Relations, names: Names = ()) -> list[str]:
 
 def conflicting_paths(dataset: Dataset, relations: Relations) -> list[list[str]]:
     """Copies of one picture with different labels."""
-    thumbnails = dataset.images.matrix(THUMBNAIL)
-    found = conflicts(relations.copies, numbered(dataset.labels), thumbnails)
+    images, labels = dataset.images, numbered(dataset.labels)
+    found = conflicts(relations.copies, labels, lambda rows: images.take(rows).features(THUMBNAIL))
     return sorted(sorted(dataset.paths_at(rows)) for rows in found)

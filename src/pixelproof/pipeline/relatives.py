@@ -50,7 +50,7 @@ def find_relatives(
     known = task.strata(task.encode([row.label for row in trained]))
     strata = np.append(known, np.full(len(dataset.entries), -1))
     copies = find_copies(
-        np.vstack([run.array(names.SIGNATURES), signatures(dataset.images.matrix(THUMBNAIL))]),
+        np.vstack([run.array(names.SIGNATURES), signatures(dataset.images.blocks(THUMBNAIL))]),
         numbered([*(row.sha256 for row in trained), *dataset.digests]),
     )
     named, notes = _named_groups(run, dataset, options)

@@ -129,17 +129,19 @@ def _explained_mistakes(fit: Fit, *, with_maps: bool) -> list[Mistake]:
     by_group: dict[int, Disagreement] = {}
     for each in _most_confident_first(scorer.task, fit.predicted):
         by_group.setdefault(fit.predicted.groups[each.row], each)
-    shown = list(by_group.values())[:_EXPLAINED]
-    maps = None
+    if not (shown := list(by_group.values())[:_EXPLAINED]):
+        return []
+    rows, maps = held[[each.row for each in shown]], None
+    embeddings = fit.embeddings[rows]
+    cosines = mapped(lambda block: block @ embeddings.T, fit.embeddings)[:]
     with suppress(UnreadableImage):  # gone since it was embedded
-        maps = validation.regions(held[[e.row for e in shown]]) if shown and with_maps else None
+        maps = validation.regions(rows) if with_maps else None
 
     def explain(number: int, answer: Disagreement) -> Mistake:
-        row = held[answer.row]
+        row = rows[number]
         contrast = scorer.decoder.contrast(validation.outputs[row], examples.targets[row])
         learned = np.flatnonzero(examples.folds != examples.folds[row])
-        embedding = fit.embeddings[row]
-        cosines = mapped(lambda block: block @ embedding, fit.embeddings)[learned]
+        nearest = learned[np.argsort(-cosines[learned, number])[:_NEIGHBOURS]]
         regions = None
         # A clip is shown as a strip of frames, which no one map lies over.
         if maps and not is_video(examples.images.source(row)):
@@ -150,7 +152,7 @@ def _explained_mistakes(fit: Fit, *, with_maps: bool) -> list[Mistake]:
         return Mistake(
             path=scorer.paths[row],
             answer=answer,
-            neighbours=[scorer.paths[at] for at in learned[np.argsort(-cosines)[:_NEIGHBOURS]]],
+            neighbours=[scorer.paths[at] for at in nearest],
             lead=float(validation.outputs[row] @ contrast),
             regions=regions,
         )

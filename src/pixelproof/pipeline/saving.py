@@ -54,7 +54,7 @@ def save_model(folder: Path, dataset: Dataset, split: Split, fit: Fit, device: s
 def save_relations(folder: Path, dataset: Dataset, split: Split, grouping: Grouping) -> None:
     """What `evaluate` needs to know the relatives of the training images once those are gone."""
     order, images = _by_path(split), split.examples.images
-    np.save(folder / names.SIGNATURES, signatures(images.matrix(THUMBNAIL))[order])
+    np.save(folder / names.SIGNATURES, signatures(images.blocks(THUMBNAIL))[order])
     if grouping.descriptor:
         _save_halved(folder / names.DESCRIPTORS, grouping.descriptor.to_store(images), order)
     if grouping.naming:

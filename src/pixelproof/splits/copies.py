@@ -1,18 +1,17 @@
 """Copies: the same picture again, perhaps resized, recompressed, turned or mirrored."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.matrices import Matrix, blocks
 from pixelproof.splits.linkage import average_linkage, joined, linked, members
 from pixelproof.splits.neighbours import nearest
 from pixelproof.stats.ids import GroupIds
 from pixelproof.stats.vectors import Vectors, standardised, unit_rows
 
-Thumbnails = Matrix  # uint8 (N, S, S, 3)
+Thumbnails = NDArray[np.uint8]  # (N, S, S, 3)
 
 _FREQUENCIES = 12
 _TONES = 6  # the mean and the deviation of each channel
@@ -31,9 +30,9 @@ class Copies:
     likely: GroupIds  # those and more, under other light too: fit to keep in one group
 
 
-def signatures(thumbnails: Thumbnails) -> Vectors:
+def signatures(blocks: Iterable[tuple[slice, Thumbnails]]) -> Vectors:
     """Each thumbnail's tones and coarse spectrum. Right-angle turns and mirrors change neither."""
-    return np.concatenate([_signatures(each.astype(np.float32)) for _, each in blocks(thumbnails)])
+    return np.concatenate([_signatures(each.astype(np.float32)) for _, each in blocks])
 
 
 def _signatures(pixels: NDArray[np.float32]) -> Vectors:
@@ -64,19 +63,21 @@ def find_copies(signature: Vectors, identical: GroupIds) -> Copies:
     return Copies(certain[spread], joined(certain, likely)[spread])
 
 
-def conflicts(copies: GroupIds, labels: GroupIds, thumbnails: Thumbnails) -> list[NDArray[np.intp]]:
+def conflicts(
+    copies: GroupIds, labels: GroupIds, thumbnails_at: Callable[[NDArray[np.intp]], Thumbnails]
+) -> list[NDArray[np.intp]]:
     """Copies that stand the same way up under different labels.
 
     A turned copy may rightly have another label: direction can be the class.
     """
     mixed = (rows for rows in members(copies) if len(set(labels[rows])) > 1)
-    alike = (same for rows in mixed for same in _same_way_up(rows, thumbnails))
+    alike = (same for rows in mixed for same in _same_way_up(rows, thumbnails_at(rows)))
     return [rows for rows in alike if len(set(labels[rows])) > 1]
 
 
 def _same_way_up(rows: NDArray[np.intp], thumbnails: Thumbnails) -> Iterator[NDArray[np.intp]]:
     while len(rows):
-        gaps = np.abs(thumbnails[rows].astype(np.int16) - thumbnails[rows[0]])
+        gaps = np.abs(thumbnails.astype(np.int16) - thumbnails[0])
         same = (gaps.mean(axis=(1, 2, 3)) <= _SAME_TONE) & (gaps.max(axis=(1, 2, 3)) <= _SAME_PIXEL)
         yield rows[same]
-        rows = rows[~same]
+        rows, thumbnails = rows[~same], thumbnails[~same]
