@@ -23,6 +23,7 @@ C_PATH = (0.001, 0.01, 0.1, 1.0)
 _PROBE_C = 0.03
 _STOPPING = {"ftol": 1e-4, "maxiter": 150}
 _JITTER = 1e-4  # keeps the factorisation going where images repeat
+_MOST_COMPACTED = 512  # images an output; with more, compacting costs more than it saves
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +57,8 @@ def fit_heads(
     """A head for each setting on the solver's `path` in turn, from all the rows or these."""
     targets = targets if rows is None else targets[rows]
     mean, scale = scaling(features, rows)
-    points, expand = _compact(mapped(lambda block: (block - mean) / scale, features, rows))
+    standardised = mapped(lambda block: (block - mean) / scale, features, rows)
+    points, expand = _compact(standardised, objective.width)
     offset, solve = objective.offset(targets), solver.solve if solver else _descend
     for each in solve(points, targets, objective, path):
         weights = expand(each[:-1]) / scale[:, np.newaxis]
@@ -105,13 +107,13 @@ def _descend(
         yield np.asarray(flat.reshape(shape) * units, dtype=np.float32)
 
 
-def _compact(points: Matrix) -> tuple[Matrix, Callable[[Features], Features]]:
+def _compact(points: Matrix, outputs: int) -> tuple[Matrix, Callable[[Features], Features]]:
     """The same points in at most one dimension an image, and the way back for their weights.
 
     The penalised optimum lies in the span of the images, so nothing is lost.
     """
     count, width = points.shape
-    if width <= count:
+    if width <= count or count > _MOST_COMPACTED * max(4, outputs):
         return points, lambda weights: weights
     features = points[:]
     products = (features @ features.T).astype(np.float64)
