@@ -82,7 +82,7 @@ class Options:
     )
     preset: str = _option(
         "balanced",
-        "How long to search: balanced takes about twice as long as fast, and best up to 12 times.",
+        "How long to search: balanced takes about twice as long as fast, and best up to 15 times.",
         MODELS,
         choices=("fast", "balanced", "best"),
     )
