@@ -14,7 +14,8 @@ def named(page, name):
 
 
 def notice(page):
-    return page.locator(".notice:visible")
+    """The topmost. A card that is loading shows one too, and `expect` fails at once on two."""
+    return page.locator(".notice:visible").first
 
 
 def open_topic(page, name):
