@@ -89,7 +89,7 @@ class Options:
     models: tuple[str, ...] | None = _option(
         None,
         "Any of dummy, pixels, knn, forest, mobilenet, dinov2, dinov2-base, convnext, timm:NAME, "
-        "kernel, patches, grid, ensemble, mlp, cnn, tiny and finetune.",
+        "kernel, patches, grid, ensemble, mlp, cnn, tiny, deep and finetune.",
         MODELS,
         "A,B",
         "the preset's",

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 from pixelproof.data import DecodeOptions, as_source
 from pixelproof.errors import InputError
@@ -102,6 +103,23 @@ def test_learning_stopping_and_scoring_use_separate_groups():
     assert min(map(len, (learned, stopped, scored))) > 0
     assert len(learned) + len(stopped) + len(scored) == len(learned | stopped | scored) == 200
     assert refit == (set(examples.groups), None)
+
+
+def test_deep_reads_a_needle_in_a_light_that_it_never_saw(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def dials(count, lamp):
+        angles = rng.uniform(20, 340, count)
+        images = [Image.new("RGB", (32, 32), (160, 160, 160)) for _ in angles]
+        for image, angle in zip(images, angles, strict=True):
+            ImageDraw.Draw(image).pieslice((2, 2, 29, 29), angle - 15, angle + 15, (150, 30, 30))
+        return [np.uint8(each * np.array(lamp) + rng.uniform(0, 20)) for each in images], angles
+
+    options = {"task": "regression", "split": "random", "models": "deep", "epochs": 25}
+    run = train(dials(100, (1, 1, 1)), tmp_path / "run", **options)
+    images, angles = dials(30, (0.9, 0.75, 0.65))
+    errors = np.abs([each.value for each in run.predict(images)] - angles)
+    assert errors.mean() < 15  # degrees; the median's is 80
 
 
 def test_a_handful_of_images_trains(tmp_path):

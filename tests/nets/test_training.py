@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from pixelproof.devices import training_device
 from pixelproof.errors import InputError
-from pixelproof.nets.augment import crop_and_mirror, shift
+from pixelproof.nets.augment import crop_and_mirror, shift, tint
 from pixelproof.nets.build import Network, activations
 from pixelproof.nets.designs import design
 from pixelproof.nets.device import training_dtype
@@ -173,6 +173,14 @@ def test_shifts_cover_their_range_and_keep_channels_together():
     assert {tuple(place) for place in moved[:, 0].nonzero()[:, 1:].tolist()} == {
         (row, column) for row in (1, 2, 3) for column in (2, 3, 4)
     }
+
+
+def test_a_tint_scales_each_channel_by_one_factor_within_its_reach():
+    images = 50 + 100 * torch.rand(200, 3, 4, 4, generator=torch.Generator().manual_seed(0))
+    gains = (tint(images, torch.Generator().manual_seed(0), reach=0.2) / images).flatten(2)
+    torch.testing.assert_close(gains, gains[..., :1].expand_as(gains))
+    assert 0.8 <= gains.min() < 0.81 < 1.19 < gains.max() <= 1.2
+    assert not torch.allclose(gains[:, 0], gains[:, 1])
 
 
 def test_a_full_size_crop_is_the_image_or_its_mirror():

@@ -1,4 +1,4 @@
-"""Networks trained from nothing: `mlp`, `cnn`, `tiny` and the user's own SPEC."""
+"""Networks trained from nothing: the named designs and the user's own SPEC."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from pixelproof.models.trained import FittedNetwork, NetworkCandidate, labels_of
 from pixelproof.nets import training
 from pixelproof.nets.build import Network
 from pixelproof.nets.count import require_trainable
-from pixelproof.nets.designs import working_size
+from pixelproof.nets.designs import DEEP, working_size
 from pixelproof.nets.recipes import default_epochs, from_scratch
 from pixelproof.nets.spec import shape_text, with_classes
 from pixelproof.nets.storage import network_bytes
@@ -31,7 +31,7 @@ def network_candidate(name: str, spec: str, context: Context) -> NetworkCandidat
             f"{name} does not fit images of {size} pixels, which --size sets. {error}"
         ) from None
     training_device(context.options.device)
-    return NetworkCandidate(name, SpecTrainer(spec, size, context))
+    return NetworkCandidate(name, SpecTrainer(spec, size, context, relit=name == DEEP))
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,14 @@ class SpecTrainer:
     spec: str
     size: int
     context: Context
+    relit: bool
 
     @property
     def extractors(self) -> Sequence[Extractor]:
         return [Thumbnail(self.size)]
 
     def epochs(self, examples: TrainingSet) -> int:
-        return self.context.options.epochs or default_epochs(len(examples))
+        return self.context.options.epochs or default_epochs(len(examples), relit=self.relit)
 
     def train(
         self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int, title: str
@@ -64,7 +65,7 @@ class SpecTrainer:
             (channels, self.size, self.size),
         )
         network = Network(spec, shape, mean=mean, std=std, seed=examples.seed)
-        recipe = from_scratch(network, len(learning), epochs)
+        recipe = from_scratch(network, len(learning), epochs, relit=self.relit)
         history = training.fit(
             network,
             learning,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pixelproof.features.registry import CONVOLUTIONAL, GENERAL, LARGE, SMALL
 from pixelproof.models.base import Candidate, Context
+from pixelproof.nets.designs import DEEP
 
 KERNEL, PATCHES, GRID, ENSEMBLE = "kernel", "patches", "grid", "ensemble"
 SMALL_EVIDENCE = "small evidence"  # a recipe of the patch head
@@ -57,6 +58,6 @@ BEST = (
         least_image_side=160,
         most_images=6_000,
     ),
-    Step(names=("cnn",), scouts=("pixels", GRID), within=0.25, most_images=100_000),
+    Step(names=(DEEP,), scouts=("pixels", GRID), within=0.25, most_images=100_000),
     Step(names=("finetune",), scouts=(SMALL,), within=0.05),
 )

@@ -37,3 +37,9 @@ def relight(images: Tensor, generator: torch.Generator, *, reach: float) -> Tens
     brightness, contrast = 1 + reach * (2 * draws - 1)
     mean = images.mean((1, 2, 3), keepdim=True)
     return torch.clamp(brightness * (mean + contrast * (images - mean)), 0, 255)
+
+
+def tint(images: Tensor, generator: torch.Generator, *, reach: float) -> Tensor:
+    """Scale each channel of each image by up to 1 ± `reach`, as another lamp would."""
+    draws = torch.rand(*images.shape[:2], 1, 1, generator=generator).to(images.device)
+    return torch.clamp(images * (1 + reach * (2 * draws - 1)), 0, 255)

@@ -2,6 +2,8 @@
 
 from pixelproof.nets.spec import with_classes
 
+DEEP = "deep"  # the one that is built for accuracy on photos; the others are built to be read
+
 _DESIGNS = {
     "mlp": "flatten dense(16) relu dense(10)",
     "cnn": "conv(8,5) relu maxpool(2) conv(16,5) relu maxpool(2) flatten dense(10)",
@@ -13,13 +15,19 @@ _DESIGNS = {
         "conv(16,3,bias=false) maxpool(2) batchnorm relu "
         "conv(16,3,bias=false) batchnorm relu flatten dense(10)"
     ),
+    # It flattens rather than pools its last map, so that it keeps where things are.
+    DEEP: "".join(
+        f"conv({filters},3,padding=1,bias=false) maxpool(2,padding=same) batchnorm relu "
+        for filters in (16, 32, 64, 64)
+    )
+    + "flatten dense(64) relu dense(10)",
 }
 DESIGN_NAMES = tuple(_DESIGNS)
 DIGIT_SHAPE = (1, 28, 28)  # what they were designed for
 
 
 def design(name: str, classes: int = 10) -> str:
-    """The SPEC of `mlp`, `cnn` or `tiny`.
+    """The SPEC of `mlp`, `cnn`, `tiny` or `deep`.
 
     >>> design("mlp", classes=3)
     'flatten dense(16) relu dense(3)'

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pixelproof.errors import InputError
-from pixelproof.nets.augment import shift
+from pixelproof.nets.augment import relight, shift, tint
 from pixelproof.nets.build import Network
 from pixelproof.nets.count import values_held
 
@@ -46,29 +46,32 @@ class Recipe:
         return {name: getattr(self, name) for name in names}
 
 
-def default_epochs(images: int) -> int:
+def default_epochs(images: int, *, relit: bool = False) -> int:
     """Small sets get more passes, so that they too get enough steps.
 
     images: the number of training images.
+    relit:  whether their light is varied, so that they can be shown more often.
 
-    >>> default_epochs(300), default_epochs(60_000)
-    (60, 12)
+    >>> default_epochs(300), default_epochs(300, relit=True), default_epochs(60_000, relit=True)
+    (60, 200, 12)
     """
-    return min(60, max(12, math.ceil(2000 * _batch_size(images) / images)))
+    usual = min(60, max(12, math.ceil(2000 * _batch_size(images) / images)))
+    return max(usual, min(200, 60_000 // images)) if relit else usual
 
 
-def from_scratch(network: Network, images: int, epochs: int) -> Recipe:
-    """One-cycle AdamW on shifted images. The last fifth of the steps see them unshifted.
+def from_scratch(network: Network, images: int, epochs: int, *, relit: bool = False) -> Recipe:
+    """One-cycle AdamW on shifted images. The last steps see them as they are.
 
     network: the network to train. Its widest unit sets the learning rate.
     images:  the number of training images, which sets the batch size.
     epochs:  the number of passes over them.
+    relit:   whether to vary their brightness, contrast and colour too.
     """
     batch_size = _batch_size(images)
     # Adam moves every weight about equally far, so a unit with many inputs needs shorter steps.
     widest = max(part[0].numel() for part in network.parameters())
     rate = min(0.02, 0.25 / math.sqrt(widest)) * math.sqrt(batch_size / 128)
-    reach = round(min(network.input_shape[1:]) / 14)
+    augment = partial(_relit if relit else shift, reach=round(min(network.input_shape[1:]) / 14))
     held = sum(values_held(network.spec, network.input_shape))
     return Recipe(
         epochs=epochs,
@@ -77,10 +80,15 @@ def from_scratch(network: Network, images: int, epochs: int) -> Recipe:
         learning_rate=round(rate, 6),
         weight_decay=0.05,
         balanced=True,
-        augment=partial(shift, reach=reach) if epochs > 2 else None,  # too few to overfit in
-        augmented_share=0.8,
+        augment=augment if epochs > 2 else None,  # too few to overfit in
+        augmented_share=0.95 if relit else 0.8,
         patience=max(5, epochs // 2),  # accuracy often drops at the peak rate, then recovers
     )
+
+
+def _relit(images: Tensor, generator: torch.Generator, *, reach: int) -> Tensor:
+    shifted = shift(images, generator, reach=reach)
+    return tint(relight(shifted, generator, reach=0.3), generator, reach=0.15)
 
 
 def _batch_size(images: int) -> int:
