@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import time
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -124,16 +125,19 @@ def interruption(folder, report):
 
 
 def memory(folder, report):
-    """With the default preset, on images the size of photos."""
-    few, many, photos = 6000, 18_000, folder / "photos"
+    """With the default preset, on images the size of photos.
+
+    A peak varies by some 50 MB between runs, so a slope needs sizes that are far apart.
+    """
+    counts, photos = (6000, 18_000, 48_000), folder / "photos"
     open_backbone("dinov2"), open_backbone("dinov2", size=210), open_backbone("mobilenet", size=210)
     peaks = [
-        run_train(write_images(photos, numbers, PHOTO), folder).megabytes
-        for numbers in (range(few), range(few, many))
+        run_train(write_images(photos, range(*ends), PHOTO), folder).megabytes
+        for ends in pairwise((0, *counts))
     ]
-    slope = (peaks[1] - peaks[0]) * 2**20 / 1000 / (many - few)
-    measured = f"{peaks[0]:,.0f} and {peaks[1]:,.0f} MB: {slope:.1f} kB an image"
-    report(f"{few:,} and {many:,} photos", measured, "8 kB", slope <= 8)
+    slope = np.polyfit(counts, peaks, 1)[0] * 2**20 / 1000
+    measured = f"{', '.join(f'{each:,.0f}' for each in peaks)} MB: {slope:.1f} kB an image"
+    report(f"{counts[0]:,} to {counts[-1]:,} photos", measured, "8 kB", slope <= 8)
 
 
 def million(folder, report):
