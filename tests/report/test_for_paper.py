@@ -12,6 +12,8 @@ from sklearn import metrics
 
 import pixelproof
 from pixelproof.data import read_csv
+from pixelproof.stats.ranking import Ranking
+from pixelproof.tasks.page import ranking_charts
 
 
 @pytest.mark.parametrize("count", [2, 3])
@@ -96,3 +98,15 @@ def test_a_trained_network_has_heat_maps_and_a_learning_curve(tmp_path):
     run = pixelproof.train(data, tmp_path / "run", models="mlp", epochs=10)
     assert len(run.evidence["learning_curve"]) >= 3
     assert "From hiding each square in turn" in run.report.read_text()
+
+
+@pytest.mark.parametrize("positives", [1, 3, 20, 1000])
+def test_the_area_under_a_thinned_curve_is_its_metric(positives):
+    positive = np.arange(3000) < positives
+    scores = np.random.default_rng(0).normal(3 * positive)
+    charts = ranking_charts({"a": Ranking(positive, scores)}).values()
+    oracles = (metrics.roc_auc_score, metrics.average_precision_score)
+    for chart, oracle in zip(charts, oracles, strict=True):
+        xs, ys = np.transpose([(each.x, each.y) for each in chart.lines["a"]])
+        assert len(xs) <= 300
+        assert np.trapezoid(ys, xs) == pytest.approx(oracle(positive, scores), abs=0.002)

@@ -57,5 +57,10 @@ def ranking_charts(rankings: Mapping[str, Ranking]) -> dict[str, Chart]:
 
 
 def curve(xs: Floats, ys: Floats) -> list[Point]:
-    kept = np.unique(np.linspace(0, len(xs) - 1, min(len(xs), _MOST_POINTS)).round().astype(int))
+    """Thinned by distance along it, so that a long step keeps both of its corners."""
+    points = np.stack([xs, ys])
+    steps = np.abs(np.diff(points)) / np.ptp(points, axis=1, keepdims=True).clip(min=1e-12)
+    along = np.append(0, steps.sum(axis=0).cumsum())
+    ends = np.searchsorted(along, np.linspace(0, along[-1], _MOST_POINTS // 2))
+    kept = np.union1d(ends[ends > 0] - 1, ends)
     return [Point(float(xs[at]), float(ys[at]), "") for at in kept]
