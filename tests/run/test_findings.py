@@ -89,6 +89,13 @@ def test_two_classes_that_are_taken_for_each_other_may_be_merged(flawless):
     assert first_step(flawless).startswith("Merge 'a' and 'c'")
 
 
+def test_one_mistake_each_way_between_small_classes_is_no_reason_to_merge(flawless):
+    for number, other in ((0, "c"), (2, "a")):
+        flawless["per_class"][number]["taken_for"] = {other: 1}
+        flawless["per_class"][number]["validation"]["images"] = 4
+    assert "confused pair" not in [each.key for each in findings(flawless)]
+
+
 def test_the_conclusion_and_the_advice_name_the_same_weakest_class(flawless):
     flawless["per_class"][0]["test"]["found"] = 1
     flawless["per_class"][2]["validation"]["found"] = 16

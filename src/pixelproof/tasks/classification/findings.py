@@ -23,6 +23,7 @@ _DOMINANT = 4  # times as many images as all the other classes have
 _GOOD_RECALL = 0.9
 _WEAKER = 0.1  # than the mean recall
 _CONFUSED = 0.2  # of each of two classes' images
+_FEWEST_CONFUSED = 3  # images each way; among many small classes, fewer happen by chance
 
 
 def of_run(
@@ -170,6 +171,7 @@ def _confused_pair(classes: Sequence[ClassRecord]) -> Finding | None:
         (each.name, other): count / each.validation.images
         for each in classes
         for other, count in (each.taken_for or {}).items()
+        if count >= _FEWEST_CONFUSED
     }
     mutual = {pair: min(share, shares.get(pair[::-1], 0)) for pair, share in shares.items()}
     if len(classes) < 3 or max(mutual.values(), default=0) < _CONFUSED:
