@@ -23,8 +23,13 @@ def task(classes):
     return Classification(tuple("abcd"[:classes]))
 
 
-@pytest.mark.parametrize(("classes", "width"), [(2, 12), (4, 12), (3, 400)])
-def test_the_head_agrees_with_a_scikit_learn_pipeline(classes, width):
+@pytest.mark.parametrize(
+    ("classes", "width", "compacts"),
+    [(2, 12, True), (4, 12, True), (3, 400, True), (3, 400, False)],
+)
+def test_the_head_agrees_with_a_scikit_learn_pipeline(classes, width, compacts, monkeypatch):
+    if not compacts:  # as on a set with thousands of images
+        monkeypatch.setattr("pixelproof.models.head._MOST_COMPACTED", 1)
     rng = np.random.default_rng(0)
     labels = np.minimum(rng.geometric(0.6, 150) - 1, classes - 1)
     features = rng.normal(size=(150, width)) + rng.normal(0, 0.5, (classes, width))[labels]
