@@ -11,7 +11,7 @@ _GOOD = 0.95
 _NEXT_PRESET = {"fast": "balanced", "balanced": "best"}
 _PRESET_ADDS = {
     "balanced": "That preset tries stronger models, which look at each patch of the image.",
-    "best": "That preset searches further, with larger backbones or a higher resolution.",
+    "best": "That preset searches further, with larger backbones, more pixels or a network.",
 }
 _GAIN_THAT_MATTERS = 0.015  # of a share
 _ERROR_GAIN_THAT_MATTERS = 0.05  # of an error, against the error itself

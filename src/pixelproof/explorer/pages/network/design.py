@@ -14,7 +14,7 @@ _DESIGNS = {
     "cnn": "cnn: two convolutions",
     "mlp": "mlp: one hidden layer",
     "tiny": "tiny: four convolutions",
-    "deep": "deep: four wider ones, for photos",
+    "deep": "deep: wider, for photos",
 }
 _WORDS = (
     "conv(filters, kernel, stride, padding), dense(units), maxpool, avgpool, blurpool, "
