@@ -14,8 +14,8 @@ def named(page, name):
 
 
 def notice(page):
-    """The topmost. A card that is loading shows one too, and `expect` fails at once on two."""
-    return page.locator(".notice:visible").first
+    """A card that is still loading shows an empty one, and `expect` fails at once on two."""
+    return page.locator(".notice:visible:not(:empty)")
 
 
 def open_topic(page, name):
