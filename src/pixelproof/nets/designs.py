@@ -2,7 +2,7 @@
 
 from pixelproof.nets.spec import with_classes
 
-DEEP = "deep"  # the one that is built for accuracy on photos; the others are built to be read
+DEEP = "deep"  # for photos; the others are for digits
 
 _DESIGNS = {
     "mlp": "flatten dense(16) relu dense(10)",
@@ -23,7 +23,7 @@ _DESIGNS = {
     + "flatten dense(64) relu dense(10)",
 }
 DESIGN_NAMES = tuple(_DESIGNS)
-DIGIT_SHAPE = (1, 28, 28)  # what they were designed for
+DIGIT_SHAPE = (1, 28, 28)  # what their summaries assume
 
 
 def design(name: str, classes: int = 10) -> str:
