@@ -1,10 +1,14 @@
 import io
+from functools import partial
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
 from pydicom import uid
+from pydicom.encaps import encapsulate
+from pydicom.pixels import convert_color_space
 
 import pixelproof
 from pixelproof.data import DecodeOptions, as_source, decode, read_catalogue, read_image, survey
@@ -101,3 +105,68 @@ def test_patients_are_groups_and_no_tag_reaches_the_run(tmp_path, capfd):
     written = [file.read_bytes() for file in run.folder.rglob("*") if file.is_file()]
     for content in (*written, "".join(capfd.readouterr()).encode()):
         assert not any(secret in content for secret in (b"MRN7731", b"Quux", b"19570203"))
+
+
+def peaks(contents, decoding=None):
+    sources = list(map(as_source, contents))
+    decoding = decoding or survey(sources, DecodeOptions()).decoding
+    return [int(decode(source, decoding).max()) for source in sources]
+
+
+@pytest.mark.parametrize("kind", ["MONOCHROME1", "MONOCHROME2"])
+@pytest.mark.parametrize("dimmed", [1, 5])
+def test_one_picture_reads_alike_at_any_bit_depth(kind, dimmed):
+    files = [dicom(RAMP // dimmed << (bits - 12), kind, bits) for bits in (12, 14, 16)]
+    assert peaks(files) == [255] * 3
+
+
+@pytest.mark.parametrize(("trained", "new"), [(12, 16), (12, 14), (16, 12)])
+def test_a_new_file_of_another_depth_is_brought_to_the_runs(trained, new):
+    source = as_source(dicom(RAMP << (trained - 12), bits=trained))
+    stored = DecodeOptions.from_json(survey([source], DecodeOptions()).decoding.to_json())
+
+    files = [dicom(RAMP // by << (new - 12), bits=new) for by in (1, 2)]
+    assert peaks(files, stored) == pytest.approx([255, 128], abs=1)
+
+
+def test_the_same_numbers_in_a_larger_type_are_not_scaled():
+    files = [dicom(RAMP, bits=bits) for bits in (12, 16)]
+
+    assert peaks(files) == [255, 255]
+    for trained in files:
+        assert peaks(files, survey([as_source(trained)], DecodeOptions()).decoding) == [255, 255]
+
+
+def in_ycbcr(rgb, syntax, encode):
+    file = pydicom.dcmread(io.BytesIO(dicom(rgb, "RGB", 8)))
+    file.PixelData = encapsulate([encode(convert_color_space(rgb, "RGB", "YBR_FULL"))])
+    file.PhotometricInterpretation, file.file_meta.TransferSyntaxUID = "YBR_FULL", syntax
+    file.save_as(stream := io.BytesIO(), implicit_vr=False, enforce_file_format=True)
+    return as_source(stream.getvalue())
+
+
+AS_YCBCR = {"colorspace": "YCbCr", "outcolorspace": "YCbCr"}
+
+
+@pytest.mark.parametrize(
+    ("syntax", "encode"),
+    [
+        (uid.JPEGLSLossless, imagecodecs.jpegls_encode),
+        (uid.JPEGLosslessSV1, partial(imagecodecs.jpeg8_encode, lossless=True)),
+        (uid.JPEGLosslessSV1, partial(imagecodecs.jpeg8_encode, lossless=True, **AS_YCBCR)),
+        (uid.HTJ2KLossless, partial(imagecodecs.htj2k_encode, reversible=True, rgb=False)),
+        (uid.JPEGExtended12Bit, partial(imagecodecs.jpeg8_encode, level=100, **AS_YCBCR)),
+    ],
+)
+def test_ycbcr_becomes_rgb_under_each_codec(syntax, encode, photo):
+    read = decode(in_ycbcr(photo, syntax, encode), DecodeOptions())
+    assert np.abs(read - photo.astype(int)).mean() < 1.5
+
+
+def test_a_run_of_format_2_reads_files_as_it_was_trained(photo):
+    stored = DecodeOptions.from_json({"value_range": [[0, 65280]], "depth": "deep"})
+    assert peaks([dicom(RAMP << (bits - 12), bits=bits) for bits in (12, 16)], stored) == [16, 255]
+
+    colour = in_ycbcr(photo, uid.JPEGLSLossless, imagecodecs.jpegls_encode)
+    read = decode(colour, DecodeOptions.from_json({"depth": "8-bit"}))
+    np.testing.assert_array_equal(read, convert_color_space(photo, "RGB", "YBR_FULL"))

@@ -29,11 +29,11 @@ def decode(
     A video gives its middle frame. Raises UnreadableImage.
     """
     if is_video(source):
-        (middle,) = sample_frames(source, 1)
+        (middle,) = sample_frames(source, decoding, 1)
         source = MemorySource(middle.pixels)
     with blaming(source):
         content = source.content()
-        opened = open_content(content, decoding.channels)
+        opened = open_content(content, decoding.channels, decoding.version)
         require_fitting_depth(content, opened, decoding)
         if isinstance(opened, Planes):
             return _render_planes(
@@ -49,7 +49,7 @@ def decode_frames(
 ) -> list[NDArray[np.uint8]]:
     """As `decode`, but every sampled frame of a clip. A still image is its one frame."""
     if is_video(source):
-        sources = (MemorySource(frame.pixels) for frame in sample_frames(source))
+        sources = (MemorySource(frame.pixels) for frame in sample_frames(source, decoding))
     elif isinstance(source, MemoryClip):
         sources = (MemorySource(pixels) for pixels in source.frames)
     else:
@@ -63,7 +63,8 @@ def decode_preview(
     """As `decode`, but a video is a strip of frames from its start, its middle and its end."""
     if not is_video(source):
         return decode(source, decoding, at_least)
-    frames = [decode(MemorySource(f.pixels), decoding, at_least) for f in sample_frames(source, 3)]
+    sampled = sample_frames(source, decoding, 3)
+    frames = [decode(MemorySource(frame.pixels), decoding, at_least) for frame in sampled]
     edge = max(1, frames[0].shape[1] // 40)
     framed = [np.pad(each, ((edge, edge), (edge, edge), (0, 0))) for each in frames]
     return np.hstack([each for each in framed if each.shape == framed[0].shape])

@@ -1,6 +1,7 @@
 """Images deeper than 8 bits: finding their value range, and mapping it to 0..255."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,12 +62,12 @@ def shared_range(extents: Sequence[NDArray[np.float64]]) -> ValueRange:
 
 
 def _channel_range(lows: NDArray[np.float64], highs: NDArray[np.float64]) -> tuple[float, float]:
-    # So few may be freaks that a rare class which is simply brighter still counts.
-    freaks = max(1, len(lows) // 50) if len(lows) >= 10 else 0
-    low, high = np.sort(lows)[freaks], np.sort(highs)[-1 - freaks]
+    # So few may be outliers that a rare class which is simply brighter still counts.
+    outliers = max(1, len(lows) // 50) if len(lows) >= 10 else 0
+    low, high = np.sort(lows)[outliers], np.sort(highs)[-1 - outliers]
     # A dim, even background has a tiny span, next to which any real signal would seem far.
-    reach = _FAR_SPANS * max(high - low, abs(high)) or np.inf
-    low, high = lows[lows >= low - reach].min(), highs[highs <= high + reach].max()
+    margin = _FAR_SPANS * max(high - low, abs(high)) or np.inf
+    low, high = lows[lows >= low - margin].min(), highs[highs <= high + margin].max()
     padding = 0.0 if low < high else max(0.5, abs(high) * 1e-6)
     return float(low - padding), float(high + padding)
 
@@ -86,15 +87,38 @@ def to_8_bits(planes: Planes, decoding: DecodeOptions) -> NDArray[np.uint8]:
     require_fit(planes, decoding)
     if decoding.value_range is None:
         return _by_type(planes)
-    return _rescale(planes.values, decoding.value_range)
+    return _rescale(_at_common_depth(planes, decoding).values, decoding.value_range)
+
+
+def common_full_scale(peaks: Sequence[tuple[int, float]]) -> int | None:
+    """From each 16-bit image's full scale and highest value: the full scale to bring all to.
+
+    None where the deepest images only keep smaller numbers in a larger type, as scanners do, so
+    that values compare as they are stored.
+    """
+    if not peaks:
+        return None
+    least, most = min(peaks)[0], max(peaks)[0]
+    typical_peak = np.median([peak for full_scale, peak in peaks if full_scale == most])
+    return most if typical_peak > (least if least < most else most / 4) else None
+
+
+def _at_common_depth(planes: Planes, decoding: DecodeOptions) -> Planes:
+    common = decoding.full_scale
+    if common is None or planes.values.dtype != np.uint16 or planes.full_scale == common:
+        return planes
+    if planes.full_scale > common and extent(planes).max() <= common:  # as 12 bits saved in 16
+        return planes
+    scaled = planes.values * np.float32(common / planes.full_scale)
+    return replace(planes, values=scaled.round().astype(np.uint16))
 
 
 def require_fit(planes: Planes, decoding: DecodeOptions) -> None:
-    """Refuse a deep image that `reading` would turn plain black or white."""
+    """Refuse a deep image that `decoding` would turn plain black or white."""
     if decoding.value_range is None:
         _require_photo(planes)
     elif decoding.depth is not None:  # a range that the caller chose may clip all it likes
-        _require_same_scale(planes, decoding.value_range)
+        _require_same_scale(_at_common_depth(planes, decoding), decoding.value_range)
 
 
 def stretched(planes: Planes) -> NDArray[np.uint8]:

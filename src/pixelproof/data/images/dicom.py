@@ -13,6 +13,7 @@ from pydicom.encaps import get_frame
 from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
 from pydicom.pixels.utils import pixel_array
 
+from pixelproof.data.images.options import DECODER_VERSION
 from pixelproof.data.images.planes import Planes, require_size
 from pixelproof.data.limits import MAX_BYTES
 from pixelproof.data.storage.sources import StoredFile, Unreachable, UnreadableImage
@@ -23,12 +24,13 @@ _CODECS = {
     **dict.fromkeys((uid.JPEGLSLossless, uid.JPEGLSNearLossless), "jpegls_decode"),
     **dict.fromkeys((uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K), "jpeg2k_decode"),
 }
+_YCBCR_TO_RGB = np.array([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]], np.float32)
 
 # Its remarks quote the values of tags, which may identify a patient.
 warnings.filterwarnings("ignore", module="pydicom")
 
 
-def read_planes(content: bytes) -> Planes:
+def read_planes(content: bytes, version: int = DECODER_VERSION) -> Planes:
     """The first frame, in the modality's units, with high values bright."""
     file = pydicom.dcmread(io.BytesIO(content), force=True)
     if not {"PixelData", "FloatPixelData", "DoubleFloatPixelData"} & set(file.dir("PixelData")):
@@ -43,6 +45,8 @@ def read_planes(content: bytes) -> Planes:
         values = (values >> 8).astype(np.uint8) if values.max() > 255 else values.astype(np.uint8)
     elif values.ndim == 2:
         values = _measured(values, file)
+    elif version > 1 and _is_left_in_ycbcr(file):
+        values = _ycbcr_to_rgb(values, bits)
     return Planes(
         values=np.atleast_3d(values),
         format="DICOM",
@@ -83,6 +87,19 @@ def _first_frame(file: Any, frames: int) -> NDArray[Any]:
         unused = 8 * values.itemsize - file.BitsStored
         values = (values << unused).view(f"i{values.itemsize}") >> unused
     return np.asarray(values)
+
+
+def _is_left_in_ycbcr(file: Any) -> bool:
+    """pydicom converts what it decodes itself, and libjpeg what is lossy."""
+    syntax = file.file_meta.TransferSyntaxUID
+    is_raw = syntax in _CODECS and syntax != uid.JPEGExtended12Bit
+    return is_raw and file.PhotometricInterpretation in ("YBR_FULL", "YBR_FULL_422")
+
+
+def _ycbcr_to_rgb(values: NDArray[Any], bits: int) -> NDArray[Any]:
+    """pydicom's own conversion takes 8 bits only."""
+    centred = values - np.array([0, 1, 1], np.float32) * 2 ** (bits - 1)
+    return np.asarray((centred @ _YCBCR_TO_RGB.T).round().clip(0, 2**bits - 1), values.dtype)
 
 
 def _measured(stored: NDArray[Any], file: Any) -> NDArray[Any]:

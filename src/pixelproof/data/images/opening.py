@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
 
+from pixelproof.data.images.options import DECODER_VERSION
 from pixelproof.data.images.planes import (
     Planes,
     channel_place,
@@ -105,12 +106,14 @@ def _reason(error: Exception) -> str:
     return "truncated or damaged"
 
 
-def open_content(content: Content, channels: Sequence[str] | None) -> Picture | Planes:
+def open_content(
+    content: Content, channels: Sequence[str] | None, version: int = DECODER_VERSION
+) -> Picture | Planes:
     """Open an image. Planes come back with at most three channels."""
     if isinstance(content, Mapping):
-        return _join(content, channels)
+        return _join(content, channels, version)
     if isinstance(content, bytes):
-        opened = _open_file(content, picking_channels=channels is not None)
+        opened = _open_file(content, version, picking_channels=channels is not None)
     elif isinstance(content, Image.Image):
         opened = _sort_by_depth(content, "PIL image", None)
     else:
@@ -130,17 +133,18 @@ def orientation_of(image: Image.Image) -> int:
     return int(orientation) if orientation and orientation in range(1, 9) else 1
 
 
-def _open_file(content: bytes, *, picking_channels: bool) -> Picture | Planes:
+def _open_file(content: bytes, version: int, *, picking_channels: bool) -> Picture | Planes:
     kind = require_format(content, "the image")
     several = "first frame of an animation"
     if kind == "DICOM":
         from pixelproof.data.images import dicom
 
-        return dicom.read_planes(content)
+        return dicom.read_planes(content, version)
     if kind == "TIFF":
         from pixelproof.data.images import tiff
 
-        if planes := tiff.read_planes(content, picking_channels=picking_channels):
+        planes = tiff.read_planes(content, picking_channels=picking_channels)
+        if planes:
             return planes
     if kind in ("TIFF", "HEIC"):
         several = "first page of several"
@@ -190,13 +194,13 @@ def _as_planes(opened: Picture | Planes) -> Planes:
     return Planes(values=values, format=opened.format, note=opened.note)
 
 
-def _join(files: Mapping[str, ImageSource], channels: Sequence[str] | None) -> Planes:
+def _join(files: Mapping[str, ImageSource], channels: Sequence[str] | None, version: int) -> Planes:
     names = list(files)
     if channels is None and len(names) > 3:
         listed = ", ".join(names)
         raise UnreadableImage(f"{len(names)} channels ({listed}); pick up to three with --channels")
     picked = [names[channel_place(channel, names, len(names))] for channel in channels or names]
-    parts = [_as_planes(open_content(files[name].content(), None)) for name in picked]
+    parts = [_as_planes(open_content(files[name].content(), None, version)) for name in picked]
     if len({(part.size, part.deep) for part in parts}) > 1:
         raise UnreadableImage("its channel files differ in size or depth")
     # Microscopes export a channel tinted for display; the brightest component is the signal.

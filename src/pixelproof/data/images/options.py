@@ -11,6 +11,9 @@ from pixelproof.errors import InputError
 ValueRange = tuple[tuple[float, float], ...]  # (low, high) for each channel, or one pair for all
 Depth = Literal["8-bit", "deep", "mixed"]
 
+# Raise it when a file would give other pixels, and keep the earlier reading for stored runs.
+DECODER_VERSION = 2
+
 
 @dataclass(frozen=True, kw_only=True)
 class DecodeOptions:
@@ -20,6 +23,10 @@ class DecodeOptions:
     channels: tuple[str, ...] | None = None  # names, or numbers counted from 1
     channel_pattern: str | None = None
     depth: Depth | None = None  # of the surveyed images; once set, no survey moves the range
+    full_scale: int | None = (
+        None  # white at the range's bit depth, which other depths are scaled to
+    )
+    version: int = DECODER_VERSION
 
     def __post_init__(self) -> None:
         # Equal settings must be equal objects, whether they came from JSON or from an option.
@@ -37,6 +44,7 @@ class DecodeOptions:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """Read what `to_json` gave, which may be stored among other keys."""
+        stored = {"version": 1} | stored  # formats 1 and 2 do not store it
         return cls(**{each.name: stored.get(each.name) for each in fields(cls)})
 
 

@@ -18,7 +18,7 @@ from pixelproof.data.images.decoding import decode, read_image, require_fitting_
 from pixelproof.data.images.opening import Picture, blaming, open_content
 from pixelproof.data.images.options import DecodeOptions
 from pixelproof.data.images.planes import Planes, channel_place
-from pixelproof.data.images.video import FRAMES, MemoryClip, is_video, video_size
+from pixelproof.data.images.video import FRAMES, MemoryClip, deep_planes, is_video, video_size
 from pixelproof.data.storage.formats import ends_properly
 from pixelproof.data.storage.sources import (
     ChannelFiles,
@@ -54,10 +54,11 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class _Look:
+class _Inspection:
     facts: ImageInfo | UnreadableImage
     extent: NDArray[np.float64] | None = None  # of a deep image
-    full_scale: float | None = None
+    full_scale: float = 0
+    is_16_bit: bool = False  # unsigned, of which it may use fewer
 
 
 def survey(
@@ -72,45 +73,67 @@ def survey(
     if not is_settled:
         decoding = _with_channel_names(decoding, sources)
     workers = workers or Threads(min(_MAX_THREADS, core_count()))
-    found = workers.map(partial(_look_at_each, decoding, is_settled), sources, _BATCH)
-    looks = list(track(found, "Checking images", len(sources)))
-    facts = tuple(look.facts for look in looks)
-    return Survey(facts=facts, decoding=decoding if is_settled else _with_range(decoding, looks))
+    found = workers.map(partial(_inspect_each, decoding, is_settled), sources, _BATCH)
+    inspections = list(track(found, "Checking images", len(sources)))
+    facts = tuple(each.facts for each in inspections)
+    return Survey(
+        facts=facts, decoding=decoding if is_settled else _with_range(decoding, inspections)
+    )
 
 
-def _look_at_each(
+def _inspect_each(
     decoding: DecodeOptions, is_settled: bool, sources: Sequence[ImageSource]
-) -> list[_Look]:
-    return [_look_at(source, decoding, is_settled) for source in sources]
+) -> list[_Inspection]:
+    return [_inspect(source, decoding, is_settled) for source in sources]
 
 
-def _look_at(source: ImageSource, decoding: DecodeOptions, is_settled: bool) -> _Look:
+def _inspect(source: ImageSource, decoding: DecodeOptions, is_settled: bool) -> _Inspection:
     try:
         with blaming(source):
             if is_video(source):
-                return _Look(_video_info(source))
+                return _inspect_video(source, decoding, is_settled)
             content = source.content()
-            opened = open_content(content, decoding.channels)
+            opened = open_content(content, decoding.channels, decoding.version)
             require_fitting_depth(content, opened, decoding)
             facts = _facts(content, opened)
             if isinstance(opened, Picture):
                 if isinstance(content, bytes) and not ends_properly(content):
                     decode(source, decoding, at_least=1)
-            elif opened.deep and is_settled:
-                depth.require_fit(opened, decoding)
             elif opened.deep:
-                return _Look(facts, depth.extent(opened), opened.full_scale)
-            return _Look(facts)
+                return _inspect_deep(facts, opened, decoding, is_settled)
+            return _Inspection(facts)
     except UnreadableImage as error:
-        return _Look(UnreadableImage(error.reason, error.name))  # a traceback would hold the file
+        return _Inspection(
+            UnreadableImage(error.reason, error.name)
+        )  # a traceback would hold the file
 
 
-def _video_info(file: StoredFile) -> ImageInfo:
+def _inspect_video(file: StoredFile, decoding: DecodeOptions, is_settled: bool) -> _Inspection:
     width, height = video_size(file)
-    digest = content_digest(file, DecodeOptions())
-    note = f"a video, by {FRAMES} frames spread over it"
-    return ImageInfo(
-        digest=digest, width=width, height=height, format="video", deep=False, note=note
+    planes = deep_planes(file) if decoding.version > 1 else None
+    facts = ImageInfo(
+        digest=content_digest(file, decoding),
+        width=width,
+        height=height,
+        format="video",
+        deep=planes is not None,
+        note=f"a video, by {FRAMES} frames spread over it",
+    )
+    if planes is not None:
+        return _inspect_deep(facts, planes, decoding, is_settled)
+    if decoding.version > 1:
+        depth.require_8_bits_fit(decoding)
+    return _Inspection(facts)
+
+
+def _inspect_deep(
+    facts: ImageInfo, planes: Planes, decoding: DecodeOptions, is_settled: bool
+) -> _Inspection:
+    if is_settled:
+        depth.require_fit(planes, decoding)
+        return _Inspection(facts)
+    return _Inspection(
+        facts, depth.extent(planes), planes.full_scale, planes.values.dtype == np.uint16
     )
 
 
@@ -154,9 +177,10 @@ def content_digest(source: ImageSource, decoding: DecodeOptions) -> str:
         if is_video(source):
             with source.open() as stream:
                 return hashlib.file_digest(cast(BufferedReader, stream), "sha256").hexdigest()
-        if isinstance(content := source.content(), bytes):
+        content = source.content()
+        if isinstance(content, bytes):
             return hashlib.sha256(content).hexdigest()
-        return _digest(content, open_content(content, decoding.channels))
+        return _digest(content, open_content(content, decoding.channels, decoding.version))
 
 
 def _digest(content: Content, opened: Picture | Planes) -> str:
@@ -186,15 +210,23 @@ def _with_channel_names(decoding: DecodeOptions, sources: Sequence[ImageSource])
     return replace(decoding, channels=tuple(names[place] for place in places))
 
 
-def _with_range(decoding: DecodeOptions, looks: Sequence[_Look]) -> DecodeOptions:
-    extents = [look.extent for look in looks if look.extent is not None]
-    if not extents:
+def _with_range(decoding: DecodeOptions, inspections: Sequence[_Inspection]) -> DecodeOptions:
+    deep = [(each, each.extent) for each in inspections if each.extent is not None]
+    if not deep:
         return replace(decoding, depth="8-bit")
-    value_range = depth.shared_range(extents)
-    if not any(isinstance(look.facts, ImageInfo) and not look.facts.deep for look in looks):
+    peaks = [(int(each.full_scale), extent.max()) for each, extent in deep if each.is_16_bit]
+    common = depth.common_full_scale(peaks)
+    decoding = replace(decoding, full_scale=common)
+    value_range = depth.shared_range(
+        [
+            extent * (common / each.full_scale) if common and each.is_16_bit else extent
+            for each, extent in deep
+        ]
+    )
+    if not any(isinstance(each.facts, ImageInfo) and not each.facts.deep for each in inspections):
         return replace(decoding, value_range=value_range, depth="deep")
     # A 16-bit export among 8-bit photos is on their scale already: stretching would set it apart.
-    white = max(look.full_scale or 0 for look in looks)
+    white = max(each.full_scale for each in inspections)
     if depth.fills_its_type(float(np.min(value_range)), float(np.max(value_range)), white):
         value_range = ((0, white),)
     return replace(decoding, value_range=value_range, depth="mixed")

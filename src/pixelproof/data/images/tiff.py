@@ -41,13 +41,15 @@ def read_planes(content: bytes, *, picking_channels: bool) -> Planes | None:
         arrays = [each.asarray(maxworkers=1) for each in series]
         stored = np.stack(arrays) if len(arrays) > 1 else arrays[0]
         values, notes = _flatten(stored, axes, picking_channels)
+        if len(file.series) > len(series):
+            notes.append(FIRST_PAGE)
         planes = Planes(
             values=upright(_with_black_at_zero(values, page), page.tags.valueof("Orientation", 1)),
             format="TIFF",
             names=_channel_names(file, values.shape[2]),
             bits=page.bitspersample if values.dtype.kind == "u" else None,
             profile=page.iccprofile,
-            note="; ".join(notes + [FIRST_PAGE] * (len(file.series) > len(series))) or None,
+            note="; ".join(notes) or None,
         )
     has_alpha = _has_alpha(page) and values.shape[2] == page.samplesperpixel
     return split_likely_opacity(planes) if has_alpha and not picking_channels else planes
@@ -127,8 +129,10 @@ def _flatten(
             values = np.fmax.reduce(values, axis=place)
         elif note != _PAGES_AS_CHANNELS:
             values = values.take(0, axis=place)
-        axes = axes[:place] + "C" * (note == _PAGES_AS_CHANNELS) + axes[place + 1 :]
-        notes += [note] * (length > 1)
+        remaining = "C" if note == _PAGES_AS_CHANNELS else ""
+        axes = axes[:place] + remaining + axes[place + 1 :]
+        if length > 1:
+            notes.append(note)
     values = np.moveaxis(values, (axes.index("Y"), axes.index("X")), (0, 1))
     return values.reshape(*values.shape[:2], -1), notes
 
