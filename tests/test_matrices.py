@@ -51,7 +51,15 @@ def test_a_run_is_the_same_with_every_array_on_disk(task, tmp_path, request):
     np.testing.assert_array_equal(run.embeddings, in_memory.embeddings)
 
 
-def test_ctrl_c_stops_fits_in_other_threads():
+@pytest.fixture
+def ctrl_c():
+    """A process that a shell starts in the background ignores SIGINT."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_ctrl_c_stops_fits_in_other_threads(ctrl_c):
     ended_by_themselves, pause = [], threading.Event()
 
     def fit(number):

@@ -70,7 +70,8 @@ def in_parallel(fit: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
 
 def stop_if_interrupted() -> None:
     """For the loops of a long fit, since Ctrl+C reaches only the main thread."""
-    if (interrupted := getattr(_thread, "interrupted", None)) and interrupted.is_set():
+    interrupted = getattr(_thread, "interrupted", None)
+    if interrupted and interrupted.is_set():
         raise KeyboardInterrupt
 
 

@@ -1,10 +1,14 @@
 import asyncio
 import json
 import os
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from urllib.parse import urlsplit
 
+import httpx2 as httpx
 import pytest
 from fastapi.testclient import TestClient
 
@@ -77,7 +81,11 @@ def test_overload_is_refused_at_once_and_passes():
         release, statuses = asyncio.Event(), []
 
         async def slow(scope, receive, send):
+            await receive()
             await release.wait()
+
+        async def receive():
+            return {"type": "http.request", "body": b"whole"}
 
         async def send(message):
             statuses.append(message.get("status"))
@@ -88,40 +96,76 @@ def test_overload_is_refused_at_once_and_passes():
             "path": "/",
             "headers": [(b"host", b"localhost")],
         }
-        guarded = guard.Guard(slow, None)
+        guarded = guard.RequestGuard(slow, None)
         waiting = [
-            asyncio.create_task(guarded(scope, None, send)) for _ in range(guard.MOST_WAITING)
+            asyncio.create_task(guarded(scope, receive, send)) for _ in range(guard.MOST_WAITING)
         ]
         await asyncio.sleep(0)
-        await guarded(scope, None, send)
+        await guarded(scope, receive, send)
         release.set()
-        await asyncio.gather(*waiting, guarded(scope, None, send))
+        await asyncio.gather(*waiting, guarded(scope, receive, send))
         return statuses
 
     with ThreadPoolExecutor(1) as pool:  # the browser's driver may hold this thread's event loop
         assert pool.submit(asyncio.run, scenario()).result() == [503, None]
 
 
-def test_the_command_serves_many_clients_without_torch(run, data):
-    import httpx2 as httpx
-
-    script = "import sys; sys.modules['torch'] = None; from pixelproof.cli.app import main; main()"
+@contextmanager
+def serving(run, setup="pass"):
+    """The command, with no torch; gives its process and a client."""
+    script = f"import sys; sys.modules['torch'] = None; {setup}; "
+    script += "from pixelproof.cli.app import main; main()"
     command = [sys.executable, "-c", script, "serve", run.folder, "--port", "0"]
     environment = {key: value for key, value in os.environ.items() if key != "PIXELPROOF_TOKEN"}
-    paths = sorted(data.rglob("*.png")) * 3
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
-            with (
-                httpx.Client(
-                    base_url=process.stdout.readline().strip(), trust_env=False, timeout=60
-                ) as web,
-                ThreadPoolExecutor(16) as pool,
-            ):
-                replies = list(
-                    pool.map(lambda path: web.post("/predict", files=uploads(path)), paths)
-                )
+            address = process.stdout.readline().strip()
+            with httpx.Client(base_url=address, trust_env=False, timeout=60) as web:
+                yield process, web
         finally:
-            process.terminate()
+            process.kill()
+
+
+def stalled_upload(web):
+    address = urlsplit(str(web.base_url))
+    connection = socket.create_connection((address.hostname, address.port), timeout=60)
+    connection.sendall(
+        b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999\r\n"
+        b"Content-Type: multipart/form-data; boundary=x\r\n\r\n--x\r\n"
+    )
+    return connection
+
+
+def test_the_command_serves_many_clients_without_torch(run, data):
+    paths = sorted(data.rglob("*.png")) * 3
+    with serving(run) as (_, web), ThreadPoolExecutor(16) as pool:
+        replies = list(pool.map(lambda path: web.post("/predict", files=uploads(path)), paths))
 
     answers = [(each["path"], each["label"]) for reply in replies for each in reply.json()]
     assert answers == [(str(path), path.parent.name) for path in paths]
+
+
+def test_stalled_uploads_block_neither_others_nor_the_end(run, data):
+    patient = "from pixelproof.serving import guard; guard.MOST_SILENT_SECONDS = 999"
+    with serving(run, patient) as (process, web), ExitStack() as connections:
+        for _ in range(guard.MOST_WAITING + 1):
+            connections.enter_context(stalled_upload(web))
+
+        assert web.post("/predict", files=uploads(data / "left/0-000.png")).status_code == 200
+        process.terminate()
+        process.wait(timeout=60)
+
+
+def test_a_stalled_upload_is_told_so_and_dropped(run):
+    hasty = "from pixelproof.serving import guard; guard.MOST_SILENT_SECONDS = 0.1"
+    with serving(run, hasty) as (_, web), stalled_upload(web) as connection:
+        assert connection.makefile("rb").read().startswith(b"HTTP/1.1 408")
+
+
+def test_uploads_together_are_held_to_a_limit_that_frees_itself(run, data, monkeypatch):
+    service, files = client(run), uploads(data / "left/0-000.png")
+    monkeypatch.setattr(guard, "MOST_HELD_BYTES", len(files[0][1][1]) + 1000)
+
+    statuses = [service.post("/predict", files=files * count).status_code for count in (1, 3, 1)]
+
+    assert statuses == [200, 503, 200]

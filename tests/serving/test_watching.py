@@ -5,8 +5,10 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pydicom
 import pytest
 from drawings import marked, save
 from PIL import Image
@@ -34,6 +36,32 @@ def test_each_file_comes_once_and_only_when_it_is_whole(data, tmp_path):
     (tmp_path / "never.png").write_bytes(whole[:500])
     assert looks(watcher, 10) == ["copy.png", "slow.png"]
     assert looks(watcher, 200) == ["never.png"]
+
+
+def test_a_folder_may_be_away_for_a_while_and_nothing_comes_twice(data, tmp_path):
+    folder = tmp_path / "share"
+    folder.mkdir()
+    watcher = Watcher([str(folder)], DecodeOptions())
+    shutil.copy(data / "left/0-000.png", folder / "old.png")
+    assert looks(watcher, 5) == ["old.png"]
+
+    away = folder.rename(tmp_path / "away")
+    assert looks(watcher, 5) == []
+    shutil.copy(data / "left/0-001.png", away / "new.png")
+    away.rename(folder)
+
+    assert looks(watcher, 5) == ["new.png"]
+
+
+def test_dicom_files_need_no_suffix(tmp_path):
+    scan = Path(pydicom.__file__).parent / "data/test_files/CT_small.dcm"
+    for name in ("IM0001", "1.2.840.77", "IM0002.part"):
+        shutil.copy(scan, tmp_path / name)
+    (tmp_path / "README").write_text("Not an image")
+
+    watcher = Watcher([str(tmp_path)], DecodeOptions(value_range=(-1000, 1000)))
+
+    assert looks(watcher, 130) == ["1.2.840.77", "IM0001"]
 
 
 def test_the_command_prints_a_row_while_it_goes_on_watching(run, data, tmp_path):
@@ -82,6 +110,22 @@ def test_heat_maps_mirror_the_folders_and_light_up_the_evidence(any_run, tmp_pat
         tmp_path / "new/a/1.png"
     )
     assert np.abs(tint[:16]).mean() > 2 * np.abs(tint[16:]).mean()  # both marks lie in the top half
+
+
+def test_each_image_gets_its_own_heat_map_and_no_file_is_overwritten(run, data, tmp_path, cli):
+    new, maps = tmp_path / "new", tmp_path / "maps"
+    new.mkdir()
+    maps.mkdir()
+    names = ["a:b.png", "a_b.png", "a%3Ab.png", "é" * 124 + "1.png", "é" * 124 + "2.png"]
+    for name, image in zip(names, sorted(data.glob("left/*.png")), strict=False):
+        shutil.copy(image, new / name)
+    (maps / "a_b.png.heatmap.png").write_text("earlier")
+
+    assert cli("predict", run.folder, new, "--heatmaps", maps).returncode == 0
+
+    assert len({path.read_bytes() for path in maps.iterdir()}) == len(names) + 1
+    assert (maps / "a_b.png.heatmap.png").read_text() == "earlier"
+    assert (maps / "a_b.png-2.heatmap.png").exists()
 
 
 def test_with_a_class_to_catch_a_row_says_what_to_act_on(data, tmp_path, cli):

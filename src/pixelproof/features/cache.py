@@ -94,7 +94,8 @@ def _picked(
 
 @contextmanager
 def open_cache() -> Iterator[FeatureCache]:
-    if is_address(place := os.environ.get("PIXELPROOF_CACHE", "")):
+    place = os.environ.get("PIXELPROOF_CACHE", "")
+    if is_address(place):
         address = Address(place)
         try:
             yield RemoteCache(address)

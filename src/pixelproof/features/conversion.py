@@ -132,7 +132,8 @@ def _add_classifier(folder: Path, about: Converted, weights: Path | None) -> Non
         layers = Normalise(network.pretrained_cfg), network, torch.nn.Softmax(1)
         graph = to_onnx(torch.nn.Sequential(*layers), about.size, ["probabilities"])
         onnx.helper.set_model_props(graph, {"labels": json.dumps(imagenet_labels())})
-        (path := folder / CLASSIFIER_GRAPH).write_bytes(graph.SerializeToString())
+        path = folder / CLASSIFIER_GRAPH
+        path.write_bytes(graph.SerializeToString())
         _write_record(folder, replace(about, graphs=about.graphs | {path.name: _digest(path)}))
 
 

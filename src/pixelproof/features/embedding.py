@@ -72,7 +72,8 @@ class Embedding:
         found: list[dict[str, NDArray[Any]]] = [{} for _ in requests]
         for each in sorted(self.extractors, key=lambda each: not isinstance(each, _SharesPass)):
             lacking = (at for at in pixels if each.key not in found[at])
-            if wanted := [at for at in lacking if each.key in requests[at].keys]:
+            wanted = [at for at in lacking if each.key in requests[at].keys]
+            if wanted:
                 clips = [pixels[at][each.size] for at in wanted]
                 ends = np.cumsum([len(frames) for frames in clips])[:-1]
                 for key, batch in _rows_by_key(each, np.concatenate(clips)).items():

@@ -125,11 +125,11 @@ class ImageSet:
     ) -> dict[int, UnreadableImage]:
         by_key = {each.key: each for each in extractors}
         filled = {key: self.store.has(each) for key, each in by_key.items()}
-        lacking = {
-            row: keys
-            for row in self.rows.tolist()
-            if (keys := [key for key in by_key if not filled[key][row]])
-        }
+        lacking = {}
+        for row in self.rows.tolist():
+            keys = [key for key in by_key if not filled[key][row]]
+            if keys:
+                lacking[row] = keys
         embedding = Embedding(extractors, self.decoding)
         requests = [
             Request(self.sources[row], self.digests[row] if self.digests else None, keys)
@@ -157,6 +157,7 @@ class ImageSet:
     ) -> None:
         for each in extractors:
             rows = [row for row, keys in new.items() if each.key in keys]
-            if rows and self.digests is not None and (recipe := self._recipe(each)):
+            recipe = self._recipe(each)
+            if rows and recipe and self.digests is not None:
                 pairs = zip(rows, self.store.get(each, np.array(rows)), strict=True)
                 cache.put(recipe, {self.digests[row]: value.tobytes() for row, value in pairs})

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.devices import has_nvidia_driver
+from pixelproof.errors import InputError
 from pixelproof.progress import note
 
 Arrays = list[NDArray[np.float32]]
@@ -27,9 +28,17 @@ _INT8_OPERATOR = b"DynamicQuantizeLinear"  # which the CUDA provider lacks
 
 def onnx_runtime() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+    try:
+        import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()
+    except Exception as error:  # a missing DLL, another NumPy, or two builds in one folder
+        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise InputError(
+            f"ONNX Runtime cannot start: {cause}. Uninstall onnxruntime and onnxruntime-gpu with "
+            "pip, and install one of them again. On Windows, it also needs Microsoft's Visual C++ "
+            "Redistributable."
+        ) from error
     onnxruntime.set_default_logger_severity(3)  # errors only
     return onnxruntime
 
@@ -65,7 +74,8 @@ def open_on_device(model: Path | bytes, device: str) -> tuple[Any, str]:
     if device == "cpu" or (device == "auto" and (not has_nvidia_driver() or cuda_obstacle(model))):
         return open_session(model, threads=1), "cpu"
     device = "cuda" if device == "auto" else device
-    if not (reason := cuda_obstacle(model)):
+    reason = cuda_obstacle(model)
+    if not reason:
         try:
             return _proven_session(model, device), device
         except Exception as error:  # the runtime's errors share no base class

@@ -2,8 +2,8 @@
 
 import hashlib
 import shutil
-import tempfile
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -50,7 +50,9 @@ class Destination:
         """A hidden folder to fill. It takes its real name if the block ends without an error."""
         parent = self.path.absolute().parent
         _remove_abandoned_drafts(parent)
-        holder = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=parent))
+        # Not mkdtemp: on Windows, the run would inherit its owner-only access and keep it.
+        holder = parent / f"{_DRAFT}{uuid.uuid4().hex[:12]}"
+        holder.mkdir()
         try:
             with FileLock(holder / "lock"):
                 (holder / "run").mkdir()

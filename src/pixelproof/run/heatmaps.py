@@ -1,17 +1,20 @@
 """Where in an image the evidence for a saved model's answer lies."""
 
+import hashlib
+import io
+import os
 import re
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from pixelproof.data import ImageSource, as_source, decode, resize
+from pixelproof.data.names import numbered_names
 from pixelproof.features.embedding import decoding_size
 from pixelproof.models.occlusion import occlusion_map
 from pixelproof.run.model import Explanation, SavedModel
@@ -22,6 +25,8 @@ SUFFIX = ".heatmap.png"
 
 _SIDE = 512  # the shorter side that a picture is reduced towards
 _ORANGE, _MOST_OPAQUE, _DIMMED = np.array([255, 140, 0]), 0.65, 0.75
+_RESERVED = re.compile(r'[<>:"/\\|?*\x00-\x1f]|\.$')  # in a file's name, on one system or another
+_NAME_BYTES = 230  # which leaves room for a number and the suffix within the usual 255
 
 
 def heat_map(
@@ -48,9 +53,25 @@ def save_overlays(model: SavedModel, task: Task[Any], source: ImageSource, path:
     maps = task.heat_maps(_regions(model, explanation, picture), explanation.answer)
     path.parent.mkdir(parents=True, exist_ok=True)
     for label, evidence in maps.items():
-        infix = label and "." + re.sub(r"[^\w -]", lambda bad: quote(bad[0], safe=""), label[:60])
-        target = path.with_name(path.name.removesuffix(SUFFIX) + infix + SUFFIX)
-        overlay(picture, evidence, task.full_heat).save(target, compress_level=1)
+        name = path.name.removesuffix(SUFFIX)
+        if label:
+            name = _safe_name(f"{name}.{label}")
+        png = io.BytesIO()
+        overlay(picture, evidence, task.full_heat).save(png, "PNG", compress_level=1)
+        _write_new(path.parent, name, png.getvalue())
+
+
+def _write_new(folder: Path, name: str, png: bytes) -> None:
+    """Under the first free one of NAME, NAME-2 and so on, unless one holds this picture already."""
+    for numbered in numbered_names(name):
+        path = folder / (numbered + SUFFIX)
+        try:
+            with path.open("xb") as file:
+                file.write(png)
+            return
+        except FileExistsError:
+            if path.is_file() and path.read_bytes() == png:
+                return
 
 
 def overlay(picture: NDArray[np.uint8], evidence: Floats, full: float) -> Image.Image:
@@ -74,6 +95,19 @@ def overlay_path(folder: Path, path: str, given: Sequence[str]) -> Path:
     )
     levels = zip(parts[:-1], *roots, strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    # A name from an archive or an address must not lead out of the folder.
-    *folders, name = (each.strip("/.:").replace(":", "_") or "_" for each in parts[shared:])
+    *folders, name = map(_safe_name, parts[shared:])
     return folder.joinpath(*folders, name + SUFFIX)
+
+
+def _safe_name(name: str) -> str:
+    """One that any disk takes, that leads out of no folder, and that differs as `name` does.
+
+    >>> _safe_name("a:b.png"), _safe_name("..")
+    ('a%3Ab.png', '.%2E')
+    """
+    safe = _RESERVED.sub(lambda match: f"%{ord(match[0]):02X}", name)
+    encoded = os.fsencode(safe)
+    if len(encoded) <= _NAME_BYTES:
+        return safe
+    digest = hashlib.sha256(encoded).hexdigest()[:8]
+    return encoded[: _NAME_BYTES - 9].decode(errors="ignore") + f"~{digest}"

@@ -1,49 +1,36 @@
 """`serve`: a saved run as an HTTP service, through the same code as `predict`."""
 
 import asyncio
-import io
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from importlib.metadata import version
-from typing import IO, Annotated, Any
+from typing import Annotated, Any
 
 import uvicorn
 from fastapi import FastAPI, File, HTTPException, UploadFile
 from fastapi.responses import JSONResponse
 
-from pixelproof.data.storage.sources import StoredFile
+from pixelproof.data.storage.sources import held_file
 from pixelproof.errors import InputError
 from pixelproof.run.predictions import as_record
 from pixelproof.run.saved import Run
-from pixelproof.serving.guard import LOOPBACK_NAMES, Guard
+from pixelproof.serving.guard import LOOPBACK_NAMES, RequestGuard
 from pixelproof.workers import core_count
 
 MOST_FILES = 64  # in one request
-
-
-@dataclass(frozen=True)
-class Upload(StoredFile):
-    name: str
-    held: bytes
-
-    def open(self) -> IO[bytes]:
-        return io.BytesIO(self.held)
-
-    def size(self) -> int:
-        return len(self.held)
+_SHUTDOWN_SECONDS = 5  # that open requests get to finish
 
 
 def create_app(run: Run, token: str | None = None) -> FastAPI:
     # The pages that draw the schema would load their scripts from elsewhere.
     app = FastAPI(title="pixelproof", version=version("pixelproof"), docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(RequestGuard, token=token)
     model, pool = run.model, ThreadPoolExecutor(core_count())
     columns = run.prediction_columns()
 
     def answer(upload: UploadFile) -> dict[str, Any]:
         name = upload.filename or "file"
-        prediction = run.prediction(name, model.answer(Upload(name, upload.file.read())))
+        prediction = run.prediction(name, model.answer(held_file(name, upload.file.read())))
         if prediction.error:
             raise HTTPException(422, f"Cannot read {name}: {prediction.error}.")
         return as_record(prediction, columns)
@@ -98,5 +85,11 @@ def listen(host: str, port: int, token: str | None) -> tuple[socket.socket, str]
 
 
 def serve(app: FastAPI, listener: socket.socket) -> None:
-    config = uvicorn.Config(app, log_level="warning", server_header=False, ws="none")
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
     uvicorn.Server(config).run([listener])

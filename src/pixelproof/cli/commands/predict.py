@@ -15,13 +15,12 @@ from pixelproof.cli.output import complain, note, show_table
 from pixelproof.options import Options
 
 if TYPE_CHECKING:
-    from pixelproof.data import ImageSource
     from pixelproof.tasks.base import Prediction
 
 commands = typer.Typer()
 
 
-class Style(StrEnum):
+class PredictionFormat(StrEnum):
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
@@ -33,8 +32,8 @@ def predict(
     run: RunFolder,
     paths: Images,
     style: Annotated[
-        Style, typer.Option("--format", help="How to print the result.")
-    ] = Style.TABLE,
+        PredictionFormat, typer.Option("--format", help="How to print the result.")
+    ] = PredictionFormat.TABLE,
     frames: Annotated[
         bool, typer.Option("--frames", help="Give a row for each sampled frame of a video.")
     ] = False,
@@ -58,8 +57,8 @@ def predict(
 
     saved = pixelproof.load(run, device=options["device"])
     unread: list[str] = []
-    batches: Iterable[list[tuple[str, ImageSource]]]
-    batches = Watcher(paths, saved.model.decoding) if watch else [found := saved.find(paths)]
+    found = [] if watch else saved.find(paths)
+    batches = Watcher(paths, saved.model.decoding) if watch else [found]
 
     def counting(predictions: Iterable["Prediction"]) -> Iterator["Prediction"]:
         for each in predictions:

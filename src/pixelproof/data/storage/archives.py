@@ -106,7 +106,8 @@ def _tar_members(path: Path) -> _Members:
         stored = files.get(member.linkname, member) if member.islnk() else member
         if stored.isfile():
             files[member.name] = stored
-            require_modest_expansion(unpacked := unpacked + stored.size, packed, str(path))
+            unpacked += stored.size
+            require_modest_expansion(unpacked, packed, str(path))
             read = partial(_read, lock, archive.extractfile, stored, name)
             yield member.name, Member(name, stored.size, read)
         elif member.issym() or member.islnk():

@@ -72,11 +72,13 @@ def _walk(root: Path, listing: Listing, skip_locked: bool) -> Iterator[_Found]:
     seen = 0
     while pending:
         prefix, trail = pending.pop()
-        if not (items := _scan(root / prefix, skip_locked)):
+        items = _scan(root / prefix, skip_locked)
+        if not items:
             listing.empty.append(prefix.rstrip("/"))
         for item in items:
             path = prefix + item.name
-            _require_within_limits(seen := seen + 1, path, root)
+            seen += 1
+            _require_within_limits(seen, path, root)
             if item.is_symlink() and not os.path.exists(item):  # noqa: PTH110 (never raises)
                 yield path, MissingSource(item.path, "dead link")
             elif item.is_file():
@@ -105,7 +107,8 @@ def _scan(folder: Path, skip_locked: bool) -> list[os.DirEntry[str]]:
 def _members(archive: Path) -> Iterator[_Found]:
     for count, (stored, file) in enumerate(members(archive), start=1):
         names = [name for name in stored.replace("\\", "/").split("/") if name not in ("", ".")]
-        _require_within_limits(count, path := "/".join(names), archive)
+        path = "/".join(names)
+        _require_within_limits(count, path, archive)
         if names and not any(map(is_litter, names)):
             yield path, file
 
