@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from pixelproof.data import read_catalogue
 from pixelproof.errors import InputError
 from pixelproof.options import Options
-from pixelproof.tasks import task_for
+from pixelproof.tasks import read_for_task
 
 PICTURE = np.zeros((8, 8, 3), np.uint8)
 FRUIT = [f"{colour} {kind}" for colour in ("red", "green") for kind in ("apple", "pear", "grape")]
@@ -20,7 +19,7 @@ WEATHER = [
 
 
 def read(labels, **options):
-    return task_for(read_catalogue(([PICTURE] * len(labels), labels)), Options(**options))
+    return read_for_task(([PICTURE] * len(labels), labels), Options(**options))
 
 
 @pytest.mark.parametrize(

@@ -11,24 +11,33 @@ from pixelproof.data.images.options import DecodeOptions
 from pixelproof.data.images.sizes import Size, sides
 from pixelproof.data.images.surveying import ImageInfo, Survey, survey
 from pixelproof.data.images.video import is_video
-from pixelproof.data.labels.catalogue import LABEL_SEPARATOR, Catalogue, Entry, Layout
+from pixelproof.data.labels.annotations import Annotation, Kind, text_of
+from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
 from pixelproof.data.labels.csv_files import read_csv, write_csv
 from pixelproof.data.labels.datasets import find_images, load_idx, read_catalogue
 from pixelproof.data.labels.memory import with_groups
+from pixelproof.data.labels.notation import Notation, UnreadableLabel
+from pixelproof.data.labels.tags import LABEL_SEPARATOR, NONE, Tags
 from pixelproof.data.names import natural_key
 from pixelproof.data.storage.sources import ImageSource, UnreadableImage, as_source
 
 __all__ = [
     "LABEL_SEPARATOR",
+    "NONE",
+    "Annotation",
     "Catalogue",
     "DecodeOptions",
     "Entry",
     "ImageInfo",
     "ImageSource",
+    "Kind",
     "Layout",
+    "Notation",
     "Size",
     "Survey",
+    "Tags",
     "UnreadableImage",
+    "UnreadableLabel",
     "as_source",
     "decode",
     "decode_frames",
@@ -43,6 +52,7 @@ __all__ = [
     "resize",
     "sides",
     "survey",
+    "text_of",
     "with_groups",
     "write_csv",
 ]

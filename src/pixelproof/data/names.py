@@ -32,6 +32,9 @@ _STORAGE = re.compile(
 _UNLABELLED = re.compile(
     r"(unlabell?ed|unsorted|to[\W_]?(label|predict)|predict(ions?)?|inference)([\W_]?(images|data))?"
 )
+_DEFECTIVE = re.compile(
+    r"defect\w*|anomal\w+|abnormal|bad|ng|nok|fail\w*|fault\w*|reject\w*|scrap|damaged?|broken"
+)
 _NUMBERS = re.compile(r"(\d{1,30})")
 
 
@@ -97,6 +100,16 @@ def is_storage(name: str) -> bool:
 
 def is_unlabelled(name: str) -> bool:
     return _UNLABELLED.fullmatch(folded(name)) is not None
+
+
+def names_defects(name: str) -> bool:
+    """
+    >>> names_defects("Defective_parts"), names_defects("no defect"), names_defects("bottles")
+    (True, False, False)
+    """
+    own = words(name)
+    is_denied = not {"no", "non", "not", "without", "free"}.isdisjoint(own)
+    return any(map(_DEFECTIVE.fullmatch, own)) and not is_denied
 
 
 def numbered_names(stem: str, first: int = 1) -> Iterator[str]:

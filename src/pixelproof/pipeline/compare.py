@@ -6,6 +6,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from pixelproof.data import text_of
 from pixelproof.errors import InputError
 from pixelproof.options import INFO, as_arguments
 from pixelproof.run.image_table import ImageRow
@@ -136,11 +137,15 @@ def _score(run: Run, test: bool) -> Score:
     return score
 
 
+def _answered(run: Run, part: str) -> dict[tuple[str, str], ImageRow]:
+    """By image and canonical label, since two runs may write one label differently."""
+    parse = run.record.task.notation.parse
+    rows = (row for row in run.images if row.part == part and row.predicted)
+    return {(row.sha256, text_of(parse(row.label))): row for row in rows}
+
+
 def _pair(first: Run, second: Run, part: str) -> RunPair:
-    ours, theirs = (
-        {(row.sha256, row.label): row for row in run.images if row.part == part and row.predicted}
-        for run in (first, second)
-    )
+    ours, theirs = _answered(first, part), _answered(second, part)
     task, shared = first.record.task, sorted(ours.keys() & theirs.keys())
     if task.choices != second.record.task.choices:  # the two answer different questions
         shared = []
@@ -148,7 +153,8 @@ def _pair(first: Run, second: Run, part: str) -> RunPair:
     if shared:
         rows = [[each[key] for key in shared] for each in (ours, theirs)]
         own_groups = [numbered([row.group for row in each]) for each in rows]
-        targets, groups = task.encode([label for _, label in shared]), joined(*own_groups)
+        targets = task.encode([task.notation.parse(label) for _, label in shared])
+        groups = joined(*own_groups)
 
         def predicted(answered: list[ImageRow]) -> Predicted:
             decoded = task.from_columns([row.columns for row in answered])

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from pixelproof.data import (
+    Annotation,
     Catalogue,
     DecodeOptions,
     Entry,
     ImageInfo,
-    Layout,
-    read_catalogue,
+    Notation,
+    UnreadableLabel,
     survey,
+    text_of,
 )
 from pixelproof.data.names import left_out_note
 from pixelproof.data.storage.remote import remote_readers
@@ -31,7 +33,7 @@ from pixelproof.run.corrections import Correction, read_corrections, redact_path
 from pixelproof.splits.parts import supplied_test
 from pixelproof.stats.ids import Mask, Rows
 from pixelproof.stats.wording import listed
-from pixelproof.tasks import named_task, task_for
+from pixelproof.tasks import read_for_task
 from pixelproof.tasks.base import Task
 from pixelproof.workers import Workers
 
@@ -75,8 +77,12 @@ class Dataset(OpenImages):
     corrections: Mapping[str, Correction]
 
     @cached_property
+    def annotations(self) -> list[Annotation]:
+        return [entry.annotation for entry in self.entries if entry.annotation is not None]
+
+    @cached_property
     def labels(self) -> list[str]:
-        """As raw text, which only a task can interpret."""
+        """The canonical text of each annotation."""
         return [entry.label or "" for entry in self.entries]
 
     @cached_property
@@ -133,23 +139,23 @@ def read_dataset(
     *,
     cluster: Workers | None = None,
     decoding: DecodeOptions | None = None,
+    task: Task[Any] | None = None,
     task_type: type[Task[Any]] | None = None,
 ) -> Dataset:
-    """List, hash and correct the images. A saved run passes its `decoding` and `task_type`."""
+    """List, hash and correct the images. A saved run passes its `decoding` and `task`."""
     if options.device is not None:
         embedding_device(options.device)  # refuses one that is not here, before any work
-    unlabelled = bool(not task_type and (named := named_task(options)) and not named.needs_labels)
-    catalogue = read_catalogue(data, Layout.of(options), unlabelled=unlabelled)
     if task_type:
-        catalogue = task_type.read(catalogue)
-    else:
-        task_type, catalogue = task_for(catalogue, options)
+        options = replace(options, task=task_type.name)
+    if task_type and not task_type.needs_labels:
+        task = task_type.from_labels(["good"], options)
+    task_type, catalogue = read_for_task(data, options, task)
     workers, corrections = cluster or remote_readers([data]), {}
     if options.corrections:
         corrections = _corrections_for(catalogue, Path(options.corrections))
         catalogue, corrections = _without_deleted(catalogue, corrections)
-        labels = [entry.label for entry in catalogue.entries if entry.label and not entry.problem]
-        _refuse_stray_corrections(catalogue, corrections, task_type.from_labels(labels, options))
+        labels = [e.annotation for e in catalogue.entries if e.label is not None and not e.problem]
+        corrections = _checked(catalogue, corrections, task_type.from_labels(labels, options))
     entries, left_out = _corrected(catalogue, corrections)
     opened = open_images(entries, options, workers, decoding)
     _refuse_mostly_unreadable(opened.unreadable, catalogue)
@@ -225,17 +231,19 @@ def _corrected(
         if correction.action == "drop":
             left_out.append((entry, "dropped by a correction"))
         elif correction.label:
-            kept.append(replace(entry, label=correction.label))
+            kept.append(replace(entry, annotation=catalogue.notation.parse(correction.label)))
         elif entry.label is None:
-            left_out.append((entry, _NO_LABEL))
+            left_out.append((entry, entry.label_problem or _NO_LABEL))
         else:
             kept.append(entry)
     return kept, left_out
 
 
-def _refuse_stray_corrections(
+def _checked(
     catalogue: Catalogue, corrections: Mapping[str, Correction], task: Task[Any]
-) -> None:
+) -> dict[str, Correction]:
+    """With each new label as canonical text."""
+    checked = dict(corrections)
     paths = {entry.path for entry in catalogue.entries}
     labels = (entry.label for entry in catalogue.entries if entry.label)
     for each in corrections.values():
@@ -244,11 +252,24 @@ def _refuse_stray_corrections(
                 f"The corrections name {each.path}, which is not among the images. Paths are "
                 f"relative to DATA, like {catalogue.entries[0].path}. Fix or delete that row."
             )
-        if each.label and (problem := task.rejection(each.label)):
+        try:
+            if each.label:
+                label = usable_label(each.label, catalogue.notation, task)
+                checked[each.path] = replace(each, label=label)
+        except UnreadableLabel as problem:
             raise InputError(
                 f"The corrections give {each.path} a label that cannot be used: {problem}. "
                 f"Use one like the others, such as {listed(list(dict.fromkeys(labels)), most=8)}."
-            )
+            ) from problem
+    return checked
+
+
+def usable_label(text: str, notation: Notation, task: Task[Any]) -> str:
+    """The canonical text of a label that someone typed, or else UnreadableLabel."""
+    annotation = notation.parse(text)
+    if problem := task.rejection(annotation):
+        raise UnreadableLabel(problem)
+    return text_of(annotation)
 
 
 def _refuse_mostly_unreadable(unreadable: Sequence[tuple[Entry, str]], whole: Catalogue) -> None:

@@ -1,4 +1,4 @@
-"""Label: from raw labels to a task and its targets."""
+"""Label: from annotations to a task and its targets."""
 
 from dataclasses import dataclass
 from itertools import compress
@@ -33,15 +33,16 @@ class LabelledSet:
 
 def learnable_task(dataset: Dataset, options: Options) -> Task[Any]:
     """The task that the labels outside a supplied test part define."""
-    labels = list(compress(dataset.labels, ~dataset.supplied_test))
-    task = dataset.task_type.from_labels(labels, options)
+    labels = list(compress(dataset.annotations, ~dataset.supplied_test))
+    task = dataset.task_type.from_labels(labels, options, dataset.catalogue.notation)
     task.require_learnable(options)
     return task
 
 
 def label(dataset: Dataset, task: Task[Any]) -> LabelledSet:
     """Images whose labels the task cannot use are left out, with its reason."""
-    reasons = {row: why for row, each in enumerate(dataset.labels) if (why := task.rejection(each))}
+    rejections = map(task.rejection, dataset.annotations)
+    reasons = {row: reason for row, reason in enumerate(rejections) if reason}
     dataset = dataset.leaving_out(reasons)
-    targets = task.encode(dataset.labels)
+    targets = task.encode(dataset.annotations)
     return LabelledSet(dataset=dataset, task=task, targets=targets, strata=task.strata(targets))

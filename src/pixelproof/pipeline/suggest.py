@@ -17,7 +17,7 @@ from pixelproof.pipeline.dataset import open_images
 from pixelproof.pipeline.descriptor import Descriptor
 from pixelproof.stats.vectors import Vectors
 from pixelproof.stats.wording import counted, percent, span
-from pixelproof.tasks import task_for
+from pixelproof.tasks import named_task
 
 MOST_SUGGESTED = 1000
 
@@ -96,15 +96,16 @@ def suggest(
 
 def read_pool(data: str | Path, options: Options) -> Pool:
     """List and embed every image of DATA, with or without a label."""
-    catalogue = read_catalogue(data, Layout.of(options), unlabelled=True)
+    named = named_task(options)
+    kind = named.kind if named else None
+    catalogue = read_catalogue(data, Layout.of(options), kind=kind, unlabelled=True)
     entries, notes = catalogue.entries, []
     if catalogue.labels_from == "folders" and all(entry.label is not None for entry in entries):
         # Nothing would be left to pick, so these folders are days or cameras, and not classes.
-        entries = tuple(replace(entry, label=None, part=None) for entry in entries)
+        entries = tuple(replace(entry, annotation=None, part=None) for entry in entries)
         notes.append("The names of the subfolders are not taken as labels.")
     pool = embed_pool(entries, options, str(data))
-    is_labelled = any(entry.label is not None for entry in entries)
-    has_classes = not is_labelled or not task_for(catalogue, options)[0].has_free_labels
+    has_classes = catalogue.notation.kind == "class" or all(e.label is None for e in entries)
     return replace(pool, notes=[*notes, *pool.notes], has_classes=has_classes)
 
 

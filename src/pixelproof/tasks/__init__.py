@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from pixelproof.data import Catalogue
+from pixelproof.data import Catalogue, Layout, read_catalogue
 from pixelproof.errors import InputError
 from pixelproof.options import Options
-from pixelproof.tasks.anomaly.task import Anomaly
-from pixelproof.tasks.base import Task, learnable_labels
+from pixelproof.tasks.anomaly.task import Anomaly, with_good_images
+from pixelproof.tasks.base import Task
 from pixelproof.tasks.classification.task import Classification
 from pixelproof.tasks.multilabel.task import Multilabel
 from pixelproof.tasks.regression.task import Regression
 
-# Where several suit the labels, the later one is taken.
+# A kind of label calls for the first task that learns it.
 TASKS: dict[str, type[Task[Any]]] = {
     each.name: each for each in (Classification, Multilabel, Regression, Anomaly)
 }
@@ -31,23 +31,30 @@ def named_task(options: Options) -> type[Task[Any]] | None:
     return task
 
 
-def task_for(catalogue: Catalogue, options: Options) -> tuple[type[Task[Any]], Catalogue]:
-    """The task, named or inferred, and the catalogue as that task reads and describes it."""
-    reason, hints = "", []
-    if not (task := named_task(options)):
-        found = {each: why for each in TASKS.values() if (why := each.suits(catalogue))}
-        task = [each for each, why in found.items() if why.is_clear][-1]
-        reason = found[task].reason and f", as {found[task].reason}"
-        hints = [
-            f"As {why.reason}, you may want --task {each.name} instead."
-            for each, why in found.items()
-            if not why.is_clear and not reason
-        ]
-    catalogue = task.read(catalogue)
-    labels = learnable_labels(catalogue)
-    return task, replace(
+def read_for_task(
+    data: Any, options: Options, task: Task[Any] | None = None
+) -> tuple[type[Task[Any]], Catalogue]:
+    """The task, named or inferred, and DATA as read for it. A saved run passes its `task`."""
+    layout = Layout.of(options)
+    if task:
+        return type(task), read_catalogue(data, layout, kind=task.notation)
+    named = named_task(options)
+    if named and not named.needs_labels:
+        catalogue = read_catalogue(data, layout, kind=named.kind, unlabelled=True)
+        catalogue = with_good_images(catalogue, options)
+    else:
+        catalogue = read_catalogue(data, layout, kind=named.kind if named else None)
+    task_type, reason = (named, "") if named else _inferred(catalogue)
+    labels = [entry.annotation for entry in catalogue.training]
+    return task_type, replace(
         catalogue,
-        contents=task.from_labels(labels, options).contents if labels else "",
-        task=f"the task is {task.name}{reason}",
-        notes=(*catalogue.notes, *hints),
+        contents=task_type.from_labels(labels, options).contents if labels else "",
+        task=f"the task is {task_type.name}" + (f", as {reason}" if reason else ""),
     )
+
+
+def _inferred(catalogue: Catalogue) -> tuple[type[Task[Any]], str]:
+    kind = catalogue.notation.kind
+    if kind == "class" and len({entry.annotation for entry in catalogue.training}) == 1:
+        return Anomaly, "there is only one class to learn from"
+    return next(each for each in TASKS.values() if each.kind == kind), catalogue.kind_reason

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar, runtim
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import Catalogue
+from pixelproof.data import NONE as NONE
+from pixelproof.data import Kind, Notation
 from pixelproof.findings import Finding
 from pixelproof.models.base import Objective, Outputs, Targets
 from pixelproof.models.registry import ModelRegistry
 from pixelproof.options import Options
-from pixelproof.splits.parts import supplied_test
 from pixelproof.stats.estimates import Difference, Floats
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 from pixelproof.stats.scores import Metric, Score
@@ -23,17 +23,8 @@ if TYPE_CHECKING:
 
 MOST_LABELS = 2000
 MOST_COLUMNS = 200  # of probabilities in a table; with more, they are kept as an array
-NONE = "(none)"  # stands for an empty list of labels, where an empty cell would say nothing
 
 Decoded = Mapping[str, NDArray[Any]]  # calibrated outputs, under their names in `model.onnx`
-
-
-@dataclass(frozen=True)
-class Suitability:
-    """Why some labels call for a task."""
-
-    reason: str  # a clause, such as "the labels are numbers"
-    is_clear: bool = True  # if not, the task is only mentioned
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,6 +159,7 @@ class Task(Objective, Protocol[OwnDecoder]):
     """An instance knows the labels of one data set, such as its classes."""
 
     name: ClassVar[str]
+    kind: ClassVar[Kind] = "class"  # of the annotations that it takes as labels
     metric: ClassVar[Metric]
     models: ClassVar[ModelRegistry]
     result_type: ClassVar[type[TaskResult]]
@@ -181,17 +173,15 @@ class Task(Objective, Protocol[OwnDecoder]):
     # Targets
 
     @classmethod
-    def suits(cls, catalogue: Catalogue) -> Suitability | None:
-        """Whether these labels call for this task, where the user names none."""
+    def from_labels(
+        cls, labels: Sequence[Any], options: Options, notation: Notation | None = None
+    ) -> Self:
+        """From the annotations of the training rows. It keeps the `notation` for later labels."""
 
-    @classmethod
-    def read(cls, catalogue: Catalogue) -> Catalogue:
-        """With labels for the images whose lack of one has a meaning in this task."""
-        return catalogue
-
-    @classmethod
-    def from_labels(cls, labels: Sequence[str], options: Options) -> Self:
-        """From the raw labels of the images that may be learned from."""
+    @property
+    def notation(self) -> Notation:
+        """What parses a correction, a later table, or a label in `images.csv`."""
+        return Notation(self.kind)
 
     @property
     def choices(self) -> Sequence[str]:
@@ -208,10 +198,10 @@ class Task(Objective, Protocol[OwnDecoder]):
     def require_learnable(self, options: Options) -> None:
         """Raise an InputError where these labels and options cannot give a model."""
 
-    def rejection(self, label: str) -> str | None:
+    def rejection(self, label: Any) -> str | None:
         """Why an image with this label cannot be used, if so."""
 
-    def encode(self, labels: Sequence[str]) -> Targets: ...
+    def encode(self, labels: Sequence[Any]) -> Targets: ...
 
     def strata(self, targets: Targets) -> Strata:
         """What the test part and the folds spread evenly."""
@@ -261,11 +251,9 @@ class Task(Objective, Protocol[OwnDecoder]):
     def analyse(self, seen: Observations, decoder: OwnDecoder) -> TaskResult: ...
 
 
-def learnable_labels(catalogue: Catalogue) -> list[str]:
-    """Those outside a supplied test part."""
-    usable = [each for each in catalogue.entries if each.label is not None and not each.problem]
-    tested = supplied_test([each.part for each in usable]) if usable else np.zeros(0, bool)
-    return [each.label or "" for each, test in zip(usable, tested, strict=True) if not test]
+def parsed(labels: Sequence[Any], notation: Notation) -> list[Any]:
+    """For the callers that still pass a label's text in place of its annotation."""
+    return [notation.parse(each) if isinstance(each, str) else each for each in labels]
 
 
 def unrounded(values: Floats) -> list[float]:

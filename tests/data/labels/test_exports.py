@@ -86,17 +86,17 @@ def test_exports_that_mean_the_same(name, text, read):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("file,x,y\na 1,1,1\na2,0,0\na3,,\n", ["x;y", "", None]),
+        ("file,x,y\na 1,1,1\na2,0,0\na3,,\n", ["x;y", "(none)", None]),
         ("file,x,y\na 1,1,0\na2,,0\na3,0,1\n", ["x", None, "y"]),
         ("file,x,y,Unlabeled\na 1,1,0,0\na2,0,1,0\na3,0,0,1\n", ["x", "y", None]),
         ("file,tag\na 1,y\na 1,x\na2,x\na2,z\na3,y\na3,y\n", ["x;y", "x;z", "y"]),
-        ("file,tags\na 1,\"['x', 'y']\"\na2,[]\na3,x y\n", ["x;y", "", "x y"]),
-        ('file,tags\na 1,"x, y"\na2,x|y\na3,x;y\n', ["x, y", "x|y", "x;y"]),
-        ("file,size\na 1,-1.50\na2,1.50\na3,1.5\n", ["-1.50", "1.50", "1.5"]),
+        ("file,tags\na 1,\"['x', 'y']\"\na2,[]\na3,x y\n", ["x;y", "(none)", "x y"]),
+        ('file,tags\na 1,"x, y"\na2,y|x\na3,x;y\n', ["x, y", "y|x", "x;y"]),
+        ("file,size\na 1,-1.50\na2,1.50\na3,2.5\n", ["-1.5", "1.5", "2.5"]),
         ("file,label,labelled_by\na 1,x,you\na2,y,model\na3,,\n", ["x", None, None]),
     ],
 )
-def test_labels_stay_raw(text, expected, read):
+def test_cells_become_annotations(text, expected, read):
     assert read("t.csv", text) == expected
 
 

@@ -85,7 +85,7 @@ def test_images_in_memory(photo, encode):
     assert read_catalogue(([photo] * 3, pd.Series([1, None, 0]))).labels == ["1", "0"]
     assert read_catalogue([(photo, "a"), (photo, "b")]).labels == ["a", "b"]
     assert read_catalogue((np.stack([photo] * 2), np.eye(2)[::-1])).labels == ["1", "0"]
-    assert read_catalogue(([photo] * 3, [["a", "b"], [], ["b"]])).labels == ["a;b", "", "b"]
+    assert read_catalogue(([photo] * 3, [["a", "b"], [], ["b"]])).labels == ["a;b", "(none)", "b"]
 
 
 def test_what_cannot_be_read_is_refused(photo, here):

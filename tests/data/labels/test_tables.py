@@ -108,11 +108,10 @@ def test_faulty_rows_are_set_aside_and_name_no_class(table):
 
 
 def test_one_file_under_two_labels_is_a_conflict(table):
-    catalogue = table("path,label\n1,a\n1,b\n2,a\nx y,a|b\n")
+    catalogue = table("path,label\n1,a\n1,b\n2,a\nx y,b\n")
 
     assert [entry.label for entry in catalogue.entries if entry.path == "img/1.png"] == ["a", "b"]
     assert "more than one label (img/1.png)" in catalogue.notes[0]
-    assert labels(catalogue)["img/x y.PNG"] == "a|b"
 
 
 def test_case_is_a_slip_in_a_word_but_meant_in_a_code(table):

@@ -44,16 +44,6 @@ def test_rare_labels_lie_on_both_sides_of_the_split(seed):
     assert targets[~test].any(axis=0).all()
 
 
-def test_other_separators_and_spellings_mean_the_same():
-    task = Multilabel.from_labels(["sea sun", "sea", "Sea", "sun"], Options())
-
-    encoded = task.encode(["sun sea", "SUN;sea", "sea, sun", "(none)", ""])
-
-    assert task.labels == ("sea", "sun")
-    assert encoded.tolist() == [[True, True]] * 3 + [[False, False]] * 2
-    assert task.rejection("sea moon") == "label 'moon' has no training image"
-
-
 def test_columns_of_0_and_1_train_and_an_image_may_have_no_label(tmp_path):
     rng = np.random.default_rng(0)
     lists = [[name for name in CORNERS if rng.random() < 0.4] for _ in range(80)]

@@ -10,26 +10,7 @@ from pixelproof.tasks.regression.task import Regression
 
 
 def task_of(labels):
-    return Regression.from_labels([*map(str, labels)], Options())
-
-
-@pytest.mark.parametrize(
-    ("cells", "values"),
-    [
-        (["2,5", "0,125", "1,250", "-3"], [2.5, 0.125, 1.25, -3]),
-        (["1,250", "987", "12,000"], [1250, 987, 12000]),
-        (["1.234,5", "2.000", "7,5"], [1234.5, 2000, 7.5]),
-        (["1,234.5", "2.000", "1e3"], [1234.5, 2, 1000]),
-        (["1 234,5", "\u22122", "+.5", "1'000"], [1234.5, -2, 0.5, 1000]),
-    ],
-)
-def test_numbers_are_read_as_they_were_meant(cells, values):
-    assert task_of(cells).encode(cells).tolist() == values
-
-
-@pytest.mark.parametrize("cell", ["n/a", "nan", "inf", "1e99", "<5", "3-4", "1,2,3", "1_000"])
-def test_a_cell_that_is_no_number_is_rejected(cell):
-    assert task_of([1, 2]).rejection(cell) == f"'{cell}' is not a number"
+    return Regression.from_labels(labels, Options())
 
 
 def test_the_metrics_are_those_of_scikit_learn():

@@ -1,4 +1,4 @@
-"""The list of images that DATA holds, each with its label as raw text."""
+"""The list of images that DATA holds, each with its annotation."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Literal, get_args
 
+from pixelproof.data.labels.annotations import Annotation, text_of
+from pixelproof.data.labels.notation import Notation
 from pixelproof.data.names import Part
 from pixelproof.data.storage.sources import ImageSource
 from pixelproof.options import Options
 from pixelproof.stats.wording import counted
-
-LABEL_SEPARATOR = ";"
 
 LabelSource = Literal["folders", "file names", "IDX", "table", "Python"]
 
@@ -42,12 +42,18 @@ class Entry:
 
     path: str  # relative to DATA; unique, unless a table gives one file conflicting labels
     source: ImageSource
-    label: str | None  # None if it is unlabelled; "" if it has none of several labels
+    annotation: Annotation | None  # None if it is unlabelled
     part: Part | None = None  # as supplied
     subfolder: str | None = None  # the first folder below the class
     columns: Mapping[str, str] = field(default_factory=dict)  # the table's row, by header
     mask: ImageSource | None = None
     problem: str | None = None  # why it cannot be used, where that is known without opening it
+    label_problem: str | None = None  # why its cell gave no annotation, as with "n/a" for a number
+
+    @cached_property
+    def label(self) -> str | None:
+        """The annotation's canonical text."""
+        return None if self.annotation is None else text_of(self.annotation)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +66,8 @@ class Catalogue:
     columns: tuple[str, ...] = ()  # the keys of every entry's `columns`
     label_columns: tuple[str, ...] = ()  # several, if each marks one label with 0 or 1
     group_column: str | None = None
-    joined: bool = False  # whether the reader has joined several labels with LABEL_SEPARATOR
+    notation: Notation = field(default_factory=Notation)
+    kind_reason: str = ""  # why the labels are not taken for classes, where nobody said so
     # Two more phrases of the description, which a task fills in.
     contents: str = ""  # instead of the number of classes
     task: str = ""
@@ -74,17 +81,23 @@ class Catalogue:
         """Of each entry that has one, and no problem."""
         return [each.label for each in self.entries if each.label is not None and not each.problem]
 
+    @cached_property
+    def training(self) -> list[Entry]:
+        """The usable, labelled entries outside a supplied test part. Only they decide anything."""
+        usable = [e for e in self.entries if e.annotation is not None and not e.problem]
+        held_out = "test" if any(entry.part == "test" for entry in usable) else "val"
+        return [entry for entry in usable if entry.part != held_out] or usable
+
     @property
     def description(self) -> str:
         """One sentence on how DATA was read."""
         found = f"Found {counted(len(self.entries), 'image')}"
         if not (labels := set(self.labels)):
             return f"{found} with no labels."
-        if self.joined:
-            labels = {name for label in labels for name in label.split(LABEL_SEPARATOR) if name}
         found += " " + (self.contents or f"in {counted(len(labels), 'class')}")
         counts = Counter(entry.part for entry in self.entries)
         sizes = [f"{counts[part]:,} {part}" for part in get_args(Part) if counts[part]]
         split = f"supplied as {', '.join(sizes)}" if len(sizes) > 1 else "no split is supplied"
-        found += self.how and f", {self.how}"
+        if self.how:
+            found += f", {self.how}"
         return "; ".join(filter(None, [found, split, self.task])) + "."

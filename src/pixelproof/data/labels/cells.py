@@ -1,17 +1,14 @@
 """A row's label from its cells: one value, a list of them, or a 0 or 1 for each label."""
 
-import ast
-import json
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
 
-from pixelproof.data.labels.catalogue import LABEL_SEPARATOR
+from pixelproof.data.labels.tags import Tags, listed
 from pixelproof.data.names import folded, is_unlabelled
 from pixelproof.errors import InputError
 
-Labels = dict[int, list[str] | None]  # by row number; None for an unlabelled row
+Labels = dict[int, str | Tags | None]  # by row number: a cell as it was typed, or a list
 _Rows = Mapping[int, Mapping[str, str]]
 
 _FLAG_WORDS = {"true": True, "yes": True, "x": True, "✓": True, "false": False, "no": False}
@@ -39,39 +36,38 @@ def is_fraction(cell: str) -> bool:
 def labels_in(table: str, rows: _Rows, columns: Sequence[str]) -> Labels:
     if len(columns) > 1:
         return _flagged(table, rows, columns)
-    labels = {n: _listed(row[columns[0]]) if columns else None for n, row in rows.items()}
-    lists = [each for each in labels.values() if each is not None]
+    cells = {number: row[columns[0]] if columns else "" for number, row in rows.items()}
+    items = {number: listed(cell) for number, cell in cells.items()}
+    lists = [each for each in items.values() if each is not None]
     if any(len(each) > 1 and any(map(is_fraction, each)) for each in lists):
         raise InputError(
             f"The column '{columns[0]}' of {table} holds several numbers an image. "
             "Give one number, or the names of the image's labels."
         )
     is_vector = len(set(map(len, lists))) == 1 and len(lists[0]) > 1
-    if is_vector and all(flag_of(cell) is not None for each in lists for cell in each):
-        return {
-            number: each and [str(place) for place, cell in enumerate(each) if flag_of(cell)]
-            for number, each in labels.items()
-        }
+    is_one_hot = is_vector and all(flag_of(cell) is not None for each in lists for cell in each)
+    labels: Labels = {}
+    for number, each in items.items():
+        if each is None:
+            labels[number] = cells[number] or None
+        elif is_one_hot:
+            labels[number] = frozenset(str(at) for at, cell in enumerate(each) if flag_of(cell))
+        else:
+            labels[number] = frozenset(filter(None, each))
     return labels
 
 
-def joined(labels: Sequence[str] | None) -> str | None:
-    return None if labels is None else LABEL_SEPARATOR.join(dict.fromkeys(labels))
+def names_in(label: object) -> Tags:
+    """The class or the tags that a label is made of."""
+    if isinstance(label, str):
+        return frozenset([label])
+    return label if isinstance(label, frozenset) else frozenset()
 
 
-def _listed(cell: str) -> list[str] | None:
-    """
-    >>> _listed("a, b"), _listed("['a', 'b']"), _listed('{"choices": ["a"]}'), _listed("[a]")
-    (['a, b'], ['a', 'b'], ['a'], ['[a]'])
-    """
-    if not cell.startswith(("[", '{"choices"')):
-        return [cell] if cell else None
-    try:
-        value: Any = json.loads(cell) if "'" not in cell[:2] else ast.literal_eval(cell)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return [cell]
-    value = value["choices"] if isinstance(value, dict) else value
-    return [str(each).strip() for each in value] if isinstance(value, list) else [cell]
+def renamed(label: str | Tags, names: Mapping[str, str]) -> str | Tags:
+    if isinstance(label, str):
+        return names.get(label, label)
+    return frozenset(names.get(name, name) for name in label)
 
 
 def _flagged(table: str, rows: _Rows, columns: Sequence[str]) -> Labels:
@@ -82,10 +78,11 @@ def _flagged(table: str, rows: _Rows, columns: Sequence[str]) -> Labels:
                 f"Row {number} of {table} has '{row[odd[0]]}' in the column '{odd[0]}', which "
                 "marks a label. Write 0 or 1 there, or name the labels with --label-column."
             )
-        marked = [column for column in columns if flag_of(row[column])]
+        marked = frozenset(column for column in columns if flag_of(row[column]))
         is_blank = not any(row[column] for column in columns)
         labels[number] = None if is_blank or any(map(is_unlabelled, marked)) else marked
-    gaps = {n for n, each in labels.items() if each == [] and not all(rows[n][c] for c in columns)}
+    unmarked = [number for number, each in labels.items() if each == frozenset()]
+    gaps = {number for number in unmarked if not all(rows[number][c] for c in columns)}
     if all(each is None or len(each) == 1 for n, each in labels.items() if n not in gaps):
         labels |= dict.fromkeys(gaps)  # in a one-hot table, the empty cell may be the lost 1
     return labels
@@ -99,7 +96,8 @@ def with_class_names(labels: Labels, lines: Sequence[str], first: int) -> Labels
             numbered = {int(each[number]): each[name] for each in found if each}
             # In "grade 1" and "grade 2", the number belongs to the name.
             names = numbered if len(set(numbered.values())) == len(lines) else names
-    used = {label for each in labels.values() for label in each or ()}
+    used = {label for each in labels.values() for label in names_in(each)}
     if not all(label.isdecimal() and int(label) in names for label in used):
         return labels
-    return {n: each and [names[int(label)] for label in each] for n, each in labels.items()}
+    by_text = {label: names[int(label)] for label in used}
+    return {number: each and renamed(each, by_text) for number, each in labels.items()}

@@ -60,7 +60,9 @@ def read_container(root: Root, layout: Layout, *, unlabelled: bool) -> Catalogue
         blank = dict.fromkeys(catalogue.columns, "")
         for path, file in rest.items():
             entries.append(
-                Entry(path=path, source=file, label=None, columns=blank, problem=problem_of(file))
+                Entry(
+                    path=path, source=file, annotation=None, columns=blank, problem=problem_of(file)
+                )
             )
     elif catalogue.labels_from:
         notes = _unlabelled_notes(rest, _WHY_UNLABELLED[catalogue.labels_from]) + notes

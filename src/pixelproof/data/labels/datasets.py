@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from pixelproof.data.images.channel_sets import join_channels, split_channel
+from pixelproof.data.labels.annotating import annotated
+from pixelproof.data.labels.annotations import Kind
 from pixelproof.data.labels.catalogue import Catalogue, Layout
 from pixelproof.data.labels.columns import image_cells
 from pixelproof.data.labels.containers import read_container
@@ -15,6 +17,7 @@ from pixelproof.data.labels.idx import IdxPart, read_idx
 from pixelproof.data.labels.locating import Locator
 from pixelproof.data.labels.memory import read_memory
 from pixelproof.data.labels.named import fetch_mnist
+from pixelproof.data.labels.notation import Notation
 from pixelproof.data.labels.patients import with_patients
 from pixelproof.data.labels.records import read_sheet
 from pixelproof.data.labels.tables import read_tables
@@ -36,12 +39,17 @@ _WHAT_DATA_IS = "Give a folder with one folder a class, a table, or a zip or tar
 
 
 def read_catalogue(
-    data: Any, layout: Layout = _NO_OVERRIDES, *, unlabelled: bool = False
+    data: Any,
+    layout: Layout = _NO_OVERRIDES,
+    *,
+    kind: Kind | Notation | None = None,
+    unlabelled: bool = False,
 ) -> Catalogue:
     """List the images in DATA with their labels.
 
     data: the path of a folder, table or archive, the name of a known set, or data from Python.
     layout: overrides how it is read.
+    kind: what the labels are, or an earlier run's notation. By default the training rows tell.
     unlabelled: also list a folder's images that have no label, and accept DATA with no labels.
     """
     _require_one_source(layout)
@@ -51,7 +59,7 @@ def read_catalogue(
         catalogue = read_memory(data, layout)
     if not unlabelled:
         _require_labels(catalogue)
-    return with_patients(catalogue)
+    return with_patients(annotated(catalogue, kind, unlabelled=unlabelled))
 
 
 def _read_place(place: Root, layout: Layout, *, unlabelled: bool) -> Catalogue:

@@ -37,7 +37,7 @@ def read_file_names(images: Mapping[str, ImageSource], pattern: str) -> Catalogu
         Entry(
             path=path,
             source=(file := images[path]),
-            label=label,
+            annotation=label,
             part=part,
             problem=problem_of(file),
         )

@@ -63,7 +63,7 @@ def _entry(
     return Entry(
         path=path,
         source=source,
-        label=chain[level],
+        annotation=chain[level],
         part=part,
         subfolder=tidied(below[0]) if below else None,
         problem=problem_of(source),

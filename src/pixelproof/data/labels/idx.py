@@ -48,7 +48,7 @@ def idx_catalogue(parts: Mapping[Part, IdxPart]) -> Catalogue:
         Entry(
             path=f"{part}/{row}",
             source=MemorySource(images[row], f"{part}/{row}"),
-            label=str(label),
+            annotation=str(label),
             part=part,
         )
         for part, (images, labels) in parts.items()

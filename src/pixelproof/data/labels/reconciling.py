@@ -11,6 +11,7 @@ from pixelproof.data.labels.headers import names_labels
 from pixelproof.data.labels.locating import Locator
 from pixelproof.data.labels.parts import parts_of
 from pixelproof.data.labels.sheets import Sheet
+from pixelproof.data.labels.spelling import spelling_key
 from pixelproof.data.labels.table_files import TableFiles, choose_tables, find_tables, is_metadata
 from pixelproof.data.labels.tables import read_tables
 from pixelproof.data.names import (
@@ -71,7 +72,7 @@ def _chosen(
         by_tables = _named_by_folders(by_tables, filed)
     both = [e for e in by_tables.entries if e.path in filed and e.label is not None]
     has_split = len({entry.part for entry in by_tables.entries}) > 1
-    agrees = all(folded(str(e.label)) == folded(str(filed[e.path].label)) for e in both)
+    agrees = all(spelling_key(str(e.label)) == spelling_key(str(filed[e.path].label)) for e in both)
     if agrees and len(both) >= (0.9 if is_named or has_split else 1) * len(filed):
         parts = {path: entry.part for path, entry in filed.items()}
         if has_split or len(set(parts.values())) < 2:
@@ -126,7 +127,9 @@ def _named_by_folders(by_tables: Catalogue, filed: dict[str, Entry]) -> Catalogu
         label in names and label.isdecimal() for label in by_tables.labels
     ):
         return by_tables
-    entries = tuple(replace(e, label=names.get(e.label, e.label)) for e in by_tables.entries)
+    entries = tuple(
+        replace(e, annotation=names.get(e.label, e.annotation)) for e in by_tables.entries
+    )
     return replace(by_tables, entries=entries)
 
 
@@ -144,7 +147,8 @@ def completed(catalogue: Catalogue, locator: Locator) -> tuple[Catalogue, list[s
         ):
             own = _labelled_by(sheet, loose, catalogue.labels, locator)
             added |= {entry.path: entry for entry in own}
-            used += [sheet.name] * bool(own)
+            if own:
+                used.append(sheet.name)
     if not added:
         return catalogue, []
     entries = sorted([*catalogue.entries, *added.values()], key=lambda entry: path_key(entry.path))
@@ -163,7 +167,7 @@ def _labelled_by(
     except InputError:
         return []
     own = [
-        replace(entry, label=label, part=parts[entry.path], columns={})
+        replace(entry, annotation=label, part=parts[entry.path], columns={})
         for entry in listed
         if entry.path in parts and (label := classes.get(folded(entry.label or "")))
     ]

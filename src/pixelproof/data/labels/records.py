@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from pixelproof.data.labels.numbers import unmistakable
 from pixelproof.data.labels.sheets import Row, Sheet, read_rows, table_text
 from pixelproof.data.limits import MAX_FILES
 from pixelproof.data.storage.archives import require_modest_expansion
@@ -86,6 +87,8 @@ def cell_text(value: Any, class_names: Sequence[str] | None = None) -> str:
         return ""
     if class_names and isinstance(value, int):
         return str(class_names[value]) if 0 <= value < len(class_names) else ""  # -1 is unlabelled
+    if isinstance(value, float | np.floating):
+        return unmistakable(str(value))
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
 
 
@@ -129,7 +132,7 @@ def _take_images(records: list[dict[str, Any]], column: str, prefix: str) -> dic
 
 
 def _json_records(text: str, name: str) -> list[Record]:
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str)  # numbers stay as they are written
+    decoder = json.JSONDecoder(parse_int=str, parse_float=unmistakable)  # numbers stay text
     try:
         values = list(_json_values(decoder, text))
     except (json.JSONDecodeError, RecursionError) as error:

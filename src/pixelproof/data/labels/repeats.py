@@ -1,11 +1,14 @@
 """A file in several rows of a table: a repeat, a conflict, or one row for each of its labels."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from pixelproof.data.labels.catalogue import Entry
-from pixelproof.data.labels.cells import is_fraction, joined
+from pixelproof.data.labels.cells import is_fraction
+from pixelproof.data.labels.spelling import spelling_key
+from pixelproof.data.labels.tags import LABEL_SEPARATOR, Tags, split
 from pixelproof.data.names import some_of
 from pixelproof.errors import InputError
 from pixelproof.stats.wording import counted
@@ -15,14 +18,14 @@ _FEWEST_WITH_SEVERAL = 3  # images; fewer than this, or than a tenth, are slips
 
 def one_entry_a_file(
     entries: Sequence[Entry], by_annotators: bool
-) -> tuple[list[Entry], bool, list[str]]:
-    """The entries, whether a file's rows were joined as its several labels, and notes.
+) -> tuple[list[Entry], list[str]]:
+    """The entries, and notes.
 
     A row given twice counts once. In two parts it stays in the held-out one.
     """
-    files: dict[str, dict[str | None, Entry]] = defaultdict(dict)
+    files: dict[str, dict[Tags | None, Entry]] = defaultdict(dict)
     for entry in sorted(entries, key=lambda entry: (entry.part == "test", entry.part == "val")):
-        files[entry.path][entry.label] = entry
+        files[entry.path][_meaning(entry.label)] = entry
     kept = [
         [e for e in rows.values() if e.label is not None] or [rows[None]] for rows in files.values()
     ]
@@ -33,13 +36,23 @@ def one_entry_a_file(
     found += f" ({some_of(rows[0].path for rows in several)})"
     are_rivals = by_annotators or any(is_fraction(entry.label or "") for entry in entries)
     if is_meant and not are_rivals:
-        whole = [replace(rows[-1], label=_all_labels(rows)) for rows in kept]
-        return whole, True, [f"{found}, which is read as several labels an image."]
+        whole = [replace(rows[-1], annotation=_all_labels(rows)) for rows in kept]
+        return whole, [f"{found}, which is read as several labels an image."]
     conflict = f"{found}. Keep one row for each, with any further labels after a ';' in its cell."
     if is_most:
         raise InputError(conflict)
-    return [entry for rows in kept for entry in rows], False, [conflict] * bool(several)
+    return [entry for rows in kept for entry in rows], [conflict] if several else []
 
 
-def _all_labels(rows: Sequence[Entry]) -> str | None:
-    return None if rows[0].label is None else joined(sorted(e.label for e in rows if e.label))
+def _meaning(label: str | None) -> Tags | None:
+    """The same for labels that differ only in spelling, or in the order of what they list."""
+    if label is None:
+        return None
+    pieces = [label] if is_fraction(label) else re.split(r"[;|,]", label)
+    return frozenset(word for piece in pieces for word in spelling_key(piece).split())
+
+
+def _all_labels(rows: Sequence[Entry]) -> Tags | None:
+    if rows[0].label is None:
+        return None
+    return frozenset(name for row in rows for name in split(row.label or "", LABEL_SEPARATOR))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, time
 from typing import Any
 
+from pixelproof.data.labels.numbers import unmistakable
 from pixelproof.data.limits import MAX_FILES, MAX_TABLE_BYTES
 from pixelproof.data.storage.archives import require_modest_zip
 from pixelproof.data.storage.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_named_as_image
@@ -170,4 +171,4 @@ def _shown(cell: Any) -> str:
         return str(int(value)).zfill(len(cell.number_format) if is_padded else 0)
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
-    return str(value)
+    return unmistakable(str(value)) if isinstance(value, float) else str(value)

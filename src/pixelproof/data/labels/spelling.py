@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pixelproof.data.labels.catalogue import Entry
+from pixelproof.data.labels.cells import names_in, renamed
 from pixelproof.data.names import Part, folded, tidied
 from pixelproof.stats.wording import counted, quoted
 
@@ -28,10 +29,10 @@ def merge_spellings(
     `typed` says that labels were typed row by row, so that two spellings in one part are a slip;
     two folders side by side are not.
     """
-    uses = Counter((entry.label, entry.part) for entry in entries if entry.label)
+    uses = Counter((name, e.part) for e in entries for name in sorted(names_in(e.annotation)))
     names: dict[str, str] = {}
     notes = []
-    for alike in _grouped(uses, lambda label: folded(_plain(label))):
+    for alike in _grouped(uses, spelling_key):
         kinds = [alike]
         per_part = Counter(part for _, part in {(tidied(label), part) for label, part in alike})
         is_code = all(len(_plain(label)) <= _CODE_LENGTH for label, _ in alike)
@@ -47,8 +48,21 @@ def merge_spellings(
             if any(label != best for label, _ in used):
                 notes.append(f"{_listed(used)} are read as one class, '{tidied(best)}'.")
     changed = {old: new for old, new in names.items() if old != new}
-    merged = tuple(replace(e, label=changed[e.label]) if e.label in changed else e for e in entries)
-    return merged, (*notes, *_slips(Counter(entry.label for entry in merged if entry.label)))
+    counts: Counter[str] = Counter()
+    for (name, _), count in uses.items():
+        counts[names[name]] += count
+    return tuple(_respelled(entry, changed) for entry in entries), (*notes, *_slips(counts))
+
+
+def spelling_key(label: str) -> str:
+    return folded(_plain(label))
+
+
+def _respelled(entry: Entry, names: dict[str, str]) -> Entry:
+    label = entry.annotation
+    if not isinstance(label, str | frozenset) or names.keys().isdisjoint(names_in(label)):
+        return entry
+    return replace(entry, annotation=renamed(label, names))
 
 
 def _plain(label: str) -> str:

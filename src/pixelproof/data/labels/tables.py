@@ -5,15 +5,15 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from pixelproof.data.labels.annotations import text_of
 from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
-from pixelproof.data.labels.cells import Labels, joined, labels_in, with_class_names
+from pixelproof.data.labels.cells import Labels, labels_in, names_in, with_class_names
 from pixelproof.data.labels.columns import Table, understand
 from pixelproof.data.labels.headers import has_annotators
 from pixelproof.data.labels.locating import Locator, normalised
 from pixelproof.data.labels.matching import match_rows, require_matched
 from pixelproof.data.labels.repeats import one_entry_a_file
 from pixelproof.data.labels.sheets import SPREADSHEET_SUFFIXES, Sheet, table_text
-from pixelproof.data.labels.spelling import merge_spellings
 from pixelproof.data.names import Part, folded, part_named, part_of_path, some_of, tidied
 from pixelproof.data.storage.listing import path_key
 from pixelproof.data.storage.remote import without_credentials
@@ -56,23 +56,20 @@ def read_tables(
     require_matched(entries, tables[0], locator)
     entries, model_notes = _without_model_labels(entries, tables)
     entries, part_notes = _settle_parts(entries, has_column=any(table.split for table in tables))
-    merged, spelling_notes = merge_spellings(entries, typed=True)
     columns = tuple(dict.fromkeys(column for table in tables for column in table.header))
-    entries, are_joined, repeat_notes = one_entry_a_file(merged, has_annotators(columns))
+    entries, repeat_notes = one_entry_a_file(entries, has_annotators(columns))
     if any(len(table.header) < len(columns) for table in tables):
         entries = [replace(e, columns={c: e.columns.get(c, "") for c in columns}) for e in entries]
     named = some_of(f"'{column}'" for column in tables[0].labels)
-    how = f"named by the column{'s' * (len(tables[0].labels) > 1)} {named}"
+    how = f"named by the {'columns' if len(tables[0].labels) > 1 else 'column'} {named}"
     return Catalogue(
         entries=tuple(sorted(entries, key=lambda entry: path_key(entry.path))),
         labels_from="table",
         how=f"{how} of {some_of(table.name for table in tables)}",
-        notes=(*match_notes, *model_notes, *part_notes, *spelling_notes, *repeat_notes),
+        notes=(*match_notes, *model_notes, *part_notes, *repeat_notes),
         columns=columns,
         label_columns=tuple(dict.fromkeys(column for table in tables for column in table.labels)),
         group_column=tables[0].group,
-        joined=are_joined
-        or any(each is not None and len(each) != 1 for own in labels for each in own.values()),
     )
 
 
@@ -86,7 +83,7 @@ def _labels(tables: Sequence[Table], locator: Locator) -> list[Labels]:
     if is_spreadsheet or not (file := next(filter(None, files), None)):
         return labels
     lines = [line.strip() for line in table_text(file).splitlines() if line.strip()]
-    used = {label for own in labels for each in own.values() for label in each or ()}
+    used = {label for own in labels for each in own.values() for label in names_in(each)}
     first = int(str(len(lines)) in used and "0" not in used)
     named = [with_class_names(own, lines, first) for own in labels]
     return labels if any(new is old for new, old in zip(named, labels, strict=True)) else named
@@ -111,7 +108,7 @@ def _entries(
 
     entries = []
     for number, found in files.items():
-        row, label = table.rows[number], joined(labels[number])
+        row, label = table.rows[number], labels[number]
         if label is None and not row[table.path]:  # such as a line of units
             continue
         source = source_at(found[0]) if len(found) == 1 else _missing(table, number, found)
@@ -119,9 +116,9 @@ def _entries(
         entry = Entry(
             path=without_credentials(path),
             source=source,
-            label=label,
+            annotation=label,
             part=_stated_part(table, number) or part,
-            subfolder=_folder_below(label or "", path),
+            subfolder=_folder_below(text_of(label or ""), path),
             columns=row,
             mask=mask_at(row[table.mask]) if table.mask else None,
             problem=problem_of(source),
@@ -164,7 +161,7 @@ def _without_model_labels(
     if not any(guessed):
         return entries, []
     kept = [
-        replace(e, label=None) if is_guess else e
+        replace(e, annotation=None) if is_guess else e
         for e, is_guess in zip(entries, guessed, strict=True)
     ]
     return kept, [f"Read {counted(sum(guessed), 'row')} that a model labelled as unlabelled."]

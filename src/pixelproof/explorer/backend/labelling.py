@@ -74,7 +74,7 @@ class Labelling:
         """Embed the folder's images, and go on with its table in `home` if there is one."""
         table = LabelTable(folder, home)
         found = find_images([folder])
-        entries = [Entry(path=table.path_of(Path(p)), source=s, label=None) for p, s in found]
+        entries = [Entry(path=table.path_of(Path(p)), source=s, annotation=None) for p, s in found]
         job = cls(embed_pool(entries, options, str(folder)), table)
         job.start({} if table.rows else _labels_of_table_in(folder, table))
         return job
@@ -196,8 +196,8 @@ def _alike_together(choices: Sequence[Choice], learner: Learner) -> list[Choice]
 def _labels_of_table_in(folder: Path, table: LabelTable) -> dict[str, Cells]:
     """Labels that the user has already typed into a table of their own, which is not changed."""
     with suppress(InputError):
-        catalogue = read_catalogue(folder)
-        if catalogue.labels_from == "table" and not catalogue.joined:
+        catalogue = read_catalogue(folder, unlabelled=True)
+        if catalogue.labels_from == "table" and catalogue.notation.kind == "class":
             group = catalogue.group_column
             return {
                 table.path_of(folder / entry.path): {
@@ -207,5 +207,6 @@ def _labels_of_table_in(folder: Path, table: LabelTable) -> dict[str, Cells]:
                     **({"group": entry.columns[group]} if group else {}),
                 }
                 for entry in catalogue.entries
+                if any(entry.columns.values())  # else the table does not list it
             }
     return {}

@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import ImageSource, UnreadableImage, decode_preview
+from pixelproof.data import ImageSource, UnreadableImage, UnreadableLabel, decode_preview
 from pixelproof.data.names import numbered_names
 from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
+from pixelproof.pipeline.dataset import usable_label
 from pixelproof.run import folder as names
 from pixelproof.run.corrections import Correction, read_corrections, redact_path, write_corrections
 from pixelproof.run.image_table import ImageRow
@@ -72,7 +73,7 @@ class Review:
             return []
         predicted = Predicted(
             paths=[row.path for row in rows],
-            targets=task.encode([row.label for row in rows]),
+            targets=task.encode([task.notation.parse(row.label) for row in rows]),
             groups=numbered([row.group for row in rows]),
             decoded=task.from_columns([row.columns for row in rows]),
         )
@@ -117,20 +118,33 @@ class Review:
             found = read_corrections(file).values()
         except InputError as error:  # the temporary folder means nothing to the user
             raise InputError(str(error).replace(str(file), file.name)) from error
-        theirs = [replace(each, path=paths.get(each.path, each.path)) for each in found]
-        for each in theirs:
-            if each.label and (problem := self.run.record.task.rejection(each.label)):
+        theirs = []
+        for each in found:
+            path = paths.get(each.path, each.path)
+            try:
+                theirs.append(Correction(path, each.action, each.label and self.label(each.label)))
+            except UnreadableLabel as problem:
                 raise InputError(
-                    f"{file.name} cannot relabel {each.path}: {problem}. Fix that row."
-                )
+                    f"{file.name} cannot relabel {path}: {problem}. Fix that row."
+                ) from problem
         self.decide(new := {each.path: each for each in theirs if each.path not in ours})
         return len(new), sum(ours.get(each.path, each) != each for each in theirs)
+
+    def label(self, text: str) -> str:
+        """The canonical text of a typed label, or else UnreadableLabel."""
+        task = self.run.record.task
+        return usable_label(text, task.notation, task)
 
     def is_pending(self, decision: Correction) -> bool:
         """Whether training with it would differ from this run."""
         if (row := self.rows.get(decision.path)) is None or decision.action == "keep":
             return False
-        return row.part != "excluded" if decision.action == "drop" else row.label != decision.label
+        if decision.action == "drop":
+            return row.part != "excluded"
+        try:
+            return self.label(row.label) != self.label(decision.label)
+        except UnreadableLabel:
+            return True
 
     def training_options(self) -> dict[str, Any]:
         """Arguments for `train` that repeat this run, with its decisions, in a new folder."""

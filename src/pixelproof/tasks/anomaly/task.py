@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import Catalogue
-from pixelproof.data.names import GOOD_NAMES
+from pixelproof.data import Catalogue, Notation
+from pixelproof.data.names import GOOD_NAMES, names_defects
 from pixelproof.errors import InputError
 from pixelproof.features.registry import BACKBONES, GENERAL
 from pixelproof.models.base import Candidate, Context, Outputs
@@ -31,11 +32,9 @@ from pixelproof.tasks.base import (
     Disagreement,
     Observations,
     Predicted,
-    Suitability,
     Task,
     TaskResult,
     column_of,
-    learnable_labels,
     unrounded,
 )
 from pixelproof.tasks.logistic import logistic_loss
@@ -51,6 +50,23 @@ def _memory(name: str, context: Context) -> Candidate:
     from pixelproof.tasks.anomaly.memory import memory_candidate  # it imports onnx
 
     return memory_candidate(name, context)
+
+
+def with_good_images(catalogue: Catalogue, options: Options) -> Catalogue:
+    """Images with no label are the good ones, where no class can be.
+
+    That is so in a flat folder, and where they lie loose beside folders of defects.
+    """
+    classes = {label.casefold() for label in catalogue.labels}
+    loose = [e for e in catalogue.entries if e.label is None and e.part not in ("val", "test")]
+    wanted = [options.good.casefold()] if options.good else GOOD_NAMES
+    are_most = len(loose) > len(catalogue.labels)
+    is_by_folders = catalogue.labels_from == "folders" and classes.isdisjoint(wanted)
+    if classes and not (is_by_folders and (are_most or all(map(names_defects, classes)))):
+        return catalogue
+    paths = {entry.path for entry in (loose if classes else catalogue.entries)}
+    entries = (replace(e, annotation=GOOD) if e.path in paths else e for e in catalogue.entries)
+    return replace(catalogue, entries=tuple(entries))
 
 
 @dataclass(frozen=True)
@@ -79,28 +95,16 @@ class Anomaly(Task[AlarmThreshold]):
     good_images: int = _FEWEST
 
     @classmethod
-    def suits(cls, catalogue: Catalogue) -> Suitability | None:
-        is_one = len(set(learnable_labels(catalogue))) == 1
-        return Suitability("there is only one class to learn from") if is_one else None
-
-    @classmethod
-    def read(cls, catalogue: Catalogue) -> Catalogue:
-        """Where no image has a label, all are good."""
-        if catalogue.labels:
-            return catalogue
-        return replace(catalogue, entries=tuple(replace(e, label=GOOD) for e in catalogue.entries))
-
-    @classmethod
-    def from_labels(cls, labels: Sequence[str], options: Options) -> Self:
+    def from_labels(
+        cls, labels: Sequence[str], options: Options, notation: Notation | None = None
+    ) -> Self:
         counts = Counter(labels)
         named = {name.casefold(): name for name, _ in reversed(counts.most_common())}
         if options.good:
             found = [options.good if options.good in counts else named.get(options.good.casefold())]
         else:
-            found = [
-                *map(named.get, GOOD_NAMES),
-                *(n for n in counts if 2 * counts[n] > len(labels)),
-            ]
+            most = [name for name in counts if 2 * counts[name] > len(labels)]
+            found = [*map(named.get, GOOD_NAMES), *filterfalse(names_defects, most)]
         if (good := next(filter(None, found), None)) is None:
             problem = (
                 f"--good names {options.good!r}" if options.good else "Cannot tell what is good"

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import Catalogue, natural_key
+from pixelproof.data import Notation, natural_key
 from pixelproof.data.names import some_of
 from pixelproof.errors import InputError
 from pixelproof.models.base import Outputs, Solver
@@ -24,7 +24,6 @@ from pixelproof.tasks.base import (
     Disagreement,
     Observations,
     Predicted,
-    Suitability,
     Task,
     TaskResult,
     unrounded,
@@ -53,11 +52,9 @@ class Classification(Task[TemperatureScaling]):
     classes: tuple[str, ...]
 
     @classmethod
-    def suits(cls, catalogue: Catalogue) -> Suitability:
-        return Suitability("")
-
-    @classmethod
-    def from_labels(cls, labels: Sequence[str], options: Options) -> Self:
+    def from_labels(
+        cls, labels: Sequence[str], options: Options, notation: Notation | None = None
+    ) -> Self:
         if len(classes := sorted(set(labels), key=natural_key)) > MOST_LABELS:
             raise InputError(
                 f"There are {len(classes):,} classes ({some_of(classes)}); the limit is "

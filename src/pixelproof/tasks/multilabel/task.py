@@ -1,6 +1,5 @@
 """The task itself: its targets, its loss, its calibration and its score."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import LABEL_SEPARATOR, Catalogue, natural_key
+from pixelproof.data import LABEL_SEPARATOR, Kind, Notation, Tags, natural_key, text_of
 from pixelproof.errors import InputError
 from pixelproof.models.base import Outputs
 from pixelproof.models.baselines import DUMMY, dummy
@@ -27,14 +26,14 @@ from pixelproof.tasks.base import (
     Disagreement,
     Observations,
     Predicted,
-    Suitability,
     Task,
     TaskResult,
     column_of,
+    parsed,
     unrounded,
 )
 from pixelproof.tasks.logistic import logistic_loss
-from pixelproof.tasks.multilabel import cells, metrics
+from pixelproof.tasks.multilabel import metrics
 from pixelproof.tasks.multilabel.decoder import PlattScaling, platt
 from pixelproof.tasks.multilabel.result import MultilabelResult
 
@@ -45,6 +44,7 @@ _OTHERS = "the commoner labels"
 @dataclass(frozen=True)
 class Multilabel(Task[PlattScaling]):
     name: ClassVar[str] = "multilabel"
+    kind: ClassVar[Kind] = "tags"
     metric: ClassVar[Metric] = metrics.MEAN_AVERAGE_PRECISION
     models: ClassVar[ModelRegistry] = ModelRegistry(
         baselines={DUMMY: dummy("share of each label")},
@@ -63,43 +63,18 @@ class Multilabel(Task[PlattScaling]):
     has_others: bool = True  # whether the remaining images are enough for a stratum
 
     @classmethod
-    def suits(cls, catalogue: Catalogue) -> Suitability | None:
-        if catalogue.labels_from not in ("table", "Python"):
-            return None
-        labels = set(catalogue.labels)
-        if catalogue.joined:  # where each row has exactly one, they are classes
-            verdict: bool | None = any(not each or LABEL_SEPARATOR in each for each in labels)
-        else:
-            verdict = cells.are_lists(labels)
-        reason = "an image may have several labels" if verdict else "the cells may list labels"
-        return None if verdict is False else Suitability(reason, bool(verdict))
-
-    @classmethod
-    def read(cls, catalogue: Catalogue) -> Catalogue:
-        """An empty cell is an empty list, unless its whole part is still to be labelled."""
-        column, entries = catalogue.label_column or "", catalogue.entries
-        parts = {each.part for each in entries if each.label}
-        blank = [
-            each.label is None and each.part in parts and each.columns.get(column) == ""
-            for each in entries
-        ]
-        if not any(blank):
-            return catalogue
-        note = f"Read {counted(sum(blank), 'empty cell')} as having none of the labels."
-        filled = (replace(e, label="") if b else e for e, b in zip(entries, blank, strict=True))
-        return replace(catalogue, entries=tuple(filled), notes=(*catalogue.notes, note))
-
-    @classmethod
-    def from_labels(cls, labels: Sequence[str], options: Options) -> Self:
-        separator = cells.separator_in(labels)
-        uses = Counter(name for cell in labels for name in cells.split(cell, separator))
-        spellings = {name.casefold(): name for name in sorted(uses, key=lambda n: (uses[n], n))}
-        if len(spellings) > MOST_LABELS:
+    def from_labels(
+        cls, labels: Sequence[Tags], options: Options, notation: Notation | None = None
+    ) -> Self:
+        notation = notation or Notation("tags")
+        labels = parsed(labels, notation)
+        names = sorted(frozenset().union(*labels), key=natural_key)
+        if len(names) > MOST_LABELS:
             raise InputError(
-                f"There are {len(spellings):,} labels; the limit is {MOST_LABELS:,}. If these are "
+                f"There are {len(names):,} labels; the limit is {MOST_LABELS:,}. If these are "
                 "not the labels, name their column with --label-column."
             )
-        task = cls(tuple(sorted(spellings.values(), key=natural_key)), separator)
+        task = cls(tuple(names), notation.separator)
         return task._stratified(task.encode(labels))
 
     def _stratified(self, targets: Mask) -> Self:
@@ -125,33 +100,29 @@ class Multilabel(Task[PlattScaling]):
 
     @cached_property
     def _ids(self) -> dict[str, int]:
-        return {name.casefold(): at for at, name in enumerate(self.labels)}
+        return {name: at for at, name in enumerate(self.labels)}
 
-    def _names_in(self, cell: str) -> list[str]:
-        """A correction or a new table may use another separator than the training table did."""
-        readings = [cells.split(cell.casefold(), self.separator)]
-        if not self._ids.keys() >= set(readings[0]):
-            readings += [cells.split(cell.casefold(), mark) for mark in cells.SEPARATORS]
-        return next((each for each in readings if self._ids.keys() >= set(each)), readings[0])
+    @cached_property
+    def notation(self) -> Notation:
+        return Notation("tags", self.separator, self.labels)
 
     def require_learnable(self, options: Options) -> None:
         if not self.labels:
             raise InputError("No image has a label. Name their column with --label-column.")
 
-    def rejection(self, label: str) -> str | None:
-        strange = (name for name in self._names_in(label) if name not in self._ids)
-        return next((f"label '{name}' has no training image" for name in strange), None)
+    def rejection(self, label: Tags) -> str | None:
+        strange = sorted(label - self._ids.keys())
+        return f"label '{strange[0]}' has no training image" if strange else None
 
-    def encode(self, labels: Sequence[str]) -> Mask:
-        ids = {cell: [self._ids[name] for name in self._names_in(cell)] for cell in set(labels)}
+    def encode(self, labels: Sequence[Tags]) -> Mask:
         targets = np.zeros((len(labels), self.width), bool)
-        for row, cell in enumerate(labels):
-            targets[row, ids[cell]] = True
+        for row, names in enumerate(parsed(labels, self.notation)):
+            targets[row, [self._ids[name] for name in names]] = True
         return targets
 
     def strata(self, targets: Mask) -> Strata:
         """Each image's rarest label."""
-        rare = targets[:, [self._ids[name.casefold()] for name in self.rare]]
+        rare = targets[:, [self._ids[name] for name in self.rare]]
         first = np.column_stack([rare, np.ones(len(targets), bool)]).argmax(axis=1)
         return np.asarray(np.minimum(first, len(self.stratum_names) - 1))
 
@@ -195,7 +166,7 @@ class Multilabel(Task[PlattScaling]):
         return {"probabilities": shares, "present": shares > 0.5}
 
     def _as_label(self, present: Mask) -> str:
-        return LABEL_SEPARATOR.join(compress(self.labels, present)) or NONE
+        return text_of(frozenset(compress(self.labels, present)))
 
     def columns(self, decoded: Decoded) -> Mapping[str, Sequence[str | float]]:
         chances = zip(self.labels, decoded["probabilities"].T, strict=True)
@@ -206,7 +177,8 @@ class Multilabel(Task[PlattScaling]):
 
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Decoded:
         chances = np.column_stack([column_of(rows, f"p_{name}") for name in self.labels])
-        return {"probabilities": chances, "present": self.encode([r["predicted"] for r in rows])}
+        answers: list[Any] = [self.notation.parse(row["predicted"]) for row in rows]
+        return {"probabilities": chances, "present": self.encode(answers)}
 
     def agree(self, first: Decoded, second: Decoded) -> Mask:
         return np.asarray((first["present"] == second["present"]).all(axis=1))

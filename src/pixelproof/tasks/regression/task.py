@@ -1,6 +1,5 @@
 """The task itself: its targets, its loss, its calibration and its score."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -8,7 +7,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import Catalogue
+from pixelproof.data import Kind, Notation
+from pixelproof.data.labels.numbers import unmistakable
 from pixelproof.errors import InputError
 from pixelproof.models.base import Outputs
 from pixelproof.models.baselines import DUMMY, dummy
@@ -23,20 +23,17 @@ from pixelproof.tasks.base import (
     Disagreement,
     Observations,
     Predicted,
-    Suitability,
     Task,
     TaskResult,
     column_of,
+    parsed,
     unrounded,
 )
 from pixelproof.tasks.regression import metrics
 from pixelproof.tasks.regression.decoder import ValueDecoder
-from pixelproof.tasks.regression.notation import number
 from pixelproof.tasks.regression.result import RegressionResult
 from pixelproof.tasks.regression.values import Values
 
-_MOSTLY = 0.7  # of the labels must be numbers
-_MOST_GRADES = 10  # distinct fractions that may still be classes, such as 0.5, 1 and 1.5
 _HUBER = 1.0  # in spreads: a larger miss counts in proportion, so one slip cannot bend the fit
 _SAME = 0.1  # of an interval's width
 
@@ -44,6 +41,7 @@ _SAME = 0.1  # of an interval's width
 @dataclass(frozen=True)
 class Regression(Task[ValueDecoder]):
     name: ClassVar[str] = "regression"
+    kind: ClassVar[Kind] = "number"
     metric: ClassVar[Metric] = metrics.MEAN_ABSOLUTE_ERROR
     models: ClassVar[ModelRegistry] = ModelRegistry(
         baselines={DUMMY: dummy("median")},
@@ -60,25 +58,16 @@ class Regression(Task[ValueDecoder]):
     values: Values
 
     @classmethod
-    def suits(cls, catalogue: Catalogue) -> Suitability | None:
-        """Whole numbers may be class ids, unless nearly every image has its own."""
-        counts: Counter[float | None] = Counter()
-        for label, count in Counter(catalogue.labels).items():
-            counts[number(label)] += count
-        counts.pop(None, 0)
-        if len(counts) < 3 or counts.total() < _MOSTLY * len(catalogue.labels):
-            return None
-        are_rare = 2 * len(counts) > counts.total()
-        is_typed = catalogue.labels_from in ("table", "Python")
-        if all(float(each or 0).is_integer() for each in counts):
-            is_clear = is_typed and are_rare and len(counts) > _MOST_GRADES
-        else:
-            is_clear = are_rare or len(counts) > _MOST_GRADES
-        return Suitability("the labels are numbers", is_clear) if is_clear or is_typed else None
+    def from_labels(
+        cls, labels: Sequence[float], options: Options, notation: Notation | None = None
+    ) -> Self:
+        notation = notation or Notation("number", decimals=".,")
+        return cls(Values.of(np.array(parsed(labels, notation), float), notation))
 
-    @classmethod
-    def from_labels(cls, labels: Sequence[str], options: Options) -> Self:
-        return cls(Values.of(labels))
+    @property
+    def notation(self) -> Notation:
+        own = self.values
+        return Notation("number", decimals=own.decimals, thousands=own.thousands, unit=own.unit)
 
     @property
     def choices(self) -> Sequence[str]:
@@ -100,11 +89,11 @@ class Regression(Task[ValueDecoder]):
                 "learn. Add images with other values, or name their column with --label-column."
             )
 
-    def rejection(self, label: str) -> str | None:
-        return f"'{label}' is not a number" if number(label) is None else None
+    def rejection(self, label: float) -> str | None:
+        return None
 
-    def encode(self, labels: Sequence[str]) -> Floats:
-        return np.array([number(label, self.values.thousands) for label in labels], dtype=float)
+    def encode(self, labels: Sequence[float]) -> Floats:
+        return np.array(parsed(labels, self.notation), dtype=float)
 
     def strata(self, targets: Floats) -> Strata:
         return self.values.ranges(targets)
@@ -152,8 +141,7 @@ class Regression(Task[ValueDecoder]):
         }
 
     def _as_label(self, value: float) -> str:
-        text = self.values.text(value).replace(",", "")
-        return text.replace(".", ",") if self.values.thousands == "." else text
+        return unmistakable(self.values.text(value).replace(",", ""))
 
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Decoded:
         return {name: column_of(rows, name) for name in ("value", "low", "high")}

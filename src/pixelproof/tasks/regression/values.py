@@ -1,17 +1,15 @@
-"""A data set's values: how they are read, the scales that models learn, and the ranges."""
+"""A data set's values: the scales that models learn, and the ranges."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from pixelproof.errors import InputError
+from pixelproof.data import Notation
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import Strata
 from pixelproof.stats.wording import amount
-from pixelproof.tasks.regression.notation import number, thousands_mark
 
 _SKEWED = 1.0  # the skewness from which a logarithm is tried
 _MOST_RANGES = 5
@@ -46,25 +44,20 @@ class Scale:
 
 @dataclass(frozen=True, kw_only=True)
 class Values:
-    thousands: str  # the mark that groups the digits of the labels, if any
+    # Of the labels' notation. Format 2 has only the first, and read any other mark as decimal.
+    thousands: str
+    decimals: str = ".,"
+    unit: str = ""
     scales: tuple[Scale, ...]  # a model learns each, and validation chooses one
     edges: tuple[float, ...]  # the least value, the first of each later range, and the greatest
 
     @classmethod
-    def of(cls, labels: Sequence[str]) -> Self:
-        thousands = thousands_mark(labels)
-        values = np.array(
-            [each for cell in labels if (each := number(cell, thousands)) is not None]
-        )
-        if not len(values) or 2 * len(values) < len(labels):
-            example = next((cell for cell in labels if number(cell) is None), "")
-            raise InputError(
-                f"Regression needs numbers, and most labels are like {example!r}. Give bare "
-                "numbers without a unit, name their column with --label-column, or change --task."
-            )
+    def of(cls, values: Floats, notation: Notation) -> Self:
         shifts = [None, _log_shift(values)] if _is_skewed(values) else [None]
         return cls(
-            thousands=thousands,
+            thousands=notation.thousands,
+            decimals=notation.decimals,
+            unit=notation.unit,
             scales=tuple(Scale.of(values, shift) for shift in shifts),
             edges=_edges(values),
         )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nicegui import ui
 
+from pixelproof.data import UnreadableLabel
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.review import Review
@@ -104,9 +105,12 @@ class Reviewing:
 
     def _ask_label(self) -> None:
         def relabel(label: str) -> None:
-            if problem := self._review.run.record.task.rejection(label) if label else "it is empty":
-                raise InputError(f"That label cannot be used: {problem}.")
-            self._decide("relabel", label)
+            if not label:
+                raise InputError("That label cannot be used: it is empty.")
+            try:
+                self._decide("relabel", self._review.label(label))
+            except UnreadableLabel as problem:
+                raise InputError(f"That label cannot be used: {problem}.") from problem
 
         ask_text("Relabel", "Another label", self._suspects[self._at].label, relabel)
 

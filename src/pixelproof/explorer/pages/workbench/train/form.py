@@ -8,7 +8,7 @@ from typing import Any
 import platformdirs
 from nicegui import ui
 
-from pixelproof.data import Catalogue, Layout, read_catalogue
+from pixelproof.data import Catalogue
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.previews import Example, examples_of
@@ -26,7 +26,7 @@ from pixelproof.explorer.pages.workbench.train.settings import Settings
 from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, choice
 from pixelproof.options import Options
-from pixelproof.tasks import TASKS, named_task, task_for
+from pixelproof.tasks import TASKS, read_for_task
 
 _TASKS = {
     "classification": "Name each image's class",
@@ -137,11 +137,7 @@ class TrainingForm:
 
 
 def _preview(data: Path, options: Options) -> _Preview:
-    named = named_task(options)
-    unlabelled = bool(named and not named.needs_labels)
-    _, catalogue = task_for(
-        read_catalogue(data, Layout.of(options), unlabelled=unlabelled), options
-    )
+    _, catalogue = read_for_task(data, options)
     usable = (each for each in catalogue.entries if each.label is not None and not each.problem)
     labelled = ((each.label or "", each.source) for each in usable)
     return _Preview(catalogue, examples_of(labelled))

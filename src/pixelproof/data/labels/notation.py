@@ -1,0 +1,64 @@
+"""How one data set writes its labels. All text becomes an annotation here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pixelproof.data.labels import tags
+from pixelproof.data.labels.annotations import Annotation, Kind
+from pixelproof.data.labels.numbers import quantity
+from pixelproof.data.labels.tags import LABEL_SEPARATOR, Tags
+from pixelproof.data.names import folded
+from pixelproof.errors import InputError
+
+
+class UnreadableLabel(InputError):
+    """Some text is no annotation of the data set's kind. The message is a clause that says why."""
+
+
+@dataclass(frozen=True)
+class Notation:
+    kind: Kind = "class"
+    separator: str = LABEL_SEPARATOR  # between tags
+    vocabulary: tuple[str, ...] = ()  # the tags of the training rows
+    decimals: str = ""  # the marks that are known to come before decimals
+    thousands: str = ""  # the mark that is known to group digits
+    unit: str = ""
+
+    def parse(self, text: str) -> Annotation:
+        """From a cell of this data set, a correction to it, or canonical text.
+
+        >>> Notation("number", thousands=".", unit="g").parse("1.040 g")
+        1040.0
+        """
+        if self.kind == "tags":
+            return self._tags(text)
+        if self.kind == "number":
+            return self._number(text)
+        return text
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        exact = {name: name for name in self.vocabulary}
+        return {folded(name): name for name in self.vocabulary} | exact
+
+    def spelled(self, names: Tags) -> Tags:
+        """With the vocabulary's spelling of each tag that it has."""
+        known = self._spellings
+        return frozenset(known.get(name) or known.get(folded(name), name) for name in names)
+
+    def _tags(self, text: str) -> Tags:
+        """A correction or a later table may use another separator, so known tags decide."""
+        for separator in (LABEL_SEPARATOR, self.separator, *tags.SEPARATORS[1:]):
+            reading = self.spelled(tags.split(text, separator))
+            if reading <= self._spellings.keys():
+                return reading
+        return self.spelled(tags.split(text, self.separator))
+
+    def _number(self, text: str) -> float:
+        found = quantity(text)
+        if found is None or found.unit.casefold() not in ("", self.unit.casefold()):
+            of_unit = f" of {self.unit}" if self.unit else ""
+            raise UnreadableLabel(f"'{text}' is not a number{of_unit}")
+        if (mark := found.doubtful_mark) not in self.decimals + self.thousands:
+            raise UnreadableLabel(f"'{text}' could be {found.value():g} or {found.value(mark):g}")
+        return found.value(self.thousands)
