@@ -73,4 +73,4 @@ def test_a_value_is_corrected_in_the_report_and_then_learned(browser, tmp_path):
         download.value.save_as(corrections := tmp_path / "corrections.csv")
     again = pixelproof.train(data, tmp_path / "again", models="pixels", corrections=corrections)
 
-    assert [each.label for each in again.images if each.path == row.path] == ["-0,5"]
+    assert [each.label for each in again.images if each.path == row.path] == ["-0.5"]

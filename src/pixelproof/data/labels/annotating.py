@@ -18,7 +18,7 @@ from pixelproof.data.names import natural_key
 from pixelproof.errors import InputError
 from pixelproof.stats.wording import counted, quoted
 
-_MANY_BLANKS = 0.3  # of the rows
+_MANY_BLANKS = 0.4  # of the rows
 
 
 def annotated(catalogue: Catalogue, told: Kind | Notation | None, *, unlabelled: bool) -> Catalogue:
