@@ -24,6 +24,7 @@ _TASKS_A_CORE = 4  # in flight
 _GPU_SHARE = 1 / 4  # four tasks decode for one GPU, and each holds a model in its memory
 _RETRIES = 2  # after a worker or its node dies
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+_NO_TPU = {"TPU": 0}  # on finding one, Ray would ask Google's metadata address for its type
 
 
 @contextmanager
@@ -47,7 +48,8 @@ class RayWorkers:
     def _best_device(self) -> str:
         import ray
 
-        if not (share := _gpu_share()):
+        share = _gpu_share()
+        if not share:
             return "cpu"
         # Ray counts a GPU whether or not PyTorch can use it.
         return str(ray.get(ray.remote(num_gpus=share)(embedding_device).remote("auto")))
@@ -98,7 +100,8 @@ def _pack(task: object) -> tuple[bytes, bool]:
             wishes.append(getattr(part, "wants_gpu", False) is True)
             return super().reducer_override(part)
 
-    Pickler(stream := io.BytesIO()).dump(task)
+    stream = io.BytesIO()
+    Pickler(stream).dump(task)
     return stream.getvalue(), any(wishes)
 
 
@@ -137,15 +140,17 @@ def local_ray(**options: Any) -> Iterator[str]:
     """A Ray of our own that listens on loopback and contacts nobody. Gives its address."""
     from unittest.mock import patch
 
-    with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
-        stack.enter_context(_on_loopback())
-        from ray._private import node
+    with patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"), _on_loopback():
+        from ray._private.node import Node
 
-        # Even with the dashboard and usage statistics off, this server asks three clouds'
-        # metadata addresses where it is running. No setting stops that.
-        stack.enter_context(patch.object(node.Node, "start_api_server", autospec=True))
-        yield stack.enter_context(_connected("local", include_dashboard=False, **options))
+        # Ray starts this server even with include_dashboard=False, and its UsageStatsHead asks
+        # three clouds' metadata addresses before it checks whether statistics are on. No setting
+        # stops that. If Ray renames the method, the patch raises and nothing starts.
+        with (
+            patch.object(Node, "start_api_server", autospec=True),
+            _connected("local", include_dashboard=False, resources=_NO_TPU, **options) as address,
+        ):
+            yield address
 
 
 @contextmanager
@@ -155,10 +160,9 @@ def _on_loopback() -> Iterator[None]:
 
     from ray._private import ray_constants
 
+    # The variable reaches Ray's own processes. In this one, Ray read it when it was imported.
     with (
-        patch.dict(
-            os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}
-        ),  # for its children
+        patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
     ):
         yield
