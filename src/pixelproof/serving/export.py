@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-import numpy as np
 import onnx
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from pixelproof.data import ImageSource, UnreadableImage
+from pixelproof.data import ImageSource
+from pixelproof.data.images.depth import accepts_8_bits
 from pixelproof.errors import InputError
 from pixelproof.findings import concluding
 from pixelproof.run import folder as names
 from pixelproof.run.folder import Destination
 from pixelproof.run.graph import subgraph
-from pixelproof.run.model import SavedModel, stacked
 from pixelproof.run.saved import Run, load
+from pixelproof.serving.agreement import Agreement, check_export
 from pixelproof.serving.precision import precision_of, to_fp32, to_int8
 from pixelproof.stats.wording import listed
 
@@ -26,26 +26,15 @@ _NOVELTY = ("known", "distance", "direction")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Export:
+class Export(Agreement):
     folder: Path
     precision: str
-    checked: int  # held-out images that both the exported and the tested model answered
-    agreeing: int
-
-    @property
-    def agreement(self) -> str:
-        if not self.checked:
-            return "The exported model was not compared with the tested one: no image was at hand."
-        return (
-            f"The exported model gives the tested model's answer for {self.agreeing} of "
-            f"{self.checked} held-out images."
-        )
 
 
 def export(
     run: Run | str | Path, to: str | Path, *, precision: str | None = None, data: str | None = None
 ) -> Export:
-    """Write the model, a script, a web page and a model card, and say how far the model agrees.
+    """Write the model, a script, a web page and a model card, and say how far the script agrees.
 
     >>> export("runs/photos", "sorter").agreement  # doctest: +SKIP
 
@@ -60,36 +49,30 @@ def export(
     destination, model = Destination(to, "", option="--to"), _shareable(run)
     if precision not in (None, precision_of(model)):
         _CONVERSIONS[str(precision)](model)
-    content = model.SerializeToString()
-    checked, agreeing = _agreement(run, SavedModel(content), _held_out(run, data))
-    result = Export(
-        folder=destination.path, precision=precision_of(model), checked=checked, agreeing=agreeing
-    )
+    held_out, decoding = _held_out(run, data), run.model.decoding
     with destination.draft() as folder:
-        (folder / names.MODEL).write_bytes(content)
-        script = files(__package__).joinpath("exported/predict.py")
-        (folder / script.name).write_bytes(script.read_bytes())
-        metadata = {each.key: json.loads(each.value) for each in model.metadata_props}
+        (folder / names.MODEL).write_bytes(model.SerializeToString())
+        script = folder / "predict.py"
+        script.write_bytes(files(__package__).joinpath("exported/predict.py").read_bytes())
+        agreement = check_export(run, script, held_out)
+        result = Export(folder=destination.path, precision=precision_of(model), **vars(agreement))
+        context = {
+            "record": run.record,
+            "findings": concluding(run.findings),
+            "export": result,
+            "takes_photos": not decoding.channels and accepts_8_bits(decoding),
+            "metadata": {each.key: json.loads(each.value) for each in model.metadata_props},
+            "outputs": listed([f"`{each.name}`" for each in model.graph.output], most=9),
+        }
         for name in ("index.html", "README.md"):
-            text = (
-                _templates()
-                .get_template(name)
-                .render(
-                    record=run.record,
-                    findings=concluding(run.findings),
-                    export=result,
-                    metadata=metadata,
-                    outputs=listed([f"`{each.name}`" for each in model.graph.output], most=9),
-                )
-            )
+            text = _templates().get_template(name).render(context)
             (folder / name).write_text(text, encoding="utf-8", errors="backslashreplace")
     return result
 
 
 def _templates() -> Environment:
-    return Environment(
-        loader=PackageLoader(__package__, "exported"), autoescape=True, undefined=StrictUndefined
-    )
+    loader = PackageLoader(__package__, "exported")
+    return Environment(loader=loader, autoescape=select_autoescape(), undefined=StrictUndefined)
 
 
 def _shareable(run: Run) -> onnx.ModelProto:
@@ -113,16 +96,3 @@ def _held_out(run: Run, data: str | None) -> list[ImageSource]:
     rows = [row for row in run.images if row.part == "test"] or run.training_images
     rows = sorted((row for row in rows if row.path in sources), key=lambda row: row.sha256)
     return [sources[row.path] for row in rows[:_MOST_CHECKED]]
-
-
-def _agreement(run: Run, exported: SavedModel, sources: list[ImageSource]) -> tuple[int, int]:
-    answers = (list(model.answers(sources, None, "Comparing")) for model in (run.model, exported))
-    pairs = [
-        (tested, new)
-        for tested, new in zip(*answers, strict=True)
-        if not isinstance(tested, UnreadableImage) and not isinstance(new, UnreadableImage)
-    ]
-    if not pairs:
-        return 0, 0
-    tested, new = (stacked(each) for each in zip(*pairs, strict=True))
-    return len(pairs), int(np.sum(run.record.task.agree(tested, new)))

@@ -129,12 +129,17 @@ def stretched(planes: Planes) -> NDArray[np.uint8]:
     return _rescale(planes.values, shared_range([np.array([[extents.min(), extents.max()]])]))
 
 
-def require_8_bits_fit(decoding: DecodeOptions) -> None:
-    """Refuse an 8-bit file where there is no telling how its values relate to the model's."""
+def accepts_8_bits(decoding: DecodeOptions) -> bool:
+    """Not where there is no telling how an 8-bit file's values relate to the model's."""
     if decoding.depth != "deep" or decoding.value_range is None:
-        return
-    low, high = float(np.min(decoding.value_range)), float(np.max(decoding.value_range))
-    if not any(abs(low) + abs(high - white) < 0.1 * white for white in (1, 255, 65535)):
+        return True
+    low, high = np.min(decoding.value_range), np.max(decoding.value_range)
+    return any(abs(low) + abs(high - white) < 0.1 * white for white in (1, 255, 65535))
+
+
+def require_8_bits_fit(decoding: DecodeOptions) -> None:
+    if decoding.value_range and not accepts_8_bits(decoding):
+        low, high = np.min(decoding.value_range), np.max(decoding.value_range)
         raise UnreadableImage(
             f"8-bit, but the model learned from deeper images (values {low:g} to {high:g}); "
             "give the original file"
