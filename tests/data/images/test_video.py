@@ -219,3 +219,20 @@ def test_a_run_of_format_2_reads_clips_as_it_was_trained(tmp_path):
     assert [round(each.mean(), -1) for each in decode_frames(uneven, decoding)] == [200]
     np.testing.assert_allclose(decode(hdr, decoding)[8, 8], [120, 79, 66], atol=2)
     assert decoding.to_json() != DecodeOptions(depth="8-bit").to_json()  # which keys the cache
+
+
+def test_dim_16_bit_clips_are_learned_and_answered(tmp_path):
+    rng = np.random.default_rng(0)
+    for number in range(24):
+        (folder := tmp_path / "clips" / ("cold", "warm")[number % 2]).mkdir(
+            parents=True, exist_ok=True
+        )
+        values = rng.integers(0, 60, (2, 16, 16), np.uint16) + np.uint16(1030 + 100 * (number % 2))
+        frames = [av.VideoFrame.from_ndarray(each, "gray16le") for each in values]
+        write_frames(folder / f"{number}.mkv", frames)
+
+    run = pixelproof.train(tmp_path / "clips", tmp_path / "run", models="pixels")
+
+    assert all(
+        each.label == Path(each.path).parent.name for each in run.predict(tmp_path / "clips")
+    )

@@ -45,7 +45,7 @@ class DecodeOptions:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """Read what `to_json` gave, which may be stored among other keys."""
         stored = {"version": 1} | stored  # formats 1 and 2 do not store it
-        return cls(**{each.name: stored.get(each.name) for each in fields(cls)})
+        return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
 
 
 def as_value_range(given: Sequence[float] | Sequence[Sequence[float]]) -> ValueRange:

@@ -200,4 +200,4 @@ def _around(
 
 def _frames_from(container: Any, stream: Any, time: float) -> Iterator[Any]:
     container.seek(max(int(time / stream.time_base), stream.start_time or 0), stream=stream)
-    return iter(container.decode(stream))
+    yield from container.decode(stream)

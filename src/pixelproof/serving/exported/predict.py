@@ -18,7 +18,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before the runtime is imported
 
 import numpy as np
 import onnxruntime
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 # Reading images
 
@@ -90,7 +90,7 @@ def open_image(file: IO[bytes], reading: dict[str, Any]) -> Image.Image:
         raise Refused("a DICOM file")
     try:
         image = Image.open(file, formats=FORMATS)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise Refused("not a picture that Pillow reads") from None
     if image.format == "TIFF" and not is_plain_tiff(image):
         raise Refused("a TIFF stack, or an unusual TIFF")
