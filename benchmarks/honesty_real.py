@@ -10,12 +10,12 @@ from PIL import Image
 import pixelproof
 from pixelproof.data import read_csv, write_csv
 from pixelproof.features.backbones import open_backbone
+from pixelproof.grouping.find import find_groups, plan_grouping
+from pixelproof.grouping.joining import Candidate, adopt
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import read_dataset
-from pixelproof.pipeline.grouping import find_groups, plan_grouping
 from pixelproof.pipeline.labelling import label, learnable_task
 from pixelproof.run.model import stacked
-from pixelproof.splits.adoption import Candidate, adopt
 from pixelproof.splits.linkage import numbered
 
 QUICK = {"models": "dinov2", "preset": "fast", "pictures": False}

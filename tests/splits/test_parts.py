@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pixelproof.grouping.relations import divide_dominant
 from pixelproof.splits.folds import NEVER_HELD_OUT, make_folds
-from pixelproof.splits.groups import divide_dominant
 from pixelproof.splits.leaks import LeakedPair
 from pixelproof.splits.parts import keep_supplied, split_by_group
 

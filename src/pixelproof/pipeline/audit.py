@@ -11,16 +11,15 @@ from pixelproof.checks.scoring import Scorer
 from pixelproof.checks.shortcuts import Clue, measure_clues
 from pixelproof.checks.suspects import Suspect, find_suspects
 from pixelproof.data import Layout, with_groups
+from pixelproof.grouping.descriptor import Descriptor
+from pixelproof.grouping.factors import as_clues, coarse_factors
+from pixelproof.grouping.find import Grouping, conflicting_paths, find_groups, plan_grouping
 from pixelproof.models.head import probe
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Data, Dataset, read_dataset
-from pixelproof.pipeline.descriptor import Descriptor
-from pixelproof.pipeline.factors import as_clues, coarse_factors
-from pixelproof.pipeline.grouping import Grouping, conflicting_paths, find_groups, plan_grouping
 from pixelproof.pipeline.labelling import LabelledSet, label
-from pixelproof.pipeline.leaks import supplied_leaks
 from pixelproof.pipeline.reporting import audit_report, left_out, require_new_file, write_page
-from pixelproof.pipeline.splitting import choose_parts
+from pixelproof.pipeline.splitting import choose_parts, supplied_leaks
 from pixelproof.run.audit import Audit, StratumCount
 from pixelproof.run.notebook import Summarised
 from pixelproof.run.serialisation import to_json
@@ -82,20 +81,21 @@ def run_audit(data: Data, options: Options, report: str | Path | None) -> Audit:
     dataset = dataset.embedded([*plan.extractors, plan.descriptor.extractor])
     labelled = label(dataset, task := dataset.task_type.from_labels(dataset.labels, options))
     dataset = labelled.dataset
-    grouping = find_groups(labelled, plan, visible=~dataset.supplied_test)
+    grouping = find_groups(dataset, plan, labelled.strata)
     relations = grouping.relations
-    test = choose_parts(labelled, relations, plan).test
+    test = choose_parts(labelled, grouping).test
     suspects, clues = _label_checks(labelled, grouping, test, plan.descriptor)
     found = Audit(
         task=task.name,
         description=dataset.catalogue.description,
-        notes=[*dataset.notes, *filter(None, [grouping.announcement])],
+        notes=[*dataset.notes, *filter(None, [grouping.names.announcement])],
         images=len(dataset.catalogue.entries),
         usable_images=len(dataset.entries),
         classes=_stratum_counts(labelled, relations.groups, test),
         unreadable=left_out(dataset.unreadable),
         duplicates=_as_paths(dataset, relations.copies),
         groups=_as_paths(dataset, relations.groups),
+        look_alikes=[sorted(dataset.paths_at(rows)) for rows in grouping.look_alikes],
         groups_from=grouping.source,
         swallowed=[task.stratum_names[number] for number in relations.divided_strata],
         conflicts=conflicting_paths(dataset, relations),
@@ -125,7 +125,7 @@ def _label_checks(
         decided=dataset.corrections,
         in_test=set(compress(dataset.paths, test)),
     )
-    factors = as_clues(coarse_factors(labelled, grouping, np.ones_like(test)))
+    factors = as_clues(coarse_factors(dataset, grouping, labelled.strata, np.ones_like(test)))
     return suspects, measure_clues(task, examples, dataset.infos, factors)
 
 

@@ -13,12 +13,12 @@ from pixelproof.checks.shortcuts import measure_clues
 from pixelproof.checks.stress import stress
 from pixelproof.checks.suspects import find_suspects
 from pixelproof.errors import SkippedStep
+from pixelproof.grouping.factors import Factor, as_clues, coarse_factors
+from pixelproof.grouping.find import Grouping, conflicting_paths
+from pixelproof.grouping.naming import SUBFOLDERS
 from pixelproof.pipeline.dataset import Dataset
-from pixelproof.pipeline.factors import Factor, as_clues, coarse_factors
 from pixelproof.pipeline.fitting import Fit
-from pixelproof.pipeline.grouping import Grouping, conflicting_paths
 from pixelproof.pipeline.labelling import LabelledSet
-from pixelproof.pipeline.naming import SUBFOLDERS
 from pixelproof.progress import track
 from pixelproof.run.evidence import Checks, FactorScore
 from pixelproof.splits.linkage import numbered
@@ -69,7 +69,10 @@ def run_checks(
     suspects = attempt(
         "suspects", lambda: find_suspects(task, fit.predicted, labels, decided=dataset.corrections)
     )
-    factors = attempt("coarse factors", lambda: coarse_factors(labelled, grouping, train)) or []
+    factors = (
+        attempt("coarse factors", lambda: coarse_factors(dataset, grouping, labelled.strata, train))
+        or []
+    )
     held_out = attempt("held-out factors", lambda: _held_out(factors, relations.copies[train], fit))
     scores = {each.factor: each for each in held_out or []}
     subfolders, clues = scores.pop(SUBFOLDERS.title, None), as_clues(factors)

@@ -9,13 +9,14 @@ import numpy as np
 
 from pixelproof.data import Layout, UnreadableImage, with_groups
 from pixelproof.errors import InputError
+from pixelproof.grouping.descriptor import Descriptor
+from pixelproof.grouping.find import find_groups, plan_grouping
+from pixelproof.grouping.new_images import find_relatives
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Data, Dataset, read_dataset
-from pixelproof.pipeline.descriptor import Descriptor
-from pixelproof.pipeline.grouping import find_groups, plan_grouping
 from pixelproof.pipeline.labelling import label
 from pixelproof.pipeline.outlines import outlined
-from pixelproof.pipeline.relatives import find_relatives
+from pixelproof.pipeline.relatives import training_images
 from pixelproof.pipeline.reporting import evaluation_report, left_out, require_new_file, write_page
 from pixelproof.pipeline.saving import answer_columns
 from pixelproof.run.evaluation import Evaluation
@@ -69,8 +70,10 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
     plan = plan_grouping(dataset, options)
     stored = run.record.split.descriptor
     plan = replace(plan, descriptor=Descriptor(dataset.context(options), like=stored))
-    dataset = dataset.embedded([*plan.extractors, *([plan.descriptor.extractor] if stored else [])])
-    relatives = find_relatives(run, dataset, plan.descriptor, options)
+    dataset = dataset.embedded(plan.extractors)
+    relatives = find_relatives(
+        training_images(run, dataset, plan.descriptor), dataset, options.groups
+    )
     labelled = label(dataset.leaving_out(relatives.reasons), task)
     if not (dataset := labelled.dataset).entries:
         raise InputError(
@@ -78,7 +81,8 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
             "the run's own were. If the names of their groups only repeat those of the training "
             "images by chance, add --groups pixels."
         )
-    groups = find_groups(labelled, plan, np.ones(len(dataset.entries), bool)).relations.groups
+    no_test_part = np.zeros(len(dataset.entries), bool)
+    groups = find_groups(dataset, plan, labelled.strata, no_test_part).relations.groups
     decoded = stacked(_answers(run, dataset))
     predicted = Predicted(
         paths=dataset.paths, targets=labelled.targets, groups=groups, decoded=decoded

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from pixelproof.checks.scoring import Scorer
+from pixelproof.grouping.relations import Relations
 from pixelproof.models.selection import select_model
 from pixelproof.options import Options
 from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.labelling import LabelledSet
 from pixelproof.progress import listen, track
 from pixelproof.splits.folds import make_folds
-from pixelproof.splits.groups import Relations
 from pixelproof.splits.parts import Parts
 from pixelproof.stats.estimates import Estimate
 from pixelproof.stats.ids import Mask

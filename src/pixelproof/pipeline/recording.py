@@ -11,16 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from pixelproof.data import is_video
+from pixelproof.grouping.find import Grouping
 from pixelproof.models.base import held_out
 from pixelproof.options import Options
 from pixelproof.pipeline.checking import Checked
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
-from pixelproof.pipeline.grouping import Grouping
 from pixelproof.pipeline.labelling import LabelledSet
-from pixelproof.pipeline.leaks import supplied_leaks
 from pixelproof.pipeline.saving import answer_columns, image_rows, save_answers, save_tables
-from pixelproof.pipeline.splitting import Split
+from pixelproof.pipeline.splitting import Split, supplied_leaks
 from pixelproof.pipeline.testing import TestResult
 from pixelproof.run.evidence import (
     FORMAT,
@@ -134,8 +133,8 @@ def _data_record(dataset: Dataset) -> DataRecord:
 def _split_record(labelled: LabelledSet, grouping: Grouping, split: Split) -> SplitRecord:
     dataset, parts, relations = labelled.dataset, split.parts, grouping.relations
     reasons = [reason for _, reason in (*dataset.unreadable, *dataset.left_out)]
-    naming = grouping.naming
-    names = naming.clusters(naming.names(dataset)).tolist() if naming else []
+    names = grouping.names
+    divides_names = any(np.isin(each[parts.test], each[parts.train]).any() for each in names.groups)
     return SplitRecord(
         kind=parts.kind,
         groups_from=grouping.source,
@@ -146,9 +145,11 @@ def _split_record(labelled: LabelledSet, grouping: Grouping, split: Split) -> Sp
         folds=len(split.examples.fold_masks()),
         set_aside=dict(Counter([*parts.reasons.values(), *reasons]).most_common()),
         swallowed=[labelled.task.stratum_names[number] for number in relations.divided_strata],
-        groups_option=grouping.option,
-        adopted=grouping.announcement,
-        names_kept_apart=not set(compress(names, parts.train)) & set(compress(names, parts.test)),
+        groups_option=names.main.option if names.main else None,
+        joined_options=[naming.option for naming in names.joined],
+        look_alike_groups=len(grouping.look_alikes),
+        adopted=names.announcement,
+        names_kept_apart=not divides_names,
         descriptor=grouping.descriptor.record if grouping.descriptor else None,
     )
 

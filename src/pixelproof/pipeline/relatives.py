@@ -1,9 +1,7 @@
-"""Which new images are related to those that a run was trained on, as `train` would relate them."""
+"""Relate: what a stored run knows of its training images, to tell their relatives by."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,101 +9,51 @@ from numpy.typing import NDArray
 from pixelproof.data import ImageSource, UnreadableImage
 from pixelproof.data.images.surveying import content_digest
 from pixelproof.errors import InputError
-from pixelproof.features.extractor import THUMBNAIL
+from pixelproof.grouping.copies import Copies
+from pixelproof.grouping.descriptor import TINY_SIDE, Descriptor
+from pixelproof.grouping.find import PIXELS_ONLY, picture
+from pixelproof.grouping.ids import Names
+from pixelproof.grouping.new_images import TrainingImages
+from pixelproof.grouping.overlap_search import Pictures
+from pixelproof.grouping.similarity import Similarity, coarse_similarity, similarity
 from pixelproof.matrices import blocks, from_blocks
-from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Dataset
-from pixelproof.pipeline.descriptor import TINY_SIDE, Descriptor
-from pixelproof.pipeline.grouping import PIXELS_ONLY, picture
-from pixelproof.pipeline.naming import Names, Naming, asked_naming
 from pixelproof.progress import track
 from pixelproof.run import folder as names
 from pixelproof.run.saved import Run
-from pixelproof.splits.copies import Copies, find_copies, signatures
-from pixelproof.splits.groups import found_relations, named_relations
-from pixelproof.splits.linkage import numbered
-from pixelproof.splits.related import Similarity, coarse_similarity, similarity
-from pixelproof.stats.ids import GroupIds
-
-_MANY_SHOTS = 0.1  # of the new images
-_REASONS = {
-    "copy": "the run was trained on this image, or on a copy of it",
-    "repeat": "nearly the same shot as a training image",
-    "overlap": "overlaps a training image",
-    "group": "in a group with a training image",
-}
 
 
-@dataclass(frozen=True)
-class Relatives:
-    reasons: dict[int, str]  # by row of the new images
-    notes: list[str]  # on what could not be checked
-
-
-def find_relatives(
-    run: Run, dataset: Dataset, descriptor: Descriptor, options: Options
-) -> Relatives:
-    """The training images and the new ones are treated as the two parts of a supplied split."""
-    trained, task, split = run.training_images, run.record.task, run.record.split
-    known = task.strata(task.encode([row.label for row in trained]))
-    strata = np.append(known, np.full(len(dataset.entries), -1))
-    copies = find_copies(
-        np.vstack([run.array(names.SIGNATURES), signatures(dataset.images.blocks(THUMBNAIL))]),
-        numbered([*(row.sha256 for row in trained), *dataset.digests]),
-    )
-    named, notes = _named_groups(run, dataset, options)
-    pictures = _Pictures(run, dataset)
+def training_images(run: Run, dataset: Dataset, descriptor: Descriptor) -> TrainingImages:
+    """`dataset` holds the new images, and `descriptor` embeds them as the run's were."""
+    rows, task, split = run.training_images, run.record.task, run.record.split
+    is_random = split.groups_from == "identical files"
     # A trained network gives all of a class nearly the same features, so those relate nothing.
-    can_compare = split.descriptor or (
-        (named is None or split.groups_from == "pixels") and not run.record.model.is_trained
+    can_compare = not is_random and (split.descriptor or not run.record.model.is_trained)
+    return TrainingImages(
+        paths=[row.path for row in rows],
+        digests=[row.sha256 for row in rows],
+        strata=task.strata(task.encode([row.label for row in rows])),
+        signatures=run.array(names.SIGNATURES),
+        names=_names(run),
+        names_kept_apart=split.names_kept_apart,
+        by_names=not is_random and run.record.settings.groups != PIXELS_ONLY,
+        pictures=_pictures(run),
+        similarity=partial(_similarity, run, dataset, descriptor) if can_compare else None,
     )
-    if split.groups_from == "identical files" or not can_compare:
-        clusters = copies.certain if named is None else named
-        relations = named_relations(clusters, copies.certain, strata)
-    else:
-        found = _similarity(run, dataset, descriptor, copies)
-        relations = found_relations(found, strata, pictures, named, binding=split.names_kept_apart)
-    kinds = {each.test - len(trained): each.kind for each in reversed(relations.leaks)}
-    shots = {"repeat", *["group"] * (named is None), *["overlap"] * pictures.some_are_gone}
-    if sum(kind in shots for kind in kinds.values()) >= _MANY_SHOTS * len(dataset.entries):
-        # The looser relatives are then shots too. Unlike in `train`, doubt costs no accuracy here.
-        shared = np.isin(relations.groups[len(trained) :], relations.groups[: len(trained)])
-        kinds = {row: kinds.get(row, "group") for row in (*kinds, *np.flatnonzero(shared).tolist())}
-    return Relatives({row: _REASONS[kind] for row, kind in kinds.items()}, notes)
 
 
-def _named_groups(
-    run: Run, dataset: Dataset, options: Options
-) -> tuple[GroupIds | None, list[str]]:
-    split, given = run.record.split, options.groups
-    if given == PIXELS_ONLY or (not given and split.groups_from in ("pixels", "identical files")):
-        return None, []
-    column = dataset.catalogue.group_column if split.groups_from == "column" else None
-    stored = split.groups_option or run.record.settings.groups
-    asked = (
-        given or column or stored or ("folder" if split.groups_from == "subfolders" else "group")
-    )
-    try:
-        naming = asked_naming(asked, dataset)
-    except InputError:
-        return None, [
-            f"The run's groups came from --groups {asked}, which does not fit these images, so "
-            "some of them may be in a group with a training image."
-        ]
-    return naming.clusters([*_training_names(run, naming), *naming.names(dataset)]), []
-
-
-def _training_names(run: Run, naming: Naming) -> Names:
+def _names(run: Run) -> dict[str, Names]:
     rows, split = run.training_images, run.record.split
-    if naming.source == "pattern" and naming.option != split.groups_option:
-        matches = [re.search(naming.option, row.path) for row in rows]
-        if any(matches):
-            return [match[1] if match else None for match in matches]
-    if (naming.source == "time") != (split.groups_from == "time"):
-        return [None] * len(rows)
+    options = split.joined_options
+    if not options and split.groups_from not in ("pixels", "identical files"):  # formats 1 and 2
+        usual = "folder" if split.groups_from == "subfolders" else "group"
+        options = [split.groups_option or run.record.settings.groups or usual]
     if names.GROUP_NAMES in run.record.files:
-        return [name or None for name in run.array(names.GROUP_NAMES).tolist()]
-    return [None if row.group.startswith("#") else row.group for row in rows]
+        stored = run.array(names.GROUP_NAMES).reshape(len(rows), -1).T.tolist()
+    else:
+        stored = [["" if row.group.startswith("#") else row.group for row in rows]]
+    columns = ([name or None for name in column] for column in stored)
+    return dict(zip(options, columns, strict=False))
 
 
 def _similarity(run: Run, dataset: Dataset, descriptor: Descriptor, copies: Copies) -> Similarity:
@@ -122,33 +70,24 @@ def _similarity(run: Run, dataset: Dataset, descriptor: Descriptor, copies: Copi
     return (coarse_similarity if is_coarse else similarity)(both, copies)
 
 
-class _Pictures:
-    """The training images, as far as they are still there, and then the new ones."""
+def _pictures(run: Run) -> Pictures:
+    """The training images, as far as they are still there and unchanged."""
+    rows, decoding = run.training_images, run.model.decoding
 
-    def __init__(self, run: Run, dataset: Dataset) -> None:
-        self._run, self._dataset = run, dataset
-        self.some_are_gone = False
-
-    def __call__(self, row: int) -> NDArray[np.uint8] | None:
-        trained, decoding = self._run.training_images, self._run.model.decoding
-        if row >= len(trained):
-            return picture(self._dataset.entries[row - len(trained)].source, decoding)
-        source = self._sources.get(trained[row].path)
-        if source and _is_unchanged(source, trained[row].sha256, self._run):
-            return picture(source, decoding)
-        self.some_are_gone = True
-        return None
-
-    @cached_property
-    def _sources(self) -> Mapping[str, ImageSource]:
+    @cache
+    def sources() -> Mapping[str, ImageSource]:
         try:
-            return self._run.sources()
+            return run.sources()
         except InputError:  # they are gone, or at an address that nobody has named
             return {}
 
+    def picture_at(row: int) -> NDArray[np.uint8] | None:
+        source = sources().get(rows[row].path)
+        try:
+            if source and content_digest(source, decoding) == rows[row].sha256:
+                return picture(source, decoding)
+        except UnreadableImage:
+            pass
+        return None
 
-def _is_unchanged(source: ImageSource, digest: str, run: Run) -> bool:
-    try:
-        return content_digest(source, run.model.decoding) == digest
-    except UnreadableImage:
-        return False
+    return picture_at

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from pixelproof.data import Entry, UnreadableImage, is_video
 from pixelproof.errors import InputError
+from pixelproof.grouping.find import Grouping
 from pixelproof.matrices import mapped
 from pixelproof.models.base import held_out
 from pixelproof.nets.count import Summary, count
 from pixelproof.nets.spec import parse_shape
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
-from pixelproof.pipeline.leaks import supplied_leaks
+from pixelproof.pipeline.splitting import supplied_leaks
 from pixelproof.report.page.content import Exhibits, Mistake, NetworkExhibit
 from pixelproof.report.page.methods import methods as methods_paragraph
 from pixelproof.report.page.render import audit_page, evaluation_page, run_page
@@ -26,7 +27,6 @@ from pixelproof.run.audit import Audit, LeftOut
 from pixelproof.run.evaluation import Evaluation
 from pixelproof.run.evidence import Evidence
 from pixelproof.run.saved import Run
-from pixelproof.splits.groups import Relations
 from pixelproof.splits.linkage import members
 from pixelproof.splits.parts import Parts
 from pixelproof.tasks.base import NONE, Disagreement, Predicted, Task
@@ -66,7 +66,7 @@ def run_report(
     folder: Path,
     evidence: Evidence,
     dataset: Dataset,
-    relations: Relations,
+    grouping: Grouping,
     parts: Parts,
     fit: Fit,
     tested: Predicted | None,
@@ -78,15 +78,21 @@ def run_report(
         exhibits,
         set_aside=[*exhibits.set_aside, *left_out(excluded)],
         mistakes=_explained_mistakes(fit, with_maps=pictures),
-        groups=[dataset.paths_at(rows) for rows in members(relations.groups)],
-        leaks=supplied_leaks(dataset, relations),
+        groups=[dataset.paths_at(rows) for rows in members(grouping.relations.groups)],
+        look_alikes=[dataset.paths_at(rows) for rows in grouping.look_alikes],
+        leaks=supplied_leaks(dataset, grouping.relations),
         networks=list(_networks(folder, evidence)),
     )
     return run_page(evidence, evidence.result.page(fit.predicted, tested), exhibits)
 
 
 def audit_report(audit: Audit, dataset: Dataset, task: Task[Any], pictures: bool) -> str:
-    exhibits = replace(_exhibits(dataset, task, pictures), groups=audit.groups, leaks=audit.leaks)
+    exhibits = replace(
+        _exhibits(dataset, task, pictures),
+        groups=audit.groups,
+        look_alikes=audit.look_alikes,
+        leaks=audit.leaks,
+    )
     return audit_page(audit, exhibits)
 
 

@@ -1,14 +1,11 @@
 """`--split-like`: an earlier run's parts and groups, found again by the images' content."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from pixelproof.errors import InputError
+from pixelproof.grouping.find import PIXELS_ONLY, GroupingPlan, plan_grouping
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Dataset
-from pixelproof.pipeline.descriptor import Descriptor
-from pixelproof.pipeline.grouping import GroupingPlan, Settled, plan_grouping
-from pixelproof.pipeline.naming import asked_naming
 from pixelproof.run.saved import Run
 
 
@@ -32,17 +29,12 @@ def split_like(run: Run, dataset: Dataset, options: Options) -> tuple[Dataset, G
     excluded = {at: row.reason for at, row in enumerate(earlier) if row and row.part == "excluded"}
     groups = {path: row.group for path, row in zip(dataset.paths, earlier, strict=True) if row}
     dataset = replace(dataset, entries=entries).leaving_out(excluded)
-    settings, split = run.record.settings, run.record.split
+    settings = run.record.settings
     inherited = replace(options, groups=settings.groups, split=settings.split, split_like=None)
     if not all(earlier):
         return dataset, plan_grouping(dataset, inherited)
-    # The groups stand, but the new run must store what `evaluate` relates new images by.
-    naming = None
-    with suppress(InputError):
-        naming = asked_naming(split.groups_option, dataset) if split.groups_option else None
-    return dataset, GroupingPlan(
-        Descriptor(dataset.context(options)),
-        naming,
-        by_appearance=split.descriptor is not None,
-        settled=Settled(split=split, groups=groups),
-    )
+    try:
+        plan = plan_grouping(dataset, inherited)
+    except InputError:  # the run's names do not fit these files, but its groups need none
+        plan = plan_grouping(dataset, replace(inherited, groups=PIXELS_ONLY))
+    return dataset, replace(plan, earlier_groups=groups)

@@ -10,10 +10,11 @@ import numpy as np
 
 from pixelproof.features.extractor import THUMBNAIL
 from pixelproof.features.runtime import cuda_obstacle
+from pixelproof.grouping.copies import signatures
+from pixelproof.grouping.find import Grouping
 from pixelproof.matrices import Matrix, blocks
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
-from pixelproof.pipeline.grouping import Grouping
 from pixelproof.pipeline.splitting import Split
 from pixelproof.run import folder as names
 from pixelproof.run.corrections import write_corrections
@@ -23,7 +24,6 @@ from pixelproof.run.graph import standalone
 from pixelproof.run.image_table import ImageRow, Part, rows_digest, write_rows
 from pixelproof.run.model import SavedModel
 from pixelproof.run.serialisation import evidence_to_json
-from pixelproof.splits.copies import signatures
 from pixelproof.splits.parts import Parts
 from pixelproof.stats.ids import Rows
 from pixelproof.tasks.base import Predicted, Task
@@ -57,8 +57,9 @@ def save_relations(folder: Path, dataset: Dataset, split: Split, grouping: Group
     np.save(folder / names.SIGNATURES, signatures(images.blocks(THUMBNAIL))[order])
     if grouping.descriptor:
         _save_halved(folder / names.DESCRIPTORS, grouping.descriptor.to_store(images), order)
-    if grouping.naming:
-        given = np.array([name or "" for name in grouping.naming.names(dataset)])
+    if grouping.names.joined:
+        columns = [naming.names(dataset) for naming in grouping.names.joined]
+        given = np.array([[name or "" for name in column] for column in columns]).T  # (N, kinds)
         np.save(folder / names.GROUP_NAMES, given[split.parts.train][order])
 
 

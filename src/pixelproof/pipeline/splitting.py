@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pixelproof.errors import InputError
+from pixelproof.grouping.find import Grouping
+from pixelproof.grouping.relations import Relations
 from pixelproof.models.base import TrainingSet
-from pixelproof.pipeline.grouping import GroupingPlan
+from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.labelling import LabelledSet
-from pixelproof.splits.groups import Relations
+from pixelproof.run.audit import Leak
+from pixelproof.run.evidence import SplitKind
 from pixelproof.splits.linkage import numbered
 from pixelproof.splits.parts import Parts, keep_supplied, split_by_group, without_conflicts
 
@@ -20,28 +23,34 @@ class Split:
     paths: list[str]  # of the examples
 
 
-def choose_parts(labelled: LabelledSet, relations: Relations, plan: GroupingPlan) -> Parts:
-    dataset, parts = labelled.dataset, None
-    supplied = dataset.supplied_test.any()
-    if plan.settled:
-        parts = Parts(
-            kind=plan.settled.split.kind, train=~dataset.supplied_test, test=dataset.supplied_test
-        )
-    elif supplied:
-        parts = keep_supplied(labelled.strata, dataset.supplied_test, relations.leaks)
+def choose_parts(labelled: LabelledSet, grouping: Grouping, like: SplitKind | None = None) -> Parts:
+    """With `like`, the supplied parts are an earlier run's of that kind, and stand as they are."""
+    dataset, relations, parts = labelled.dataset, grouping.relations, None
+    supplied = dataset.supplied_test
+    if like:
+        parts = Parts(kind=like, train=~supplied, test=supplied)
+    elif supplied.any():
+        parts = keep_supplied(labelled.strata, supplied, relations.leaks)
     if parts is None:
         test = split_by_group(labelled.strata, relations.groups, dataset.digests)
-        parts = Parts(kind="anew" if supplied else "by group", train=~test, test=test)
+        parts = Parts(kind="anew" if supplied.any() else "by group", train=~test, test=test)
+    parts = parts.without(grouping.unplaced)
     return without_conflicts(parts, numbered(dataset.labels), numbered(dataset.digests))
 
 
+def supplied_leaks(dataset: Dataset, relations: Relations) -> list[Leak]:
+    """As `train` and `audit` both list them."""
+    paths = dataset.paths
+    return [Leak(test=paths[e.test], train=paths[e.train], kind=e.kind) for e in relations.leaks]
+
+
 def split_dataset(
-    labelled: LabelledSet, relations: Relations, plan: GroupingPlan, seed: int
+    labelled: LabelledSet, grouping: Grouping, seed: int, like: SplitKind | None = None
 ) -> Split:
-    parts = choose_parts(labelled, relations, plan)
+    parts = choose_parts(labelled, grouping, like)
     if not parts.train.any():
         raise InputError("Every training image has several labels. Give each image only one.")
-    examples = labelled.examples(parts.train, relations.fold_groups, seed)
+    examples = labelled.examples(parts.train, grouping.relations.fold_groups, seed)
     if not examples.fold_masks():
         raise InputError(
             f"No {labelled.task.subset_noun} has two different images, so nothing can be checked. "

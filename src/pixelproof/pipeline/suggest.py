@@ -11,10 +11,10 @@ from pixelproof.data import DecodeOptions, Entry, Layout, read_catalogue
 from pixelproof.data.names import left_out_note
 from pixelproof.data.storage.remote import remote_readers
 from pixelproof.errors import InputError
+from pixelproof.grouping.descriptor import Descriptor
 from pixelproof.options import Options
 from pixelproof.pipeline.active_learning import Learner, compact, reserve
 from pixelproof.pipeline.dataset import open_images
-from pixelproof.pipeline.descriptor import Descriptor
 from pixelproof.stats.vectors import Vectors
 from pixelproof.stats.wording import counted, percent, span
 from pixelproof.tasks import named_task

@@ -12,12 +12,12 @@ import numpy as np
 from pixelproof.data import with_groups
 from pixelproof.devices import prediction_device
 from pixelproof.features.cluster import ray_workers
+from pixelproof.grouping.find import find_groups, plan_grouping
 from pixelproof.options import Options, documenting_options
 from pixelproof.pipeline import saving
 from pixelproof.pipeline.checking import Attempts, run_checks
 from pixelproof.pipeline.dataset import Data, read_dataset
 from pixelproof.pipeline.fitting import fit
-from pixelproof.pipeline.grouping import find_groups, plan_grouping
 from pixelproof.pipeline.labelling import label, learnable_task
 from pixelproof.pipeline.nested import nested_score
 from pixelproof.pipeline.recording import record
@@ -84,12 +84,13 @@ def _run_stages(
     with stage("group"):
         labelled = label(dataset, task := learnable_task(dataset, options))
         dataset = labelled.dataset
-        grouping = find_groups(labelled, plan, visible=~dataset.supplied_test)
+        grouping = find_groups(dataset, plan, labelled.strata)
         relations = grouping.relations
-        if grouping.announcement:
-            announce(grouping.announcement)
+        if grouping.names.announcement:
+            announce(grouping.names.announcement)
     with stage("split"):
-        split = split_dataset(labelled, relations, plan, options.seed)
+        like = earlier.record.split.kind if earlier and plan.earlier_groups else None
+        split = split_dataset(labelled, grouping, options.seed, like)
         parts = split.parts
     with stage("fit"):
         fitted = fit(lineup, task, split, options)
@@ -113,7 +114,7 @@ def _run_stages(
             evidence = replace(evidence, seconds=stage.seconds)
             page = Attempts(evidence.failed_checks)(
                 "the report",
-                lambda: run_report(folder, evidence, dataset, relations, parts, fitted, own),
+                lambda: run_report(folder, evidence, dataset, grouping, parts, fitted, own),
             )
             if page:
                 write_page(folder / REPORT, page)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pixelproof.checks.shortcuts import Clue
 from pixelproof.checks.suspects import Suspect
-from pixelproof.run.evidence import GroupSource
+from pixelproof.grouping.records import GroupSource
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,9 @@ class Audit:
     unreadable: list[LeftOut]
     duplicates: list[list[str]]
     groups: list[list[str]]  # of two or more images, the largest first
+    look_alikes: list[list[str]]  # those of the groups that only likeness holds together
     groups_from: GroupSource
-    swallowed: list[str]
+    swallowed: list[str]  # as in a run's evidence
     conflicts: list[list[str]]
     leaks: list[Leak]  # across a supplied split
     suspect_labels: list[Suspect]  # the most suspect first

@@ -13,7 +13,7 @@ from pixelproof.checks.learning_curve import CurvePoint
 from pixelproof.checks.shortcuts import Clue
 from pixelproof.checks.stress import Stress
 from pixelproof.checks.suspects import Suspect
-from pixelproof.data import Size
+from pixelproof.grouping.records import DescriptorRecord, GroupSource
 from pixelproof.models.description import Description
 from pixelproof.options import Options, as_arguments
 from pixelproof.run.folder import CORRECTIONS
@@ -25,7 +25,6 @@ from pixelproof.tasks.base import Task, TaskResult
 FORMAT = 2
 
 SplitKind = Literal["by group", "supplied", "anew"]  # anew: the supplied one leaked too much
-GroupSource = Literal["pixels", "subfolders", "column", "pattern", "time", "identical files"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,14 +42,6 @@ class DataRecord:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DescriptorRecord:
-    """How the images were embedded to compare them. Both are None where their pixels served."""
-
-    size: Size | None
-    precision: str | None
-
-
-@dataclass(frozen=True, kw_only=True)
 class SplitRecord:
     kind: SplitKind
     groups_from: GroupSource
@@ -61,7 +52,9 @@ class SplitRecord:
     folds: int
     set_aside: dict[str, int]  # images, by reason
     swallowed: list[str]  # strata that lay mostly in one group, which had to be divided
-    groups_option: str | None = None  # the value of --groups that gives the named groups
+    groups_option: str | None = None  # the value of --groups that gives the main names
+    joined_options: list[str] = field(default_factory=list)  # of each column of group_names.npy
+    look_alike_groups: int | None = None  # those that only likeness holds together, if known
     adopted: str | None = None  # says what named them, where nobody asked for it
     names_kept_apart: bool = True  # false if a supplied split was let to divide adopted names
     descriptor: DescriptorRecord | None = None  # None if appearance played no part

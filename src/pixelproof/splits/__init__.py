@@ -1,1 +1,1 @@
-"""Copies, related groups, the test part and the folds."""
+"""The test part and the folds, made of whole groups."""

@@ -1,7 +1,7 @@
 """Which images train, which test, and which are set aside."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -30,6 +30,12 @@ class Parts:
     train: Mask
     test: Mask
     reasons: dict[int, str] = field(default_factory=dict)  # for each image in neither part
+
+    def without(self, reasons: Mapping[int, str]) -> "Parts":
+        """With these rows set aside too."""
+        kept = ~np.isin(np.arange(len(self.train)), list(reasons))
+        train, test = self.train & kept, self.test & kept
+        return replace(self, train=train, test=test, reasons={**self.reasons, **reasons})
 
 
 def supplied_test(parts: Sequence[str | None]) -> Mask:
@@ -94,10 +100,10 @@ def keep_supplied(strata: Strata, test: Mask, leaks: Sequence[LeakedPair]) -> Pa
 
 def without_conflicts(parts: Parts, labels: GroupIds, identical: GroupIds) -> Parts:
     """Set aside a file that one part holds under two labels."""
-    train, test, reasons = parts.train.copy(), parts.test.copy(), dict(parts.reasons)
+    reasons: dict[int, str] = {}
     for rows in members(identical):
-        for part in (train, test):
-            if len(set(labels[inside := rows[part[rows]]])) > 1:
-                part[inside] = False
+        for part in (parts.train, parts.test):
+            inside = rows[part[rows]]
+            if len(set(labels[inside])) > 1:
                 reasons |= dict.fromkeys(inside.tolist(), CONFLICT)
-    return replace(parts, train=train, test=test, reasons=reasons)
+    return parts.without(reasons)

@@ -12,6 +12,7 @@ from pixelproof.stats.wording import counted
 from pixelproof.workers import Threads
 
 COLUMN = "dicom_patient"
+DICOM_COLUMNS = (COLUMN,)
 _BATCH = 32
 
 
@@ -41,7 +42,6 @@ def with_patients(catalogue: Catalogue) -> Catalogue:
         catalogue,
         entries=tuple(entries),
         columns=(*catalogue.columns, COLUMN),
-        group_column=catalogue.group_column or COLUMN,
         notes=(*catalogue.notes, note),
     )
 

@@ -13,12 +13,12 @@ from pixelproof.data import load_idx
 from pixelproof.data.labels.idx import is_idx
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import Thumbnail
+from pixelproof.grouping.find import find_groups, plan_grouping
 from pixelproof.nets.designs import working_size
 from pixelproof.nets.spec import Shape
 from pixelproof.nets.training import Examples, is_grey
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import read_dataset
-from pixelproof.pipeline.grouping import find_groups, plan_grouping
 from pixelproof.pipeline.labelling import label, learnable_task
 from pixelproof.pipeline.splitting import split_dataset
 
@@ -81,8 +81,8 @@ def _as_train_splits_it(data: str) -> Parts:
     plan, thumbnail = plan_grouping(dataset, options), Thumbnail(working_size(dataset.image_side))
     dataset = dataset.embedded([thumbnail, *plan.extractors])
     labelled = label(dataset, learnable_task(dataset, options))
-    relations = find_groups(labelled, plan, ~labelled.dataset.supplied_test).relations
-    split = split_dataset(labelled, relations, plan, options.seed)
+    grouping = find_groups(labelled.dataset, plan, labelled.strata)
+    split = split_dataset(labelled, grouping, options.seed)
     if not split.parts.test.any():
         raise InputError(
             f"{data} has too few separate images to keep any for a test. Collect at least five of "
@@ -96,6 +96,6 @@ def _as_train_splits_it(data: str) -> Parts:
         training=everything.take(torch.tensor(rows[~held])),
         validation=everything.take(torch.tensor(rows[held])),
         test=everything.take(torch.tensor(split.parts.test)),
-        test_groups=relations.groups[split.parts.test],
+        test_groups=grouping.relations.groups[split.parts.test],
         classes=tuple(labelled.task.choices),
     )

@@ -50,6 +50,7 @@ class Exhibits:
     set_aside: Sequence[LeftOut] = ()
     mistakes: Sequence[Mistake] = ()
     groups: Sequence[Sequence[str]] = ()  # of two or more images, the largest first
+    look_alikes: Sequence[Sequence[str]] = ()  # those that only likeness holds together
     leaks: Sequence[Leak] = ()
     networks: Sequence[NetworkExhibit] = ()
 

@@ -5,8 +5,8 @@ from drawings import texture
 from PIL import Image
 
 from pixelproof.data import resize
+from pixelproof.grouping.copies import conflicts, find_copies, signatures
 from pixelproof.matrices import blocks
-from pixelproof.splits.copies import conflicts, find_copies, signatures
 
 
 def copies_among(images):

@@ -1,4 +1,4 @@
-"""The groups that a split respects, from names, from appearance, or from both.
+"""The one rule: groups join every certain relation, and then look-alikes where there is room.
 
 Throughout, `strata` is -1 for an image of a supplied test part, whose label must not be seen.
 """
@@ -9,9 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pixelproof.grouping.joining import chains
+from pixelproof.grouping.overlap_search import FIRST_TRIES, Pictures, find_overlaps
+from pixelproof.grouping.similarity import Similarity
 from pixelproof.splits.folds import group_stratum_counts
 from pixelproof.splits.leaks import (
     LeakedPair,
+    LeakKind,
     crosses,
     crossing_pairs,
     leaked_pairs,
@@ -19,63 +23,57 @@ from pixelproof.splits.leaks import (
     within,
 )
 from pixelproof.splits.linkage import Pairs, joined, linked, numbered, successive_pairs
-from pixelproof.splits.overlap_search import FIRST_TRIES, Pictures, find_overlaps
-from pixelproof.splits.related import Similarity
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 
 _CLOSE, _VERY_CLOSE = 0.6, 0.4  # relative distances
-_GROUPS_LEFT = 0.8  # of the named or the loosest groups, whichever are fewer
 _FEWEST_CLOSE = 3  # test images; fewer may be look-alikes by chance
-_KAPPA_OF_FRAMES, _KAPPA_OF_SHOTS, _KAPPA_OF_NAMES = 0.9, 0.85, 0.3
+_KAPPA_OF_FRAMES, _KAPPA_OF_SHOTS = 0.9, 0.85
 
 
 @dataclass(frozen=True, kw_only=True)
 class Relations:
     copies: GroupIds
-    groups: GroupIds
-    fold_groups: GroupIds  # `groups`, unless the user's are too few to validate with
+    related: GroupIds  # by a name, a video, an overlap or a repeat
+    groups: GroupIds  # those, and look-alikes
+    fold_groups: GroupIds  # `groups`, unless the named ones are too few to validate with
     divided_strata: Sequence[int] = ()  # those that lay mostly in one group, which was divided
     leaks: Sequence[LeakedPair] = ()  # across a supplied split
 
 
-def named_relations(named: GroupIds, copies: GroupIds, strata: Strata) -> Relations:
-    """Named groups, joined where they share a copy. The test part never divides them."""
-    fold_groups = groups = joined(named, copies)
-    counts, test = _counts(groups, strata), strata < 0
-    per_stratum = np.count_nonzero(counts, axis=0)
-    if np.sum(per_stratum > 1) < min(2, int(np.sum(per_stratum > 0))):
-        # Nothing could be validated, so the folds alone divide each stratum's only group.
-        fold_groups = _divided(groups, counts[:, per_stratum == 1].sum(axis=1) > 0, copies)
-    gained = np.count_nonzero(_counts(fold_groups, strata), axis=0) > per_stratum
-    return Relations(
-        copies=copies,
-        groups=groups,
-        fold_groups=fold_groups,
-        divided_strata=np.flatnonzero(gained & (per_stratum == 1)).tolist(),
-        leaks=leaked_pairs(
-            {"copy": crossing_pairs(copies, test), "group": crossing_pairs(groups, test)}, test
-        ),
-    )
-
-
-def found_relations(
+def relate(
     similarity: Similarity,
     strata: Strata,
     pictures: Pictures,
-    named: GroupIds | None = None,
     *,
-    binding: bool = False,
+    names: Sequence[GroupIds] = (),
+    binding: Sequence[GroupIds] = (),
+    videos: GroupIds | None = None,
+    look_alikes: bool = True,
 ) -> Relations:
-    """Groups from appearance, joined with the `named` ones, which are never divided.
+    """Join all that relates these images, and list what crosses a supplied split.
 
-    A name on both sides of a supplied split is a leak if it tells the stratum, or with `binding`.
+    names: the groups that each kind of name gives. They are never divided.
+    binding: those of the `names` that a supplied split must not divide either.
+    videos: each video with its frames.
+    look_alikes: whether images that merely look alike may share a group too.
     """
-    copies, repeats, test = similarity.copies, similarity.levels[-1], strata < 0
+    copies, test = similarity.copies, strata < 0
+    named = joined(copies, *names)
+    videos = copies if videos is None else videos
+    *alike, repeats = similarity.levels
     is_fixed_scene = _is_fixed_scene(similarity, strata)
-    overlaps = _overlaps(similarity, copies if is_fixed_scene else repeats, test, pictures)
+    # Where names place most images, likeness that has to give way to them is no loss.
+    is_named = not look_alikes or np.mean(_sizes(named) > _sizes(copies)) > 0.5
+    levels = [level for level in alike if look_alikes and not chains(level, named)]
+    if not (is_fixed_scene and is_named):
+        levels.append(repeats)
+
+    searched, _ = divide_dominant([joined(level, named) for level in levels], named, strata)
+    known = copies if is_fixed_scene else _common(repeats, searched)
+    overlaps = _overlaps(similarity, known, searched, test, pictures)
     overlapping = linked(len(strata), overlaps)
-    levels = [*(joined(level, overlapping) for level in similarity.levels), repeats]
-    groups, divided = divide_dominant(levels, copies, strata)
+    certain, divided = divide_dominant([joined(named, videos, overlapping)], named, strata)
+    groups, divided_alike = divide_dominant([joined(e, certain) for e in levels], certain, strata)
     repeats = _common(groups, repeats)
 
     if is_fixed_scene:
@@ -83,33 +81,57 @@ def found_relations(
         repeated, shots = pairs[within(pairs, repeats)], pairs[:0]
     else:
         repeated = crossing_pairs(repeats, test)
-        shots = _other_shots(similarity, groups, joined(repeats, overlapping), strata)
-    if named is not None:
-        if binding or shares_stratum(successive_pairs(named, ~test), strata, _KAPPA_OF_NAMES):
-            shots = np.vstack([crossing_pairs(named, test), shots])
-        divisions = [_common(level, groups) for level in levels[:-1]]  # each with the overlaps
-        groups, divided = _joined_with_names(divisions, joined(named, copies), strata), []
-    copied = crossing_pairs(copies, test)
+        looks = divide_dominant(similarity.levels, copies, strata)[0]
+        shots = _other_shots(similarity, looks, joined(repeats, overlapping), strata)
+    kinds: dict[LeakKind, Pairs] = {
+        "copy": crossing_pairs(copies, test),
+        "repeat": repeated,
+        "overlap": overlaps,
+        "group": np.vstack([crossing_pairs(joined(videos, *binding), test), shots]),
+    }
+    related = certain if is_fixed_scene else joined(certain, repeats)
+    if not is_named:
+        divided += divided_alike
+    return settle(groups, copies, related, strata, divided, leaked_pairs(kinds, test))
+
+
+def relate_by_names(names: Sequence[GroupIds], copies: GroupIds, strata: Strata) -> Relations:
+    """The same rule, for images that cannot be compared."""
+    groups, test = joined(copies, *names), strata < 0
+    kinds: dict[LeakKind, Pairs] = {
+        "copy": crossing_pairs(copies, test),
+        "group": crossing_pairs(groups, test),
+    }
+    return settle(groups, copies, groups, strata, [], leaked_pairs(kinds, test))
+
+
+def settle(
+    groups: GroupIds,
+    copies: GroupIds,
+    related: GroupIds,
+    strata: Strata,
+    divided: Sequence[int] = (),
+    leaks: Sequence[LeakedPair] = (),
+) -> Relations:
+    """These groups as they are. If nothing could be validated, the folds alone divide some."""
+    fold_groups, counts = groups, _counts(groups, strata)
+    per_stratum = np.count_nonzero(counts, axis=0)
+    if np.sum(per_stratum > 1) < min(2, int(np.sum(per_stratum > 0))):
+        fold_groups = _divided(groups, counts[:, per_stratum == 1].sum(axis=1) > 0, copies)
+    gained = np.count_nonzero(_counts(fold_groups, strata), axis=0) > per_stratum
     return Relations(
         copies=copies,
+        related=_common(related, groups),
         groups=groups,
-        fold_groups=groups,
-        divided_strata=divided,
-        leaks=leaked_pairs(
-            {"copy": copied, "repeat": repeated, "overlap": overlaps, "group": shots}, test
-        ),
+        fold_groups=fold_groups,
+        divided_strata=sorted({*divided, *np.flatnonzero(gained & (per_stratum == 1)).tolist()}),
+        leaks=leaks,
     )
 
 
-def _joined_with_names(levels: Sequence[GroupIds], named: GroupIds, strata: Strata) -> GroupIds:
-    """By the loosest level that leaves most of the groups.
-
-    Names run across look-alikes, so that together they can chain a whole stratum into one group.
-    """
-    enough = _GROUPS_LEFT * min(named.max(), levels[0].max())
-    *looser, tightest = (joined(level, named) for level in levels)
-    kept = [level for level in looser if level.max() >= enough]
-    return divide_dominant([*kept, tightest], named, strata)[0]
+def _sizes(groups: GroupIds) -> GroupIds:
+    """Of each image's group."""
+    return np.bincount(groups)[groups]
 
 
 def _is_fixed_scene(similarity: Similarity, strata: Strata) -> bool:
@@ -123,14 +145,16 @@ def _is_fixed_scene(similarity: Similarity, strata: Strata) -> bool:
     )
 
 
-def _overlaps(similarity: Similarity, known: GroupIds, test: Mask, pictures: Pictures) -> Pairs:
+def _overlaps(
+    similarity: Similarity, known: GroupIds, groups: GroupIds, test: Mask, pictures: Pictures
+) -> Pairs:
     """Overlaps that would cross the split, among pairs that are not `known` to be related."""
     wanted = ~within(similarity.pairs, known)
     pairs, distances = similarity.pairs[wanted], similarity.relative_distances[wanted]
     if test.any():
         rows = np.flatnonzero(crosses(pairs, test))
     else:  # a few pairs within groups show whether this set is worth searching
-        is_grouped = within(pairs, similarity.levels[0])
+        is_grouped = within(pairs, groups)
         rows = np.append(np.flatnonzero(is_grouped)[:FIRST_TRIES], np.flatnonzero(~is_grouped))
     return find_overlaps(pairs[rows], distances[rows] < _CLOSE, pictures, len(test))
 
@@ -169,8 +193,9 @@ def divide_dominant(
 
     A group that leaves a stratum nothing to be tested on gives way to the next level within it.
     """
-    groups, divided = levels[0], set[int]()
-    for finer in [*levels[1:], finest]:
+    groups, *finer_levels = *levels, finest
+    divided = set[int]()
+    for finer in finer_levels:
         holds = _holds_most(groups, strata, is_tight=finer is finest)
         before = np.count_nonzero(_counts(groups, strata), axis=0)
         groups = _divided(groups, holds.sum(axis=1) > 0, finer)

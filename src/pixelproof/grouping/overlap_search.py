@@ -26,7 +26,7 @@ def find_overlaps(pairs: Pairs, is_close: Mask, pictures: Pictures, count: int) 
     A close pair with a picture that is gone cannot be cleared, so it counts. `count` is the
     number of images in the set.
     """
-    from pixelproof.splits.overlap import View, overlap
+    from pixelproof.grouping.overlap import View, overlap
 
     @lru_cache(_VIEWS_KEPT)
     def view(row: int) -> View | None:

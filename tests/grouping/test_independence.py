@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency, contingency
 
-from pixelproof.pipeline.factors import independence_p_value
+from pixelproof.grouping.factors import independence_p_value
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(2, 2), (3, 5), (7, 2), (4, 1)])

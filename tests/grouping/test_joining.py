@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from pixelproof.splits.adoption import Candidate, adopt, support
-from pixelproof.splits.copies import Copies
+from pixelproof.grouping.copies import Copies
+from pixelproof.grouping.joining import Candidate, adopt, support
+from pixelproof.grouping.similarity import similarity
 from pixelproof.splits.linkage import numbered
-from pixelproof.splits.related import similarity
 
 PATIENT = np.arange(240) // 4
 STRATA = PATIENT % 2

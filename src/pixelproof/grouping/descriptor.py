@@ -9,10 +9,10 @@ from pixelproof.features.backbones import Backbone, open_backbone
 from pixelproof.features.extractor import THUMBNAIL, Extractor
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.registry import GENERAL
+from pixelproof.grouping.records import DescriptorRecord
 from pixelproof.matrices import Matrix, mapped
 from pixelproof.models.base import Context
 from pixelproof.models.views import PixelView, matrix_of
-from pixelproof.run.evidence import DescriptorRecord
 
 TINY_SIDE = 40  # pixels; a backbone sees little in such images that their pixels do not show
 _MIXTURES = 64

@@ -6,18 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from pixelproof.pipeline.grouping import Grouping, fewest_subfolders
-from pixelproof.pipeline.labelling import LabelledSet
-from pixelproof.pipeline.naming import CAPTURE_DAY, SUBFOLDERS, Naming, possible_namings
-from pixelproof.splits.adoption import FEWEST_GROUPS, support
+from pixelproof.grouping.confirming import SIGNIFICANCE, neighbour_test
+from pixelproof.grouping.find import Grouping
+from pixelproof.grouping.ids import Rank, one_spelling
+from pixelproof.grouping.joining import FEWEST_GUESSED
+from pixelproof.grouping.naming import CAPTURE_DAY, SUBFOLDERS, Naming, possible_namings
+from pixelproof.grouping.records import ListedImages
+from pixelproof.grouping.sources import fewest_subfolders
 from pixelproof.splits.linkage import joined, numbered
-from pixelproof.stats.ids import GroupIds, Mask
+from pixelproof.stats.ids import GroupIds, Mask, Strata
 
 _MOST_FACTORS = 3  # each costs a cross-validation
 _MOST_NAMED_VALUES = 50  # where the header says that it is a factor
 _IMAGES_A_VALUE = 4
 _LARGEST_SHARE = 0.95
-_CHANCE = 0.001
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,10 +29,14 @@ class Factor:
     is_clue: bool  # false for one that merely subdivides the labels, and so tells them trivially
 
 
-def coarse_factors(labelled: LabelledSet, grouping: Grouping, rows: Mask) -> list[Factor]:
+def coarse_factors(
+    dataset: ListedImages, grouping: Grouping, strata: Strata, rows: Mask
+) -> list[Factor]:
     """The few that may matter among these images, the likeliest first."""
     factors: list[Factor] = []
-    for factor in sorted(_factors(labelled, grouping, rows), key=_rank):
+    for factor in sorted(
+        _factors(dataset, grouping, strata, rows), key=lambda each: _order(each.naming)
+    ):
         if not any(np.array_equal(factor.values, each.values) for each in factors):
             factors.append(factor)
     return factors[:_MOST_FACTORS]
@@ -40,25 +46,31 @@ def as_clues(factors: Sequence[Factor]) -> dict[str, GroupIds]:
     return {each.naming.title: each.values for each in factors if each.is_clue}
 
 
-def _rank(factor: Factor) -> tuple[bool, bool]:
-    return factor.naming is not SUBFOLDERS, not factor.naming.is_factor
+def _order(naming: Naming) -> tuple[bool, bool]:
+    return naming is not SUBFOLDERS, naming.rank is Rank.GUESS
 
 
-def _factors(labelled: LabelledSet, grouping: Grouping, rows: Mask) -> Iterator[Factor]:
-    dataset, at = labelled.dataset, np.flatnonzero(rows).tolist()
+def _factors(
+    dataset: ListedImages, grouping: Grouping, strata: Strata, rows: Mask
+) -> Iterator[Factor]:
+    at, strata = np.flatnonzero(rows).tolist(), np.where(rows, strata, -1)
+    grouped_by = {each.option for each in grouping.names.joined}
+    crossing = {each.option for each in grouping.names.crossing}
     labels = numbered([dataset.labels[row] for row in at])
     parts = numbered([str(dataset.entries[row].part) for row in at])
     for naming in (*possible_namings(dataset), CAPTURE_DAY):
-        if naming.pause or (grouping.naming and naming.option == grouping.naming.option):
+        if naming.pause or naming.option in grouped_by:
             continue
-        everywhere = numbered([str(name) for name in naming.names(dataset)])
+        everywhere = numbered([str(name) for name in one_spelling(naming.names(dataset))])
         values = numbered(everywhere[rows].tolist())
-        spans = _spans_strata(values, labelled.strata[rows])
-        if naming is SUBFOLDERS:
+        spans = _spans_strata(values, strata[rows])
+        if naming.option in crossing:
+            matters = True
+        elif naming is SUBFOLDERS:
             matters = fewest_subfolders(dataset) >= 2
         elif not _is_coarse(values, naming) or np.array_equal(values, parts):
             matters = False
-        elif naming.is_factor:
+        elif naming.rank is Rank.FACTOR:
             matters = True
         elif not spans or _restates(values, labels):
             matters = False
@@ -66,15 +78,15 @@ def _factors(labelled: LabelledSet, grouping: Grouping, rows: Mask) -> Iterator[
             matters = naming.source == "column"
         else:
             pairs = grouping.similarity.nearest_outside(grouping.relations.groups)
-            strata = np.where(rows, labelled.strata, -1)
-            found = support(everywhere, pairs[rows[pairs].all(axis=1)], strata)
-            matters = min(found.p_value, independence_p_value(values, strata[rows])) < _CHANCE
+            found = neighbour_test(everywhere, pairs[rows[pairs].all(axis=1)], strata)
+            matters = min(found.p_value, independence_p_value(values, strata[rows])) < SIGNIFICANCE
         if matters:
-            yield Factor(naming=naming, values=values, is_clue=spans or naming.is_factor)
+            yield Factor(naming=naming, values=values, is_clue=spans or naming.rank is Rank.FACTOR)
 
 
 def _is_coarse(values: GroupIds, naming: Naming) -> bool:
-    sizes, most = np.bincount(values), _MOST_NAMED_VALUES if naming.is_factor else FEWEST_GROUPS - 1
+    sizes = np.bincount(values)
+    most = _MOST_NAMED_VALUES if naming.rank is Rank.FACTOR else FEWEST_GUESSED - 1
     is_varied = sizes.max() <= _LARGEST_SHARE * len(values)
     return bool(is_varied and len(sizes) <= min(most, len(values) / _IMAGES_A_VALUE))
 

@@ -3,8 +3,8 @@ import pytest
 from drawings import augmented, scene
 from PIL import Image, ImageDraw
 
-from pixelproof.splits.overlap import View, overlap
-from pixelproof.splits.overlap_search import FIRST_TRIES, find_overlaps
+from pixelproof.grouping.overlap import View, overlap
+from pixelproof.grouping.overlap_search import FIRST_TRIES, find_overlaps
 
 
 def view(image):

@@ -5,8 +5,8 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
+from pixelproof.grouping.neighbours import nearest
 from pixelproof.splits.linkage import average_linkage, joined
-from pixelproof.splits.neighbours import nearest
 from pixelproof.stats.vectors import unit_rows
 
 

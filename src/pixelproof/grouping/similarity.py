@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
+from pixelproof.grouping.copies import Copies
+from pixelproof.grouping.neighbours import Neighbours, nearest
 from pixelproof.matrices import Matrix, blocks, mapped, row_type, zeros
-from pixelproof.splits.copies import Copies
 from pixelproof.splits.linkage import Pairs, average_linkage, joined, linked
-from pixelproof.splits.neighbours import Neighbours, nearest
 from pixelproof.stats.ids import GroupIds
 from pixelproof.stats.vectors import mean_and_deviation, standardised, unit_rows
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pixelproof.splits.copies import Copies
-from pixelproof.splits.groups import found_relations
-from pixelproof.splits.related import similarity
+from pixelproof.grouping.copies import Copies
+from pixelproof.grouping.relations import found_relations
+from pixelproof.grouping.similarity import similarity
 
 ROWS = np.arange(240)
 

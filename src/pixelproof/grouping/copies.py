@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pixelproof.grouping.neighbours import nearest
 from pixelproof.splits.linkage import average_linkage, joined, linked, members
-from pixelproof.splits.neighbours import nearest
 from pixelproof.stats.ids import GroupIds
 from pixelproof.stats.vectors import Vectors, standardised, unit_rows
 
