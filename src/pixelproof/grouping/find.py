@@ -18,7 +18,7 @@ from pixelproof.grouping.similarity import Similarity, coarse_similarity, simila
 from pixelproof.grouping.sources import NameSources, choose_sources, missing_ids, offered_namings
 from pixelproof.grouping.videos import video_groups
 from pixelproof.options import Options
-from pixelproof.splits.linkage import members, numbered
+from pixelproof.splits.linkage import joined, members, numbered
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 
 PIXELS_ONLY = "pixels"  # the value of --groups that looks at nothing else
@@ -118,7 +118,8 @@ def _titled(found: Grouping, dataset: ListedImages, plan: GroupingPlan, strata: 
         names = found.names.main.names(dataset) if found.names.main else []
         return replace(found, titles=_titles(relations.groups, names))
     titles = [plan.earlier_groups[path] for path in dataset.paths]
-    relations = settle(numbered(titles), relations.copies, relations.related, strata)
+    named = numbered([None if title.startswith("#") else title for title in titles])
+    relations = settle(numbered(titles), relations.copies, joined(relations.related, named), strata)
     return replace(found, relations=relations, titles=titles, unplaced={})
 
 

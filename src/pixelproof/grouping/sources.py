@@ -114,7 +114,8 @@ def choose_sources(
     left = [each for each in namings if each.rank <= Rank.ID and each not in accepted]
     crossing = [namings[each] for each in left if chains(each.groups, together)]
     # The coarsest come first. A name that joins nothing more is kept for new images, but not told.
-    told, groups = [], similarity.copies
+    told: list[Naming] = []
+    groups = similarity.copies
     for each in sorted(accepted, key=lambda e: (e.rank is not Rank.ASKED, e.groups.max())):
         before, groups = groups, joined(groups, each.groups)
         if groups.max() < before.max() or (each.rank in (Rank.ASKED, Rank.GROUP) and not told):

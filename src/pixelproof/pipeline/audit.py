@@ -79,7 +79,9 @@ def run_audit(data: Data, options: Options, report: str | Path | None) -> Audit:
     dataset = read_dataset(data, options)
     plan = plan_grouping(dataset, options)
     dataset = dataset.embedded([*plan.extractors, plan.descriptor.extractor])
-    labelled = label(dataset, task := dataset.task_type.from_labels(dataset.labels, options))
+    known = list(compress(dataset.annotations, ~dataset.supplied_test))
+    task = dataset.task_type.from_labels(known, options, dataset.catalogue.notation)
+    labelled = label(dataset, task)
     dataset = labelled.dataset
     grouping = find_groups(dataset, plan, labelled.strata)
     relations = grouping.relations

@@ -66,7 +66,7 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
     task, decoding = run.record.task, run.model.decoding
     split = "related" if options.groups else run.record.settings.split
     options = replace(options, split=split, channel_pattern=decoding.channel_pattern)
-    dataset = read_dataset(data, options, decoding=decoding, task_type=type(task))
+    dataset = read_dataset(data, options, decoding=decoding, task=task)
     plan = plan_grouping(dataset, options)
     stored = run.record.split.descriptor
     plan = replace(plan, descriptor=Descriptor(dataset.context(options), like=stored))

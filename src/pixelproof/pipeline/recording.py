@@ -135,7 +135,7 @@ def _split_record(labelled: LabelledSet, grouping: Grouping, split: Split) -> Sp
     reasons = [reason for _, reason in (*dataset.unreadable, *dataset.left_out)]
     names = grouping.names
     divides_names = any(np.isin(each[parts.test], each[parts.train]).any() for each in names.groups)
-    return SplitRecord(
+    found = SplitRecord(
         kind=parts.kind,
         groups_from=grouping.source,
         train_images=int(parts.train.sum()),
@@ -151,6 +151,15 @@ def _split_record(labelled: LabelledSet, grouping: Grouping, split: Split) -> Sp
         adopted=names.announcement,
         names_kept_apart=not divides_names,
         descriptor=grouping.descriptor.record if grouping.descriptor else None,
+    )
+    if not split.like:
+        return found
+    return replace(
+        found,
+        groups_from=split.like.groups_from,
+        groups_option=split.like.groups_option,
+        joined_options=found.joined_options or split.like.joined_options,
+        adopted=split.like.adopted,
     )
 
 

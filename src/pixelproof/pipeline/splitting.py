@@ -11,7 +11,7 @@ from pixelproof.models.base import TrainingSet
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.labelling import LabelledSet
 from pixelproof.run.audit import Leak
-from pixelproof.run.evidence import SplitKind
+from pixelproof.run.evidence import SplitRecord
 from pixelproof.splits.linkage import numbered
 from pixelproof.splits.parts import Parts, keep_supplied, split_by_group, without_conflicts
 
@@ -21,14 +21,17 @@ class Split:
     parts: Parts
     examples: TrainingSet
     paths: list[str]  # of the examples
+    like: SplitRecord | None = None  # of the earlier run whose parts and groups these are
 
 
-def choose_parts(labelled: LabelledSet, grouping: Grouping, like: SplitKind | None = None) -> Parts:
-    """With `like`, the supplied parts are an earlier run's of that kind, and stand as they are."""
+def choose_parts(
+    labelled: LabelledSet, grouping: Grouping, like: SplitRecord | None = None
+) -> Parts:
+    """With `like`, the supplied parts are an earlier run's, and stand as they are."""
     dataset, relations, parts = labelled.dataset, grouping.relations, None
     supplied = dataset.supplied_test
     if like:
-        parts = Parts(kind=like, train=~supplied, test=supplied)
+        parts = Parts(kind=like.kind, train=~supplied, test=supplied)
     elif supplied.any():
         parts = keep_supplied(labelled.strata, supplied, relations.leaks)
     if parts is None:
@@ -45,7 +48,7 @@ def supplied_leaks(dataset: Dataset, relations: Relations) -> list[Leak]:
 
 
 def split_dataset(
-    labelled: LabelledSet, grouping: Grouping, seed: int, like: SplitKind | None = None
+    labelled: LabelledSet, grouping: Grouping, seed: int, like: SplitRecord | None = None
 ) -> Split:
     parts = choose_parts(labelled, grouping, like)
     if not parts.train.any():
@@ -57,4 +60,4 @@ def split_dataset(
             "Collect at least five images of each, and better thirty."
         )
     paths = labelled.dataset.paths_at(np.flatnonzero(parts.train))
-    return Split(parts=parts, examples=examples, paths=paths)
+    return Split(parts=parts, examples=examples, paths=paths, like=like)

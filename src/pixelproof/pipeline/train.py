@@ -82,14 +82,15 @@ def _run_stages(
         )
         dataset = dataset.embedded([*plan.extractors, *lineup.extractors])
     with stage("group"):
-        labelled = label(dataset, task := learnable_task(dataset, options))
+        task = learnable_task(dataset, options)  # again, without the damaged files
+        labelled = label(dataset, task)
         dataset = labelled.dataset
         grouping = find_groups(dataset, plan, labelled.strata)
         relations = grouping.relations
         if grouping.names.announcement:
             announce(grouping.names.announcement)
     with stage("split"):
-        like = earlier.record.split.kind if earlier and plan.earlier_groups else None
+        like = earlier.record.split if earlier and plan.earlier_groups else None
         split = split_dataset(labelled, grouping, options.seed, like)
         parts = split.parts
     with stage("fit"):
