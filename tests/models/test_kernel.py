@@ -5,7 +5,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 from pixelproof.models import kernel
-from pixelproof.models.kernel import KernelCandidate
+from pixelproof.models.kernel import kernel_candidate
 from pixelproof.models.views import PixelView
 
 
@@ -13,14 +13,15 @@ def test_held_out_outputs_are_scikit_learns_kernel_ridge(examples_of):
     rng, labels = np.random.default_rng(0), np.array([0, 0, 0, 1, 1, 2] * 8)
     examples = examples_of([marked(rng, label) for label in labels], labels)
 
-    result = KernelCandidate([PixelView()]).cross_validate(examples)
+    result = kernel_candidate([PixelView()]).cross_validate(examples)
 
     features = StandardScaler().fit_transform(PixelView().features(examples.images))
-    held, oracle = examples.folds == 0, KernelRidge(result.ridge, kernel="rbf", gamma=1 / (4 * 768))
+    held = examples.folds == 0
+    oracle = KernelRidge(result.learner.ridge, kernel="rbf", gamma=1 / (4 * 768))
     weights = compute_sample_weight("balanced", labels[~held])
     oracle.fit(features[~held], np.eye(3)[labels[~held]] - 1 / 3, weights)
     expected = oracle.predict(features[held])
-    np.testing.assert_allclose(result.outputs[held] / result.scale, expected, atol=2e-3)
+    np.testing.assert_allclose(result.outputs[held] / result.learner.scale, expected, atol=2e-3)
 
 
 def test_a_large_set_is_learned_from_a_sample_and_scored_whole(examples_of, monkeypatch):
@@ -28,7 +29,7 @@ def test_a_large_set_is_learned_from_a_sample_and_scored_whole(examples_of, monk
     rng, labels = np.random.default_rng(0), np.arange(90) % 3
     examples = examples_of([marked(rng, label) for label in labels], labels)
 
-    result = KernelCandidate([PixelView()]).cross_validate(examples)
+    result = kernel_candidate([PixelView()]).cross_validate(examples)
 
     assert len(result.refit().head.weights) == 30
     assert (result.outputs.argmax(axis=1) == labels).mean() > 0.9

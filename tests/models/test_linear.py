@@ -12,7 +12,7 @@ from pixelproof.features.image_set import ImageSet
 from pixelproof.features.runtime import open_session
 from pixelproof.models.base import TrainingSet
 from pixelproof.models.head import fit_heads
-from pixelproof.models.linear import LinearCandidate
+from pixelproof.models.linear import linear_candidate
 from pixelproof.models.views import PixelView, backbone_views
 from pixelproof.splits.folds import make_folds, spread_sample
 from pixelproof.tasks.classification.calibration import softmax
@@ -66,7 +66,7 @@ def test_the_graph_gives_the_same_logits_and_its_regions_sum_to_them(name):
         seed=0,
     )
     views = [PixelView()] if name == "pixels" else backbone_views(open_backbone(name))
-    validation = LinearCandidate(views).cross_validate(examples)
+    validation = linear_candidate(views).cross_validate(examples)
     fitted, pixels = validation.refit(), images.features(Thumbnail(views[0].extractor.size))
 
     session = open_session(fitted.graph().SerializeToString())
@@ -75,7 +75,8 @@ def test_the_graph_gives_the_same_logits_and_its_regions_sum_to_them(name):
     np.testing.assert_allclose(logits, fitted.outputs(images), atol=1e-3)
     np.testing.assert_allclose(regions.sum(axis=(1, 2)) + fitted.head.bias, logits, atol=1e-3)
     held_out = (
-        validation.regions(np.array([0]))[0].sum(axis=(0, 1)) + validation.fold_heads[folds[0]].bias
+        validation.regions(np.array([0]))[0].sum(axis=(0, 1))
+        + validation.models[folds[0]].head.bias
     )
     np.testing.assert_allclose(held_out, validation.outputs[0], atol=1e-3)
 

@@ -8,16 +8,17 @@ from PIL import Image, ImageDraw
 
 from pixelproof.data import DecodeOptions, as_source
 from pixelproof.errors import InputError
+from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.runtime import onnx_runtime
 from pixelproof.lessons.summary import summary
 from pixelproof.models.base import Context, TrainingSet, held_out
-from pixelproof.models.finetune import finetune_candidate
+from pixelproof.models.finetune import FineTuner
 from pixelproof.models.head import fit_heads
-from pixelproof.models.networks import network_candidate
-from pixelproof.models.trained import NetworkCandidate
+from pixelproof.models.networks import SpecLearner
 from pixelproof.nets.build import activations
-from pixelproof.nets.designs import design
+from pixelproof.nets.designs import DESIGNS
+from pixelproof.nets.history import History
 from pixelproof.nets.storage import load_network
 from pixelproof.options import Options
 from pixelproof.pipeline.train import train
@@ -86,16 +87,14 @@ def test_networks_share_a_run_and_reopen_from_it(tmp_path, colour, cli):
 
 def test_learning_stopping_and_scoring_use_separate_groups():
     examples, context = examples_and_context(*strokes(600), np.arange(600) // 3, epochs=1)
-    inner, calls = network_candidate("mlp", design("mlp"), context).trainer, []
+    calls = []
 
-    class Spy:
-        epochs = inner.epochs
-
-        def train(self, learning, stopping, *rest):
+    class Spy(SpecLearner):
+        def train(self, learning, stopping, epochs):
             calls.append((set(learning.groups), stopping and set(stopping.groups)))
-            return inner.train(learning, stopping, *rest)
+            return super().train(learning, stopping, epochs)
 
-    validation = NetworkCandidate("mlp", Spy()).cross_validate(examples)
+    validation = Spy("mlp", context.options, DESIGNS["mlp"], 28).cross_validate(examples)
     validation.refit()
 
     (learned, stopped), refit = calls
@@ -130,11 +129,11 @@ def test_a_handful_of_images_trains(tmp_path):
 def test_finetune_starts_from_the_linear_head_and_exports_what_it_learned():
     images, labels = strokes(24, side=96, colour=True)
     examples, context = examples_and_context(images, labels, np.arange(24), epochs=2)
-    tuner = finetune_candidate(context).trainer
+    tuner = FineTuner("finetune", context.options, context.backbone("mobilenet"), strong=False)
     features = examples.images.features(tuner.backbone)
     frozen = next(fit_heads(features, labels, TASK, [0.01]))(features)
 
-    tuned = tuner.train(examples, None, 2, "Tuning")
+    tuned = tuner.train(examples, None, 2)
 
     start = replace(tuned, network=tuner.starting_point(examples))
     assert np.abs(start.outputs(examples.images) - frozen).mean() < 0.15 * np.abs(frozen).mean()
@@ -142,7 +141,7 @@ def test_finetune_starts_from_the_linear_head_and_exports_what_it_learned():
     assert (tuned.outputs(examples.images).argmax(1) == labels).mean() > 0.9
     session = onnx_runtime().InferenceSession(tuned.graph().SerializeToString())
     (exported,) = session.run(
-        ["outputs"], {"pixels": examples.images.features(tuner.extractors[1])}
+        ["outputs"], {"pixels": examples.images.features(Thumbnail(tuned.size))}
     )
     np.testing.assert_allclose(exported, tuned.outputs(examples.images), atol=1e-3)
 
@@ -170,19 +169,13 @@ def test_a_network_that_cannot_work_is_refused_before_training(tmp_path):
         train(strokes(10), tmp_path / "run", models="cnn", size=8, split="random")
 
 
-def test_a_network_that_diverges_is_refused_whatever_its_kind():
+def test_a_network_that_diverges_is_refused(monkeypatch):
     examples, context = examples_and_context(*strokes(20), np.arange(20), epochs=1)
-    inner = network_candidate("mlp", design("mlp"), context).trainer
+    history = History(epochs=(), kept_epoch=0, ending="diverged", seconds=0, device="cpu")
+    monkeypatch.setattr("pixelproof.models.trained.fit", lambda *given, **named: history)
 
-    class Diverging:
-        epochs = inner.epochs
-
-        def train(self, *arguments):
-            fitted = inner.train(*arguments)
-            return replace(fitted, history=replace(fitted.history, ending="diverged"))
-
-    with pytest.raises(InputError, match="loss of finetune overflowed"):
-        NetworkCandidate("finetune", Diverging()).cross_validate(examples)
+    with pytest.raises(InputError, match="loss of mlp overflowed"):
+        SpecLearner("mlp", context.options, DESIGNS["mlp"], 28).cross_validate(examples)
 
 
 def test_adding_a_network_leaves_the_other_comparisons_as_they_were(tmp_path):

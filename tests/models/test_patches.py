@@ -12,8 +12,8 @@ from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.patches import PatchFeatures
 from pixelproof.features.runtime import open_session
 from pixelproof.models import patch_head
-from pixelproof.models.linear import LinearCandidate
-from pixelproof.models.patches import PatchCandidate
+from pixelproof.models.linear import linear_candidate
+from pixelproof.models.patches import patch_candidate
 from pixelproof.models.views import GridView
 
 TALL = (70, 28)
@@ -52,7 +52,7 @@ def test_a_tall_run_finds_a_small_spot_and_its_map_points_there(tmp_path):
 def test_the_regions_sum_to_the_outputs(head, patches, examples_of):
     examples = examples_of(*spotted(20)[:2])
     candidate = (
-        PatchCandidate(patches) if head == "patches" else LinearCandidate([GridView(patches)])
+        patch_candidate(patches) if head == "patches" else linear_candidate([GridView(patches)])
     )
     result = candidate.cross_validate(examples)
     fitted, pixels = result.refit(), examples.images.features(Thumbnail(TALL))
@@ -62,7 +62,7 @@ def test_the_regions_sum_to_the_outputs(head, patches, examples_of):
 
     np.testing.assert_allclose(regions.sum(axis=(1, 2)) + fitted.head.bias, outputs, atol=1e-3)
     held_out = result.regions(np.array([0]))[0].sum(axis=(0, 1))
-    bias = result.fold_heads[examples.folds[0]].bias
+    bias = result.models[examples.folds[0]].head.bias
     np.testing.assert_allclose(held_out + bias, result.outputs[0], atol=1e-3)
 
 
@@ -84,7 +84,7 @@ def test_the_gradient_is_pytorchs(examples_of):
     rng, recipe = np.random.default_rng(0), patch_head.RECIPES[0]
     examples = examples_of(*spotted(6)[:2])
     levels = rng.integers(-20, 20, (6, 5, 4), dtype=np.int8)
-    descent = patch_head._Descent(levels, examples, np.ones((6, 1), np.float32), recipe)
+    descent = patch_head._AdamW(levels, examples, np.ones((6, 1), np.float32), recipe)
     descent._solution[:] = rng.normal(0, 0.3, (5, 2))
 
     solution = torch.tensor(descent._solution, requires_grad=True)

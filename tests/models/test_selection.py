@@ -14,8 +14,8 @@ from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.runtime import open_session
 from pixelproof.models.base import Context
 from pixelproof.models.description import Description, Pretrained
-from pixelproof.models.ensemble import BlendValidation, best_blend
-from pixelproof.models.presets import Step
+from pixelproof.models.ensemble import FittedBlend, best_blend
+from pixelproof.models.presets import SearchStep
 from pixelproof.models.registry import Lineup
 from pixelproof.models.selection import best_of, select_model
 from pixelproof.options import Options
@@ -35,6 +35,7 @@ def answering(signal, seed):
     logit = signal * (2 * LABELS - 1) + np.random.default_rng(seed).normal(size=len(LABELS))
     outputs = np.stack([-logit, logit], axis=1).astype(np.float32)
     result = SimpleNamespace(description=HEAD, outputs=outputs, refit=object, predictor=object)
+    result.models = [None] * 5
     result.cross_validate = lambda examples: result
     return result
 
@@ -55,7 +56,7 @@ def test_one_lucky_image_does_not_beat_better_probabilities(examples):
 def test_a_blend_gains_from_independent_errors_and_leaves_out_a_useless_model(examples):
     members = {"a": answering(1, 0), "b": answering(1, 1), "useless": answering(0, 2)}
     blend = best_blend(members, examples)
-    assert list(blend.members) == ["a", "b"]
+    assert list(blend.learner.members) == ["a", "b"]
     assert errors(blend) < 0.7 * min(map(errors, members.values()))
 
 
@@ -67,7 +68,7 @@ def test_a_folds_labels_have_no_say_in_its_weights(examples):
     first, second = (best_blend(members, each) for each in (examples, other))
 
     np.testing.assert_array_equal(first.outputs[held], second.outputs[held])
-    assert not np.allclose(first.weights, second.weights)
+    assert not np.allclose(first.learner.weights, second.learner.weights)
 
 
 def test_a_blends_graph_runs_its_backbone_once(examples_of):
@@ -80,13 +81,7 @@ def test_a_blends_graph_runs_its_backbone_once(examples_of):
     candidates = Classification.models.lineup(context).candidates
     members = {name: each.cross_validate(examples) for name, each in candidates.items()}
     shares = np.float32([0.1, 0.2, 0.4, 0.3])
-    blend = BlendValidation(
-        members=members,
-        shares=shares,
-        weights=shares,
-        row_weights=np.tile(shares, (18, 1)),
-        examples=examples,
-    ).refit()
+    blend = FittedBlend([each.refit() for each in members.values()], shares, examples.offset)
 
     graph, alone = blend.graph(), [members[name].refit() for name in ("dinov2", "mobilenet")]
 
@@ -103,8 +98,11 @@ def test_a_blends_graph_runs_its_backbone_once(examples_of):
 def test_the_search_goes_on_only_where_validation_shows_room(signal, tried, examples):
     steps = {"larger": (), "close": ("good",), "far": ("poor",)}
     further = [
-        (Step(names=(name,), scouts=scouts, within=0.1), {name: answering(0.2, 2)}.copy)
-        for name, scouts in steps.items()
+        (
+            SearchStep(names=(name,), proxies=proxies, most_regret=0.1),
+            {name: answering(0.2, 2)}.copy,
+        )
+        for name, proxies in steps.items()
     ]
     first = {"good": answering(signal, 0), "poor": answering(0.2, 1)}
     lineup = Lineup(names=[*first], baselines={}, candidates=first, further=further)
@@ -116,7 +114,7 @@ def test_a_step_that_fails_leaves_the_models_so_far(examples):
     def offline():
         raise InputError("No connection.")
 
-    further = [(Step(names=("larger",)), offline)]
+    further = [(SearchStep(names=("larger",)), offline)]
     lineup = Lineup(names=["a"], baselines={}, candidates={"a": answering(1, 0)}, further=further)
     with pytest.warns(SkippedStep, match="Skipped larger. No connection"):
         assert select_model(lineup, examples).name == "a"

@@ -69,7 +69,7 @@ def test_plain_descent_agrees_with_a_textbook_loop():
 def test_one_seed_gives_one_result_and_leaves_the_caller_s_randomness_alone():
     def trained(seed):
         network = small(seed)
-        recipe = Recipe(epochs=2, batch_size=16, augment=partial(shift, reach=1))
+        recipe = Recipe(epochs=2, batch_size=16, augment=partial(shift, max_shift=1))
         fit(network, bars(40), recipe, seed=seed)
         return weights(network)
 
@@ -168,7 +168,7 @@ def test_pooling_gives_the_worked_answers():
 def test_shifts_cover_their_range_and_keep_channels_together():
     images = torch.zeros(200, 2, 5, 7)
     images[:, :, 2, 3] = 1
-    moved = shift(images, torch.Generator().manual_seed(0), reach=1)
+    moved = shift(images, torch.Generator().manual_seed(0), max_shift=1)
     assert torch.equal(moved[:, 0], moved[:, 1])
     assert {tuple(place) for place in moved[:, 0].nonzero()[:, 1:].tolist()} == {
         (row, column) for row in (1, 2, 3) for column in (2, 3, 4)
@@ -177,7 +177,7 @@ def test_shifts_cover_their_range_and_keep_channels_together():
 
 def test_a_tint_scales_each_channel_by_one_factor_within_its_reach():
     images = 50 + 100 * torch.rand(200, 3, 4, 4, generator=torch.Generator().manual_seed(0))
-    gains = (tint(images, torch.Generator().manual_seed(0), reach=0.2) / images).flatten(2)
+    gains = (tint(images, torch.Generator().manual_seed(0), strength=0.2) / images).flatten(2)
     torch.testing.assert_close(gains, gains[..., :1].expand_as(gains))
     assert 0.8 <= gains.min() < 0.81 < 1.19 < gains.max() <= 1.2
     assert not torch.allclose(gains[:, 0], gains[:, 1])

@@ -1,11 +1,12 @@
 """Would more images help? The validation score with fewer groups to learn from."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from pixelproof.checks.scoring import Scorer
-from pixelproof.models.base import CrossValidation
+from pixelproof.models.validation import CrossValidation
 from pixelproof.splits.folds import make_folds
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.ids import Mask
@@ -25,28 +26,30 @@ class CurvePoint:
 
 
 def learning_curve(
-    validation: CrossValidation, scorer: Scorer
+    validation: CrossValidation[Any], scorer: Scorer
 ) -> tuple[list[CurvePoint], Predicted | None]:
     """The points, all scored on the same held-out images, and the answers with half the groups."""
-    examples, folds = scorer.examples, scorer.examples.fold_masks()
+    examples = scorer.examples
     if not scorer.task.metric.is_measured(scorer.score(validation.outputs)):
         return [], None
     slices = make_folds(examples.strata, examples.groups, examples.seed + 1, most=8)
 
     def has_every_stratum(usable: Mask) -> bool:
+        pairs = zip(examples.split(usable), examples.split(), strict=True)
         strata = examples.strata
-        return all(set(strata[~held & usable]) == set(strata[~held]) for held in folds)
+        return all(set(strata[some.learning]) == set(strata[full.learning]) for some, full in pairs)
+
+    def group_count(usable: Mask) -> int:
+        learned = (examples.groups[fold.learning] for fold in examples.split(usable))
+        return round(np.mean([len(np.unique(each)) for each in learned]))
 
     subsets = [*filter(has_every_stratum, (slices < eighths for eighths in _EIGHTHS)), slices < 8]
-    by_groups = {  # few groups make equal slices
-        round(np.mean([len(np.unique(examples.groups[~held & usable])) for held in folds])): usable
-        for usable in subsets
-    }
+    by_groups = {group_count(usable): usable for usable in subsets}  # few groups make equal slices
     points, with_half = [], None
     for groups, usable in by_groups.items():
         outputs = validation.outputs if usable.all() else validation.repeat(examples, usable)
         predicted = scorer.predicted(outputs)
-        images = round(np.mean([(~held & usable).sum() for held in folds]))
+        images = round(np.mean([fold.learning.sum() for fold in examples.split(usable)]))
         points.append(CurvePoint(groups=groups, images=images, score=scorer.task.score(predicted)))
         if groups <= _ABOUT_HALF * max(by_groups):
             with_half = predicted

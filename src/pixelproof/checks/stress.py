@@ -1,11 +1,10 @@
 """Does the model survive a different day? Held-out training images under changed conditions."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pixelproof.checks.scoring import Scorer
 from pixelproof.data import DecodeOptions, UnreadableImage, decode_frames
@@ -13,15 +12,13 @@ from pixelproof.data.images.video import MemoryClip
 from pixelproof.errors import InputError
 from pixelproof.features.embedding import decoding_size
 from pixelproof.features.image_set import ImageSet
-from pixelproof.models.base import CrossValidation, held_out
+from pixelproof.models.base import held_out
+from pixelproof.models.validation import CrossValidation
 from pixelproof.splits.folds import spread_sample
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.scores import Score
-from pixelproof.tasks.base import Predicted
 
 _SAMPLE = 120
-
-Alteration = Callable[[NDArray[np.uint8]], NDArray[np.uint8]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +28,7 @@ class Stress:
     change: Difference  # against the same images unaltered
 
 
-def stress(validation: CrossValidation, scorer: Scorer) -> list[Stress]:
+def stress(validation: CrossValidation[Any], scorer: Scorer) -> list[Stress]:
     """Score one sample under each condition, in as much detail as the model was trained on."""
     from pixelproof.checks.conditions import CONDITIONS  # colour science is slow to import
 
@@ -47,17 +44,12 @@ def stress(validation: CrossValidation, scorer: Scorer) -> list[Stress]:
     rows = np.array(list(pictures))
     before = scorer.at(rows, validation.outputs[rows])
 
-    def under(condition: str, alter: Alteration) -> Predicted:
+    results = []
+    for condition, alter in CONDITIONS.items():
         sources = [MemoryClip([*map(alter, frames)]) for frames in pictures.values()]
         title = f"Stress: {condition}"
         images = ImageSet(sources=sources, digests=None, decoding=DecodeOptions(), task=title)
-        return scorer.at(rows, validation.rescore(rows, images))
-
-    return [
-        Stress(
-            condition=condition,
-            score=scorer.task.score(after := under(condition, alter)),
-            change=scorer.task.compare(after, before),
-        )
-        for condition, alter in CONDITIONS.items()
-    ]
+        after = scorer.at(rows, validation.rescore(rows, images))
+        change = scorer.task.compare(after, before)
+        results.append(Stress(condition=condition, score=scorer.task.score(after), change=change))
+    return results

@@ -15,7 +15,7 @@ from torch.nn.functional import cross_entropy, interpolate, pad
 
 from pixelproof.nets.build import Network, first_weights
 from pixelproof.nets.designs import DIGIT_SHAPE, design
-from pixelproof.nets.history import History, Step
+from pixelproof.nets.history import History, TrainingStep
 from pixelproof.nets.recipes import Recipe
 from pixelproof.nets.training import Examples, fit, predict_scores
 
@@ -99,7 +99,7 @@ def learn(
         schedule="constant",
     )
 
-    def on_step(step: Step) -> bool:
+    def on_step(step: TrainingStep) -> bool:
         if step.number % _STEPS_BETWEEN_SNAPSHOTS == 0 or step.number == step.total:
             snapshot = take_snapshot(network, held_out, step.epoch)
             if math.isfinite(snapshot.loss):

@@ -143,11 +143,11 @@ def _of_run(run: Path, shape: Shape | None) -> Summary:
     if chosen in saved:
         result = _of_saved(saved.pop(chosen), shape)
     else:
-        side = record.size
         is_frozen = bool(record.pretrained)
-        shape = shape or ((3, *sides(side)) if side else None)
+        shape = shape or ((3, *sides(record.size)) if record.size else None)
         name = f"timm:{record.pretrained[0].name}" if is_frozen else chosen
         result = _of_model(name, shape, 0 if is_frozen else classes)
-        notes += ["This is its backbone, without the head for your classes."] * is_frozen
+        if is_frozen:
+            notes.append("This is its backbone, without the head for your classes.")
     notes += [f"For {name}, run: pixelproof summary {path}" for name, path in saved.items()]
     return replace(result, notes=(*result.notes, *notes))

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,17 +20,20 @@ from pixelproof.features.extractor import Extractor
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.registry import GENERAL, backbone_spec
 from pixelproof.matrices import Matrix
-from pixelproof.models.description import Description
 from pixelproof.options import Options
 from pixelproof.splits.folds import NEVER_HELD_OUT, make_folds
 from pixelproof.stats.estimates import Floats
-from pixelproof.stats.ids import FoldIds, GroupIds, Mask, Rows, Strata
+from pixelproof.stats.ids import FoldIds, GroupIds, Mask, Strata
 
 if TYPE_CHECKING:
     import onnx
 
-Targets = NDArray[Any]  # one row an image, as the task encodes its label
-Outputs = NDArray[np.float32]  # (images, width): before calibration, such as logits
+    from pixelproof.models.validation import CrossValidation
+
+Targets = NDArray[Any]  # one row or one object an image, as the task encodes its label
+# Before calibration: float32 (images, width), such as logits, or one object an image.
+Outputs = NDArray[Any]
+RegionMap = NDArray[np.float32]  # (h, w, width): what each region added to an image's outputs
 Precomputed = Mapping[str, Callable[[ImageSet], NDArray[Any]]]  # by the name of a graph's tensor
 
 
@@ -45,8 +49,21 @@ class Solver:
     solve: Callable[[Matrix, Targets, "Objective", Sequence[float]], Iterable[NDArray[np.float32]]]
 
 
-class Objective(Protocol):
-    """What a model is to learn. It is all that a model knows of the task."""
+class Criterion(Protocol):
+    """What the fold loop and the choice among models know of the task."""
+
+    def selection_score(
+        self, outputs: Outputs, targets: Targets, groups: GroupIds
+    ) -> tuple[float, ...]:
+        """What the choice among settings and candidates minimises. First comes a proper loss."""
+
+    def blank_outputs(self, count: int) -> Outputs:
+        """For so many images, none of which is held out."""
+        return np.full(count, None)
+
+
+class Objective(Criterion, Protocol):
+    """What heads and small networks need besides: a loss on one row of numbers an image."""
 
     @property
     def width(self) -> int:
@@ -76,10 +93,8 @@ class Objective(Protocol):
     def loss(self, outputs: Outputs, targets: Targets) -> tuple[Floats, Outputs]:
         """Each image's loss, and a new array of its gradient with respect to the outputs."""
 
-    def selection_score(
-        self, outputs: Outputs, targets: Targets, groups: GroupIds
-    ) -> tuple[float, ...]:
-        """What the choice among settings and candidates minimises. First comes a proper loss."""
+    def blank_outputs(self, count: int) -> Outputs:
+        return np.full((count, self.width), np.nan, dtype=np.float32)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +130,11 @@ class Context:
         return input_shape(side, self.aspect, stride)
 
 
+class Fold(NamedTuple):
+    learning: Mask
+    held: Mask
+
+
 @dataclass(frozen=True, kw_only=True)
 class TrainingSet:
     """The training part. No model ever receives a test label."""
@@ -124,19 +144,30 @@ class TrainingSet:
     strata: Strata
     groups: GroupIds
     folds: FoldIds  # from 0, or NEVER_HELD_OUT for a stratum's only group
-    objective: Objective
+    objective: Criterion
     seed: int
 
     def __len__(self) -> int:
         return len(self.targets)
 
+    @property
+    def head_objective(self) -> Objective:
+        """For heads and small networks, which a task lists only if it is a whole `Objective`."""
+        return cast("Objective", self.objective)
+
+    @cached_property
+    def offset(self) -> Outputs:
+        return self.head_objective.offset(self.targets)
+
     def fold_masks(self) -> list[Mask]:
         """For each fold, the images that it holds out."""
         return [self.folds == fold for fold in np.unique(self.folds) if fold != NEVER_HELD_OUT]
 
-    def fold_positions(self, rows: Rows) -> list[int]:
-        """For each of these examples, which of the `fold_masks` holds it out."""
-        return list(np.argmax([held[rows] for held in self.fold_masks()], axis=0))
+    def split(self, usable: Mask | None = None) -> list[Fold]:
+        """The folds, which learn only from the `usable` examples."""
+        if usable is None:
+            usable = np.ones(len(self), bool)
+        return [Fold(usable & ~held, held) for held in self.fold_masks()]
 
     def take(self, rows: NDArray[Any]) -> "TrainingSet":
         return replace(
@@ -152,9 +183,6 @@ class TrainingSet:
         """The same examples, with folds that keep only these `groups` whole."""
         return replace(self, groups=groups, folds=make_folds(self.strata, groups, self.seed))
 
-    def blank_outputs(self) -> Outputs:
-        return np.full((len(self), self.objective.width), np.nan, dtype=np.float32)
-
     def selection_score(self, outputs: Outputs, rows: Mask | None = None) -> tuple[float, ...]:
         """Of these `rows`, or else of all that were held out. Lower is better."""
         rows = held_out(outputs) if rows is None else rows
@@ -168,8 +196,12 @@ class Predictor(Protocol):
     @property
     def files(self) -> Mapping[str, bytes]:
         """What the run folder keeps of it, by relative path."""
+        return {}
 
     def outputs(self, images: ImageSet) -> Outputs: ...
+
+    def regions(self, images: ImageSet) -> Sequence[RegionMap] | None:
+        return None
 
 
 class FittedModel(Predictor, Protocol):
@@ -178,6 +210,7 @@ class FittedModel(Predictor, Protocol):
     @property
     def shows_pixels(self) -> bool:
         """Whether its `features` could be looked at as a picture, and so must not be saved."""
+        return False
 
     @property
     def precomputed(self) -> Precomputed:
@@ -193,52 +226,15 @@ class FittedModel(Predictor, Protocol):
         """
 
 
-class HeldOutResult(Protocol):
-    """A model with its own settings chosen, and its held-out outputs."""
+@dataclass(frozen=True)
+class Candidate:
+    """A model by name. It cross-validates a `Learner` for each setting, and gives the best."""
 
-    @property
-    def description(self) -> Description: ...
-
-    @property
-    def outputs(self) -> Outputs:
-        """From a model that never saw the image's group. NaN for images that were not held out."""
-
-    def predictor(self) -> Predictor:
-        """The model to test, if another is chosen."""
-
-
-class CrossValidation(HeldOutResult, Protocol):
-    """The same, for a model that may be chosen."""
-
-    def repeat(self, examples: TrainingSet, usable: Mask | None = None) -> Outputs:
-        """Held-out outputs with the same settings, learned only from the `usable` examples.
-
-        `examples` are the same images, perhaps in other folds.
-        """
-
-    def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
-        """Outputs for altered copies of the held-out examples at `rows`, from the same models."""
-
-    def regions(self, rows: Rows) -> Sequence[NDArray[np.float32]] | None:
-        """(h, w, width) for each of those examples: what each region added to its outputs."""
-
-    def refit(self) -> FittedModel:
-        """The model fitted on every example."""
-
-
-class Baseline(Protocol):
-    """A model that is there for comparison, and is never saved."""
-
-    def cross_validate(self, examples: TrainingSet) -> HeldOutResult: ...
-
-
-class Candidate(Protocol):
-    @property
-    def extractors(self) -> Sequence[Extractor]:
-        """What it will ask of the images, so that one pass over the files serves all models."""
-
-    def cross_validate(self, examples: TrainingSet) -> CrossValidation: ...
+    extractors: Sequence[Extractor]  # what it asks of the images, so that one pass serves all
+    cross_validate: Callable[[TrainingSet], "CrossValidation[Any]"]
 
 
 def held_out(outputs: Outputs) -> Mask:
+    if outputs.dtype == object:
+        return np.array([each is not None for each in outputs], dtype=bool)
     return ~np.isnan(outputs[:, 0])

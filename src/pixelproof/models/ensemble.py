@@ -1,56 +1,58 @@
 """A blend of heads that share one input: a weighted sum of their outputs."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from typing import TYPE_CHECKING, Protocol, cast
+from functools import reduce
+from itertools import compress
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pixelproof.data import Size
+from pixelproof.features.backbones import Backbone
+from pixelproof.features.extractor import Extractor
 from pixelproof.features.graphs import GraphBuilder, merged, output_shapes
 from pixelproof.features.image_set import ImageSet
 from pixelproof.models.base import (
-    CrossValidation,
     FittedModel,
     Outputs,
     Precomputed,
+    RegionMap,
     TrainingSet,
     held_out,
 )
-from pixelproof.models.blending import HeldOutLoss, from_offset, shortfalls
+from pixelproof.models.blending import HeldOutLoss, from_offset, regrets
 from pixelproof.models.description import Description
+from pixelproof.models.validation import CrossValidation, Learner, best
 from pixelproof.stats.estimates import Floats
-from pixelproof.stats.ids import Mask, Rows
+from pixelproof.stats.ids import Mask
 from pixelproof.workers import in_parallel
 
 if TYPE_CHECKING:
     import onnx
 
 _LEAST_SHARE = 0.05  # of a blend; a member with less is not worth running
-_FARTHEST_BEHIND = 0.12  # of the best member's gain over a constant, before allowing for chance
+_MOST_REGRET = 0.12  # of the best member's gain over a constant, before allowing for chance
+
+Pool = Mapping[str, CrossValidation[Any]]  # heads by name
 
 
-def best_blend(
-    validations: Mapping[str, CrossValidation], examples: TrainingSet
-) -> "BlendValidation | None":
+def best_blend(validations: Pool, examples: TrainingSet) -> CrossValidation["FittedBlend"] | None:
     """The best of one blend for each input size. None where no two heads are worth blending."""
-    by_size: dict[Size | None, dict[str, CrossValidation]] = {}
+    by_size: dict[Size | None, dict[str, CrossValidation[Any]]] = {}
     for name, each in validations.items():
         if each.description.kind == "head" and each.description.pretrained:
             by_size.setdefault(each.description.size, {})[name] = each
-    pools = (_contenders(pool, examples) for pool in by_size.values() if len(pool) > 1)
-    blends = filter(None, (_blend(pool, examples) for pool in pools))
-    return min(blends, key=lambda each: examples.selection_score(each.outputs), default=None)
+    pools = [_contenders(pool, examples) for pool in by_size.values() if len(pool) > 1]
+    blends = list(filter(None, (_blend(pool, examples) for pool in pools)))
+    return best(blends) if blends else None
 
 
-def _contenders(
-    pool: Mapping[str, CrossValidation], examples: TrainingSet
-) -> dict[str, CrossValidation]:
-    behind = shortfalls({name: each.outputs for name, each in pool.items()}, examples)
-    most = _FARTHEST_BEHIND + 0.7 / np.sqrt(len(np.unique(examples.groups)))
-    return {name: each for name, each in pool.items() if behind[name] <= most}
+def _contenders(pool: Pool, examples: TrainingSet) -> Pool:
+    regret = regrets({name: each.outputs for name, each in pool.items()}, examples)
+    most = _MOST_REGRET + 0.7 / np.sqrt(len(np.unique(examples.groups)))
+    return {name: each for name, each in pool.items() if regret[name] <= most}
 
 
 def _weights(
@@ -63,8 +65,8 @@ def _weights(
     return fractions, (fractions * shares.sum() * scales).astype(np.float32)
 
 
-def _blend(pool: Mapping[str, CrossValidation], examples: TrainingSet) -> "BlendValidation | None":
-    folds = examples.fold_masks()
+def _blend(pool: Pool, examples: TrainingSet) -> CrossValidation["FittedBlend"] | None:
+    folds = examples.split()
     if len(pool) < 2 or len(folds) < 2:
         return None
     members = from_offset((each.outputs for each in pool.values()), examples)
@@ -73,118 +75,101 @@ def _blend(pool: Mapping[str, CrossValidation], examples: TrainingSet) -> "Blend
     if np.count_nonzero(shares) < 2:
         return None
     # A fold's weights come from the other folds alone, or validation would flatter the blend.
-    by_fold = np.stack([_weights(members, examples, scored & ~held)[1] for held in folds])
-    row_weights = np.zeros((len(examples), len(pool)), np.float32)
-    for held, each in zip(folds, by_fold, strict=True):
-        row_weights[held] = each
-    return BlendValidation(
-        members=pool, shares=shares, weights=weights, row_weights=row_weights, examples=examples
-    )
+    by_fold = np.stack([_weights(members, examples, scored & ~fold.held)[1] for fold in folds])
+    # An example that was never held out had no say in any weights, so it takes the final ones.
+    row_weights = np.tile(weights, (len(examples), 1))
+    for fold, each in zip(folds, by_fold, strict=True):
+        row_weights[fold.held] = each
+    used = by_fold.any(axis=0) | (shares > 0)
+    pool = dict(compress(pool.items(), used))
+    learner = BlendLearner(pool, shares[used], weights[used], row_weights[:, used])
+    models = [
+        FittedBlend([each.models[number] for each in pool.values()], own[used], examples.offset)
+        for number, own in enumerate(by_fold)
+    ]
+    outputs = _mixed(members, row_weights, examples)
+    return CrossValidation(learner, examples, folds, models, outputs)
 
 
-@dataclass(frozen=True, kw_only=True)
-class BlendValidation:
-    members: Mapping[str, CrossValidation]
+def _mixed(centred: NDArray[np.float32], weights: Floats, examples: TrainingSet) -> Outputs:
+    """From (members, images, width), with weights of (images, members)."""
+    return np.asarray(np.einsum("nm,mnw->nw", weights, centred) + examples.offset, np.float32)
+
+
+@dataclass(frozen=True)
+class BlendLearner(Learner["FittedBlend"]):
+    members: Pool
     shares: Floats  # they sum to 1
     weights: Floats  # on each member's outputs, in the final model
-    row_weights: NDArray[np.float32]  # (examples, members): those that never saw the example
-    examples: TrainingSet
-
-    @cached_property
-    def outputs(self) -> Outputs:
-        return self._mixed(self.row_weights, lambda member: member.outputs)
+    row_weights: Floats  # (examples, members): those that never saw the example
+    answers_in_parallel = True
 
     @property
-    def description(self) -> Description:
-        names = [*self.members]
+    def inputs(self) -> Sequence[Extractor]:
+        return [each for member in self.members.values() for each in member.learner.inputs]
+
+    def fit(self, examples: TrainingSet, learning: Sequence[Mask]) -> list["FittedBlend"]:
+        learners = [member.learner for member in self.members.values()]
+        fitted = in_parallel(lambda learner: learner.fit(examples, learning), learners)
+        by_mask = zip(*fitted, strict=True)
+        return [FittedBlend(models, self.weights, examples.offset) for models in by_mask]
+
+    def held_out_outputs(self, model: "FittedBlend", examples: TrainingSet, held: Mask) -> Outputs:
+        pairs = zip(self.members.values(), model.members, strict=True)
+        outputs = (member.learner.held_out_outputs(own, examples, held) for member, own in pairs)
+        return _mixed(from_offset(outputs, examples), self.row_weights[held], examples)
+
+    def refit(self, validation: CrossValidation["FittedBlend"]) -> "FittedBlend":
+        members, order = list(self.members.values()), self._heaviest_first
+        models = [members[at].refit() for at in order]
+        return FittedBlend(models, self.weights[order], validation.examples.offset)
+
+    def describe(self, validation: CrossValidation["FittedBlend"]) -> Description:
+        names = list(self.members)
         shares = {names[at]: round(float(self.shares[at]), 2) for at in self._heaviest_first}
         parts = {name: self.members[name].description for name in shares}
         lead = next(iter(parts.values()))
+        methods = (f"{each.method}, at {shares[name]:.0%}" for name, each in parts.items())
+        backbones = (backbone for each in parts.values() for backbone in each.pretrained)
+        details = {key: lead.details[key] for key in ("backbone", "licence", "size", "precision")}
         return replace(
             lead,
             summary=f"a blend of {', '.join(shares)}",
-            method="a weighted blend of "
-            + "; and ".join(f"{each.method}, at {shares[n]:.0%}" for n, each in parts.items()),
-            pretrained=tuple(dict.fromkeys(one for e in parts.values() for one in e.pretrained)),
-            details={key: lead.details[key] for key in ("backbone", "licence", "size", "precision")}
-            | {"members": shares},
-        )
-
-    def repeat(self, examples: TrainingSet, usable: Mask | None = None) -> Outputs:
-        # An example that was never held out has no weights of its own, and had no say in any.
-        weights = np.where(self.row_weights.any(1, keepdims=True), self.row_weights, self.weights)
-        return self._mixed(weights, lambda member: member.repeat(examples, usable), in_parallel)
-
-    def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
-        return self._mixed(self.row_weights[rows], lambda member: member.rescore(rows, altered))
-
-    def regions(self, rows: Rows) -> list[NDArray[np.float32]]:
-        pairs = zip(self.members.values(), self.row_weights[rows].T, strict=True)
-        maps = [
-            weights[:, None, None, None] * np.stack(member.regions(rows) or [])
-            for member, weights in pairs
-            if weights.any()
-        ]
-        finest = max((each.shape for each in maps), key=np.prod)
-        return list(np.sum([each for each in maps if each.shape == finest], axis=0))
-
-    def predictor(self) -> "FittedBlend":
-        return self.refit()
-
-    def refit(self) -> "FittedBlend":
-        members, order = [*self.members.values()], self._heaviest_first
-        fitted = [cast("Member", members[at].refit()) for at in order]
-        backbones = {
-            members[at].description.pretrained: e for at, e in zip(order, fitted, strict=True)
-        }
-        offset = self.examples.objective.offset(self.examples.targets)
-        return FittedBlend(
-            members=fitted,
-            weights=self.weights[order],
-            bias=np.asarray((1 - self.weights.sum()) * offset, dtype=np.float32),
-            frozen_parameters=sum(e.frozen_parameters for e in backbones.values()),
+            method=f"a weighted blend of {'; and '.join(methods)}",
+            pretrained=tuple(dict.fromkeys(backbones)),
+            details=details | {"members": shares},
         )
 
     @property
     def _heaviest_first(self) -> list[int]:
         return [at for at in np.argsort(-self.shares, kind="stable").tolist() if self.shares[at]]
 
-    def _mixed(
-        self,
-        weights: Floats,
-        outputs: Callable[[CrossValidation], Outputs],
-        each: Callable[..., Iterable[Outputs]] = map,
-    ) -> Outputs:
-        used = np.flatnonzero(weights.any(axis=0))
-        members = [*self.members.values()]
-        centred = from_offset(each(outputs, [members[at] for at in used]), self.examples)
-        mixed = np.einsum("nm,mnw->nw", weights[:, used], centred)
-        return np.asarray(mixed + self.examples.objective.offset(self.examples.targets), np.float32)
 
-
-class Member(FittedModel, Protocol):
+class BlendMember(FittedModel, Protocol):
     """A head on a frozen backbone. Its graph gives `regions`."""
 
     @property
-    def frozen_parameters(self) -> int: ...
+    def backbone(self) -> Backbone: ...
+
+    def regions(self, images: ImageSet) -> Sequence[RegionMap]: ...
 
 
-@dataclass(frozen=True, kw_only=True)
-class FittedBlend:
-    members: Sequence[Member]  # the first one's features say whether an image is known
+@dataclass(frozen=True)
+class FittedBlend(FittedModel):
+    members: Sequence[BlendMember]  # the first one's features say whether an image is known
     weights: Floats
-    bias: Outputs
-    frozen_parameters: int  # of its backbones, each counted once
-    shows_pixels = False
+    offset: Outputs
+
+    @property
+    def bias(self) -> Outputs:
+        return np.asarray((1 - self.weights.sum()) * self.offset, dtype=np.float32)
 
     @property
     def parameters(self) -> int:
-        heads = (each.parameters - each.frozen_parameters for each in self.members)
-        return self.frozen_parameters + sum(heads)
-
-    @property
-    def files(self) -> Mapping[str, bytes]:
-        return {}
+        """Each backbone counts once."""
+        backbones = {each.backbone.about.name: each.backbone.about for each in self.members}
+        heads = sum(each.parameters - each.backbone.about.parameters for each in self.members)
+        return heads + sum(about.parameters for about in backbones.values())
 
     @property
     def precomputed(self) -> Precomputed:
@@ -200,6 +185,12 @@ class FittedBlend:
     def outputs(self, images: ImageSet) -> Outputs:
         each = np.stack([member.outputs(images) for member in self.members])
         return np.asarray(np.tensordot(self.weights, each, 1) + self.bias)
+
+    def regions(self, images: ImageSet) -> list[RegionMap]:
+        pairs = zip(self.weights, self.members, strict=True)
+        maps = [weight * np.stack(member.regions(images)) for weight, member in pairs]
+        finest = max((each.shape for each in maps), key=np.prod)
+        return list(np.sum([each for each in maps if each.shape == finest], axis=0))
 
     def graph(self) -> "onnx.ModelProto":
         models = {f"member{at}": each.graph() for at, each in enumerate(self.members)}

@@ -1,6 +1,5 @@
 """`finetune`: MobileNetV3-Small trained further, starting from its fitted linear head."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,15 +10,14 @@ from pixelproof.data import sides
 from pixelproof.devices import training_device
 from pixelproof.errors import InputError
 from pixelproof.features.backbones import Backbone
-from pixelproof.features.extractor import Extractor, Thumbnail
+from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.pooling import Normalise
 from pixelproof.features.registry import SMALL
 from pixelproof.features.weights import load_pretrained
-from pixelproof.models.base import Context, TrainingSet
+from pixelproof.models.base import Candidate, Context, TrainingSet
 from pixelproof.models.description import Description, Pretrained, resized
 from pixelproof.models.head import Head, fit_heads
-from pixelproof.models.trained import FittedNetwork, NetworkCandidate, labels_of, loss_of, pixels_of
-from pixelproof.nets import training
+from pixelproof.models.trained import FittedNetwork, NetworkLearner, tensors_of
 from pixelproof.nets.augment import crop_and_mirror, relight
 from pixelproof.nets.recipes import Recipe
 from pixelproof.nets.storage import weights_bytes
@@ -33,7 +31,7 @@ _CROP_SIZE = 5 / 7  # of the working size: things keep about their scale, at hal
 _MOST_BYTES = 4 * 2**30
 
 
-def finetune_candidate(context: Context, *, strong: bool = False) -> NetworkCandidate:
+def finetune_candidate(context: Context, *, strong: bool = False) -> Candidate:
     """`strong` augmentation mirrors and crops deeply, which can change an image's label."""
     training_device(context.options.device)
     backbone = replace(context, side=None, aspect=1).backbone(SMALL)
@@ -44,7 +42,8 @@ def finetune_candidate(context: Context, *, strong: bool = False) -> NetworkCand
             f"finetune keeps its images in memory, and at {backbone.size} pixels these need "
             f"{needed / 2**30:.1f} GB. Use --size {fitting} or less, or a frozen model."
         )
-    return NetworkCandidate("finetune", Tuner(backbone, context, strong))
+    learner = FineTuner("finetune", context.options, backbone, strong)
+    return Candidate([backbone, Thumbnail(backbone.size)], learner.cross_validate)
 
 
 class Tunable(nn.Module):
@@ -84,38 +83,25 @@ class Tunable(nn.Module):
 
 
 @dataclass(frozen=True)
-class Tuner:
+class FineTuner(NetworkLearner):
     backbone: Backbone
-    context: Context
     strong: bool
 
-    @property
-    def extractors(self) -> Sequence[Extractor]:
-        return [self.backbone, Thumbnail(self.backbone.size)]
-
     def epochs(self, examples: TrainingSet) -> int:
-        return self.context.options.epochs or _EPOCHS
+        return self.options.epochs or _EPOCHS
 
     def train(
-        self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int, title: str
+        self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int
     ) -> FittedNetwork:
         about, network = self.backbone.about, self.starting_point(examples)
-        recipe = self._recipe(epochs)
-        history = training.fit(
-            network,
-            self._tensors(examples),
-            recipe,
-            validation=self._tensors(stopping) if stopping else None,
-            loss=loss_of(examples),
-            seed=examples.seed,
-            device=self.context.options.device,
-            description=title,
-        )
+        recipe, learning = self._recipe(epochs), tensors_of(examples, self.backbone.size)
+        watched = tensors_of(stopping, self.backbone.size) if stopping else None
+        history = self.run_recipe(network, recipe, examples, learning, watched)
         details = {"backbone": about.name, "licence": about.licence, "mirrored": self.strong}
         return FittedNetwork(
             network=network,
+            name=self.name,
             size=about.size,
-            grey=False,
             history=history,
             description=Description(
                 kind="fine-tuned",
@@ -126,16 +112,13 @@ class Tuner:
                 details=details | recipe.as_json(),
             ),
             weights=weights_bytes(network, backbone=about.name, size=str(about.size)),
-            shows_pixels=False,
         )
 
     def starting_point(self, examples: TrainingSet) -> Tunable:
         """A head that is already fitted sends back no wild gradients to wreck the features."""
         features = examples.images.features(self.backbone, self.backbone.columns("last mean"))
-        (head,) = fit_heads(features, examples.targets, examples.objective, [_HEAD_C])
-        return Tunable(
-            load_pretrained(self.backbone.about.name, self.context.options.weights_folder), head
-        )
+        (head,) = fit_heads(features, examples.targets, examples.head_objective, [_HEAD_C])
+        return Tunable(load_pretrained(self.backbone.about.name, self.options.weights_folder), head)
 
     def _recipe(self, epochs: int) -> Recipe:
         return Recipe(
@@ -155,8 +138,4 @@ class Tuner:
         side = max(round(_CROP_SIZE * whole), min(whole, 96)) if self.strong else whole
         smallest = _STRONG_CROP if self.strong else _GENTLE_CROP
         crops = crop_and_mirror(images, generator, smallest=smallest, side=side, mirror=self.strong)
-        return relight(crops, generator, reach=0.15)
-
-    def _tensors(self, examples: TrainingSet) -> training.Examples:
-        pixels = pixels_of(examples.images, self.backbone.size)
-        return training.Examples(pixels, labels_of(examples))
+        return relight(crops, generator, strength=0.15)

@@ -59,21 +59,22 @@ def fit_heads(
     mean, scale = scaling(features, rows)
     standardised = mapped(lambda block: (block - mean) / scale, features, rows)
     points, expand = _compact(standardised, objective.width)
-    offset, solve = objective.offset(targets), solver.solve if solver else _descend
+    offset = objective.offset(targets)
+    solve = solver.solve if solver else _lbfgs
     for each in solve(points, targets, objective, path):
         weights = expand(each[:-1]) / scale[:, np.newaxis]
         yield Head(mean=mean, weights=weights, bias=each[-1] + offset)
 
 
 def solver_for(examples: TrainingSet) -> Solver:
-    objective = examples.objective
+    objective = examples.head_objective
     general = Solver(
-        name=objective.linear_model, setting="C", path=C_PATH, usual=_PROBE_C, solve=_descend
+        name=objective.linear_model, setting="C", path=C_PATH, usual=_PROBE_C, solve=_lbfgs
     )
     return objective.closed_form(examples.targets) or general
 
 
-def _descend(
+def _lbfgs(
     points: Matrix, targets: Targets, objective: Objective, path: Sequence[float]
 ) -> Iterator[Features]:
     """For each of scikit-learn's `C` on a rising path; each fit starts from the one before.
@@ -99,11 +100,11 @@ def _descend(
             gradient[-1] += unit * error.sum(axis=0)
         return loss, gradient.ravel()
 
-    flat, units = np.zeros(np.prod(shape)), np.append(np.ones(shape[0] - 1), unit)[:, np.newaxis]
+    flat = np.zeros(np.prod(shape))
+    units = np.append(np.ones(shape[0] - 1), unit)[:, np.newaxis]
     for c in path:
-        flat = minimize(
-            loss_and_gradient, flat, (objective.penalty / c,), "L-BFGS-B", True, options=_STOPPING
-        ).x
+        penalised = partial(loss_and_gradient, penalty=objective.penalty / c)
+        flat = minimize(penalised, flat, method="L-BFGS-B", jac=True, options=_STOPPING).x
         yield np.asarray(flat.reshape(shape) * units, dtype=np.float32)
 
 
@@ -130,14 +131,13 @@ def _compact(points: Matrix, outputs: int) -> tuple[Matrix, Callable[[Features],
 def fit_folds(
     features: Matrix,
     examples: TrainingSet,
+    learning: Sequence[Mask],
     solver: Solver,
     path: Sequence[float],
-    usable: Mask | None = None,
 ) -> Iterator[list[Head]]:
-    """For each setting on the path in turn, one head for each fold, fitted without that fold."""
-    learning = (~held if usable is None else ~held & usable for held in examples.fold_masks())
+    """For each setting on the path in turn, one head for each mask of examples."""
     fits = [
-        fit_heads(features, examples.targets, examples.objective, path, rows, solver)
+        fit_heads(features, examples.targets, examples.head_objective, path, rows, solver)
         for rows in map(np.flatnonzero, learning)
     ]
 
@@ -151,15 +151,12 @@ def fit_folds(
         yield in_parallel(partial(advance, is_last=number == len(path)), fits)
 
 
-def held_out_outputs(heads: Sequence[Head], features: Matrix, examples: TrainingSet) -> Outputs:
-    outputs = examples.blank_outputs()
-    for head, held in zip(heads, examples.fold_masks(), strict=True):
-        outputs[held] = mapped(head, features, np.flatnonzero(held))[:]
-    return outputs
-
-
 def probe(features: Matrix, examples: TrainingSet) -> Outputs:
     """Held-out outputs of one plain head, for questions about the data rather than a model."""
-    solver = solver_for(examples)
-    (heads,) = fit_folds(features, examples, solver, [solver.usual])
-    return held_out_outputs(heads, features, examples)
+    solver, folds = solver_for(examples), examples.split()
+    learning = [fold.learning for fold in folds]
+    (heads,) = fit_folds(features, examples, learning, solver, [solver.usual])
+    outputs = examples.objective.blank_outputs(len(examples))
+    for head, fold in zip(heads, folds, strict=True):
+        outputs[fold.held] = mapped(head, features, np.flatnonzero(fold.held))[:]
+    return outputs

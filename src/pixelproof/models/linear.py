@@ -1,31 +1,23 @@
 """A linear head on fixed features: the pixels, or a frozen backbone's."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from operator import itemgetter
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pixelproof.features.backbones import Backbone
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.graphs import GraphBuilder
 from pixelproof.features.image_set import ImageSet
-from pixelproof.models.base import Outputs, Precomputed, Solver, TrainingSet
+from pixelproof.matrices import Matrix, mapped
+from pixelproof.models.base import Candidate, FittedModel, Outputs, Precomputed, Solver, TrainingSet
 from pixelproof.models.description import Description
-from pixelproof.models.head import (
-    Features,
-    Head,
-    fit_folds,
-    fit_heads,
-    held_out_outputs,
-    solver_for,
-)
-from pixelproof.models.views import View, matrix_of
-from pixelproof.stats.ids import Mask, Rows
-from pixelproof.workers import in_parallel
+from pixelproof.models.head import Features, Head, fit_folds, solver_for
+from pixelproof.models.validation import CrossValidation, Learner, best
+from pixelproof.models.views import FeatureView, Grid, matrix_of
+from pixelproof.stats.ids import Mask
 
 if TYPE_CHECKING:
     import onnx
@@ -50,112 +42,71 @@ class FeatureHead(Protocol):
         """Add `outputs` after the tensor `features`."""
 
 
-@dataclass(frozen=True)
-class LinearCandidate:
-    views: Sequence[View]  # validation chooses one
+def linear_candidate(views: Sequence[FeatureView]) -> Candidate:
+    """Validation chooses one of the views."""
 
-    @property
-    def extractors(self) -> Sequence[Extractor]:
-        return [view.extractor for view in self.views]
+    def validate(examples: TrainingSet) -> CrossValidation[FittedHead]:
+        return best(each for view in views for each in _on_path(view, examples))
 
-    def cross_validate(self, examples: TrainingSet) -> "LinearValidation":
-        scored = (each for view in self.views for each in _along_path(view, examples))
-        return min(scored, key=itemgetter(0))[1]
+    return Candidate([view.extractor for view in views], validate)
 
 
-def _along_path(
-    view: View, examples: TrainingSet
-) -> Iterator[tuple[tuple[float, ...], "LinearValidation"]]:
-    """Each setting's score and result, until one does worse: weaker penalties only take longer."""
+def _on_path(view: FeatureView, examples: TrainingSet) -> Iterator[CrossValidation["FittedHead"]]:
+    """Each setting in turn, until one does worse: weaker penalties only take longer."""
     features, solver = matrix_of(view, examples.images), solver_for(examples)
-    last: tuple[float, ...] = (np.inf,)
-    fitted = fit_folds(features, examples, solver, solver.path)
-    for value, heads in zip(solver.path, fitted, strict=True):
-        outputs = held_out_outputs(heads, features, examples)
-        if (score := examples.selection_score(outputs)) > last:
+    folds = examples.split()
+    path = fit_folds(features, examples, [fold.learning for fold in folds], solver, solver.path)
+    previous: tuple[float, ...] = (np.inf,)
+    for value, heads in zip(solver.path, path, strict=True):
+        learner = LinearLearner(view, features, solver, value)
+        result = learner.answer(examples, folds, [FittedHead(view, each) for each in heads])
+        if result.score > previous:
             return
-        yield (last := score), LinearValidation(view, examples, heads, outputs, solver, value)
+        previous = result.score
+        yield result
 
 
 @dataclass(frozen=True)
-class HeadValidation(ABC):
-    """What the cross-validation of any head on a view has."""
-
-    view: View
-    examples: TrainingSet
-    fold_heads: Sequence[FeatureHead]
-    outputs: Outputs
-
-    @abstractmethod
-    def fit_all(self) -> FeatureHead: ...
-
-    def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
-        pairs = zip(self._heads_without(rows), self.view.features(altered), strict=True)
-        return np.concatenate([head(features[np.newaxis]) for head, features in pairs])
-
-    def regions(self, rows: Rows) -> list[NDArray[np.float32]]:
-        images = self.examples.images.take(rows)
-        pairs = zip(self._heads_without(rows), self.view.patches(images), strict=True)
-        return [self.view.regions(patches, head.linear) for head, patches in pairs]
-
-    def predictor(self) -> "FittedHead":
-        return self._fitted
-
-    def refit(self) -> "FittedHead":
-        return self._fitted
-
-    @cached_property
-    def _fitted(self) -> "FittedHead":
-        return FittedHead(self.view, self.fit_all())
-
-    def _heads_without(self, rows: Rows) -> list[FeatureHead]:
-        return [self.fold_heads[fold] for fold in self.examples.fold_positions(rows)]
-
-
-@dataclass(frozen=True)
-class LinearValidation(HeadValidation):
+class LinearLearner(Learner["FittedHead"]):
+    view: FeatureView
+    features: Matrix
     solver: Solver
     value: float  # of its setting
 
     @property
-    def description(self) -> Description:
+    def inputs(self) -> Sequence[Extractor]:
+        return [self.view.extractor]
+
+    def fit(self, examples: TrainingSet, learning: Sequence[Mask]) -> list["FittedHead"]:
+        (heads,) = fit_folds(self.features, examples, learning, self.solver, [self.value])
+        return [FittedHead(self.view, head) for head in heads]
+
+    def held_out_outputs(self, model: "FittedHead", examples: TrainingSet, held: Mask) -> Outputs:
+        return mapped(model.head, self.features, np.flatnonzero(held))[:]
+
+    def describe(self, validation: CrossValidation["FittedHead"]) -> Description:
         view, setting = self.view.description, self.solver.setting
         method = f"{self.solver.name} ({setting} = {self.value:g}) on standardised {view.method}"
         return replace(view, method=method, details=view.details | {setting: self.value})
 
-    def repeat(self, examples: TrainingSet, usable: Mask | None = None) -> Outputs:
-        features = matrix_of(self.view, examples.images)
-        (heads,) = fit_folds(features, examples, self.solver, [self.value], usable)
-        return held_out_outputs(heads, features, examples)
-
-    def fit_all(self) -> Head:
-        def fit(examples: TrainingSet) -> Head:
-            data = matrix_of(self.view, examples.images), examples.targets
-            return next(fit_heads(*data, examples.objective, [self.value], solver=self.solver))
-
-        return in_parallel(fit, [self.examples])[0]
-
 
 @dataclass(frozen=True)
-class FittedHead:
-    view: View
+class FittedHead(FittedModel):
+    view: FeatureView
     head: FeatureHead
 
     @property
     def parameters(self) -> int:
-        return self.frozen_parameters + self.head.weights.size + self.head.bias.size
+        frozen = self.backbone.about.parameters if self.backbone else 0
+        return frozen + self.head.weights.size + self.head.bias.size
 
     @property
-    def frozen_parameters(self) -> int:
-        return self.view.frozen_parameters
-
-    @property
-    def files(self) -> Mapping[str, bytes]:
-        return {}
+    def backbone(self) -> Backbone | None:
+        return self.view.backbone
 
     @property
     def shows_pixels(self) -> bool:
-        return self.view.shows_pixels
+        return self.backbone is None
 
     @property
     def precomputed(self) -> Precomputed:
@@ -166,6 +117,9 @@ class FittedHead:
 
     def outputs(self, images: ImageSet) -> Outputs:
         return images.mapped(lambda some: self.head(self.features(some)), self.view.extractor)[:]
+
+    def regions(self, images: ImageSet) -> list[Grid]:
+        return [self.view.regions(each, self.head.linear) for each in self.view.patches(images)]
 
     def graph(self) -> "onnx.ModelProto":
         graph = GraphBuilder(self.view.graph(), "head")

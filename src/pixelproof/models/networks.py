@@ -1,84 +1,65 @@
 """Networks trained from nothing: the named designs and the user's own SPEC."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import torch
 
 from pixelproof.devices import training_device
 from pixelproof.errors import InputError
-from pixelproof.features.extractor import Extractor, Thumbnail
-from pixelproof.models.base import Context, TrainingSet
+from pixelproof.features.extractor import Thumbnail
+from pixelproof.models.base import Candidate, Context, TrainingSet
 from pixelproof.models.description import Description, resized
-from pixelproof.models.trained import FittedNetwork, NetworkCandidate, labels_of, loss_of, pixels_of
-from pixelproof.nets import training
+from pixelproof.models.trained import FittedNetwork, NetworkLearner, tensors_of
 from pixelproof.nets.build import Network
 from pixelproof.nets.count import require_trainable
-from pixelproof.nets.designs import DEEP, working_size
+from pixelproof.nets.designs import Design, working_size
 from pixelproof.nets.recipes import default_epochs, from_scratch
 from pixelproof.nets.spec import shape_text, with_classes
 from pixelproof.nets.storage import network_bytes
+from pixelproof.nets.training import Examples, channel_statistics, is_grey
 
 
-def network_candidate(name: str, spec: str, context: Context) -> NetworkCandidate:
+def network_candidate(name: str, design: Design, context: Context) -> Candidate:
     """Refuses a SPEC or a device that cannot work, before anything is trained."""
     size = context.options.size or working_size(context.image_side)
     try:
-        require_trainable(with_classes(spec, 2), (3, size, size))
+        require_trainable(with_classes(design.spec, 2), (3, size, size))
     except InputError as error:
         raise InputError(
             f"{name} does not fit images of {size} pixels, which --size sets. {error}"
         ) from None
     training_device(context.options.device)
-    return NetworkCandidate(name, SpecTrainer(spec, size, context, relit=name == DEEP))
+    learner = SpecLearner(name, context.options, design, size)
+    return Candidate([Thumbnail(size)], learner.cross_validate)
 
 
 @dataclass(frozen=True)
-class SpecTrainer:
-    spec: str
+class SpecLearner(NetworkLearner):
+    design: Design
     size: int
-    context: Context
-    relit: bool
-
-    @property
-    def extractors(self) -> Sequence[Extractor]:
-        return [Thumbnail(self.size)]
 
     def epochs(self, examples: TrainingSet) -> int:
-        return self.context.options.epochs or default_epochs(len(examples), relit=self.relit)
+        return self.options.epochs or default_epochs(len(examples), relit=self.design.relit)
 
     def train(
-        self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int, title: str
+        self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int
     ) -> FittedNetwork:
-        pixels = pixels_of(examples.images, self.size)
-        channels = 1 if training.is_grey(pixels) else 3
+        learning = tensors_of(examples, self.size)
+        channels = 1 if is_grey(learning.inputs) else 3
 
-        def tensors(inputs: torch.Tensor, part: TrainingSet) -> training.Examples:
-            return training.Examples(inputs[:, :channels].clone(), labels_of(part))
+        def narrowed(part: Examples) -> Examples:
+            return Examples(part.inputs[:, :channels].clone(), part.labels)
 
-        learning = tensors(pixels, examples)
-        watched = tensors(pixels_of(stopping.images, self.size), stopping) if stopping else None
-        mean, std = training.channel_statistics(learning.inputs)
-        spec, shape = (
-            with_classes(self.spec, examples.objective.width),
-            (channels, self.size, self.size),
-        )
+        learning = narrowed(learning)
+        watched = narrowed(tensors_of(stopping, self.size)) if stopping else None
+        mean, std = channel_statistics(learning.inputs)
+        spec = with_classes(self.design.spec, examples.head_objective.width)
+        shape = (channels, self.size, self.size)
         network = Network(spec, shape, mean=mean, std=std, seed=examples.seed)
-        recipe = from_scratch(network, len(learning), epochs, relit=self.relit)
-        history = training.fit(
-            network,
-            learning,
-            recipe,
-            validation=watched,
-            loss=loss_of(examples),
-            seed=examples.seed,
-            device=self.context.options.device,
-            description=title,
-        )
-        details: dict[str, Any] = {"spec": network.spec, "input": shape_text(shape)}
+        recipe = from_scratch(network, len(learning), epochs, relit=self.design.relit)
+        history = self.run_recipe(network, recipe, examples, learning, watched)
+        details = {"spec": network.spec, "input": shape_text(shape), "macs": network.summary.macs}
         return FittedNetwork(
             network=network,
+            name=self.name,
             size=self.size,
             grey=channels == 1,
             history=history,
@@ -87,7 +68,7 @@ class SpecTrainer:
                 summary="a network trained from scratch",
                 method=f"the network {network.spec}, trained from scratch on {resized(self.size)}",
                 size=self.size,
-                details=details | {"macs": network.summary.macs} | recipe.as_json(),
+                details=details | recipe.as_json(),
             ),
             weights=network_bytes(network),
             shows_pixels=True,  # a SPEC may do no more than flatten the image

@@ -38,13 +38,13 @@ class PatchRecipe:
     name: str
     sharpness: float  # the higher, the fewer patches decide
     weight_decay: float
-    seen: float = 1.0  # the share of an image's patches that one step sees
+    sampled: float = 1.0  # the share of an image's patches that one step sees
     margin: float | None = None  # least squares on this many times the residuals, not the loss
 
 
 RECIPES = (
     PatchRecipe(name=SMALL_EVIDENCE, sharpness=2, weight_decay=5),
-    PatchRecipe(name="spread evidence", sharpness=1, weight_decay=1.5, seen=0.5, margin=4),
+    PatchRecipe(name="spread evidence", sharpness=1, weight_decay=1.5, sampled=0.5, margin=4),
 )
 
 
@@ -148,12 +148,12 @@ def fit_patch_heads(
     The heads share their batches, since reading the patches is most of the work. An example that
     a head may not learn from has no weight in that head's loss.
     """
-    part, width = examples.take(patches.rows), examples.objective.width
+    part, width = examples.take(patches.rows), examples.head_objective.width
     shares = np.zeros((len(part), len(learning)), np.float32)
     for column, mask in zip(shares.T, learning, strict=True):
         used = mask[patches.rows]
-        column[used] = part.objective.sample_weights(part.targets[used])
-    solution = _Descent(patches.values, part, shares, recipe).run()
+        column[used] = part.head_objective.sample_weights(part.targets[used])
+    solution = _AdamW(patches.values, part, shares, recipe).run()
     heads = []
     for own in np.split(solution, range(width, solution.shape[1], width), axis=1):
         weights = recipe.sharpness * own[:-1]
@@ -168,7 +168,7 @@ def fit_patch_heads(
     return heads
 
 
-class _Descent:
+class _AdamW:
     """AdamW under one cycle of the learning rate, in NumPy so that no run waits for torch."""
 
     def __init__(
@@ -176,9 +176,8 @@ class _Descent:
     ) -> None:
         self._values, self._examples, self._shares, self._recipe = values, examples, shares, recipe
         self._rng = np.random.default_rng(examples.seed)
-        self._offset = examples.objective.offset(examples.targets)
         self._residuals = residuals(examples)
-        columns = shares.shape[1] * examples.objective.width
+        columns = shares.shape[1] * examples.head_objective.width
         self._solution = np.zeros((values.shape[2] + 1, columns), np.float32)  # the bias is last
 
     def run(self) -> Array:
@@ -208,10 +207,10 @@ class _Descent:
     def _gradient(self, rows: NDArray[np.intp]) -> Array:
         recipe, count = self._recipe, self._values.shape[1]
         levels = self._values[rows]
-        if recipe.seen < 1:
+        if recipe.sampled < 1:
             order = self._rng.random((len(rows), count)).argsort(axis=1)
             images = np.arange(len(rows))[:, np.newaxis]
-            levels = levels[images, order[:, : math.ceil(recipe.seen * count)]]
+            levels = levels[images, order[:, : math.ceil(recipe.sampled * count)]]
         patches = levels.reshape(-1, levels.shape[2]).astype(np.float32)
         weights = np.multiply(self._solution[:-1], recipe.sharpness / _LEVELS, dtype=np.float32)
         scores: Array = np.matmul(patches, weights)
@@ -225,7 +224,8 @@ class _Descent:
         heads, examples = self._shares.shape[1], self._examples
         outputs, each = outputs.reshape(len(rows) * heads, -1), rows.repeat(heads)
         if self._recipe.margin is None:
-            errors = examples.objective.loss(outputs + self._offset, examples.targets[each])[1]
+            targets = examples.targets[each]
+            _, errors = examples.head_objective.loss(outputs + examples.offset, targets)
         else:
             errors = outputs / self._recipe.margin - self._residuals[each]
         return np.asarray(errors * self._shares[rows].reshape(-1, 1)).reshape(len(rows), -1)

@@ -1,18 +1,19 @@
 """The patch head as a candidate: for evidence that is small, or anywhere in the picture."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pixelproof.features.backbones import Backbone
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.graphs import GraphBuilder
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.patches import CODES, PatchFeatures
-from pixelproof.models.base import Outputs, Precomputed, TrainingSet
-from pixelproof.models.blending import best_scale
+from pixelproof.models.base import Candidate, FittedModel, Outputs, Precomputed, TrainingSet
+from pixelproof.models.blending import RescaledLearner
 from pixelproof.models.description import Description
 from pixelproof.models.head import Features
 from pixelproof.models.patch_head import (
@@ -22,73 +23,56 @@ from pixelproof.models.patch_head import (
     ReducedPatches,
     fit_patch_heads,
 )
-from pixelproof.models.views import BackboneView, backbone_views, described
-from pixelproof.stats.ids import Mask, Rows
+from pixelproof.models.validation import CrossValidation, best
+from pixelproof.models.views import BackboneView, Grid, backbone_views, described
+from pixelproof.stats.ids import Mask
 from pixelproof.workers import in_parallel
 
 if TYPE_CHECKING:
     import onnx
 
 
+def patch_candidate(patches: PatchFeatures) -> Candidate:
+    return Candidate([patches.backbone, patches], partial(_best_recipe, patches))
+
+
+def _best_recipe(patches: PatchFeatures, examples: TrainingSet) -> CrossValidation["FittedPatches"]:
+    reduced = ReducedPatches(patches, examples)
+    # The final head is trained beside the folds' heads, which costs little more.
+    learning = [fold.learning for fold in examples.split()] + [np.ones(len(examples), bool)]
+
+    def validate(recipe: PatchRecipe) -> CrossValidation[FittedPatches]:
+        heads = fit_patch_heads(reduced, examples, learning, recipe)
+        *by_fold, final = (FittedPatches(patches, head) for head in heads)
+        return PatchLearner(reduced, recipe, final).at_best_scale(examples, by_fold)
+
+    return best(in_parallel(validate, RECIPES))
+
+
 @dataclass(frozen=True)
-class PatchCandidate:
-    patches: PatchFeatures
-
-    @property
-    def extractors(self) -> Sequence[Extractor]:
-        return [self.patches.backbone, self.patches]
-
-    def cross_validate(self, examples: TrainingSet) -> "PatchValidation":
-        reduced = ReducedPatches(self.patches, examples)
-        learning = [*(~held for held in examples.fold_masks()), np.ones(len(examples), bool)]
-
-        def validate(recipe: PatchRecipe) -> PatchValidation:
-            heads = fit_patch_heads(reduced, examples, learning, recipe)
-            centred = _held_out(heads[:-1], self.patches, examples)
-            scale = best_scale(examples, centred)
-            offset = examples.objective.offset(examples.targets)
-            *folds, whole = (
-                replace(each, scale=scale * each.scale, bias=scale * each.bias + offset)
-                for each in heads
-            )
-            return PatchValidation(
-                fitted=FittedPatches(self.patches, whole),
-                recipe=recipe,
-                reduced=reduced,
-                scale=scale,
-                examples=examples,
-                fold_heads=folds,
-                outputs=scale * centred + offset,
-            )
-
-        results = in_parallel(validate, RECIPES)
-        return min(results, key=lambda each: examples.selection_score(each.outputs))
-
-
-def _outputs(head: PatchHead, patches: PatchFeatures, images: ImageSet) -> Outputs:
-    return np.concatenate([head(codes) for _, codes in images.blocks(patches)])
-
-
-def _held_out(heads: Sequence[PatchHead], patches: PatchFeatures, examples: TrainingSet) -> Outputs:
-    outputs = examples.blank_outputs()
-    for head, held in zip(heads, examples.fold_masks(), strict=True):
-        outputs[held] = _outputs(head, patches, examples.images.take(held))
-    return outputs
-
-
-@dataclass(frozen=True, kw_only=True)
-class PatchValidation:
-    fitted: "FittedPatches"  # it was trained beside the folds' heads
-    recipe: PatchRecipe
+class PatchLearner(RescaledLearner["FittedPatches"]):
     reduced: ReducedPatches
-    scale: float  # from the recipe's loss to the objective's own outputs
-    examples: TrainingSet
-    fold_heads: Sequence[PatchHead]
-    outputs: Outputs
+    recipe: PatchRecipe
+    final: "FittedPatches"  # centred, from every example
+    answers_in_parallel = True
 
     @property
-    def description(self) -> Description:
-        patches = self.fitted.patches
+    def inputs(self) -> Sequence[Extractor]:
+        return [self.final.patches]
+
+    def fit_centred(self, examples: TrainingSet, learning: Sequence[Mask]) -> list["FittedPatches"]:
+        heads = fit_patch_heads(self.reduced, examples, learning, self.recipe)
+        return [replace(self.final, head=head) for head in heads]
+
+    def rescaled(self, model: "FittedPatches", offset: Outputs) -> "FittedPatches":
+        scale, bias = self.scale * model.head.scale, self.scale * model.head.bias + offset
+        return replace(model, head=replace(model.head, scale=scale, bias=bias))
+
+    def refit(self, validation: CrossValidation["FittedPatches"]) -> "FittedPatches":
+        return self.rescaled(self.final, validation.examples.offset)
+
+    def describe(self, validation: CrossValidation["FittedPatches"]) -> Description:
+        patches = self.final.patches
         about = described(patches.backbone, "each patch", patches.row.shape[2])
         return replace(
             about,
@@ -97,48 +81,19 @@ class PatchValidation:
             details=about.details | {"recipe": self.recipe.name},
         )
 
-    def repeat(self, examples: TrainingSet, usable: Mask | None = None) -> Outputs:
-        learning = [~held if usable is None else ~held & usable for held in examples.fold_masks()]
-        heads = fit_patch_heads(self.reduced, examples, learning, self.recipe)
-        centred = _held_out(heads, self.fitted.patches, examples)
-        return self.scale * centred + examples.objective.offset(examples.targets)
-
-    def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
-        return np.concatenate([head(codes) for head, codes in self._pairs(rows, altered)])
-
-    def regions(self, rows: Rows) -> list[NDArray[np.float32]]:
-        pairs = self._pairs(rows, self.examples.images.take(rows))
-        return [head.regions(codes)[0] for head, codes in pairs]
-
-    def predictor(self) -> "FittedPatches":
-        return self.fitted
-
-    def refit(self) -> "FittedPatches":
-        return self.fitted
-
-    def _pairs(self, rows: Rows, images: ImageSet) -> list[tuple[PatchHead, NDArray[np.int8]]]:
-        """For each example, the head that held it out, and its image as a batch of one."""
-        heads = (self.fold_heads[fold] for fold in self.examples.fold_positions(rows))
-        return list(zip(heads, images.features(self.fitted.patches)[:, np.newaxis], strict=True))
-
 
 @dataclass(frozen=True)
-class FittedPatches:
+class FittedPatches(FittedModel):
     patches: PatchFeatures
     head: PatchHead
-    shows_pixels = False
 
     @property
     def parameters(self) -> int:
-        return self.frozen_parameters + self.head.weights.size + self.head.bias.size
+        return self.backbone.about.parameters + self.head.weights.size + self.head.bias.size
 
     @property
-    def frozen_parameters(self) -> int:
-        return self._view.frozen_parameters
-
-    @property
-    def files(self) -> Mapping[str, bytes]:
-        return {}
+    def backbone(self) -> Backbone:
+        return self.patches.backbone
 
     @property
     def precomputed(self) -> Precomputed:
@@ -148,7 +103,10 @@ class FittedPatches:
         return self._view.features(images)
 
     def outputs(self, images: ImageSet) -> Outputs:
-        return _outputs(self.head, self.patches, images)
+        return np.concatenate([self.head(codes) for _, codes in images.blocks(self.patches)])
+
+    def regions(self, images: ImageSet) -> list[Grid]:
+        return list(self.head.regions(images.features(self.patches)))
 
     def graph(self) -> "onnx.ModelProto":
         graph, width = GraphBuilder(self.patches.graph(), "head"), len(self.head.bias)

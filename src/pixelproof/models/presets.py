@@ -28,14 +28,14 @@ def is_affordable(kind: str, candidate: Candidate, context: Context) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
+class SearchStep:
     """Candidates that `best` goes on to, while validation still shows errors."""
 
     names: tuple[str, ...]
     # Cheap models of the same kind. The step is taken only if one of them is close to the best:
-    scouts: tuple[str, ...] = ()
-    within: float = 0.0  # as a share of the way from the best model to a constant
-    recipe: str | None = None  # that the scout must have chosen
+    proxies: tuple[str, ...] = ()
+    most_regret: float = 0.0  # as a share of the way from the best model to a constant
+    recipe: str | None = None  # that the proxy must have chosen
     least_image_side: int = 0  # of a step that raises the resolution
     most_images: int = 20_000
 
@@ -47,17 +47,17 @@ class Step:
 
 
 BEST = (
-    Step(names=(LARGE, f"{KERNEL}:{LARGE}", f"{PATCHES}:{LARGE}")),
+    SearchStep(names=(LARGE, f"{KERNEL}:{LARGE}", f"{PATCHES}:{LARGE}")),
     # A second kind of backbone makes other mistakes, which helps most where images are few.
-    Step(names=(CONVOLUTIONAL, f"{KERNEL}:{CONVOLUTIONAL}"), most_images=MANY_IMAGES),
-    Step(
+    SearchStep(names=(CONVOLUTIONAL, f"{KERNEL}:{CONVOLUTIONAL}"), most_images=MANY_IMAGES),
+    SearchStep(
         names=tuple(f"{name}@{HIGHER}" for name in (GENERAL, KERNEL, PATCHES)),
-        scouts=(PATCHES, f"{PATCHES}:{LARGE}"),
-        within=0.02,
+        proxies=(PATCHES, f"{PATCHES}:{LARGE}"),
+        most_regret=0.02,
         recipe=SMALL_EVIDENCE,
         least_image_side=160,
         most_images=6_000,
     ),
-    Step(names=(DEEP,), scouts=("pixels", GRID), within=0.25, most_images=100_000),
-    Step(names=("finetune",), scouts=(SMALL,), within=0.05),
+    SearchStep(names=(DEEP,), proxies=("pixels", GRID), most_regret=0.25, most_images=100_000),
+    SearchStep(names=("finetune",), proxies=(SMALL,), most_regret=0.05),
 )

@@ -5,7 +5,7 @@ A name is MODEL, or HEAD:BACKBONE for a head on another backbone than DINOv2-S. 
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -13,10 +13,11 @@ from pixelproof.errors import InputError
 from pixelproof.features.extractor import THUMBNAIL, Extractor
 from pixelproof.features.registry import GENERAL, NAMED, SMALL, TIMM_PREFIX, backbone_spec
 from pixelproof.models import presets
-from pixelproof.models.base import Baseline, Candidate, Context, CrossValidation, TrainingSet
-from pixelproof.models.baselines import DUMMY
-from pixelproof.models.presets import ENSEMBLE, GRID, KERNEL, PATCHES, Step
-from pixelproof.nets.designs import DESIGN_NAMES, design
+from pixelproof.models.base import Candidate, Context
+from pixelproof.models.baselines import DUMMY, Baseline
+from pixelproof.models.presets import ENSEMBLE, GRID, KERNEL, PATCHES, SearchStep
+from pixelproof.models.validation import best
+from pixelproof.nets.designs import DESIGNS, Design
 from pixelproof.nets.spec import parse
 from pixelproof.options import Options
 
@@ -26,74 +27,67 @@ OWN_NETWORK = "net"  # the name that the user's SPEC goes by
 ANY_TIMM_MODEL = f"{TIMM_PREFIX}NAME"
 
 
-@dataclass(frozen=True)
-class BestOf:
+def _best_of(*candidates: Candidate) -> Candidate:
     """Several candidates under one name, of which validation keeps one."""
-
-    candidates: Sequence[Candidate]
-
-    @property
-    def extractors(self) -> Sequence[Extractor]:
-        return [each for candidate in self.candidates for each in candidate.extractors]
-
-    def cross_validate(self, examples: TrainingSet) -> CrossValidation:
-        results = (each.cross_validate(examples) for each in self.candidates)
-        return min(results, key=lambda each: examples.selection_score(each.outputs))
+    return Candidate(
+        _extractors(candidates),
+        lambda examples: best(each.cross_validate(examples) for each in candidates),
+    )
 
 
 def _pixels(name: str, context: Context) -> Candidate:
-    from pixelproof.models.linear import LinearCandidate
+    from pixelproof.models.linear import linear_candidate
     from pixelproof.models.views import PixelView
 
-    return LinearCandidate([PixelView()])
+    return linear_candidate([PixelView()])
 
 
 def _frozen(name: str, context: Context) -> Candidate:
-    from pixelproof.models.linear import LinearCandidate
+    from pixelproof.models.linear import linear_candidate
     from pixelproof.models.views import backbone_views
 
-    linear = LinearCandidate(backbone_views(context.backbone(name)))
+    linear = linear_candidate(backbone_views(context.backbone(name)))
     # Whoever names a backbone and a size is usually after something small.
     if context.options.size and name in (context.options.models or ()):
-        return BestOf([linear, _patches(f"{PATCHES}:{name}", context)])
+        return _best_of(linear, _patches(f"{PATCHES}:{name}", context))
     return linear
 
 
 def _kernel(name: str, context: Context) -> Candidate:
-    from pixelproof.models.kernel import KernelCandidate
+    from pixelproof.models.kernel import kernel_candidate
     from pixelproof.models.views import backbone_views
 
-    return KernelCandidate(backbone_views(context.backbone(_backbone_under(name))))
+    return kernel_candidate(backbone_views(context.backbone(_backbone_under(name))))
 
 
 def _patches(name: str, context: Context) -> Candidate:
     from pixelproof.features.patches import PatchFeatures
-    from pixelproof.models.patches import PatchCandidate
+    from pixelproof.models.patches import patch_candidate
 
-    return PatchCandidate(PatchFeatures(context.backbone(_backbone_under(name))))
+    return patch_candidate(PatchFeatures(context.backbone(_backbone_under(name))))
 
 
 def _grid(name: str, context: Context) -> Candidate:
     from pixelproof.features.patches import PatchFeatures
-    from pixelproof.models.kernel import KernelCandidate
-    from pixelproof.models.linear import LinearCandidate
+    from pixelproof.models.kernel import kernel_candidate
+    from pixelproof.models.linear import linear_candidate
     from pixelproof.models.views import GridView
 
     views = [GridView(PatchFeatures(context.backbone(_backbone_under(name))))]
-    return BestOf([LinearCandidate(views), KernelCandidate(views)])
+    return _best_of(linear_candidate(views), kernel_candidate(views))
 
 
 def _from_scratch(name: str, context: Context) -> Candidate:
     from pixelproof.models.networks import network_candidate
 
-    spec = design(name) if name in DESIGN_NAMES else str(context.options.net)
-    return network_candidate(name, spec, context)
+    design = DESIGNS.get(name) or Design(str(context.options.net))
+    return network_candidate(name, design, context)
 
 
 def _finetune(name: str, context: Context) -> Candidate:
     from pixelproof.models.finetune import finetune_candidate
 
-    return BestOf([finetune_candidate(context, strong=each) for each in (False, True)])
+    return _best_of(*(finetune_candidate(context, strong=each) for each in (False, True)))
 
 
 _ON_ANY_BACKBONE: dict[str, Builder] = {KERNEL: _kernel, PATCHES: _patches, GRID: _grid}
@@ -102,7 +96,7 @@ HEADS: dict[str, Builder] = {
     **dict.fromkeys((*NAMED, ANY_TIMM_MODEL), _frozen),
     **_ON_ANY_BACKBONE,
 }
-FROM_SCRATCH: dict[str, Builder] = dict.fromkeys((*DESIGN_NAMES, OWN_NETWORK), _from_scratch)
+FROM_SCRATCH: dict[str, Builder] = dict.fromkeys((*DESIGNS, OWN_NETWORK), _from_scratch)
 NETWORKS: dict[str, Builder] = FROM_SCRATCH | {"finetune": _finetune}
 DEFAULTS = ("pixels", SMALL, GENERAL)
 
@@ -116,11 +110,11 @@ class Lineup:
     candidates: Mapping[str, Candidate]
     blends: bool = False
     # Each step's candidates are built, and their features computed, only if it is taken.
-    further: Sequence[tuple[Step, Callable[[], Mapping[str, Candidate]]]] = ()
+    further: Sequence[tuple[SearchStep, Callable[[], Mapping[str, Candidate]]]] = ()
 
     @property
     def extractors(self) -> list[Extractor]:
-        return _extractors(self.candidates)
+        return _extractors(self.candidates.values())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,19 +125,20 @@ class ModelRegistry:
     builders: Mapping[str, Builder]
     defaults: Sequence[str]  # in every preset
     balanced: Sequence[str] = presets.BALANCED  # in `balanced` and `best` too
-    best: Sequence[Step] = presets.BEST
+    best: Sequence[SearchStep] = presets.BEST
     sides: Mapping[str, int | None] = field(default_factory=presets.SIDES.copy)
 
     def names(self, options: Options) -> list[str]:
         """The names to compare, checked before any work starts. `dummy` is always the first."""
-        more = [name for name in self.balanced if self._has(name) and options.preset != "fast"]
-        own = [] if options.net is None else [OWN_NETWORK]
-        asked = [DUMMY, *(options.models or [*self.defaults, *more]), *own]
-        # The ensemble has no builder: it is made of the others, in a task that has heads.
-        names = [name for name in dict.fromkeys(asked) if name != ENSEMBLE or not self._has(KERNEL)]
+        asked = [DUMMY, *(options.models or self.defaults)]
+        if not options.models and options.preset != "fast":
+            asked += filter(self._has, self.balanced)
         if options.net is not None:
             parse(options.net)
-        elif OWN_NETWORK in names:
+            asked.append(OWN_NETWORK)
+        # The ensemble has no builder: it is made of the others, in a task that has heads.
+        names = [name for name in dict.fromkeys(asked) if name != ENSEMBLE or not self._has(KERNEL)]
+        if options.net is None and OWN_NETWORK in names:
             raise InputError(
                 f"The model {OWN_NETWORK!r} is your own network. Give its SPEC with --net."
             )
@@ -156,7 +151,9 @@ class ModelRegistry:
             if _key(name) in _ON_ANY_BACKBONE:
                 backbone_spec(_backbone_under(_without_size(name)[0]))
         # A run must save something, and the baselines are never saved.
-        return [*names, self.defaults[0]] if self.baselines.keys() >= set(names) else names
+        if all(name in self.baselines for name in names):
+            names.append(self.defaults[0])
+        return names
 
     def lineup(self, context: Context) -> Lineup:
         options, names = context.options, self.names(context.options)
@@ -197,13 +194,13 @@ class ModelRegistry:
         images = images.take(images.store.has(THUMBNAIL)[images.rows])
         candidates = self._built(names, replace(context, images=images))
         titled = replace(images, task=f"Features for {names[0]}")
-        for failure in titled.embed(_extractors(candidates)).values():
+        for failure in titled.embed(_extractors(candidates.values())).values():
             raise failure
         return candidates
 
 
-def _extractors(candidates: Mapping[str, Candidate]) -> list[Extractor]:
-    return [each for candidate in candidates.values() for each in candidate.extractors]
+def _extractors(candidates: Iterable[Candidate]) -> list[Extractor]:
+    return [each for candidate in candidates for each in candidate.extractors]
 
 
 def _without_size(name: str) -> tuple[str, int | None]:

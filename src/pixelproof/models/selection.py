@@ -5,37 +5,30 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pixelproof.data import UnreadableImage
 from pixelproof.errors import InputError, SkippedStep
-from pixelproof.models.base import (
-    Candidate,
-    CrossValidation,
-    FittedModel,
-    HeldOutResult,
-    Predictor,
-    TrainingSet,
-    held_out,
-)
-from pixelproof.models.blending import relative_losses, shortfalls
+from pixelproof.models.base import Candidate, FittedModel, Predictor, TrainingSet, held_out
+from pixelproof.models.blending import regrets, relative_losses
 from pixelproof.models.ensemble import best_blend
-from pixelproof.models.presets import ENSEMBLE, Step
+from pixelproof.models.presets import ENSEMBLE, SearchStep
 from pixelproof.models.registry import Lineup
+from pixelproof.models.validation import CrossValidation
 from pixelproof.progress import track
 from pixelproof.stats.ids import Mask
 
 Result = TypeVar("Result")
 
 _MARGIN = 2.0  # of the loss, over the root of the number of groups: about its standard error
-_ROOM = 0.05  # the least loss that is worth a further search, as a share of a constant's
+_LEAST_LOSS = 0.05  # that is worth a further search, as a share of a constant's
 
 
 @dataclass(frozen=True, kw_only=True)
 class ComparedModel:
-    held_out: HeldOutResult
+    held_out: CrossValidation[Any]
     predictor: Predictor  # the one to test
     seconds: float
 
@@ -44,7 +37,7 @@ class ComparedModel:
 class Selection:
     models: Mapping[str, ComparedModel]  # the chosen one too
     name: str
-    validation: CrossValidation
+    validation: CrossValidation[Any]
     fitted: FittedModel
     lineup: Lineup  # with the candidates of the further steps that were taken
 
@@ -52,8 +45,8 @@ class Selection:
 def select_model(lineup: Lineup, examples: TrainingSet) -> Selection:
     search = _Search(examples)
     for name in track(lineup.names, "Comparing models", len(lineup.names)):
-        if candidate := lineup.candidates.get(name):
-            search.validate(name, candidate)
+        if name in lineup.candidates:
+            search.validate(name, lineup.candidates[name])
         else:
             validate = partial(lineup.baselines[name].cross_validate, examples)
             search.results[name] = search.timed(name, validate)
@@ -63,8 +56,9 @@ def select_model(lineup: Lineup, examples: TrainingSet) -> Selection:
     if lineup.blends:
         search.blend()
 
-    chosen, models = best_of(search.validations, examples), {}
+    chosen = best_of(search.validations, examples)
     fitted = search.timed(chosen, search.validations[chosen].refit)
+    models = {}
     for name, result in search.results.items():
         predictor = fitted if name == chosen else search.timed(name, result.predictor)
         seconds = search.seconds[name]
@@ -85,12 +79,13 @@ class _Search:
     def __init__(self, examples: TrainingSet) -> None:
         self._examples = examples
         self.candidates: dict[str, Candidate] = {}
-        self.validations: dict[str, CrossValidation] = {}
-        self.results: dict[str, HeldOutResult] = {}  # the baselines' too
+        self.validations: dict[str, CrossValidation[Any]] = {}
+        self.results: dict[str, CrossValidation[Any]] = {}  # the baselines' too
         self.seconds: dict[str, float] = {}
 
     def timed(self, name: str, work: Callable[[], Result]) -> Result:
-        started, result = perf_counter(), work()
+        started = perf_counter()
+        result = work()
         self.seconds[name] = self.seconds.get(name, 0) + perf_counter() - started
         return result
 
@@ -99,30 +94,35 @@ class _Search:
         self.results[name] = self.validations[name] = result
         self.candidates[name] = candidate
 
-    def consider(self, step: Step, build: Callable[[], Mapping[str, Candidate]]) -> None:
+    def consider(self, step: SearchStep, build: Callable[[], Mapping[str, Candidate]]) -> None:
         """Take the step if it promises a gain. One that fails must not cost the models so far."""
         try:
-            if self._promises(step):
+            if self._is_promising(step):
                 for name, candidate in build().items():
                     self.validate(name, candidate)
         except (InputError, UnreadableImage) as error:
             warnings.warn(f"Skipped {step.names[0]}. {error}", SkippedStep, stacklevel=2)
 
     def blend(self) -> None:
-        if blend := self.timed(ENSEMBLE, partial(best_blend, self.validations, self._examples)):
+        blend = self.timed(ENSEMBLE, partial(best_blend, self.validations, self._examples))
+        if blend:
             self.results[ENSEMBLE] = self.validations[ENSEMBLE] = blend
 
-    def _promises(self, step: Step) -> bool:
-        heads = {n: e.outputs for n, e in self.validations.items() if not e.description.is_trained}
-        if min(relative_losses(heads, self._examples).values()) < _ROOM:
+    def _is_promising(self, step: SearchStep) -> bool:
+        heads = {
+            name: each.outputs
+            for name, each in self.validations.items()
+            if not each.description.is_trained
+        }
+        if min(relative_losses(heads, self._examples).values()) < _LEAST_LOSS:
             return False
-        behind = shortfalls(heads, self._examples)
-        close = (self.validations[n] for n in step.scouts if behind.get(n, np.inf) <= step.within)
-        recipes = [each.description.details.get("recipe") for each in close]
-        return not step.scouts or step.recipe in recipes
+        regret = regrets(heads, self._examples)
+        close = [name for name in step.proxies if regret.get(name, np.inf) <= step.most_regret]
+        recipes = [self.validations[name].description.details.get("recipe") for name in close]
+        return not step.proxies or step.recipe in recipes
 
 
-def best_of(validations: Mapping[str, CrossValidation], examples: TrainingSet) -> str:
+def best_of(validations: Mapping[str, CrossValidation[Any]], examples: TrainingSet) -> str:
     """Each challenges the best so far, on all the held-out images that both have.
 
     Those with the most go first, so that a network's single fold never decides between them. The
@@ -133,7 +133,9 @@ def best_of(validations: Mapping[str, CrossValidation], examples: TrainingSet) -
     def score(name: str, rows: Mask) -> tuple[float, ...]:
         loss, *rest = examples.selection_score(outputs[name], rows)
         margin = _MARGIN / np.sqrt(len(np.unique(examples.groups[rows])))
-        return loss / (1 + margin) if name == ENSEMBLE else loss, *rest
+        if name == ENSEMBLE:
+            loss /= 1 + margin
+        return loss, *rest
 
     best, *others = sorted(outputs, key=lambda name: -held_out(outputs[name]).sum())
     for other in others:

@@ -1,8 +1,10 @@
 """What every trained network shares: one grouped fold, an inner split for stopping, a refit."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import onnx
@@ -13,70 +15,56 @@ from torch import Tensor, nn
 from pixelproof.data import Size
 from pixelproof.errors import InputError
 from pixelproof.features.export import to_onnx
-from pixelproof.features.extractor import Extractor, Thumbnail
+from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.image_set import ImageSet
-from pixelproof.models.base import Outputs, Precomputed, TrainingSet
+from pixelproof.models.base import FittedModel, Fold, Outputs, Precomputed, RegionMap, TrainingSet
 from pixelproof.models.description import Description
 from pixelproof.models.occlusion import occlusion_map
+from pixelproof.models.validation import CrossValidation, Learner
 from pixelproof.nets.history import History
-from pixelproof.nets.training import Loss, channels_first, predict_scores
+from pixelproof.nets.recipes import Recipe
+from pixelproof.nets.training import Examples, Loss, channels_first, fit, predict_scores
+from pixelproof.options import Options
 from pixelproof.splits.folds import make_folds
-from pixelproof.stats.ids import Mask, Rows
+from pixelproof.stats.ids import Mask
 
 _INNER_FOLDS = 10
 _FEWEST_FOR_STOPPING = 40  # a smaller inner split would stop on noise, and waste scarce images
 
 
-class Trainer(Protocol):
-    """How one kind of network is made and trained."""
+class _Features(nn.Module):
+    """A network's `features`, on RGB images that it may want in grey."""
 
-    @property
-    def extractors(self) -> Sequence[Extractor]: ...
-
-    def epochs(self, examples: TrainingSet) -> int: ...
-
-    def train(
-        self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int, title: str
-    ) -> "FittedNetwork": ...
-
-
-class _Part(nn.Module):
-    """A network's `features`, and perhaps its `head`, on RGB images that it may want in grey."""
-
-    def __init__(self, network: Any, *, grey: bool, with_head: bool) -> None:
+    def __init__(self, network: Any, *, grey: bool) -> None:
         super().__init__()
-        self.network, self.grey, self.with_head = network, grey, with_head
+        self.network, self.grey = network, grey
         self.eval()
 
-    def features(self, images: Tensor) -> Tensor:
-        features: Tensor = self.network.features(images.mean(1, True) if self.grey else images)
-        return features
-
-    def forward(self, images: Tensor) -> Tensor:
-        features = self.features(images)
-        return self.network.head(features) if self.with_head else features
+    def forward(self, images: Tensor) -> Any:
+        return self.network.features(images.mean(1, True) if self.grey else images)
 
 
-class _Graph(nn.Module):
-    def __init__(self, part: _Part) -> None:
-        super().__init__()
-        self.part = part
+class _Outputs(_Features):
+    def forward(self, images: Tensor) -> Any:
+        return self.network.head(super().forward(images))
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.part.features(pixels.permute(0, 3, 1, 2).float())  # from (N, S, S, 3)
-        return self.part.network.head(features), features
+
+class _Graph(_Features):
+    def forward(self, images: Tensor) -> Any:
+        features = super().forward(images.permute(0, 3, 1, 2).float())  # from (N, S, S, 3)
+        return self.network.head(features), features
 
 
 @dataclass(frozen=True, kw_only=True)
-class FittedNetwork:
+class FittedNetwork(FittedModel):
     network: nn.Module  # with `features(images)` and `head(features)`
+    name: str
     size: Size
-    grey: bool
     history: History
     description: Description
     weights: bytes  # as a safetensors file
-    shows_pixels: bool
-    name: str = ""
+    grey: bool = False
+    shows_pixels: bool = False
 
     @property
     def files(self) -> Mapping[str, bytes]:
@@ -91,26 +79,25 @@ class FittedNetwork:
         return sum(part.numel() for part in self.network.parameters())
 
     def outputs(self, images: ImageSet) -> Outputs:
-        return self.outputs_of(images.features(Thumbnail(self.size)))
+        return self._run(_Outputs, images.features(Thumbnail(self.size)))
 
-    def outputs_of(self, pixels: NDArray[np.uint8]) -> Outputs:
-        return self._run(pixels, with_head=True)
+    def regions(self, images: ImageSet) -> list[RegionMap]:
+        outputs = partial(self._run, _Outputs)
+        return [occlusion_map(outputs, each) for each in images.features(Thumbnail(self.size))]
 
     def features(self, images: ImageSet) -> NDArray[np.float32]:
-        return self._run(images.features(Thumbnail(self.size)), with_head=False)
+        return self._run(_Features, images.features(Thumbnail(self.size)))
 
     def graph(self) -> onnx.ModelProto:
-        part = _Part(self.network, grey=self.grey, with_head=True)
-        return to_onnx(_Graph(part), self.size, ["outputs", "features"])
+        return to_onnx(_Graph(self.network, grey=self.grey), self.size, ["outputs", "features"])
 
-    def _run(self, pixels: NDArray[np.uint8], *, with_head: bool) -> NDArray[np.float32]:
-        part = _Part(self.network, grey=self.grey, with_head=with_head)
-        return predict_scores(part, channels_first(pixels)).numpy()
+    def _run(self, part: type[_Features], pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        return predict_scores(part(self.network, grey=self.grey), channels_first(pixels)).numpy()
 
 
-def loss_of(examples: TrainingSet) -> Loss | None:
+def _loss_of(examples: TrainingSet) -> Loss | None:
     """The objective's loss, for torch. None for class ids, whose loss is the loop's own."""
-    objective = examples.objective
+    objective = examples.head_objective
     if examples.targets.ndim == 1 and examples.targets.dtype.kind == "i":
         return None
 
@@ -126,83 +113,73 @@ def loss_of(examples: TrainingSet) -> Loss | None:
     return loss
 
 
-def labels_of(examples: TrainingSet) -> Tensor:
+def tensors_of(examples: TrainingSet, size: Size) -> Examples:
+    """With uint8 (N, 3, height, width) inputs."""
     labels = torch.tensor(examples.targets)
-    return labels.float() if labels.is_floating_point() else labels  # MPS has no float64
-
-
-def pixels_of(images: ImageSet, size: Size) -> torch.Tensor:
-    """uint8 (N, 3, height, width)."""
-    return channels_first(images.features(Thumbnail(size)))
+    if labels.is_floating_point():
+        labels = labels.float()  # MPS has no float64
+    return Examples(channels_first(examples.images.features(Thumbnail(size))), labels)
 
 
 @dataclass(frozen=True)
-class NetworkCandidate:
+class NetworkLearner(Learner[FittedNetwork]):
+    """A subclass says how one kind of network is made, and trains it with `run_recipe`."""
+
     name: str
-    trainer: Trainer
+    options: Options
+    verb: str = field(default="Training", kw_only=True)  # for the progress bar
 
-    @property
-    def extractors(self) -> Sequence[Extractor]:
-        return self.trainer.extractors
+    @abstractmethod
+    def epochs(self, examples: TrainingSet) -> int: ...
 
-    def cross_validate(self, examples: TrainingSet) -> "NetworkValidation":
-        return NetworkValidation(self, examples, *self.hold_out(examples, "Training"))
-
-    def hold_out(
-        self, examples: TrainingSet, verb: str, usable: Mask | None = None
-    ) -> tuple[FittedNetwork, Outputs]:
-        """A network trained without the first fold, and its outputs on that fold."""
-        held = examples.fold_masks()[0]
-        learning = examples.take(~held if usable is None else ~held & usable)
-        fitted = self.train(*_inner_split(learning), self.trainer.epochs(examples), verb)
-        outputs = examples.blank_outputs()
-        outputs[held] = fitted.outputs(examples.images.take(held))
-        return fitted, outputs
-
+    @abstractmethod
     def train(
-        self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int, verb: str
-    ) -> FittedNetwork:
-        fitted = self.trainer.train(examples, stopping, epochs, f"{verb} {self.name}")
-        if fitted.history.ending == "diverged":
+        self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int
+    ) -> FittedNetwork: ...
+
+    def choose_folds(self, examples: TrainingSet, folds: Sequence[Fold]) -> Sequence[Fold]:
+        return folds[:1]
+
+    def fit(self, examples: TrainingSet, learning: Sequence[Mask]) -> list[FittedNetwork]:
+        epochs = self.epochs(examples)
+        return [self.train(*_inner_split(examples.take(mask)), epochs) for mask in learning]
+
+    def refit(self, validation: CrossValidation[FittedNetwork]) -> FittedNetwork:
+        history, epochs = validation.models[0].history, self.epochs(validation.examples)
+        # A cycle that ran to its end is repeated whole: its last epochs differ only by noise.
+        if history.ending != "finished" or 2 * history.kept_epoch <= epochs:
+            epochs = history.kept_epoch
+        return replace(self, verb="Refitting").train(validation.examples, None, epochs)
+
+    def describe(self, validation: CrossValidation[FittedNetwork]) -> Description:
+        fitted = validation.models[0]
+        more = {"size": fitted.size, "history": fitted.history.as_json()}
+        return replace(fitted.description, details=fitted.description.details | more)
+
+    def run_recipe(
+        self,
+        network: nn.Module,
+        recipe: Recipe,
+        examples: TrainingSet,
+        learning: Examples,
+        stopping: Examples | None,
+    ) -> History:
+        history = fit(
+            network,
+            learning,
+            recipe,
+            validation=stopping,
+            loss=_loss_of(examples),
+            seed=examples.seed,
+            device=self.options.device,
+            description=f"{self.verb} {self.name}",
+        )
+        if history.ending == "diverged":
             raise InputError(
                 f"The loss of {self.name} overflowed. Leave it out of --models or, in a network "
                 "of your own, add batchnorm or use fewer layers."
             )
-        return replace(fitted, name=self.name)
-
-
-@dataclass(frozen=True)
-class NetworkValidation:
-    candidate: NetworkCandidate
-    examples: TrainingSet
-    on_fold: FittedNetwork
-    outputs: Outputs
-
-    @property
-    def description(self) -> Description:
-        fitted = self.on_fold
-        more = {"size": fitted.size, "history": fitted.history.as_json()}
-        return replace(fitted.description, details=fitted.description.details | more)
-
-    def repeat(self, examples: TrainingSet, usable: Mask | None = None) -> Outputs:
-        return self.candidate.hold_out(examples, "Retraining", usable)[1]
-
-    def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
-        return self.on_fold.outputs(altered)
-
-    def regions(self, rows: Rows) -> list[NDArray[np.float32]]:
-        pictures = self.examples.images.take(rows).features(Thumbnail(self.on_fold.size))
-        return [occlusion_map(self.on_fold.outputs_of, pixels) for pixels in pictures]
-
-    def predictor(self) -> FittedNetwork:
-        return self.on_fold
-
-    def refit(self) -> FittedNetwork:
-        history, epochs = self.on_fold.history, self.candidate.trainer.epochs(self.examples)
-        # A cycle that ran to its end is repeated whole: its last epochs differ only by noise.
-        if history.ending != "finished" or 2 * history.kept_epoch <= epochs:
-            epochs = history.kept_epoch
-        return self.candidate.train(self.examples, None, epochs, "Refitting")
+        return history
 
 
 def _inner_split(examples: TrainingSet) -> tuple[TrainingSet, TrainingSet | None]:

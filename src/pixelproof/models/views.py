@@ -22,12 +22,12 @@ from pixelproof.workers import in_parallel
 Grid = NDArray[np.float32]  # (..., h, w, channels)
 
 
-class View(Protocol):
+class FeatureView(Protocol):
     @property
     def extractor(self) -> Extractor: ...
 
     @property
-    def frozen_parameters(self) -> int: ...
+    def backbone(self) -> Backbone | None: ...
 
     @property
     def description(self) -> Description:
@@ -36,9 +36,6 @@ class View(Protocol):
     @property
     def grid(self) -> tuple[int, ...]:
         """The rows and columns of the regions among which a head's outputs are shared out."""
-
-    @property
-    def shows_pixels(self) -> bool: ...
 
     def features(self, images: ImageSet) -> Features: ...
 
@@ -55,7 +52,7 @@ class View(Protocol):
         """The same, as the tensor `regions`."""
 
 
-def matrix_of(view: View, images: ImageSet) -> Matrix:
+def matrix_of(view: FeatureView, images: ImageSet) -> Matrix:
     """A view's features, for a set of any size."""
     return images.mapped(view.features, view.extractor)
 
@@ -65,8 +62,8 @@ class PixelView:
 
     SIDE = sides(THUMBNAIL.size)[0] // 2
     extractor = THUMBNAIL
-    frozen_parameters = 0
-    grid, shows_pixels = (SIDE, SIDE), True
+    backbone = None
+    grid = (SIDE, SIDE)
     description = Description(
         kind="head",
         summary="a linear model on pixels",
@@ -112,7 +109,6 @@ class BackboneView:
     name: str
     extractor: Backbone
     columns: NDArray[np.intp]
-    shows_pixels = False
 
     @property
     def description(self) -> Description:
@@ -123,8 +119,8 @@ class BackboneView:
         return tuple(self.extractor.about.grid[:2])
 
     @property
-    def frozen_parameters(self) -> int:
-        return self.extractor.about.parameters
+    def backbone(self) -> Backbone:
+        return self.extractor
 
     def features(self, images: ImageSet) -> Features:
         return images.features(self.extractor, self.columns)
@@ -165,7 +161,6 @@ class GridView:
     """How each cell of a grid differs from the whole image: position, without light or make."""
 
     extractor: PatchFeatures
-    shows_pixels = False
     _CELLS = 4  # along each side; with an odd number, one cell would hold all of a central needle
 
     @property
@@ -179,8 +174,8 @@ class GridView:
         return replace(about, summary="a head that keeps position, on a pretrained network")
 
     @property
-    def frozen_parameters(self) -> int:
-        return self.extractor.backbone.about.parameters
+    def backbone(self) -> Backbone:
+        return self.extractor.backbone
 
     def features(self, images: ImageSet) -> Features:
         blocks = (codes for _, codes in images.blocks(self.extractor))

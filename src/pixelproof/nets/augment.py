@@ -5,12 +5,13 @@ from torch import Tensor
 from torch.nn import functional
 
 
-def shift(images: Tensor, generator: torch.Generator, *, reach: int) -> Tensor:
-    """Move each image by up to `reach` whole pixels each way, repeating its edge."""
+def shift(images: Tensor, generator: torch.Generator, *, max_shift: int) -> Tensor:
+    """Move each image by up to `max_shift` whole pixels each way, repeating its edge."""
     count, _, height, width = images.shape
-    padded = functional.pad(images, [reach] * 4, mode="replicate")
+    padded = functional.pad(images, [max_shift] * 4, mode="replicate")
     crops = padded.unfold(2, height, 1).unfold(3, width, 1)  # a view: (N, C, down, across, H, W)
-    down, across = torch.randint(2 * reach + 1, (2, count), generator=generator).to(images.device)
+    shifts = torch.randint(2 * max_shift + 1, (2, count), generator=generator)
+    down, across = shifts.to(images.device)
     return crops[torch.arange(count, device=images.device), :, down, across]
 
 
@@ -31,15 +32,15 @@ def crop_and_mirror(
     return functional.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
 
 
-def relight(images: Tensor, generator: torch.Generator, *, reach: float) -> Tensor:
-    """Scale each image's brightness and contrast by up to 1 ± `reach`. Values are 0 to 255."""
+def relight(images: Tensor, generator: torch.Generator, *, strength: float) -> Tensor:
+    """Scale each image's brightness and contrast by up to 1 ± `strength`. Values are 0 to 255."""
     draws = torch.rand(2, len(images), 1, 1, 1, generator=generator).to(images.device)
-    brightness, contrast = 1 + reach * (2 * draws - 1)
+    brightness, contrast = 1 + strength * (2 * draws - 1)
     mean = images.mean((1, 2, 3), keepdim=True)
     return torch.clamp(brightness * (mean + contrast * (images - mean)), 0, 255)
 
 
-def tint(images: Tensor, generator: torch.Generator, *, reach: float) -> Tensor:
-    """Scale each channel of each image by up to 1 ± `reach`, as another lamp would."""
+def tint(images: Tensor, generator: torch.Generator, *, strength: float) -> Tensor:
+    """Scale each channel of each image by up to 1 ± `strength`, as another lamp would."""
     draws = torch.rand(*images.shape[:2], 1, 1, generator=generator).to(images.device)
-    return torch.clamp(images * (1 + reach * (2 * draws - 1)), 0, 255)
+    return torch.clamp(images * (1 + strength * (2 * draws - 1)), 0, 255)

@@ -9,7 +9,7 @@ from scipy.special import expit, logsumexp, softmax
 from pixelproof.errors import InputError
 from pixelproof.nets.count import count, walk
 from pixelproof.nets.spec import Layer, parse
-from pixelproof.nets.tape import Backprop, Tape, descend
+from pixelproof.nets.tape import Backprop, Tape, gradient_step
 
 TIE = ", a tie in which c1 is taken by convention"
 _MOST_PARAMETERS = 200
@@ -54,7 +54,7 @@ def max_of_sums(
         tape.add("y", formula, tape.values[larger], {c: float(c == larger) for c in sums})
         _squared_error(tape, ["y"], target)
 
-    return descend(forward, w | b, rate)
+    return gradient_step(forward, w | b, rate)
 
 
 def dense_network(
@@ -99,7 +99,7 @@ def dense_network(
                 names = [_activate(tape, layer.word, name) for name in names]
         return _squared_error(tape, names, target)
 
-    return descend(forward, w | b, rate)
+    return gradient_step(forward, w | b, rate)
 
 
 def _small_dense_layers(spec: str, inputs: int) -> tuple[Layer, ...]:

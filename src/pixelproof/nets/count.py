@@ -9,7 +9,7 @@ from pixelproof.nets.geometry import Patch, Slide, slides, trace_back
 from pixelproof.nets.notes import find_notes
 from pixelproof.nets.spec import WINDOWED, Layer, Shape, longest_side, parse, shape_text
 
-Step = tuple[Layer, Shape]  # a layer and the shape that it is given
+LayerAndInput = tuple[Layer, Shape]  # a layer and the shape that it is given
 
 MOST_VALUES = 100_000_000  # that the layers may hold for one image: 400 MB
 _MOST_PARAMETERS = 500_000_000  # with Adam's state, 8 GB
@@ -159,7 +159,7 @@ def require_trainable(spec: str, input_shape: Shape) -> None:
         )
 
 
-def walk(spec: str, input_shape: Shape) -> list[Step]:
+def walk(spec: str, input_shape: Shape) -> list[LayerAndInput]:
     """Pair each layer with the shape that reaches it, or say which layer does not fit.
 
     spec:        the layers, such as "conv(8,5) relu flatten dense(10)".
@@ -221,7 +221,7 @@ def unit_field(spec: str, input_shape: Shape, layer: int, row: int, column: int)
     return trace_back(steps, (row, row + 1), (column, column + 1))
 
 
-def _fields(steps: list[Step]) -> list[tuple[int, tuple[str, ...]]]:
+def _fields(steps: list[LayerAndInput]) -> list[tuple[int, tuple[str, ...]]]:
     """Each layer's receptive field, with its sum where it grows."""
     limit = longest_side(steps[0][1])
     field, jump = 1, 1  # jump: input pixels between neighbouring outputs
@@ -239,7 +239,7 @@ def _fields(steps: list[Step]) -> list[tuple[int, tuple[str, ...]]]:
     return fields
 
 
-def _field_of_whole_map(steps: list[Step]) -> int:
+def _field_of_whole_map(steps: list[LayerAndInput]) -> int:
     """The whole input, less any edge that a stride dropped."""
     maps = [shape for _, shape in steps if len(shape) == 3]
     if not maps:

@@ -1,28 +1,40 @@
 """The networks that have names."""
 
+from dataclasses import dataclass
+
 from pixelproof.nets.spec import with_classes
+
+
+@dataclass(frozen=True)
+class Design:
+    spec: str
+    relit: bool = False  # whether training varies the light, and so takes more epochs
+
 
 DEEP = "deep"  # for photos; the others are for digits
 
-_DESIGNS = {
-    "mlp": "flatten dense(16) relu dense(10)",
-    "cnn": "conv(8,5) relu maxpool(2) conv(16,5) relu maxpool(2) flatten dense(10)",
+DESIGNS = {
+    "mlp": Design("flatten dense(16) relu dense(10)"),
+    "cnn": Design("conv(8,5) relu maxpool(2) conv(16,5) relu maxpool(2) flatten dense(10)"),
     # Pooling straight after the first convolution keeps the costly layers on small maps.
     # Batch norm supplies each bias, so the convolutions spend no parameters on one.
-    "tiny": (
+    "tiny": Design(
         "conv(8,5,bias=false) maxpool(2) batchnorm relu "
         "conv(12,3,bias=false) batchnorm relu "
         "conv(16,3,bias=false) maxpool(2) batchnorm relu "
         "conv(16,3,bias=false) batchnorm relu flatten dense(10)"
     ),
     # It flattens rather than pools its last map, so that it keeps where things are.
-    DEEP: "".join(
-        f"conv({filters},3,padding=1,bias=false) maxpool(2,padding=same) batchnorm relu "
-        for filters in (16, 32, 64, 64)
-    )
-    + "flatten dense(64) relu dense(10)",
+    DEEP: Design(
+        "".join(
+            f"conv({filters},3,padding=1,bias=false) maxpool(2,padding=same) batchnorm relu "
+            for filters in (16, 32, 64, 64)
+        )
+        + "flatten dense(64) relu dense(10)",
+        relit=True,
+    ),
 }
-DESIGN_NAMES = tuple(_DESIGNS)
+DESIGN_NAMES = tuple(DESIGNS)
 DIGIT_SHAPE = (1, 28, 28)  # what their summaries assume
 
 
@@ -32,7 +44,7 @@ def design(name: str, classes: int = 10) -> str:
     >>> design("mlp", classes=3)
     'flatten dense(16) relu dense(3)'
     """
-    return with_classes(_DESIGNS[name], classes)
+    return with_classes(DESIGNS[name].spec, classes)
 
 
 def working_size(image_side: int) -> int:

@@ -8,7 +8,7 @@ Ending = Literal["finished", "stopped early", "interrupted", "diverged"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
+class TrainingStep:
     """One descent step, as `fit` passes it to `on_step`."""
 
     number: int  # from 1

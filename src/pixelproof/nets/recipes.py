@@ -71,7 +71,8 @@ def from_scratch(network: Network, images: int, epochs: int, *, relit: bool = Fa
     # Adam moves every weight about equally far, so a unit with many inputs needs shorter steps.
     widest = max(part[0].numel() for part in network.parameters())
     rate = min(0.02, 0.25 / math.sqrt(widest)) * math.sqrt(batch_size / 128)
-    augment = partial(_relit if relit else shift, reach=round(min(network.input_shape[1:]) / 14))
+    max_shift = round(min(network.input_shape[1:]) / 14)
+    augment = partial(_relit if relit else shift, max_shift=max_shift)
     held = sum(values_held(network.spec, network.input_shape))
     return Recipe(
         epochs=epochs,
@@ -86,9 +87,9 @@ def from_scratch(network: Network, images: int, epochs: int, *, relit: bool = Fa
     )
 
 
-def _relit(images: Tensor, generator: torch.Generator, *, reach: int) -> Tensor:
-    shifted = shift(images, generator, reach=reach)
-    return tint(relight(shifted, generator, reach=0.3), generator, reach=0.15)
+def _relit(images: Tensor, generator: torch.Generator, *, max_shift: int) -> Tensor:
+    shifted = shift(images, generator, max_shift=max_shift)
+    return tint(relight(shifted, generator, strength=0.3), generator, strength=0.15)
 
 
 def _batch_size(images: int) -> int:

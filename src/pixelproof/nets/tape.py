@@ -121,7 +121,7 @@ class Tape:
         return nodes, tuple(links)
 
 
-def descend(
+def gradient_step(
     forward: Callable[[Tape], None], parameters: Mapping[str, float], rate: float
 ) -> Backprop:
     """Run `forward`, whose last number is the cost; step against the gradient; run it again."""

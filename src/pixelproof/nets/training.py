@@ -16,7 +16,7 @@ from torch.nn.functional import cross_entropy
 from pixelproof.devices import is_out_of_memory, training_device
 from pixelproof.errors import InputError
 from pixelproof.nets.device import memory_layout, reuse_freed_memory, seeded, training_dtype
-from pixelproof.nets.history import Ending, Epoch, History, Step, best_epoch, idle_epochs
+from pixelproof.nets.history import Ending, Epoch, History, TrainingStep, best_epoch, idle_epochs
 from pixelproof.nets.recipes import Recipe
 from pixelproof.progress import track
 
@@ -77,7 +77,7 @@ def fit(
     loss: Loss | None = None,
     seed: int = 0,
     device: str | None = None,
-    on_step: Callable[[Step], bool | None] | None = None,
+    on_step: Callable[[TrainingStep], bool | None] | None = None,
     description: str | None = None,
 ) -> History:
     """Train `network` in place, and leave it on the CPU, ready to predict.
@@ -159,7 +159,7 @@ class _Run:
         self.ending: Ending = "finished"
         self.best_weights: dict[str, Any] | None = None
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[TrainingStep]:
         self.network.train()
         number = 0
         for _ in range(self.recipe.epochs):
@@ -167,12 +167,12 @@ class _Run:
             order = torch.randperm(len(self.training), generator=self.generator)
             for rows in order.tensor_split(self.batches):
                 number += 1
-                losses.append(self._descend(rows, number))
+                losses.append(self._step(rows, number))
                 if not math.isfinite(losses[-1]):
                     self.ending = "diverged"
                     return
                 epoch = number / self.batches
-                yield Step(number=number, total=self.total, epoch=epoch, loss=losses[-1])
+                yield TrainingStep(number=number, total=self.total, epoch=epoch, loss=losses[-1])
             self._record(losses)
             if self._out_of_patience():
                 self.ending = "stopped early"
@@ -187,7 +187,7 @@ class _Run:
         self.network.load_state_dict(self.best_weights)
         return best_epoch(self.epochs)
 
-    def _descend(self, rows: Tensor, number: int) -> float:
+    def _step(self, rows: Tensor, number: int) -> float:
         recipe = self.recipe
         inputs = self.training.inputs[rows].to(self.device).float()
         labels = self.training.labels[rows].to(self.device)

@@ -154,8 +154,7 @@ def _first_maps(
     """The strongest map that reaches the second convolution, before and after a shift."""
     network = arm.networks[0]
     second = [n for n, each in enumerate(arm.summary.layers) if each.parameters][1]
-    before, after = activations(network, np.concatenate([image, one_pixel_right(image)]))[
-        second - 1
-    ]
+    pair = np.concatenate([image, one_pixel_right(image)])
+    before, after = activations(network, pair)[second - 1]
     strongest = before.std(axis=(1, 2)).argmax()
     return before[strongest], after[strongest]

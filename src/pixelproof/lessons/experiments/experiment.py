@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from pixelproof.devices import training_device
 from pixelproof.lessons.comparison import Arm, Gap, error_gap
-from pixelproof.lessons.experiments.parts import Parts, load_parts
+from pixelproof.lessons.experiments.parts import ExperimentData, load_parts
 from pixelproof.lessons.experiments.result import Result, Settings
 from pixelproof.lessons.figures.networks import learning_curves, seed_bars
 from pixelproof.nets.build import Network
@@ -23,7 +23,7 @@ from pixelproof.nets.training import channel_statistics, fit, predict_scores
 @dataclass(frozen=True)
 class Experiment:
     settings: Settings
-    parts: Parts
+    parts: ExperimentData
     recipe: Recipe
 
     @classmethod
@@ -72,11 +72,10 @@ class Experiment:
         )
         if gap.is_clear:
             return f'"{better.name}" beats "{worse.name}": {figures}.'
-        apart = len(better.errors) > 1 and better.errors.max() < worse.errors.min()
-        hint = " Their ranges do not overlap, so more seeds or test images may settle it." * int(
-            apart
-        )
-        return f'"{better.name}" and "{worse.name}" cannot be told apart: {figures}.{hint}'
+        sentence = f'"{better.name}" and "{worse.name}" cannot be told apart: {figures}.'
+        if len(better.errors) > 1 and better.errors.max() < worse.errors.min():
+            sentence += " Their ranges do not overlap, so more seeds or test images may settle it."
+        return sentence
 
     def result(
         self,

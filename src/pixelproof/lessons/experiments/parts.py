@@ -24,7 +24,7 @@ from pixelproof.pipeline.splitting import split_dataset
 
 
 @dataclass(frozen=True, kw_only=True)
-class Parts:
+class ExperimentData:
     training: Examples
     validation: Examples  # for the curves
     test: Examples  # for the error counts alone; nothing is chosen on it
@@ -41,7 +41,7 @@ class Parts:
         return replace(self, training=training, validation=validation, test=test)
 
 
-def load_parts(data: str, most_images: int | None) -> Parts:
+def load_parts(data: str, most_images: int | None) -> ExperimentData:
     """`most_images` limits the training images; the other parts stay whole."""
     parts = _from_idx(data) if _is_idx_set(data) else _as_train_splits_it(data)
     order = torch.randperm(len(parts.training), generator=torch.Generator().manual_seed(0))
@@ -55,7 +55,7 @@ def _is_idx_set(data: str) -> bool:
     return path.is_dir() and sum(is_idx(file.name) for file in path.iterdir()) >= 4
 
 
-def _from_idx(data: str) -> Parts:
+def _from_idx(data: str) -> ExperimentData:
     """The published split, with a tenth of its training images kept for validation."""
     found = load_idx(data)
     names = np.unique(np.concatenate([labels for _, labels in found.values()]))
@@ -65,7 +65,7 @@ def _from_idx(data: str) -> Parts:
     )
     order = torch.randperm(len(whole), generator=torch.Generator().manual_seed(1))
     kept = max(1, len(whole) // 10)
-    return Parts(
+    return ExperimentData(
         training=whole.take(order[kept:]),
         validation=whole.take(order[:kept]),
         test=test,
@@ -74,7 +74,7 @@ def _from_idx(data: str) -> Parts:
     )
 
 
-def _as_train_splits_it(data: str) -> Parts:
+def _as_train_splits_it(data: str) -> ExperimentData:
     """Related images stay together. Validation is the first fold of the training part."""
     options = Options(task="classification")
     dataset = read_dataset(data, options)
@@ -92,7 +92,7 @@ def _as_train_splits_it(data: str) -> Parts:
     if is_grey(everything.inputs):
         everything = replace(everything, inputs=everything.inputs[:, :1])
     rows, held = np.flatnonzero(split.parts.train), split.examples.fold_masks()[0]
-    return Parts(
+    return ExperimentData(
         training=everything.take(torch.tensor(rows[~held])),
         validation=everything.take(torch.tensor(rows[held])),
         test=everything.take(torch.tensor(split.parts.test)),

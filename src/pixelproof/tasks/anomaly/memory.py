@@ -1,20 +1,29 @@
 """The candidate: a bounded memory of the good images' patches, as in PatchCore."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 
 from pixelproof.features.extractor import THUMBNAIL, Extractor
 from pixelproof.features.graphs import FLOAT, GraphBuilder, empty_model
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.patches import CODES, PatchFeatures
-from pixelproof.models.base import Context, Outputs, Precomputed, TrainingSet
+from pixelproof.models.base import (
+    Candidate,
+    Context,
+    FittedModel,
+    Fold,
+    Outputs,
+    Precomputed,
+    RegionMap,
+    TrainingSet,
+)
 from pixelproof.models.description import Description, Pretrained, resized
-from pixelproof.stats.ids import Mask, Rows
+from pixelproof.models.validation import CrossValidation, Learner
+from pixelproof.stats.ids import Mask
 from pixelproof.stats.vectors import Vectors
 from pixelproof.tasks.anomaly.nearest import Memory, Shard, strangest
 from pixelproof.workers import in_parallel
@@ -66,39 +75,32 @@ class Patches:
 
 
 @dataclass(frozen=True)
-class MemoryCandidate:
+class MemoryLearner(Learner["FittedMemory"]):
+    """The good images of each fold give one shard, which all memories that learn them share."""
+
     patches: Patches
+    shards: dict[tuple[int, ...], Shard] = field(default_factory=dict)  # by their examples
+    answers_in_parallel = True
 
     @property
-    def extractors(self) -> Sequence[Extractor]:
+    def inputs(self) -> Sequence[Extractor]:
         return [self.patches.extractor]
 
-    def cross_validate(
-        self, examples: TrainingSet, usable: Mask | None = None
-    ) -> "MemoryValidation":
-        """Each fold gives a shard, and is scored against the others."""
-        examples.images.embed(self.extractors)  # here, as threads must not fill the store at once
-        good = (examples.strata == 0) & (True if usable is None else usable)
-        folds, held = np.unique(examples.folds[good]).tolist(), examples.fold_masks()
-        sets = [examples.images.take(good & (examples.folds == fold)) for fold in folds]
-        shards = in_parallel(lambda some: self._shard(some, examples.seed), sets)
+    def choose_folds(self, examples: TrainingSet, folds: Sequence[Fold]) -> Sequence[Fold]:
+        """Where one fold holds all the good images, nothing is left to score it against."""
+        return [fold for fold in folds if _good_by_fold(examples, fold.learning)]
 
-        def without(fold: int) -> FittedMemory:
-            others = [each for own, each in zip(folds, shards, strict=True) if own != fold]
-            return FittedMemory(self.patches, Memory.of(others))
+    def fit(self, examples: TrainingSet, learning: Sequence[Mask]) -> list["FittedMemory"]:
+        def shard(rows: tuple[int, ...]) -> None:
+            self.shards[rows] = self._shard(examples.images.take(np.array(rows)), examples.seed)
 
-        # Where one fold holds all the good images, nothing is left to score it against.
-        held = [rows for rows in held if folds != [examples.folds[rows][0]]]
-        numbers = [int(examples.folds[rows][0]) for rows in held]
-        models = dict(zip(numbers, in_parallel(without, numbers), strict=True))
-        outputs = examples.blank_outputs()
+        def memory(parts: list[tuple[int, ...]]) -> FittedMemory:
+            return FittedMemory(self.patches, Memory.of([self.shards[rows] for rows in parts]))
 
-        def score(fold: int) -> None:
-            rows = examples.folds == fold
-            outputs[rows] = models[fold].outputs(examples.images.take(rows))
-
-        in_parallel(score, numbers)
-        return MemoryValidation(self, examples, shards, models, outputs)
+        examples.images.embed(self.inputs)  # here, as threads must not fill the store at once
+        needed = [_good_by_fold(examples, mask) for mask in learning]
+        in_parallel(shard, {rows for parts in needed for rows in parts} - self.shards.keys())
+        return in_parallel(memory, needed)
 
     def _shard(self, images: ImageSet, seed: int) -> Shard:
         rng = np.random.default_rng(seed)
@@ -107,18 +109,8 @@ class MemoryCandidate:
         sample = [each[rng.permutation(len(each))[:share]] for each in self.patches.of(images)]
         return Shard.of(np.vstack(sample), _KEPT)
 
-
-@dataclass(frozen=True)
-class MemoryValidation:
-    candidate: MemoryCandidate
-    examples: TrainingSet
-    shards: Sequence[Shard]
-    models: Mapping[int, "FittedMemory"]  # by the fold that each was made without
-    outputs: Outputs
-
-    @property
-    def description(self) -> Description:
-        patches, stored = self.candidate.patches, sum(len(each.kept) for each in self.shards)
+    def describe(self, validation: CrossValidation["FittedMemory"]) -> Description:
+        patches, stored = self.patches, len(validation.refit().memory.stored)
         size, source, pretrained = patches.extractor.size, "pixels", []
         details: dict[str, Any] = {"stored_patches": stored, "size": size}
         if patches.features:
@@ -136,41 +128,23 @@ class MemoryValidation:
             details=details,
         )
 
-    def repeat(self, examples: TrainingSet, usable: Mask | None = None) -> Outputs:
-        return self.candidate.cross_validate(examples, usable).outputs
 
-    def rescore(self, rows: Rows, altered: ImageSet) -> Outputs:
-        return strangest(self._distances(rows, altered))[:, np.newaxis]
-
-    def regions(self, rows: Rows) -> list[NDArray[np.float32]]:
-        distances = self._distances(rows, self.examples.images.take(rows))
-        return list(distances.reshape(-1, *self.candidate.patches.grid, 1))
-
-    def _distances(self, rows: Rows, images: ImageSet) -> Vectors:
-        pairs = zip(self.examples.folds[rows], self.candidate.patches.of(images), strict=True)
-        return np.stack([self.models[fold].memory.distances(each) for fold, each in pairs])
-
-    def predictor(self) -> "FittedMemory":
-        return self.refit()
-
-    def refit(self) -> "FittedMemory":
-        return FittedMemory(self.candidate.patches, Memory.of(self.shards))
+def _good_by_fold(examples: TrainingSet, learning: Mask) -> list[tuple[int, ...]]:
+    """The rows of the good images among those that are `learning`, for each fold that has any."""
+    good = np.flatnonzero(learning & (examples.strata == 0))
+    folds = examples.folds[good]
+    return [tuple(good[folds == fold].tolist()) for fold in np.unique(folds)]
 
 
 @dataclass(frozen=True)
-class FittedMemory:
+class FittedMemory(FittedModel):
     patches: Patches
     memory: Memory
-    shows_pixels = False
 
     @property
     def parameters(self) -> int:
         frozen = self.patches.features.backbone.about.parameters if self.patches.features else 0
         return frozen + self.memory.whitening.size + self.memory.stored.size
-
-    @property
-    def files(self) -> Mapping[str, bytes]:
-        return {}
 
     @property
     def precomputed(self) -> Precomputed:
@@ -182,6 +156,10 @@ class FittedMemory:
     def outputs(self, images: ImageSet) -> Outputs:
         distances = map(self.memory.distances, self.patches.of(images))
         return np.stack([strangest(each[np.newaxis]) for each in distances])
+
+    def regions(self, images: ImageSet) -> list[RegionMap]:
+        distances = map(self.memory.distances, self.patches.of(images))
+        return [each.reshape(*self.patches.grid, 1) for each in distances]
 
     def graph(self) -> onnx.ModelProto:
         graph, values = self.patches.graph()
@@ -196,6 +174,7 @@ class FittedMemory:
         return graph.model
 
 
-def memory_candidate(name: str, context: Context) -> MemoryCandidate:
+def memory_candidate(name: str, context: Context) -> Candidate:
     features = None if name == "pixels" else PatchFeatures(context.backbone(name))
-    return MemoryCandidate(Patches(features))
+    patches = Patches(features)
+    return Candidate([patches.extractor], lambda part: MemoryLearner(patches).cross_validate(part))

@@ -13,7 +13,7 @@ from pixelproof.workers import stop_if_interrupted
 if TYPE_CHECKING:
     from pixelproof.features.graphs import GraphBuilder
 
-_STRANGEST = 0.02  # the share of an image's patches that make its score
+_TOP_SHARE = 0.02  # the share of an image's patches that make its score
 # Of the image's mean distance, taken from each patch's. A part that is a little unusual all over
 # then raises no alarm, and a wholly strange picture still does.
 _DISCOUNT = 0.5
@@ -22,13 +22,13 @@ _MOST_WIDTH, _CORESET_WIDTH = 256, 48
 _AT_ONCE = 1000  # stored patches, which bounds the memory that a batch needs
 
 
-def _strangest_count(patches: int) -> int:
-    return max(1, round(_STRANGEST * patches))
+def _top_count(patches: int) -> int:
+    return max(1, round(_TOP_SHARE * patches))
 
 
 def strangest(distances: NDArray[Any]) -> NDArray[Any]:
     """(images, patches) to (images,): the mean of the largest few."""
-    return np.asarray(np.sort(distances)[:, -_strangest_count(distances.shape[1]) :].mean(axis=1))
+    return np.asarray(np.sort(distances)[:, -_top_count(distances.shape[1]) :].mean(axis=1))
 
 
 def _whitening(covariance: NDArray[Any], width: int) -> Vectors:
@@ -122,6 +122,6 @@ class Memory:
         discount = graph.add("Mul", graph.add("ReduceMean", squares, [1]), _DISCOUNT)
         distances = graph.add("Sub", squares, discount)
         graph.add("Reshape", distances, [-1, *grid, 1], name="regions")
-        largest = graph.add("TopK", distances, [_strangest_count(count)])
+        largest = graph.add("TopK", distances, [_top_count(count)])
         graph.model.graph.node[-1].output.append(f"{largest}/places")  # which ONNX requires
         graph.add("ReduceMean", largest, [1], name="outputs")

@@ -4,7 +4,7 @@ import numpy as np
 
 from pixelproof.features.image_set import ImageSet
 from pixelproof.models.base import Outputs, TrainingSet
-from pixelproof.models.baselines import DUMMY, FittedBaseline, SimpleBaseline, dummy
+from pixelproof.models.baselines import DUMMY, Baseline, FittedBaseline, dummy
 from pixelproof.models.description import Description
 from pixelproof.stats.estimates import Floats
 
@@ -27,17 +27,17 @@ def nearest_neighbours(examples: TrainingSet) -> FittedBaseline:
 
     stored = _pixels(examples.images)
     index = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(stored))).fit(stored)
-    class_sizes = np.bincount(examples.targets, minlength=examples.objective.width)
+    class_sizes = np.bincount(examples.targets, minlength=examples.head_objective.width)
 
     def votes(images: ImageSet) -> Outputs:
         distances, nearest = index.kneighbors(_pixels(images))
-        tally = np.zeros((len(images), examples.objective.width))
+        tally = np.zeros((len(images), examples.head_objective.width))
         rows = np.arange(len(images))[:, np.newaxis]
         np.add.at(tally, (rows, examples.targets[nearest]), 1 / (distances + 1e-3))
         tally /= np.maximum(class_sizes, 1)
         return logits_of(tally / tally.sum(axis=1, keepdims=True))
 
-    return FittedBaseline(stored.size, votes)
+    return FittedBaseline(votes, stored.size)
 
 
 def forest(examples: TrainingSet) -> FittedBaseline:
@@ -48,16 +48,16 @@ def forest(examples: TrainingSet) -> FittedBaseline:
     ).fit(_pixels(examples.images), examples.targets)
 
     def votes(images: ImageSet) -> Outputs:
-        tally = np.zeros((len(images), examples.objective.width))
+        tally = np.zeros((len(images), examples.head_objective.width))
         tally[:, trees.classes_] = trees.predict_proba(_pixels(images))
         return logits_of(tally)
 
-    return FittedBaseline(sum(tree.tree_.node_count for tree in trees.estimators_), votes)
+    return FittedBaseline(votes, sum(tree.tree_.node_count for tree in trees.estimators_))
 
 
 BASELINES = {
     DUMMY: dummy("commonest class"),
-    "knn": SimpleBaseline(
+    "knn": Baseline(
         Description(
             kind="baseline",
             summary="the classes of the nearest images, by pixels",
@@ -65,7 +65,7 @@ BASELINES = {
         ),
         nearest_neighbours,
     ),
-    "forest": SimpleBaseline(
+    "forest": Baseline(
         Description(
             kind="baseline", summary="a random forest on pixels", details={"trees": _TREES}
         ),
