@@ -8,7 +8,7 @@ from pixelproof.data import sides
 from pixelproof.errors import InputError
 from pixelproof.features.registry import BACKBONES, SMALL, backbone_spec
 from pixelproof.nets.count import Summary, count
-from pixelproof.nets.designs import DESIGN_NAMES, DIGIT_SHAPE, design
+from pixelproof.nets.designs import DESIGNS, DIGIT_SHAPE, design
 from pixelproof.nets.spec import Shape, parse, parse_shape, shape_text, with_classes
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def summary(
 
 
 def _is_model_name(name: str) -> bool:
-    known = (*DESIGN_NAMES, *_PRETRAINED, *_WITHOUT_LAYERS, "pixels")
+    known = (*DESIGNS, *_PRETRAINED, *_WITHOUT_LAYERS, "pixels")
     return name in known or name.startswith("timm:")
 
 
@@ -91,11 +91,11 @@ def _of_module(module: "nn.Module", shape: Shape | None) -> Summary:
 
 def _of_model(name: str, shape: Shape | None, classes: int | None) -> Summary:
     if name in _WITHOUT_LAYERS:
-        networks = ", ".join((*DESIGN_NAMES, "pixels", *_PRETRAINED))
+        networks = ", ".join((*DESIGNS, "pixels", *_PRETRAINED))
         raise InputError(f"{name} has no layers to count. These have: {networks} and timm:NAME.")
     if name == "pixels":
         return count(f"flatten dense({classes or 10})", shape or DIGIT_SHAPE)
-    if name in DESIGN_NAMES:
+    if name in DESIGNS:
         return count(design(name, classes or 10), shape or DIGIT_SHAPE)
     return _of_backbone(name, shape, classes)
 

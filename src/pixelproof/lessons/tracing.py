@@ -145,10 +145,8 @@ def _window(step: Layer, maps: Floats, place: Place) -> Floats:
     """What a windowed layer reads for one output: (channels, kernel, kernel) at most."""
     (down, across), (_, row, column) = slides(step, maps.shape), place
     if step.word == "maxpool":  # its padding can never win, so it is left out
-        (top, bottom), (left, right) = (
-            down.covered(row, row + 1),
-            across.covered(column, column + 1),
-        )
+        top, bottom = down.covered(row, row + 1)
+        left, right = across.covered(column, column + 1)
         return maps[:, top:bottom, left:right]
     padding = ((0, 0), (down.before, down.after), (across.before, across.after))
     padded = np.pad(maps, padding, "edge") if step.word == "blurpool" else np.pad(maps, padding)

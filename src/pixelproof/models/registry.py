@@ -218,6 +218,7 @@ def _backbone_under(head: str) -> str:
 
 def _key(name: str) -> str:
     plain = _without_size(name)[0]
-    if (head := plain.partition(":")[0]) in _ON_ANY_BACKBONE:
+    head = plain.partition(":")[0]
+    if head in _ON_ANY_BACKBONE:
         return head
     return ANY_TIMM_MODEL if plain.startswith(TIMM_PREFIX) else plain

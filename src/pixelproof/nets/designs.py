@@ -34,7 +34,6 @@ DESIGNS = {
         relit=True,
     ),
 }
-DESIGN_NAMES = tuple(DESIGNS)
 DIGIT_SHAPE = (1, 28, 28)  # what their summaries assume
 
 

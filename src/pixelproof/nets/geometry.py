@@ -63,8 +63,8 @@ def slides(layer: Layer, shape: Shape) -> tuple[Slide, Slide]:
 
 def _slide(layer: Layer, size: int) -> Slide:
     if layer.padding == "same":  # an odd pixel goes after, as in PyTorch and Keras
-        reach = (math.ceil(size / layer.stride) - 1) * layer.stride + layer.kernel
-        total = max(reach - size, 0)
+        span = (math.ceil(size / layer.stride) - 1) * layer.stride + layer.kernel
+        total = max(span - size, 0)
     else:
         total = 2 * layer.padding
     before = total // 2

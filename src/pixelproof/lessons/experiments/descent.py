@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+from matplotlib.figure import Figure
+
+from pixelproof.lessons.comparison import Arm
 from pixelproof.lessons.experiments.experiment import Experiment, loss_text
 from pixelproof.lessons.experiments.result import Result, Settings
 from pixelproof.lessons.figures.networks import weight_pictures
@@ -18,45 +21,36 @@ _SCALINGS = {"0 to 255": (0.0, 1.0), "0 to 1": (0.0, 255.0), "-1 to 1": _CENTRED
 
 def input_scale(settings: Settings) -> Result:
     experiment = Experiment.set_up(settings, _RECIPE)
-    raw, unit, centred = arms = [
-        experiment.train(n, _LINEAR, each) for n, each in _SCALINGS.items()
-    ]
+    arms = [experiment.train(name, _LINEAR, each) for name, each in _SCALINGS.items()]
+    raw, unit, centred = arms
     losses = ", ".join(f"{loss_text(arm)} for {arm.name}" for arm in arms)
-    weights = {arm.name: first_weights(arm.networks[0]) for arm in arms}
+    comparisons = [experiment.compare(raw, unit), experiment.compare(unit, centred)]
     return experiment.result(
         f"At a rate of {_RECIPE.learning_rate}, does the range of the inputs matter?",
         arms,
-        [
-            experiment.compare(raw, unit),
-            experiment.compare(unit, centred),
-            f"The loss ends at {losses}.",
-        ],
-        figures={
-            "weights": weight_pictures(weights, "Each class's weights", experiment.parts.classes)
-        },
+        [*comparisons, f"The loss ends at {losses}."],
+        figures={"weights": _class_weights(arms, experiment)},
     )
 
 
 def learning_rate(settings: Settings) -> Result:
     experiment = Experiment.set_up(settings, _RECIPE)
-    slow, fast = arms = [
-        replace(experiment, recipe=replace(experiment.recipe, learning_rate=rate)).train(
-            f"rate {rate}", _LINEAR, _CENTRED
-        )
-        for rate in (_RECIPE.learning_rate, 1.0)
-    ]
-    losses = (
-        f"The loss ends at {loss_text(slow)} for {slow.name} and {loss_text(fast)} for {fast.name}."
-    )
-    weights = {arm.name: first_weights(arm.networks[0]) for arm in arms}
+    arms = []
+    for rate in (_RECIPE.learning_rate, 1.0):
+        at_rate = replace(experiment, recipe=replace(experiment.recipe, learning_rate=rate))
+        arms.append(at_rate.train(f"rate {rate}", _LINEAR, _CENTRED))
+    losses = " and ".join(f"{loss_text(arm)} for {arm.name}" for arm in arms)
     return experiment.result(
         "With inputs from -1 to 1, do bigger steps get further?",
         arms,
-        [experiment.compare(slow, fast), losses],
-        figures={
-            "weights": weight_pictures(weights, "Each class's weights", experiment.parts.classes)
-        },
+        [experiment.compare(*arms), f"The loss ends at {losses}."],
+        figures={"weights": _class_weights(arms, experiment)},
     )
+
+
+def _class_weights(arms: list[Arm], experiment: Experiment) -> Figure:
+    weights = {arm.name: first_weights(arm.networks[0]) for arm in arms}
+    return weight_pictures(weights, "Each class's weights", experiment.parts.classes)
 
 
 def hidden_layer(settings: Settings) -> Result:

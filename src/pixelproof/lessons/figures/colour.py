@@ -57,8 +57,8 @@ def _limits(channel: Channel, plane: Array) -> tuple[float, float]:
     if channel.kind != "signed":
         return channel.low, channel.high
     # Photos use little of the signed range; the floor keeps a grey picture's noise pale.
-    reach = max(float(np.abs(plane).max()), channel.high / 10)
-    return -reach, reach
+    limit = max(float(np.abs(plane).max()), channel.high / 10)
+    return -limit, limit
 
 
 def gamut_figure(lightnesses: Sequence[float]) -> Figure:

@@ -95,28 +95,28 @@ def weight_pictures(
         len(rows), columns, size=(1.2 + 0.95 * columns, 0.7 + 1.2 * len(rows))
     )
     for line, (name, weights) in zip(grid, rows.items(), strict=True):
-        reach = float(np.abs(np.nan_to_num(weights)).max()) or 1.0
+        limit = float(np.abs(np.nan_to_num(weights)).max()) or 1.0
         for number, axes in enumerate(line):
             _bare(axes)
             if number >= len(weights):
                 axes.set_visible(False)
                 continue
-            _show_signed(axes, weights[number], reach)
+            _show_signed(axes, weights[number], limit)
             caption = captions[number] if captions else f"sum {weights[number].sum():+.2f}"
             axes.set_title(caption, fontsize=9, parse_math=False)
-        line[0].set_ylabel(f"{name}\n±{reach:.2g}", rotation=0, ha="right", va="center")
+        line[0].set_ylabel(f"{name}\n±{limit:.2g}", rotation=0, ha="right", va="center")
     is_colour = next(iter(rows.values())).shape[1] == 3
     key = "mid-grey is zero" if is_colour else "red is positive, blue negative"
     figure.suptitle(f"{title}: {key}")
     return figure
 
 
-def _show_signed(axes: Any, picture: Pictures, reach: float) -> None:
+def _show_signed(axes: Any, picture: Pictures, limit: float) -> None:
     picture = np.nan_to_num(picture)
     if len(picture) == 3:
-        axes.imshow((0.5 + picture.transpose(1, 2, 0) / (2 * reach)).clip(0, 1))
+        axes.imshow((0.5 + picture.transpose(1, 2, 0) / (2 * limit)).clip(0, 1))
     else:
-        axes.imshow(picture.sum(axis=0), cmap=SIGNED, vmin=-reach, vmax=reach)
+        axes.imshow(picture.sum(axis=0), cmap=SIGNED, vmin=-limit, vmax=limit)
 
 
 def image_rows(rows: Mapping[str, NDArray[np.uint8]], title: str) -> Figure:
@@ -136,10 +136,10 @@ def shifted_maps(maps: Mapping[str, tuple[Pictures, Pictures]]) -> Figure:
     """For each network, one (H, W) feature map before and after a shift, and the change."""
     figure, grid = new_figure(3, len(maps), size=(1.4 + 1.7 * len(maps), 5.6))
     for column, (name, (before, after)) in zip(grid.T, maps.items(), strict=True):
-        reach = float(max(before.max(), after.max())) or 1.0
-        column[0].imshow(before, cmap="gray", vmin=0, vmax=reach)
-        column[1].imshow(after, cmap="gray", vmin=0, vmax=reach)
-        column[2].imshow(after - before, cmap=SIGNED, vmin=-reach, vmax=reach)
+        limit = float(max(before.max(), after.max())) or 1.0
+        column[0].imshow(before, cmap="gray", vmin=0, vmax=limit)
+        column[1].imshow(after, cmap="gray", vmin=0, vmax=limit)
+        column[2].imshow(after - before, cmap=SIGNED, vmin=-limit, vmax=limit)
         column[0].set_title(name, fontsize=10)
     for axes in grid.flat:
         _bare(axes)

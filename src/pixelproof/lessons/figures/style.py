@@ -5,16 +5,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-BLUE, ORANGE, GREEN, RED, PINK, SKY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-)
-GREY = "#6B7280"
-PALETTE = (BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY)
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#6B7280")
+BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = PALETTE
 SIGNED = "RdBu_r"  # for values with zero at the middle
 
 

@@ -151,7 +151,8 @@ class FittedMemory(FittedModel):
         return {self.patches.tensor: lambda images: images.features(self.patches.extractor)}
 
     def features(self, images: ImageSet) -> Vectors:
-        return self.memory.whitened(np.stack([e.mean(axis=0) for e in self.patches.of(images)]))
+        means = [each.mean(axis=0) for each in self.patches.of(images)]
+        return self.memory.whitened(np.stack(means))
 
     def outputs(self, images: ImageSet) -> Outputs:
         distances = map(self.memory.distances, self.patches.of(images))

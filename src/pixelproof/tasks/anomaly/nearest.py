@@ -64,7 +64,8 @@ def coreset(points: Vectors, most: int) -> list[int]:
     >>> coreset(np.array([[0.0], [1.0], [10.0], [6.0]]), 3)
     [0, 2, 3]
     """
-    squares, nearest, rows = (points**2).sum(axis=1), np.full(len(points), np.inf, np.float32), [0]
+    squares, rows = (points**2).sum(axis=1), [0]
+    nearest = np.full(len(points), np.inf, np.float32)
     while len(rows) < min(most, len(points)):
         stop_if_interrupted()
         distances = squares - 2 * (points @ points[rows[-1]]) + squares[rows[-1]]
