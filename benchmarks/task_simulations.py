@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from pixelproof.tasks.base import Predicted
+from pixelproof.tasks.table import ScoredTable
 
 GROUPS = 60  # in a test part
 
@@ -25,7 +25,7 @@ def regression_answers(rng, count):
     truth, common = noise(shared=1), noise()
     values = (truth + scale * (0.8 * common + 0.6 * noise()) for scale in (0.5, 0.6))
     decoded = ({"value": each, "low": each - 0.8, "high": each + 0.8} for each in values)
-    return [Predicted(paths=(), targets=truth, groups=groups, decoded=each) for each in decoded]
+    return [ScoredTable(truth=truth, groups=groups, answers=each) for each in decoded]
 
 
 def multilabel_answers(rng, count):
@@ -33,7 +33,7 @@ def multilabel_answers(rng, count):
     truth, common = noise(4, shared=1) > [0, 0.3, 0.6, 0.9], noise(4)
     logits = (gap * (truth - 0.5) + 0.8 * common + 0.6 * noise(4) for gap in (2, 1.6))
     decoded = ({"probabilities": 1 / (1 + np.exp(-each)), "present": each > 0} for each in logits)
-    return [Predicted(paths=(), targets=truth, groups=groups, decoded=each) for each in decoded]
+    return [ScoredTable(truth=truth, groups=groups, answers=each) for each in decoded]
 
 
 def anomaly_answers(rng, count):
@@ -42,7 +42,7 @@ def anomaly_answers(rng, count):
     scores = (gap * defective + 0.8 * common + 0.6 * noise() for gap in (1.8, 1.4))
     decoded = ({"score": each, "anomaly": each > 1.3} for each in scores)
     truth = np.where(defective, "defect", "good")
-    return [Predicted(paths=(), targets=truth, groups=groups, decoded=each) for each in decoded]
+    return [ScoredTable(truth=truth, groups=groups, answers=each) for each in decoded]
 
 
 def random_bursts(rng, task, bursts=40, shots=5):

@@ -13,6 +13,7 @@ from harness import HERE, PIXELPROOF, Verdicts, chosen, parser, run_process, scr
 from scipy.stats import binom
 
 import pixelproof
+from pixelproof.data import Notation
 from pixelproof.options import Options
 from pixelproof.tasks import TASKS
 
@@ -89,7 +90,8 @@ def intervals(arguments, folder, report):
         ("multilabel", [*"abcd"], simulations.multilabel_answers),
         ("anomaly", ["good"], simulations.anomaly_answers),
     ):
-        rng, task = np.random.default_rng(0), TASKS[name].from_labels(labels, Options())
+        rng, notation = np.random.default_rng(0), Notation(TASKS[name].kind)
+        task = TASKS[name].from_labels([*map(notation.parse, labels)], Options(), notation)
         truth, covered = estimates(task, simulate(rng, 200_000)), Counter()
         for _ in range(PARTS):
             for key, (_, (low, high)) in estimates(task, simulate(rng, simulations.GROUPS)).items():

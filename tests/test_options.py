@@ -4,7 +4,8 @@ import re
 import pytest
 
 import pixelproof
-from pixelproof.options import Options
+from pixelproof.options import INFO, Options
+from pixelproof.pipeline.keywords import Keywords
 
 
 @pytest.mark.parametrize(
@@ -25,3 +26,7 @@ def test_a_layout_and_keywords_say_the_same():
 def test_an_unknown_keyword_is_refused():
     with pytest.raises(TypeError, match="no option 'modles'"):
         pixelproof.train("photos", modles="pixels")
+
+
+def test_every_option_has_a_type_that_an_editor_shows():
+    assert list(Keywords.__annotations__) == ["layout", *INFO]

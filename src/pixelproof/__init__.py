@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pixelproof.pipeline.train import train
     from pixelproof.run.saved import Run, load
     from pixelproof.serving.export import export
-    from pixelproof.tasks.base import Prediction
+    from pixelproof.tasks.result import Prediction
 
 __all__ = [
     "FrozenFeatures",
@@ -43,7 +43,7 @@ __all__ = [
 _HOMES = {
     "FrozenFeatures": "features.transformer",
     "Layout": "data",
-    "Prediction": "tasks.base",
+    "Prediction": "tasks.result",
     "Run": "run.saved",
     "audit": "pipeline.audit",
     "compare": "pipeline.compare",

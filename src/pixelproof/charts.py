@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 MOST_LINES = 6  # that can be told apart in one chart
+MOST_DOTS = 500
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Axis:
     ticks: Sequence[float]  # the first and last are its ends
     style: str  # a format for the ticks
     logarithmic: bool = False
+    origin: float = 0  # taken from each tick's text
 
     def share(self, value: float) -> float:
         """How far along the axis `value` lies, from 0 to 1."""
@@ -26,6 +28,7 @@ class Axis:
         >>> value_axis("", 0, 5e6).text(2e6)
         '2M'
         """
+        tick -= self.origin
         units = ((1e9, "G", 1e9), (1e6, "M", 1e6), (1e3, "k", 1e4))
         for unit, letter, least in units:
             if abs(tick) >= least and tick % (unit / 10) == 0:
@@ -73,7 +76,14 @@ def count_axis(title: str, most: int) -> Axis:
 
 
 def value_axis(title: str, low: float, high: float) -> Axis:
-    return Axis(title, round_ticks(low, high, 1e-9), "{:g}")
+    """
+    >>> value_axis("Time", 1.7e9, 1.7e9 + 100).title
+    'Time, less 1,700,000,000'
+    """
+    ticks = round_ticks(low, high, 1e-9)
+    if 0 < high - low < 1e-4 * abs(low):  # their texts would all be alike
+        return Axis(f"{title}, less {ticks[0]:,.15g}", ticks, "{:.4g}", origin=ticks[0])
+    return Axis(title, ticks, "{:g}")
 
 
 def log_axis(title: str, low: float, high: float) -> Axis:

@@ -12,6 +12,7 @@ NEXT_STEPS = 3
 class Level(IntEnum):
     """What a finding is about. Readers see the levels in this order."""
 
+    FAULT = -1  # in the data, which makes the score meaningless until it is fixed
     VERDICT = 0  # the score itself
     DOUBT = 1  # what makes the score doubtful
     GAIN = 2  # what would raise it
@@ -35,14 +36,26 @@ class Finding:
     in_conclusion: bool = True  # false for one that is only shown beside its evidence
 
     @property
+    def is_heading(self) -> bool:
+        return self.key == "score" or self.level is Level.FAULT
+
+    @property
     def text(self) -> str:
         return f"{self.statement} {self.explanation}".strip()
+
+
+def withdrawn(key: str) -> Finding:
+    """It replaces a general finding that does not apply, and says nothing."""
+    return Finding(key=key, level=Level.CONTEXT, section="summary")
 
 
 def ranked(findings: Iterable[Finding | None]) -> list[Finding]:
     """By level. Of several with one key, the last stands, so a task can replace a general one."""
     by_key = {each.key: each for each in findings if each}
-    return sorted(by_key.values(), key=lambda each: each.level)
+    return sorted(
+        (each for each in by_key.values() if each.statement or each.advice),
+        key=lambda each: each.level,
+    )
 
 
 def concluding(findings: Iterable[Finding]) -> list[Finding]:

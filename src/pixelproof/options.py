@@ -7,13 +7,10 @@ are all made from these fields. `audit` and `evaluate` take some of them.
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, fields
-from inspect import Parameter, cleandoc, signature
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pixelproof.errors import InputError
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 READING, MODELS, SCORE, COMPUTING = "Reading DATA", "Models", "The score", "Computing"
 SMALLEST_SIZE, LARGEST_SIZE = 8, 2048
@@ -109,7 +106,7 @@ class Options:
     )
     groups: str | None = _option(
         None,
-        "What keeps related images together: folder, a table's column, a regular expression on "
+        "What else keeps images together: folder, a table's column, a regular expression on "
         "the path, time:30s for EXIF times, or pixels for their appearance alone.",
         SCORE,
         "folder|COLUMN|REGEX",
@@ -230,20 +227,6 @@ class Options:
 
 INFO: dict[str, OptionInfo] = {each.name: each.metadata["info"] for each in fields(Options)}
 _DEFAULTS = {each.name: each.default for each in fields(Options)}
-
-
-def documenting_options(function: Function) -> Function:
-    """Show each option in the signature and the docstring of a function that takes `**options`."""
-    *own, _ = signature(function).parameters.values()
-    defaults = {"layout": None} | _DEFAULTS
-    keywords = [Parameter(n, Parameter.KEYWORD_ONLY, default=v) for n, v in defaults.items()]
-    vars(function)["__signature__"] = signature(function).replace(parameters=[*own, *keywords])
-    lines = [
-        f"{name}: {'if False: ' * (defaults[name] is True)}{info.help}"
-        for name, info in INFO.items()
-    ]
-    function.__doc__ = "\n".join([cleandoc(function.__doc__ or ""), *lines])
-    return function
 
 
 def as_arguments(values: dict[str, Any]) -> str:

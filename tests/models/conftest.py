@@ -5,6 +5,7 @@ from pixelproof.data import DecodeOptions, as_source
 from pixelproof.features.image_set import ImageSet
 from pixelproof.models.base import TrainingSet
 from pixelproof.splits.folds import make_folds
+from pixelproof.tasks import learning_for
 from pixelproof.tasks.classification.task import Classification
 
 
@@ -21,7 +22,7 @@ def examples_of():
             strata=labels,
             groups=groups,
             folds=make_folds(labels, groups, 0),
-            objective=Classification(tuple("abcd"[: labels.max() + 1])),
+            objective=learning_for(Classification(tuple("abcd"[: labels.max() + 1]))),
             seed=0,
         )
 

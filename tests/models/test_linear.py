@@ -15,12 +15,13 @@ from pixelproof.models.head import fit_heads
 from pixelproof.models.linear import linear_candidate
 from pixelproof.models.views import PixelView, backbone_views
 from pixelproof.splits.folds import make_folds, spread_sample
+from pixelproof.tasks import learning_for
 from pixelproof.tasks.classification.calibration import softmax
 from pixelproof.tasks.classification.task import Classification
 
 
 def task(classes):
-    return Classification(tuple("abcd"[:classes]))
+    return learning_for(Classification(tuple("abcd"[:classes])))
 
 
 @pytest.mark.parametrize(

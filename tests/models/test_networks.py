@@ -23,9 +23,10 @@ from pixelproof.nets.storage import load_network
 from pixelproof.options import Options
 from pixelproof.pipeline.train import train
 from pixelproof.splits.folds import make_folds
+from pixelproof.tasks import learning_for
 from pixelproof.tasks.classification.task import Classification
 
-TASK = Classification(("0", "1"))
+TASK = learning_for(Classification(("0", "1")))
 
 
 def strokes(count, *, side=28, colour=False, seed=0):

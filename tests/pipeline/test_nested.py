@@ -3,8 +3,10 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import cross_val_predict
 
 from pixelproof.pipeline.nested import widened
-from pixelproof.stats.estimates import Estimate, proportion
+from pixelproof.stats.estimates import Estimate
+from pixelproof.stats.sampling import proportion
 from pixelproof.stats.scores import Metric, Score
+from pixelproof.tasks.regression.metrics import MEAN_ABSOLUTE_ERROR
 
 ACCURACY = Metric(key="accuracy", name="accuracy", meaning="")
 
@@ -21,9 +23,12 @@ def test_the_widened_interval_covers_chance_where_the_plain_one_does_not():
     assert plain < 0.92 <= wide
 
 
-def test_a_share_stays_within_its_scale_and_an_error_may_pass_one():
-    score = Score(9, 9, {"accuracy": Estimate(0.5, (0.05, 0.95))})
-    error = Metric(key="accuracy", name="error", meaning="", is_share=False)
+def test_a_share_stays_within_its_scale_an_error_may_pass_one_and_r2_may_pass_zero():
+    keys = "coverage", "mean_absolute_error", "r2"
+    score = Score(9, 9, dict.fromkeys(keys, Estimate(0.5, (0.05, 0.95))))
 
-    assert ACCURACY.of(widened(score, ACCURACY)).interval == (0, 1)
-    assert error.of(widened(score, error)).high > 1
+    coverage, error, r2 = widened(score, MEAN_ABSOLUTE_ERROR).metrics.values()
+
+    assert coverage.interval == (0, 1)
+    assert error.low == 0 < 1 < error.high
+    assert r2.low < 0 < r2.high == 1

@@ -18,7 +18,7 @@ def parts(run):
 def test_a_run_folder_holds_its_evidence(marks_run):
     evidence = json.loads((marks_run.folder / "evidence.json").read_text())
 
-    assert (evidence["format"], evidence["chosen"]) == (2, "pixels")
+    assert (evidence["format"], evidence["chosen"]) == (3, "pixels")
     assert evidence["classes"] == ["2", "10", "left"]
     assert list(evidence["models"]) == ["dummy", "pixels", "knn"]
     assert evidence["models"]["pixels"]["test"]["images"] == 16
@@ -163,7 +163,8 @@ def test_a_test_part_too_small_to_tell_does_not_deny_what_validation_shows(tmp_p
     write_classes(tmp_path / "data/train", {"a": 10, "b": 10})
     write_classes(tmp_path / "data/test", {"a": 2, "b": 2}, seed=1)
     run = train(tmp_path / "data")
-    assert "on validation; the test part alone shows no clear difference" in run.conclusion
+    assert "It beats" not in run.conclusion
+    assert "Validation showed a gain of the same size" in run.conclusion
 
 
 def test_stress_exposes_a_model_of_the_colour_of_the_light(train):

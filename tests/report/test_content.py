@@ -6,6 +6,7 @@ import json
 import re
 
 import numpy as np
+import pytest
 from PIL import Image
 from report.conftest import MARKUP
 
@@ -16,13 +17,14 @@ from pixelproof.report.page.render import run_page
 from pixelproof.run.audit import LeftOut
 from pixelproof.run.predictions import Predictions
 from pixelproof.run.serialisation import evidence_from_json
-from pixelproof.tasks.base import Predicted
+from pixelproof.tasks.anomaly.heat import shown_heat
 from pixelproof.tasks.classification.matrix import ClassAnswer, confusion_matrix
 from pixelproof.tasks.classification.result import ClassPrediction
+from pixelproof.tasks.table import ScoredTable
 
 
 def test_a_map_is_orange_towards_the_wrong_answer_blue_against_it_and_clear_at_zero():
-    address = signed_map(np.array([[2.0, 0.0, -1.0]], dtype=np.float32))
+    address = signed_map(np.array([[1.0, 0.0, -0.5]], dtype=np.float32))
     (row,) = np.array(Image.open(io.BytesIO(base64.b64decode(address.split(",")[1]))))
     towards, neither, against = row.tolist()
     assert towards[0] > towards[2]
@@ -31,12 +33,11 @@ def test_a_map_is_orange_towards_the_wrong_answer_blue_against_it_and_clear_at_z
 
 
 def test_a_map_on_a_fixed_scale_stays_faint_below_it():
-    def opacity(peak):
-        address = signed_map(np.array([[peak]], dtype=np.float32), full=0.5)
-        return np.array(Image.open(io.BytesIO(base64.b64decode(address.split(",")[1]))))[0, 0, 3]
+    def peak(score):
+        return shown_heat(np.array([[[2.0], [0.1]]]), score).max()
 
-    assert opacity(0.125) == opacity(0.5) // 4
-    assert opacity(3.0) == opacity(0.5)
+    assert peak(0.625) == pytest.approx(peak(1.0) / 4)
+    assert peak(3.0) == peak(1.0) == 1
 
 
 def test_the_regions_of_a_mistake_favour_the_wrong_answer(run):
@@ -65,8 +66,8 @@ def test_a_huge_run_stays_under_ten_megabytes_and_says_what_it_left_out(run):
     paths = [f"{'folder/' * 15}{number}.jpg" for number in range(100_000)]
     labels, answers = rng.integers(0, 300, (2, len(paths)))
     probabilities = np.eye(300, dtype=np.float16)[answers]
-    predicted = Predicted(
-        paths=paths, targets=labels, groups=labels, decoded={"probabilities": probabilities}
+    predicted = ScoredTable(
+        paths=paths, truth=labels, groups=labels, answers={"probabilities": probabilities}
     )
     noise = as_source(255 * rng.integers(0, 2, (128, 128, 3), dtype=np.uint8))  # the worst for JPEG
     suspect = {"label": classes[1], "suggested": classes[0], "probability": 0.9, "part": "train"}

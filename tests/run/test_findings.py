@@ -50,7 +50,7 @@ BLUR = {"condition": "blur", "score": score(0.8, 0.7, 0.9), "change": difference
 FLAWS = {
     "among 7 training images": {"leaks": [[f"a{n}", "b"] for n in range(7)]},
     "Settle 2 pictures": {"conflicts": [["a", "b"]] * 2},
-    "Check 1 label.": {"suspects": [SUSPECT | {"probability": p} for p in (0.99, 0.5)]},
+    "Check 2 suspect labels.": {"suspects": [SUSPECT | {"probability": p} for p in (0.99, 0.5)]},
     "added 7.0 points": curve(difference(0.07, 0.02, 0.12)),
     "scores 80.0%": {"clues": [{"clue": "image size", "chance": 0.5, "score": score(0.8, 0.7, 1)}]},
     "Guard against blur. It worsened the score by 20.0 points": {"stress": [BLUR]},
@@ -115,6 +115,7 @@ def test_a_model_that_does_not_beat_dummy_is_warned_of_before_all_else(flawless)
 def test_an_unlucky_test_part_does_not_contradict_a_nested_headline(flawless):
     flawless["models"]["pixels"]["test"] = score(0.44, 0.24, 0.66)
     flawless["models"]["dummy"]["chosen_ahead_by"]["test"] = difference(0.1, -0.2, 0.4)
+    flawless["models"]["dummy"]["chosen_ahead_by"]["nested"] = difference(0.4, 0.25, 0.55)
     text = conclusion(findings(flawless | {"nested": score(0.73, 0.6, 0.84)}))
     assert "It beats dummy, which always gives one answer (33.3%)." in text
     assert "the one to quote" not in text

@@ -5,7 +5,8 @@ again: add a folder for a new format.
 
 - `format-1` has `models="pixels"` and the corrections that it holds, and `format-1-network` has
   `models="mlp"` and `catch="right=0.9"`. Their images are `write_classes(folder, MARKS)`.
-- `format-2-TASK` has `models="pixels"` and `pictures=False`, on `WRITERS[TASK]` with seed 0.
+- `format-2-TASK` and `format-3-TASK` have `models="pixels"` and `pictures=False`, on
+  `WRITERS[TASK]` with seed 0.
 - `labels` is what the Label page keeps for a folder `marks` of 20 images a class.
 """
 

@@ -3,7 +3,8 @@ import pytest
 from scipy.stats import norm
 from sklearn import metrics
 
-from pixelproof.stats.ranking import Ranking, Sampling, f1, rate
+from pixelproof.stats.ranking import Ranking, f1, rate
+from pixelproof.stats.sampling import Sampling
 
 
 def statistics(positive, scores):

@@ -114,3 +114,26 @@ def test_compare_pairs_two_runs_on_their_shared_images(task, trained, cli, tmp_p
     assert pair["images"] == run.record.split.test_images
     assert low < 0 < high
     assert cli("compare", run.folder, other.folder).returncode == 0
+
+
+def test_test_labels_reach_no_choice(task, trained, tmp_path):
+    data, run = trained(task)
+    rows = [row for row in run.images if row.part != "excluded"]
+    tested = [row.label for row in rows if row.part == "test"]
+    odd = {"regression": ["1e6", "-40"], "multilabel": ["sea;sun", "(none)"]}.get(task, [])
+    changed = iter([*odd, *np.random.default_rng(0).permutation(tested)])
+    models = []
+    for name, label_of in (("right", lambda row: row.label), ("wrong", lambda row: next(changed))):
+        records = [
+            {
+                "path": str(data / row.path),
+                "label": label_of(row) if row.part == "test" else row.label,
+                "split": row.part,
+            }
+            for row in rows
+        ]
+        models.append(pixelproof.train(records, tmp_path / name, models="pixels"))
+
+    right, wrong = models
+    assert run.record.metric.lead(right.record.headline, wrong.record.headline) > 0
+    assert right.file("model.onnx").read_bytes() == wrong.file("model.onnx").read_bytes()

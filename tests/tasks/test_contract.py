@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from drawings import marked
 
-from pixelproof.data import DecodeOptions, as_source
+from pixelproof.data import DecodeOptions, Notation, as_source
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.registry import CONVOLUTIONAL, LARGE
 from pixelproof.models.base import Context, TrainingSet, held_out
@@ -12,10 +12,10 @@ from pixelproof.models.novelty import fit_novelty
 from pixelproof.models.registry import ANY_TIMM_MODEL
 from pixelproof.options import Options
 from pixelproof.run.graph import standalone
-from pixelproof.run.model import SavedModel, stacked
+from pixelproof.run.model import SavedModel
 from pixelproof.splits.folds import make_folds
-from pixelproof.tasks import TASKS
-from pixelproof.tasks.base import Predicted
+from pixelproof.tasks import LEARNING, TASKS, learning_for
+from pixelproof.tasks.table import ScoredTable, stacked
 
 COUNT = 45
 # For each task, the label of an image whose mark is in this place, from 0 to 2.
@@ -27,8 +27,8 @@ LABELS = {
 }
 CASES = [
     (task.name, "timm:resnet18.a1_in1k" if name == ANY_TIMM_MODEL else name)
-    for task in TASKS.values()
-    for name in (*task.models.baselines, *task.models.builders)
+    for task, learning in LEARNING.items()
+    for name in (*learning.models.baselines, *learning.models.builders)
     if name not in (LARGE, CONVOLUTIONAL)  # large downloads, which share the others' builder
 ]
 
@@ -42,9 +42,11 @@ def test_a_model_learns_its_task_and_its_graph_gives_the_same_answers(task_name,
             pixels[12:24:2, 4:28] = 0
     sources = [as_source(pixels) for pixels in pictures]
     images = ImageSet(sources=sources, digests=None, decoding=DecodeOptions())
-    labels = [LABELS[task_name][place] for place in places]
-    task = TASKS[task_name].from_labels(labels, Options())
-    net = f"conv(4,3) relu maxpool(2) flatten dense({task.width})" if name == "net" else None
+    notation = Notation(TASKS[task_name].kind)
+    labels = [notation.parse(LABELS[task_name][place]) for place in places]
+    task = TASKS[task_name].from_labels(labels, Options(), notation)
+    learning = learning_for(task)
+    net = f"conv(4,3) relu maxpool(2) flatten dense({learning.width})" if name == "net" else None
     size = 64 if name.startswith("timm:") else None
     options = Options(models=(name,), net=net, size=size, epochs=12, device="cpu")
     targets = task.encode(labels)
@@ -55,22 +57,22 @@ def test_a_model_learns_its_task_and_its_graph_gives_the_same_answers(task_name,
         strata=strata,
         groups=groups,
         folds=make_folds(strata, groups, 0),
-        objective=task,
+        objective=learning,
         seed=0,
     )
     context = Context(images=images, image_side=32, options=options, embedding_device="cpu")
-    lineup = task.models.lineup(context)
+    lineup = learning.models.lineup(context)
 
     def validate(model):
         result = {**lineup.baselines, **lineup.candidates}[model].cross_validate(examples)
         rows = held_out(result.outputs)
-        decoder = task.calibrate(result.outputs[rows], targets[rows], groups[rows], options)
+        decoder = learning.calibrate(result.outputs[rows], targets[rows], groups[rows], options)
         decoded = decoder(result.outputs[rows])
-        predicted = Predicted(paths=(), targets=targets[rows], groups=groups[rows], decoded=decoded)
+        predicted = ScoredTable(truth=targets[rows], groups=groups[rows], answers=decoded)
         return result, decoder, task.score(predicted)
 
     result, decoder, score = validate(name)
-    assert result.predictor().outputs(images).shape == (COUNT, task.width)
+    assert result.predictor().outputs(images).shape == (COUNT, learning.width)
     assert (task.metric.lead(score, validate("dummy")[2]) > 0) == (name != "dummy")
     assert (result.description.kind == "baseline") == (name in lineup.baselines)
     if name in lineup.baselines:

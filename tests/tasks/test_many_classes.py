@@ -6,10 +6,11 @@ from sklearn.preprocessing import StandardScaler
 
 import pixelproof
 from pixelproof.models.head import fit_heads
+from pixelproof.tasks import learning_for
 from pixelproof.tasks.classification.calibration import softmax
 from pixelproof.tasks.classification.task import Classification
 
-TASK = Classification(tuple(map(str, range(60))))
+TASK = learning_for(Classification(tuple(map(str, range(60)))))
 
 
 def test_the_discriminant_agrees_with_scikit_learn():

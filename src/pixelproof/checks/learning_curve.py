@@ -11,7 +11,7 @@ from pixelproof.splits.folds import make_folds
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.scores import Score
-from pixelproof.tasks.base import Predicted
+from pixelproof.tasks.table import ScoredTable
 
 _EIGHTHS = (1, 2, 4)
 _ABOUT_HALF = 0.7  # with few groups, half of the slices may hold nearly all of them
@@ -27,7 +27,7 @@ class CurvePoint:
 
 def learning_curve(
     validation: CrossValidation[Any], scorer: Scorer
-) -> tuple[list[CurvePoint], Predicted | None]:
+) -> tuple[list[CurvePoint], ScoredTable | None]:
     """The points, all scored on the same held-out images, and the answers with half the groups."""
     examples = scorer.examples
     if not scorer.task.metric.is_measured(scorer.score(validation.outputs)):
@@ -48,11 +48,11 @@ def learning_curve(
     points, with_half = [], None
     for groups, usable in by_groups.items():
         outputs = validation.outputs if usable.all() else validation.repeat(examples, usable)
-        predicted = scorer.predicted(outputs)
+        table = scorer.table(outputs)
         images = round(np.mean([fold.learning.sum() for fold in examples.split(usable)]))
-        points.append(CurvePoint(groups=groups, images=images, score=scorer.task.score(predicted)))
+        points.append(CurvePoint(groups=groups, images=images, score=scorer.task.score(table)))
         if groups <= _ABOUT_HALF * max(by_groups):
-            with_half = predicted
+            with_half = table
     if with_half:
-        points[-1] = replace(points[-1], gain=scorer.task.compare(predicted, with_half))
+        points[-1] = replace(points[-1], gain=scorer.task.compare(table, with_half))
     return points, with_half

@@ -1,8 +1,8 @@
-"""Turning a model's held-out outputs into answers that its task can score."""
+"""Turning a model's held-out outputs into a table that its task can score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,12 +10,14 @@ from pixelproof.models.base import Outputs, TrainingSet, held_out
 from pixelproof.options import Options
 from pixelproof.stats.ids import Mask, Rows
 from pixelproof.stats.scores import Score
-from pixelproof.tasks.base import Decoder, Predicted, Task
+from pixelproof.tasks.learning import Decoder, Learning
+from pixelproof.tasks.scoring import Task
+from pixelproof.tasks.table import ScoredTable
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scorer:
-    task: Task[Any]
+    learning: Learning[Any, Any]
     examples: TrainingSet
     paths: Sequence[str]  # of the examples
     decoder: Decoder  # of the model whose outputs are scored
@@ -23,31 +25,34 @@ class Scorer:
     @classmethod
     def calibrated(
         cls,
-        task: Task[Any],
         examples: TrainingSet,
-        paths: Sequence[str],
         outputs: Outputs,
-        options: Options,
+        paths: Sequence[str] = (),
+        options: Options | None = None,
     ) -> "Scorer":
         """For the model that gave these held-out outputs."""
-        rows = held_out(outputs)
+        learning, rows = cast("Learning[Any, Any]", examples.objective), held_out(outputs)
         targets, groups = examples.targets[rows], examples.groups[rows]
-        decoder = task.calibrate(outputs[rows], targets, groups, options)
-        return cls(task=task, examples=examples, paths=paths, decoder=decoder)
+        decoder = learning.calibrate(outputs[rows], targets, groups, options or Options())
+        return cls(learning=learning, examples=examples, paths=paths, decoder=decoder)
 
-    def at(self, rows: Rows, outputs: Outputs) -> Predicted:
-        """`outputs` has one row for each of `rows`."""
-        return Predicted(
+    @property
+    def task(self) -> Task:
+        return cast("Task", self.learning.task)
+
+    def at(self, rows: Rows, outputs: Outputs) -> ScoredTable:
+        """`outputs` has one entry for each of `rows`."""
+        return ScoredTable(
             paths=[self.paths[row] for row in rows.tolist()],
-            targets=self.examples.targets[rows],
+            truth=self.examples.targets[rows],
             groups=self.examples.groups[rows],
-            decoded=self.decoder(outputs),
+            answers=self.decoder(outputs),
         )
 
-    def predicted(self, outputs: Outputs, among: Mask | None = None) -> Predicted:
+    def table(self, outputs: Outputs, among: Mask | None = None) -> ScoredTable:
         """The examples that were held out, or those under the mask `among`."""
         rows = np.flatnonzero(held_out(outputs) if among is None else among)
         return self.at(rows, outputs[rows])
 
     def score(self, outputs: Outputs, among: Mask | None = None, *, in_full: bool = False) -> Score:
-        return self.task.score(self.predicted(outputs, among), in_full=in_full)
+        return self.task.score(self.table(outputs, among), in_full=in_full)

@@ -13,7 +13,9 @@ from pixelproof.models.base import TrainingSet
 from pixelproof.splits.folds import spread_sample
 from pixelproof.stats.ids import GroupIds
 from pixelproof.stats.scores import Metric, Score
-from pixelproof.tasks.base import Decoded, Predicted, Task
+from pixelproof.tasks.learning import HeadLearning, Learning
+from pixelproof.tasks.scoring import Task
+from pixelproof.tasks.table import Answers, ScoredTable, concatenated
 
 # How far from chance towards a perfect score a clue must get. Size and type are never evidence;
 # colour and the edge of the frame often are a part of it.
@@ -39,29 +41,34 @@ class Clue:
 
 
 def measure_clues(
-    task: Task[Any],
+    learning: Learning[Any, Any],
     examples: TrainingSet,
     infos: Sequence[ImageInfo],
     factors: Mapping[str, GroupIds] | None = None,
 ) -> list[Clue]:
     """The score of each clue that varies among the images. `factors` are more, such as the site."""
+    if not isinstance(learning, HeadLearning):  # no clue can say where something is
+        return []
+    task: Task = learning.task
     rows = spread_sample(examples.strata, examples.groups, _MOST_IMAGES)
     sample = examples.take(rows)
     held = np.concatenate([np.flatnonzero(fold) for fold in sample.fold_masks()])
     if len(np.unique(sample.targets[held], axis=0)) < 2:
         return []
 
-    def score(decoded: Decoded) -> Score:
-        truth = {"targets": sample.targets[held], "groups": sample.groups[held]}
-        return task.score(Predicted(paths=(), decoded=decoded, **truth))
+    def score(answers: Answers) -> Score:
+        table = ScoredTable(truth=sample.targets[held], answers=answers, groups=sample.groups[held])
+        return task.score(table)
 
-    one_answer = task.vote(np.ones((1, len(sample)), bool), sample.targets)
+    one_answer = learning.vote(np.ones((1, len(sample)), bool), sample.targets)
     chance = score({name: each.repeat(len(held), axis=0) for name, each in one_answer.items()})
     clues = _clues(sample, [infos[row] for row in rows])
     clues |= {name: np.eye(ids.max() + 1)[ids[rows]] for name, ids in (factors or {}).items()}
     return [
         Clue(
-            clue=clue, score=score(_vote(task, values, sample)), chance=task.metric.of(chance).value
+            clue=clue,
+            score=score(_vote(learning, values, sample)),
+            chance=task.metric.of(chance).value,
         )
         for clue, values in clues.items()
         if np.ptp(values, axis=0).any()
@@ -87,7 +94,9 @@ def _colour(pixels: NDArray[np.uint8]) -> NDArray[np.float64]:
     return np.column_stack([red + green + blue, red - green, red + green - 2 * blue])
 
 
-def _vote(task: Task[Any], values: NDArray[np.float64], examples: TrainingSet) -> Decoded:
+def _vote(
+    learning: HeadLearning[Any, Any], values: NDArray[np.float64], examples: TrainingSet
+) -> Answers:
     """Fold by fold, among the nearest images of the other folds. Equally near ones all vote."""
     from scipy.spatial.distance import cdist
 
@@ -96,5 +105,5 @@ def _vote(task: Task[Any], values: NDArray[np.float64], examples: TrainingSet) -
         distances = cdist(values[held], values[~held])
         rank = min(_VOTERS, distances.shape[1]) - 1
         voters = distances <= np.partition(distances, rank, axis=1)[:, [rank]]
-        folds.append(task.vote(voters, examples.targets[~held]))
-    return {name: np.concatenate([fold[name] for fold in folds]) for name in folds[0]}
+        folds.append(learning.vote(voters, examples.targets[~held]))
+    return concatenated(folds)

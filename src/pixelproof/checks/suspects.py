@@ -2,9 +2,9 @@
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from pixelproof.tasks.base import Predicted, Task
+from pixelproof.tasks.scoring import Task
+from pixelproof.tasks.table import ScoredTable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +18,8 @@ class Suspect:
 
 
 def find_suspects(
-    task: Task[Any],
-    predicted: Predicted,
+    task: Task,
+    table: ScoredTable,
     labels: Mapping[str, str],
     *,
     decided: Container[str],
@@ -35,6 +35,6 @@ def find_suspects(
             strength=each.strength,
             part="test" if path in in_test else "train",
         )
-        for each in task.disagreements(predicted)
-        if each.is_suspect and (path := predicted.paths[each.row]) not in decided
+        for each in task.disagreements(table)
+        if each.is_suspect and (path := table.paths[each.row]) not in decided
     ]

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from pixelproof.cli.output import note, show_table
 from pixelproof.run.predictions import as_record, as_table, write_predictions
-from pixelproof.tasks.base import Prediction
+from pixelproof.tasks.result import Prediction
 
 _FIGURES = ("probability", "value", "score")
 _TABLE_ROWS = 200  # a table's columns are as wide as its rows need, so it is printed in parts

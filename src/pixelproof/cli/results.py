@@ -53,8 +53,7 @@ def _show_models(run: "Run") -> None:
     claim = ""
     if (random := evidence.random_split) and metric.is_measured(random):
         claim = f"; a random split gives it {metric.text(random)}"
-    lower = "" if metric.is_share else " (lower is better)"
-    say(f"{metric.title}{lower}. * Chosen on validation{claim}.", "dim")
+    say(f"{metric.title}{metric.remark}. * Chosen on validation{claim}.", "dim")
     baselines = [name for name, model in evidence.models.items() if model.kind == "baseline"]
     if unsaved := [name for name in baselines if name != DUMMY]:
         say(f"For comparison only, and never chosen: {listed(unsaved)}.", "dim")
@@ -62,10 +61,11 @@ def _show_models(run: "Run") -> None:
 
 def show_findings(findings: Sequence[Finding]) -> None:
     """The verdict, and the few statements that matter most. The report has the rest."""
-    verdict, *others = concluding(findings)
-    say(verdict.statement, "bold")
-    for each in others[:BRIEF_LINES]:
-        say(f"- {each.statement}")
+    for each in concluding(findings)[: 1 + BRIEF_LINES]:
+        if each.is_heading:
+            say(each.statement, "bold")
+        else:
+            say(f"- {each.statement}")
 
 
 def suggest_predict(run: "Run") -> None:

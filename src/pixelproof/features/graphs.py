@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from pixelproof.data import Size, sides
@@ -121,10 +122,15 @@ class GraphBuilder:
         shapes = {"outputs": regions[2:], "features": [features], "regions": regions}
         self.set_outputs({name: (np.float32, ["N", *shape]) for name, shape in shapes.items()})
 
+    def double(self, value: float) -> str:
+        """A float64 constant. Any other float becomes float32."""
+        return self._initializer(np.array(value, np.float64))
+
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
-        if array.dtype == np.float64:
-            array = array.astype(np.float32)
+        return self._initializer(array.astype(np.float32) if array.dtype == np.float64 else array)
+
+    def _initializer(self, array: NDArray[Any]) -> str:
         name = self._new_name("constant")
         self.model.graph.initializer.append(numpy_helper.from_array(array, name))
         return name

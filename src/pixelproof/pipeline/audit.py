@@ -119,16 +119,16 @@ def _label_checks(
     if len(set(dataset.labels)) < 2 or not examples.fold_masks():
         return [], []
     outputs = probe(descriptor.of(examples.images), examples)
-    scorer = Scorer.calibrated(task, examples, dataset.paths, outputs, Options())
+    scorer = Scorer.calibrated(examples, outputs, dataset.paths)
     suspects = find_suspects(
         task,
-        scorer.predicted(outputs),
+        scorer.table(outputs),
         dict(zip(dataset.paths, dataset.labels, strict=True)),
         decided=dataset.corrections,
         in_test=set(compress(dataset.paths, test)),
     )
     factors = as_clues(coarse_factors(dataset, grouping, labelled.strata, np.ones_like(test)))
-    return suspects, measure_clues(task, examples, dataset.infos, factors)
+    return suspects, measure_clues(scorer.learning, examples, dataset.infos, factors)
 
 
 def _as_paths(dataset: Dataset, clusters: GroupIds) -> list[list[str]]:

@@ -24,7 +24,7 @@ from pixelproof.run.evidence import Checks, FactorScore
 from pixelproof.splits.linkage import numbered
 from pixelproof.stats.ids import GroupIds, Mask
 from pixelproof.stats.scores import Score
-from pixelproof.tasks.base import Predicted
+from pixelproof.tasks.table import ScoredTable
 
 Result = TypeVar("Result")
 
@@ -53,7 +53,7 @@ class Attempts:
 @dataclass(frozen=True)
 class Checked:
     checks: Checks
-    with_half: Predicted | None  # held-out answers of models that learned from half of the groups
+    with_half: ScoredTable | None  # held-out answers of models that learned from half of the groups
 
 
 def run_checks(
@@ -67,21 +67,21 @@ def run_checks(
     curve = attempt("the learning curve", lambda: learning_curve(validation, scorer))
     points, with_half = curve or ([], None)
     suspects = attempt(
-        "suspects", lambda: find_suspects(task, fit.predicted, labels, decided=dataset.corrections)
+        "suspects", lambda: find_suspects(task, fit.table, labels, decided=dataset.corrections)
     )
-    factors = (
-        attempt("coarse factors", lambda: coarse_factors(dataset, grouping, labelled.strata, train))
-        or []
-    )
+    found = attempt("factors", lambda: coarse_factors(dataset, grouping, labelled.strata, train))
+    factors = found or []
     held_out = attempt("held-out factors", lambda: _held_out(factors, relations.copies[train], fit))
     scores = {each.factor: each for each in held_out or []}
-    subfolders, clues = scores.pop(SUBFOLDERS.title, None), as_clues(factors)
+    subfolders, more = scores.pop(SUBFOLDERS.title, None), as_clues(factors)
+    clues = attempt(
+        "shortcuts", lambda: measure_clues(scorer.learning, scorer.examples, infos, more)
+    )
     checks = Checks(
         random_split=attempt("the random split", lambda: _random_split(dataset, train, fit)),
         subfolder_split=subfolders.score if subfolders else None,
         factors=list(scores.values()),
-        clues=attempt("shortcuts", lambda: measure_clues(task, scorer.examples, infos, clues))
-        or [],
+        clues=clues or [],
         suspects=(suspects or [])[:_MOST_SUSPECTS],
         conflicts=attempt("conflicts", lambda: conflicting_paths(dataset, relations)) or [],
         learning_curve=points,
@@ -97,7 +97,7 @@ def _random_split(dataset: Dataset, train: Mask, fit: Fit) -> Score | None:
     groups, identical = fit.scorer.examples.groups, numbered(dataset.digests)[train]
     has_relative = np.bincount(groups)[groups] > np.bincount(identical)[identical]
     if has_relative.mean() < _TOO_FEW_RELATIVES:
-        return fit.scorer.task.score(fit.predicted)
+        return fit.scorer.task.score(fit.table)
     return _score_by(identical, fit)
 
 
@@ -114,6 +114,6 @@ def _held_out(factors: Sequence[Factor], copies: GroupIds, fit: Fit) -> list[Fac
 def _score_by(groups: GroupIds, fit: Fit) -> Score | None:
     """The chosen model's validation score, with folds that keep these groups whole."""
     examples, task = fit.scorer.examples.regrouped(groups), fit.scorer.task
-    if not examples.fold_masks() or not task.metric.is_measured(task.score(fit.predicted)):
+    if not examples.fold_masks() or not task.metric.is_measured(task.score(fit.table)):
         return None
     return replace(fit.scorer, examples=examples).score(fit.selection.validation.repeat(examples))

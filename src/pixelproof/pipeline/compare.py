@@ -1,7 +1,7 @@
 """`compare`: runs side by side, with paired differences on the held-out images that they share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,10 @@ from pixelproof.run.image_table import ImageRow
 from pixelproof.run.notebook import Summarised
 from pixelproof.run.saved import Run, load
 from pixelproof.run.serialisation import to_json
-from pixelproof.splits.linkage import joined, numbered
+from pixelproof.splits.linkage import joined
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks import TASKS
-from pixelproof.tasks.base import Predicted
 
 Table = tuple[list[str], list[list[str]]]  # a header and rows
 
@@ -152,16 +151,11 @@ def _pair(first: Run, second: Run, part: str) -> RunPair:
     lead, same_groups = None, True
     if shared:
         rows = [[each[key] for key in shared] for each in (ours, theirs)]
-        own_groups = [numbered([row.group for row in each]) for each in rows]
-        targets = task.encode([task.notation.parse(label) for _, label in shared])
-        groups = joined(*own_groups)
-
-        def predicted(answered: list[ImageRow]) -> Predicted:
-            decoded = task.from_columns([row.columns for row in answered])
-            return Predicted(paths=(), targets=targets, groups=groups, decoded=decoded)
-
-        lead = task.compare(*map(predicted, rows))
-        same_groups = bool((own_groups[0] == own_groups[1]).all())
+        own, other = first.table(rows[0]), second.table(rows[1])
+        groups = joined(own.groups, other.groups)
+        both = replace(own, groups=groups)
+        lead = task.compare(both, replace(both, answers=other.answers))
+        same_groups = bool((own.groups == other.groups).all())
     return RunPair(
         first=str(first.folder),
         second=str(second.folder),

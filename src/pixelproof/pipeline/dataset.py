@@ -34,7 +34,7 @@ from pixelproof.splits.parts import supplied_test
 from pixelproof.stats.ids import Mask, Rows
 from pixelproof.stats.wording import listed
 from pixelproof.tasks import read_for_task
-from pixelproof.tasks.base import Task
+from pixelproof.tasks.scoring import Task
 from pixelproof.workers import Workers
 
 Data = Any  # a path, (images, labels), a data frame, or a sequence of records or pairs
@@ -72,7 +72,7 @@ class Dataset(OpenImages):
     """The usable ones, with corrections applied."""
 
     catalogue: Catalogue
-    task_type: type[Task[Any]]
+    task_type: type[Task]
     left_out: Sequence[tuple[Entry, str]]  # readable, but not to be used
     corrections: Mapping[str, Correction]
 
@@ -139,23 +139,19 @@ def read_dataset(
     *,
     cluster: Workers | None = None,
     decoding: DecodeOptions | None = None,
-    task: Task[Any] | None = None,
-    task_type: type[Task[Any]] | None = None,
+    task: Task | None = None,
 ) -> Dataset:
     """List, hash and correct the images. A saved run passes its `decoding` and `task`."""
     if options.device is not None:
         embedding_device(options.device)  # refuses one that is not here, before any work
-    if task_type:
-        options = replace(options, task=task_type.name)
-    if task_type and not task_type.needs_labels:
-        task = task_type.from_labels(["good"], options)
     task_type, catalogue = read_for_task(data, options, task)
     workers, corrections = cluster or remote_readers([data]), {}
     if options.corrections:
         corrections = _corrections_for(catalogue, Path(options.corrections))
         catalogue, corrections = _without_deleted(catalogue, corrections)
         labels = [e.annotation for e in catalogue.entries if e.label is not None and not e.problem]
-        corrections = _checked(catalogue, corrections, task_type.from_labels(labels, options))
+        known = task_type.from_labels(labels, options, catalogue.notation)
+        corrections = _checked(catalogue, corrections, known)
     entries, left_out = _corrected(catalogue, corrections)
     opened = open_images(entries, options, workers, decoding)
     _refuse_mostly_unreadable(opened.unreadable, catalogue)
@@ -240,7 +236,7 @@ def _corrected(
 
 
 def _checked(
-    catalogue: Catalogue, corrections: Mapping[str, Correction], task: Task[Any]
+    catalogue: Catalogue, corrections: Mapping[str, Correction], task: Task
 ) -> dict[str, Correction]:
     """With each new label as canonical text."""
     checked = dict(corrections)
@@ -264,7 +260,7 @@ def _checked(
     return checked
 
 
-def usable_label(text: str, notation: Notation, task: Task[Any]) -> str:
+def usable_label(text: str, notation: Notation, task: Task) -> str:
     """The canonical text of a label that someone typed, or else UnreadableLabel."""
     annotation = notation.parse(text)
     if problem := task.rejection(annotation):

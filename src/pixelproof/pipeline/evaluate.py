@@ -15,15 +15,14 @@ from pixelproof.grouping.new_images import find_relatives
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Data, Dataset, read_dataset
 from pixelproof.pipeline.labelling import label
-from pixelproof.pipeline.outlines import outlined
 from pixelproof.pipeline.relatives import training_images
 from pixelproof.pipeline.reporting import evaluation_report, left_out, require_new_file, write_page
 from pixelproof.pipeline.saving import answer_columns
 from pixelproof.run.evaluation import Evaluation
-from pixelproof.run.model import Answer, stacked
 from pixelproof.run.notebook import Summarised
 from pixelproof.run.saved import Run, load
-from pixelproof.tasks.base import Predicted
+from pixelproof.tasks import learning_for
+from pixelproof.tasks.table import Answer, ScoredTable, stacked
 
 
 def evaluate(
@@ -75,7 +74,8 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
         training_images(run, dataset, plan.descriptor), dataset, options.groups
     )
     labelled = label(dataset.leaving_out(relatives.reasons), task)
-    if not (dataset := labelled.dataset).entries:
+    dataset = labelled.dataset
+    if not dataset.entries:
         raise InputError(
             f"No image is left to score ({dataset.left_out[0][1]}). Give new images, labelled as "
             "the run's own were. If the names of their groups only repeat those of the training "
@@ -83,31 +83,28 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
         )
     no_test_part = np.zeros(len(dataset.entries), bool)
     groups = find_groups(dataset, plan, labelled.strata, no_test_part).relations.groups
-    decoded = stacked(_answers(run, dataset))
-    predicted = Predicted(
-        paths=dataset.paths, targets=labelled.targets, groups=groups, decoded=decoded
-    )
-    columns = answer_columns(task, predicted)
+    statistics = learning_for(task).statistics(run.model.explain, dataset.entries)
+    answers = {**stacked(_answers(run, dataset)), **statistics}
+    table = ScoredTable(paths=dataset.paths, truth=labelled.targets, groups=groups, answers=answers)
+    columns = answer_columns(task, table)
     evaluation = Evaluation(
         task=task.name,
         model=run.record.chosen,
-        score=task.score(predicted, in_full=True),
+        score=task.score(table, in_full=True),
         earlier=run.record.headline,
-        known=float(decoded["known"].mean()),
-        breakdown=run.record.result.evaluate(
-            replace(predicted, outlined=lambda: outlined(run.model, task, dataset.entries))
-        ),
+        known=float(answers["known"].mean()),
+        breakdown=task.breakdown(table),
         left_out=left_out([*dataset.unreadable, *dataset.left_out]),
         notes=relatives.notes,
         predictions=[
             {"path": path, "label": text, **columns[path], "known": bool(known)}
             for path, text, known in zip(
-                dataset.paths, dataset.labels, decoded["known"], strict=True
+                dataset.paths, dataset.labels, answers["known"], strict=True
             )
         ],
     )
     if report is not None:
-        page = evaluation_report(evaluation, dataset, task, predicted, options.pictures)
+        page = evaluation_report(evaluation, dataset, task, table, options.pictures)
         write_page(Path(report), page)
     return evaluation
 

@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
 
 from pixelproof.models.base import Targets, TrainingSet
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.splits.folds import make_folds
 from pixelproof.stats.ids import GroupIds, Mask, Strata
-from pixelproof.tasks.base import Task
+from pixelproof.tasks import learning_for
+from pixelproof.tasks.scoring import Task
 
 
 @dataclass(frozen=True, kw_only=True)
 class LabelledSet:
     dataset: Dataset
-    task: Task[Any]
+    task: Task
     targets: Targets
     strata: Strata
 
@@ -26,20 +26,20 @@ class LabelledSet:
             strata=self.strata[rows],
             groups=groups[rows],
             folds=make_folds(self.strata[rows], groups[rows], seed),
-            objective=self.task,
+            objective=learning_for(self.task.fitted_on(self.targets[rows])),
             seed=seed,
         )
 
 
-def learnable_task(dataset: Dataset, options: Options) -> Task[Any]:
+def learnable_task(dataset: Dataset, options: Options) -> Task:
     """The task that the labels outside a supplied test part define."""
     labels = list(compress(dataset.annotations, ~dataset.supplied_test))
     task = dataset.task_type.from_labels(labels, options, dataset.catalogue.notation)
-    task.require_learnable(options)
+    learning_for(task).require_learnable(task.encode(labels), options)
     return task
 
 
-def label(dataset: Dataset, task: Task[Any]) -> LabelledSet:
+def label(dataset: Dataset, task: Task) -> LabelledSet:
     """Images whose labels the task cannot use are left out, with its reason."""
     rejections = map(task.rejection, dataset.annotations)
     reasons = {row: reason for row, reason in enumerate(rejections) if reason}

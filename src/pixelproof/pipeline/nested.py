@@ -1,11 +1,13 @@
 """Nested cross-validation: a score from every group, for when the test part alone says little."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pixelproof.checks.scoring import Scorer
 from pixelproof.grouping.relations import Relations
+from pixelproof.models.baselines import DUMMY
 from pixelproof.models.selection import select_model
 from pixelproof.options import Options
 from pixelproof.pipeline.fitting import Fit
@@ -13,94 +15,94 @@ from pixelproof.pipeline.labelling import LabelledSet
 from pixelproof.progress import listen, track
 from pixelproof.splits.folds import make_folds
 from pixelproof.splits.parts import Parts
-from pixelproof.stats.estimates import Estimate
+from pixelproof.stats.estimates import Difference, Estimate
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.scores import Metric, Score
-from pixelproof.tasks.base import Predicted
+from pixelproof.tasks.table import ScoredTable
 
 _OTHER_FOLDS = 4  # with the test part, five of about one size
-_WIDE = 0.15  # of a share's interval
-_WIDE_ERROR = 0.4  # of an error's interval, against the error itself
 # Each fold trains the others' models. For a simulated linear model, that made the variance 1.1 to
 # 1.8 times that of independent answers, and the most at chance.
 _VARIANCE_FACTOR = 1.6
 
 
-def _test_says_little(parts: Parts, fit: Fit) -> bool:
-    """Judged from validation, so that a lucky test score cannot keep itself as the headline."""
-    metric = fit.scorer.task.metric
-    if not metric.is_measured(score := fit.scorer.task.score(fit.predicted)):
-        return False
-    estimate = metric.of(score)
-    expected = estimate.width * np.sqrt(len(fit.predicted.targets) / parts.test.sum())
-    return bool(expected >= (_WIDE if metric.is_share else _WIDE_ERROR * estimate.value))
+@dataclass(frozen=True)
+class Nested:
+    """By model, on the same images. The chosen one stands for whichever each fold chose."""
+
+    scores: Mapping[str, Score]
+    leads: Mapping[str, Difference]  # of the chosen one
 
 
-def nested_score(
+def cross_validate_nested(
     labelled: LabelledSet,
     relations: Relations,
     parts: Parts,
     fit: Fit,
-    tested: Predicted,
+    tested: Mapping[str, ScoredTable],
     options: Options,
-) -> Score | None:
-    """Each fold is answered by a model that was chosen, fitted and calibrated without it.
+) -> Nested | None:
+    """Each fold is answered by models that were chosen, fitted and calibrated without it.
 
     The test part is the first fold. Trained networks are too slow to take part, so there is no
     such score where one was chosen.
     """
-    models, lineup = fit.selection.models, fit.selection.lineup
-    quick = [name for name in lineup.candidates if not models[name].held_out.description.is_trained]
+    models, lineup, chosen = fit.selection.models, fit.selection.lineup, fit.selection.name
     if parts.kind == "supplied" or fit.selection.validation.description.is_trained:
         return None
     if not _test_says_little(parts, fit):
         return None
-    lineup = replace(lineup, names=quick)
+    quick = [name for name in lineup.candidates if not models[name].held_out.description.is_trained]
     folds = np.full(len(parts.train), -1)
     strata, groups = labelled.strata[parts.train], relations.groups[parts.train]
     folds[parts.train] = make_folds(strata, groups, options.seed, most=_OTHER_FOLDS)
 
-    def answer(held: Mask) -> Predicted:
+    def answer(held: Mask) -> dict[str, ScoredTable]:
         learning = (parts.train | parts.test) & ~held
         examples = labelled.examples(learning, relations.fold_groups, options.seed)
         with listen(lambda *progress: None):
-            selection = select_model(lineup, examples)
-        scorer = Scorer.calibrated(
-            labelled.task, examples, (), selection.validation.outputs, Options()
-        )
-        outputs = selection.fitted.outputs(labelled.dataset.images.take(held))
-        targets, groups = labelled.targets[held], relations.groups[held]
-        return Predicted(paths=(), targets=targets, groups=groups, decoded=scorer.decoder(outputs))
+            selection = select_model(replace(lineup, names=quick), examples)
+        # One constant for all folds, or the differences between them would rank the images.
+        own = {**selection.models, chosen: selection.models[selection.name], DUMMY: models[DUMMY]}
+        images, tables = labelled.dataset.images.take(held), {}
+        for name, model in own.items():
+            scorer = Scorer.calibrated(model.held_out.examples, model.held_out.outputs)
+            answers = scorer.decoder(model.predictor.outputs(images))
+            tables[name] = ScoredTable(
+                truth=labelled.targets[held], answers=answers, groups=relations.groups[held]
+            )
+        return tables
 
     masks = [folds == fold for fold in np.unique(folds[folds >= 0])]
-    answers = [answer(held) for held in track(masks, "Nested cross-validation", len(masks))]
-    score = labelled.task.score(_joined([*answers, tested]), in_full=True)
-    return widened(score, labelled.task.metric)
+    by_fold = [*map(answer, track(masks, "Nested cross-validation", len(masks))), tested]
+    names = [name for name in models if all(name in each for each in by_fold)]
+    tables = {name: ScoredTable.joined([each[name] for each in by_fold]) for name in names}
+    task, scores, leads = labelled.task, {}, {}
+    for name, table in tables.items():
+        scores[name] = widened(task.score(table, in_full=name == chosen), task.metric)
+        lead = task.compare(tables[chosen], table)
+        leads[name] = Difference(lead.difference, _wider(lead.difference, lead.interval))
+    return Nested(scores, leads)
+
+
+def _test_says_little(parts: Parts, fit: Fit) -> bool:
+    """Judged from validation, so that a lucky test score cannot keep itself as the headline."""
+    metric, score = fit.scorer.task.metric, fit.scorer.task.score(fit.table)
+    if not metric.is_measured(score):
+        return False
+    expected = metric.of(score).width * np.sqrt(len(fit.table) / parts.test.sum())
+    return bool(expected >= metric.tolerance(score, points=15, relative=0.4))
 
 
 def widened(score: Score, metric: Metric) -> Score:
     """With intervals that allow for folds whose errors are not independent."""
-
-    def wider(key: str, estimate: Estimate) -> Estimate:
-        low, high = (
-            estimate.value + (end - estimate.value) * _VARIANCE_FACTOR**0.5
-            for end in estimate.interval
-        )
-        is_bounded = estimate.high <= 1 and (metric.is_share or key != metric.key)
-        ends = max(low, 0.0) if estimate.low >= 0 else low, min(high, 1.0) if is_bounded else high
-        return Estimate(estimate.value, ends)
-
-    metrics = {key: wider(key, estimate) for key, estimate in score.metrics.items()}
+    metrics = {}
+    for key, each in score.metrics.items():
+        low, high = np.clip(_wider(each.value, each.interval), *metric.limits.get(key, (0, 1)))
+        metrics[key] = Estimate(each.value, (float(low), float(high)))
     return Score(score.images, score.groups, metrics, score.errors)
 
 
-def _joined(parts: list[Predicted]) -> Predicted:
-    return replace(
-        parts[0],
-        targets=np.concatenate([each.targets for each in parts]),
-        groups=np.concatenate([each.groups for each in parts]),
-        decoded={
-            name: np.concatenate([each.decoded[name] for each in parts])
-            for name in parts[0].decoded
-        },
-    )
+def _wider(value: float, interval: tuple[float, float]) -> tuple[float, float]:
+    low, high = (value + (end - value) * _VARIANCE_FACTOR**0.5 for end in interval)
+    return low, high

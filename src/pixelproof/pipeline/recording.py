@@ -18,6 +18,7 @@ from pixelproof.pipeline.checking import Checked
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.labelling import LabelledSet
+from pixelproof.pipeline.nested import Nested
 from pixelproof.pipeline.saving import answer_columns, image_rows, save_answers, save_tables
 from pixelproof.pipeline.splitting import Split, supplied_leaks
 from pixelproof.pipeline.testing import TestResult
@@ -32,7 +33,8 @@ from pixelproof.run.evidence import (
     Unknown,
 )
 from pixelproof.splits.parts import Parts
-from pixelproof.tasks.base import MOST_COLUMNS, Observations
+from pixelproof.tasks.result import Observations
+from pixelproof.tasks.scoring import MOST_COLUMNS
 
 _LIBRARIES = "pixelproof numpy onnxruntime pillow scikit-learn scipy timm torch"
 
@@ -48,27 +50,28 @@ def record(
     options: Options,
 ) -> Evidence:
     """Write the tables into `folder`, and give the evidence, which holds their digests."""
-    dataset, task, parts = labelled.dataset, labelled.task, split.parts
+    dataset, task, parts = labelled.dataset, fit.scorer.task, split.parts
     seen = Observations(
-        training_targets=split.examples.targets,
+        training_truth=split.examples.targets,
         training_groups=grouping.relations.groups[parts.train],
-        test_targets=labelled.targets[parts.test],
-        validation=fit.predicted,
+        test_truth=labelled.targets[parts.test],
+        validation=fit.table,
         with_half=checked.with_half,
-        test=tested.predicted[fit.selection.name] if tested else None,
+        test=tested.tables[fit.selection.name] if tested else None,
     )
     answers = answer_columns(task, seen.validation, seen.test)
-    if task.width > MOST_COLUMNS:
+    if len(task.choices) > MOST_COLUMNS:
         save_answers(folder, seen.validation, seen.test)
+    models = _model_records(fit, tested)
     libraries = {name: version(name) for name in _LIBRARIES.split()}
     return Evidence(
         **vars(checked.checks),
         format=FORMAT,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         chosen=fit.selection.name,
-        models=_model_records(fit, tested),
-        nested=tested.nested if tested else None,
-        result=task.analyse(seen, fit.scorer.decoder),
+        models=models,
+        nested=models[fit.selection.name].nested,
+        result=fit.scorer.learning.result(seen, fit.scorer.decoder),
         data=_data_record(dataset),
         split=_split_record(labelled, grouping, split),
         unknown=Unknown(
@@ -98,12 +101,13 @@ def _model_records(fit: Fit, tested: TestResult | None) -> dict[str, ModelRecord
     task, chosen, models = fit.scorer.task, fit.selection.name, fit.selection.models
     outputs = {name: model.held_out.outputs for name, model in models.items()}
     common = np.all([held_out(each) for each in outputs.values()], axis=0)
+    nested = (tested and tested.nested) or Nested({}, {})
 
     def comparison(other: str) -> Comparison:
         shared = held_out(outputs[chosen]) & held_out(outputs[other])
-        pair = (fit.scorers[name].predicted(outputs[name], shared) for name in (chosen, other))
-        test = task.compare(tested.predicted[chosen], tested.predicted[other]) if tested else None
-        return Comparison(validation=task.compare(*pair), test=test)
+        pair = (fit.scorers[name].table(outputs[name], shared) for name in (chosen, other))
+        test = task.compare(tested.tables[chosen], tested.tables[other]) if tested else None
+        return Comparison(validation=task.compare(*pair), test=test, nested=nested.leads.get(other))
 
     return {
         name: ModelRecord(
@@ -112,7 +116,8 @@ def _model_records(fit: Fit, tested: TestResult | None) -> dict[str, ModelRecord
             seconds=model.seconds,
             validation=fit.scorers[name].score(outputs[name], in_full=True),
             common_validation=fit.scorers[name].score(outputs[name], common),
-            test=task.score(tested.predicted[name], in_full=True) if tested else None,
+            test=task.score(tested.tables[name], in_full=True) if tested else None,
+            nested=nested.scores.get(name),
             chosen_ahead_by=None if name == chosen else comparison(name),
         )
         for name, model in models.items()

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -29,7 +28,8 @@ from pixelproof.run.evidence import Evidence
 from pixelproof.run.saved import Run
 from pixelproof.splits.linkage import members
 from pixelproof.splits.parts import Parts
-from pixelproof.tasks.base import NONE, Disagreement, Predicted, Task
+from pixelproof.tasks.scoring import Task
+from pixelproof.tasks.table import Disagreement, ScoredTable
 
 _EXPLAINED = 6  # mistakes; each costs a pass through the backbone
 _NEIGHBOURS = 3
@@ -69,7 +69,7 @@ def run_report(
     grouping: Grouping,
     parts: Parts,
     fit: Fit,
-    tested: Predicted | None,
+    tested: ScoredTable | None,
 ) -> str:
     excluded = [(dataset.entries[row], reason) for row, reason in parts.reasons.items()]
     pictures = evidence.settings.pictures
@@ -83,10 +83,10 @@ def run_report(
         leaks=supplied_leaks(dataset, grouping.relations),
         networks=list(_networks(folder, evidence)),
     )
-    return run_page(evidence, evidence.result.page(fit.predicted, tested), exhibits)
+    return run_page(evidence, evidence.result.page(fit.table, tested), exhibits)
 
 
-def audit_report(audit: Audit, dataset: Dataset, task: Task[Any], pictures: bool) -> str:
+def audit_report(audit: Audit, dataset: Dataset, task: Task, pictures: bool) -> str:
     exhibits = replace(
         _exhibits(dataset, task, pictures),
         groups=audit.groups,
@@ -97,35 +97,35 @@ def audit_report(audit: Audit, dataset: Dataset, task: Task[Any], pictures: bool
 
 
 def evaluation_report(
-    evaluation: Evaluation, dataset: Dataset, task: Task[Any], predicted: Predicted, pictures: bool
+    evaluation: Evaluation, dataset: Dataset, task: Task, table: ScoredTable, pictures: bool
 ) -> str:
     mistakes = [
-        Mistake(path=predicted.paths[each.row], answer=each)
-        for each in _most_confident_first(task, predicted)[:_NEW_MISTAKES]
+        Mistake(path=table.paths[each.row], answer=each)
+        for each in _most_confident_first(task, table)[:_NEW_MISTAKES]
     ]
     exhibits = replace(_exhibits(dataset, task, pictures), mistakes=mistakes)
-    return evaluation_page(evaluation, evaluation.breakdown.page(predicted), exhibits)
+    return evaluation_page(evaluation, evaluation.breakdown.page(table, "new images"), exhibits)
 
 
 def left_out(unused: Sequence[tuple[Entry, str]]) -> list[LeftOut]:
     return [LeftOut(entry.path, reason) for entry, reason in unused]
 
 
-def _exhibits(dataset: Dataset, task: Task[Any], pictures: bool) -> Exhibits:
+def _exhibits(dataset: Dataset, task: Task, pictures: bool) -> Exhibits:
     location = dataset.catalogue.location
     return Exhibits(
         title=Path(location).name if location else "Images in memory",
-        labels={entry.path: entry.label or NONE for entry in dataset.entries},
+        labels={entry.path: entry.label or "" for entry in dataset.entries},
         sources={entry.path: entry.source for entry in dataset.entries} if pictures else None,
         decoding=dataset.images.decoding,
-        choices=() if task.has_free_labels else task.choices,
+        choices=task.offered,
         corrections=list(dataset.corrections.values()),
         set_aside=left_out([*dataset.unreadable, *dataset.left_out]),
     )
 
 
-def _most_confident_first(task: Task[Any], predicted: Predicted) -> list[Disagreement]:
-    return sorted(task.disagreements(predicted), key=lambda each: -(each.probability or 0))
+def _most_confident_first(task: Task, table: ScoredTable) -> list[Disagreement]:
+    return sorted(task.disagreements(table), key=lambda each: -(each.probability or 0))
 
 
 def _explained_mistakes(fit: Fit, *, with_maps: bool) -> list[Mistake]:
@@ -133,8 +133,8 @@ def _explained_mistakes(fit: Fit, *, with_maps: bool) -> list[Mistake]:
     scorer, validation = fit.scorer, fit.selection.validation
     examples, held = scorer.examples, np.flatnonzero(held_out(validation.outputs))
     by_group: dict[int, Disagreement] = {}
-    for each in _most_confident_first(scorer.task, fit.predicted):
-        by_group.setdefault(fit.predicted.groups[each.row], each)
+    for each in _most_confident_first(scorer.task, fit.table):
+        by_group.setdefault(fit.table.groups[each.row], each)
     if not (shown := list(by_group.values())[:_EXPLAINED]):
         return []
     rows, maps = held[[each.row for each in shown]], None
@@ -145,23 +145,15 @@ def _explained_mistakes(fit: Fit, *, with_maps: bool) -> list[Mistake]:
 
     def explain(number: int, answer: Disagreement) -> Mistake:
         row = rows[number]
-        contrast = scorer.decoder.contrast(validation.outputs[row], examples.targets[row])
         learned = np.flatnonzero(examples.folds != examples.folds[row])
         nearest = learned[np.argsort(-cosines[learned, number])[:_NEIGHBOURS]]
-        regions = None
+        heat = None
         # A clip is shown as a strip of frames, which no one map lies over.
         if maps and not is_video(examples.images.source(row)):
-            regions = maps[number] @ contrast
-            if scorer.task.full_heat:  # such a map needs no label to be set against
-                own = {name: each[answer.row] for name, each in fit.predicted.decoded.items()}
-                regions = scorer.task.heat_map(maps[number], own).clip(min=0)
-        return Mistake(
-            path=scorer.paths[row],
-            answer=answer,
-            neighbours=[scorer.paths[at] for at in nearest],
-            lead=float(validation.outputs[row] @ contrast),
-            regions=regions,
-        )
+            outputs, truth = validation.outputs[row], examples.targets[row]
+            heat = scorer.decoder.mistake_map(maps[number], outputs, truth)
+        neighbours = [scorer.paths[at] for at in nearest]
+        return Mistake(path=scorer.paths[row], answer=answer, neighbours=neighbours, map=heat)
 
     return [explain(number, answer) for number, answer in enumerate(shown)]
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from pixelproof.features.extractor import THUMBNAIL
@@ -26,7 +25,8 @@ from pixelproof.run.model import SavedModel
 from pixelproof.run.serialisation import evidence_to_json
 from pixelproof.splits.parts import Parts
 from pixelproof.stats.ids import Rows
-from pixelproof.tasks.base import Predicted, Task
+from pixelproof.tasks.scoring import Task
+from pixelproof.tasks.table import ScoredTable, concatenated
 
 _DECIMALS = 4
 
@@ -75,11 +75,11 @@ def _save_halved(path: Path, matrix: Matrix, rows: Rows) -> None:
         file.writelines(block.astype("<f2").tobytes() for _, block in blocks(matrix, rows))
 
 
-def save_answers(folder: Path, *parts: Predicted | None) -> None:
+def save_answers(folder: Path, *parts: ScoredTable | None) -> None:
     """For answers that are too wide for `images.csv`."""
     given = [part for part in parts if part]
     arrays: dict[str, Any] = {"path": [path for part in given for path in part.paths]}
-    arrays |= {name: np.concatenate([e.decoded[name] for e in given]) for name in given[0].decoded}
+    arrays |= concatenated([part.answers for part in given])
     np.savez(folder / names.ANSWERS, **arrays)
 
 
@@ -94,9 +94,8 @@ def save_tables(folder: Path, dataset: Dataset, rows: Sequence[ImageRow]) -> dic
 
 
 def save_evidence(folder: Path, evidence: Evidence) -> None:
-    (folder / names.EVIDENCE).write_text(
-        msgspec.json.format(json.dumps(evidence_to_json(evidence)), indent=1)
-    )
+    # As ASCII, since a file's name may hold bytes that are no text in any encoding.
+    (folder / names.EVIDENCE).write_bytes(json.dumps(evidence_to_json(evidence), indent=1).encode())
 
 
 def image_rows(
@@ -132,12 +131,12 @@ def image_rows(
     return sorted(rows, key=lambda each: each.path)
 
 
-def answer_columns(task: Task[Any], *parts: Predicted | None) -> dict[str, dict[str, Any]]:
+def answer_columns(task: Task, *parts: ScoredTable | None) -> dict[str, dict[str, Any]]:
     """Each image's answer as the task's columns, by path."""
 
-    def by_path(predicted: Predicted) -> Iterator[tuple[str, dict[str, Any]]]:
-        columns = task.columns(predicted.decoded)
-        for path, *values in zip(predicted.paths, *columns.values(), strict=True):
+    def by_path(table: ScoredTable) -> Iterator[tuple[str, dict[str, Any]]]:
+        columns = task.columns(table.answers)
+        for path, *values in zip(table.paths, *columns.values(), strict=True):
             yield path, dict(zip(columns, values, strict=True))
 
     return dict(pair for part in parts if part for pair in by_path(part))

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -15,14 +14,14 @@ from pixelproof.options import INFO, Options
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.labelling import LabelledSet
-from pixelproof.pipeline.outlines import outlined
+from pixelproof.pipeline.nested import Nested
 from pixelproof.progress import track
 from pixelproof.run.evidence import Usage
-from pixelproof.run.model import Answer, SavedModel, stacked
+from pixelproof.run.model import SavedModel
 from pixelproof.run.usage import record_test_use
 from pixelproof.stats.ids import GroupIds, Rows
-from pixelproof.stats.scores import Score
-from pixelproof.tasks.base import Decoded, Predicted
+from pixelproof.tasks import learning_for
+from pixelproof.tasks.table import Answer, Answers, ScoredTable, stacked
 
 _SAMPLE = 4
 _BATCH = 64
@@ -31,10 +30,10 @@ _ROUNDING = 5e-4  # what fp32 sums in another order can differ by
 
 @dataclass(frozen=True, kw_only=True)
 class TestResult:
-    predicted: Mapping[str, Predicted]  # by model
+    tables: Mapping[str, ScoredTable]  # by model
     known: float  # the share, by the chosen model
     usage: Usage | None
-    nested: Score | None = None
+    nested: Nested | None = None
 
 
 def score_test_part(
@@ -48,23 +47,22 @@ def score_test_part(
     """The chosen model answers from its saved file, as it will in `predict`."""
     dataset, selection = labelled.dataset, fit.selection
     images, paths = dataset.images.take(rows), dataset.paths_at(rows)
-    answers = stacked(_saved_answers(saved, selection.fitted, images))
+    entries = [dataset.entries[row] for row in rows]
+    own = stacked(_saved_answers(saved, selection.fitted, images))
 
-    def decoded(name: str) -> Decoded:
+    def answers(name: str) -> Answers:
         if name == selection.name:
-            return answers
+            return {**own, **learning_for(labelled.task).statistics(saved.explain, entries)}
         return fit.scorers[name].decoder(selection.models[name].predictor.outputs(images))
 
-    truth = {"targets": labelled.targets[rows], "groups": groups[rows]}
-    outlines = partial(outlined, saved, labelled.task, [dataset.entries[row] for row in rows])
-    return TestResult(
-        predicted={
-            name: Predicted(paths=paths, decoded=decoded(name), outlined=outlines, **truth)
-            for name in selection.models
-        },
-        known=float(answers["known"].mean()),
-        usage=_count_use(dataset, rows, options),
-    )
+    tables = {
+        name: ScoredTable(
+            truth=labelled.targets[rows], answers=answers(name), groups=groups[rows], paths=paths
+        )
+        for name in selection.models
+    }
+    usage = _count_use(dataset, rows, options)
+    return TestResult(tables=tables, known=float(own["known"].mean()), usage=usage)
 
 
 def _saved_answers(saved: SavedModel, model: FittedModel, images: ImageSet) -> list[Answer]:
@@ -94,8 +92,11 @@ def _agree(whole: Answer | UnreadableImage, shortened: Answer) -> bool:
 def _count_use(dataset: Dataset, rows: Rows, options: Options) -> Usage | None:
     asked = {name: value for name, value in options.chosen().items() if INFO[name].changes_score}
     asked["corrections"] = sorted(map(repr, dataset.corrections.values()))
+    # The same images with another target are another test.
+    target = dataset.task_type.name, dataset.catalogue.label_columns
+    questions = [repr((target, dataset.digests[row], dataset.labels[row])) for row in rows.tolist()]
     try:
-        return record_test_use([dataset.digests[row] for row in rows.tolist()], asked)
+        return record_test_use(questions, asked)
     except OSError as error:
         message = f"This use of the test images was not counted: {error}. Set PIXELPROOF_STATE."
         warnings.warn(message, SkippedStep, stacklevel=2)

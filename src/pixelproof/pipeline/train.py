@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -13,13 +13,14 @@ from pixelproof.data import with_groups
 from pixelproof.devices import prediction_device
 from pixelproof.features.cluster import ray_workers
 from pixelproof.grouping.find import find_groups, plan_grouping
-from pixelproof.options import Options, documenting_options
+from pixelproof.options import Options
 from pixelproof.pipeline import saving
 from pixelproof.pipeline.checking import Attempts, run_checks
 from pixelproof.pipeline.dataset import Data, read_dataset
 from pixelproof.pipeline.fitting import fit
+from pixelproof.pipeline.keywords import Keywords, documenting_options
 from pixelproof.pipeline.labelling import label, learnable_task
-from pixelproof.pipeline.nested import nested_score
+from pixelproof.pipeline.nested import cross_validate_nested
 from pixelproof.pipeline.recording import record
 from pixelproof.pipeline.reporting import run_report, write_page
 from pixelproof.pipeline.reuse import split_like
@@ -28,6 +29,7 @@ from pixelproof.pipeline.testing import score_test_part
 from pixelproof.progress import one_step
 from pixelproof.run.folder import REPORT, Destination
 from pixelproof.run.saved import Run, load
+from pixelproof.tasks import learning_for
 from pixelproof.workers import Workers
 
 
@@ -37,7 +39,7 @@ def train(
     out: str | Path | None = None,
     *,
     announce: Callable[[str], None] = lambda sentence: None,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Run:
     """Compare models, choose one, save and test it, and give the saved `Run`.
 
@@ -77,9 +79,8 @@ def _run_stages(
             dataset, plan = split_like(earlier, dataset, options)
         else:
             plan = plan_grouping(dataset, options)
-        lineup = dataset.task_type.models.lineup(
-            replace(dataset.context(options), width=task.width)
-        )
+        learning = learning_for(task)
+        lineup = learning.models.lineup(replace(dataset.context(options), width=learning.width))
         dataset = dataset.embedded([*plan.extractors, *lineup.extractors])
     with stage("group"):
         task = learnable_task(dataset, options)  # again, without the damaged files
@@ -94,7 +95,7 @@ def _run_stages(
         split = split_dataset(labelled, grouping, options.seed, like)
         parts = split.parts
     with stage("fit"):
-        fitted = fit(lineup, task, split, options)
+        fitted = fit(lineup, split, options)
     with stage("check"):
         checked = run_checks(labelled, grouping, parts.train, fitted, with_stress=options.stress)
 
@@ -103,17 +104,19 @@ def _run_stages(
             device = prediction_device(options.device)
             saved = saving.save_model(folder, dataset, split, fitted, device)
             saving.save_relations(folder, dataset, split, grouping)
-        tested, own, rows = None, None, np.flatnonzero(parts.test)
+        attempt = Attempts(checked.checks.failed_checks)
+        tested, rows = None, np.flatnonzero(parts.test)
         if options.test and len(rows):
             with stage("test"):
                 tested = score_test_part(saved, labelled, rows, relations.groups, fitted, options)
-                own = tested.predicted[fitted.selection.name]
-                nested = nested_score(labelled, relations, parts, fitted, own, options)
+                given = labelled, relations, parts, fitted, tested.tables, options
+                nested = attempt("nested cross-validation", lambda: cross_validate_nested(*given))
                 tested = replace(tested, nested=nested)
         with stage("report"), one_step("Writing the report"):
             evidence = record(folder, labelled, grouping, split, fitted, checked, tested, options)
             evidence = replace(evidence, seconds=stage.seconds)
-            page = Attempts(evidence.failed_checks)(
+            own = tested.tables[evidence.chosen] if tested else None
+            page = attempt(
                 "the report",
                 lambda: run_report(folder, evidence, dataset, grouping, parts, fitted, own),
             )

@@ -11,7 +11,7 @@ from pixelproof.run.serialisation import Json, to_json
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.stats.wording import counted, percent
 from pixelproof.tasks import TASKS
-from pixelproof.tasks.base import Breakdown
+from pixelproof.tasks.scoring import Breakdown
 
 _REASONS_SHOWN = 5
 
@@ -36,24 +36,21 @@ class Evaluation:
 
     @property
     def interval_held(self) -> bool | None:
-        """Whether this score is inside the earlier interval; None if that could hardly fail."""
-        if self.metric.is_uninformative(self.earlier) or not self.metric.is_measured(self.score):
+        """Whether the earlier interval meets this one; None if that could hardly fail."""
+        metric, scores = self.metric, (self.score, self.earlier)
+        if metric.is_uninformative(self.earlier) or not metric.is_measured(self.score):
             return None
-        before = self.metric.of(self.earlier)
-        return before.low <= self.metric.of(self.score).value <= before.high
+        return not (metric.is_clearly_worse(*scores) or metric.is_clearly_worse(*scores[::-1]))
 
     @property
     def findings(self) -> list[Finding]:
+        known = f"{percent(self.known)} of the images resemble its training images."
         statements = {
             "score": (Level.VERDICT, headline(self.model, self.metric, self.score, "new image")),
             "earlier interval": (Level.VERDICT, self._against_earlier()),
             "left out": (Level.DOUBT, self._left_out()),
             "unchecked": (Level.DOUBT, " ".join(self.notes)),
-            "known": (
-                Level.CONTEXT,
-                f"{percent(self.known)} of the images resemble its training images."
-                * TASKS[self.task].marks_unknown,
-            ),
+            "unknown": (Level.CONTEXT, known),
         }
         general = [
             Finding(key=key, level=level, section="summary", statement=text)
@@ -74,11 +71,12 @@ class Evaluation:
         if self.interval_held is None:
             return f"{opening} was too wide to be put to a test."
         if self.interval_held:
-            return f"{opening} held."
+            before = self.metric.of(self.earlier)
+            if before.low <= self.metric.of(self.score).value <= before.high:
+                return f"{opening} held."
+            return f"{opening} overlaps this one, so the difference may be chance."
         if self.metric.lead(self.score, self.earlier) > 0:
             return f"{opening} did not hold: the model did better on these images."
-        if not self.metric.is_clearly_worse(self.score, self.earlier):
-            return f"{opening} did not hold, though with so few images the drop may be chance."
         return (
             f"{opening} did not hold: add images like these to the training set, and train again."
         )

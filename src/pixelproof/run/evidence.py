@@ -7,7 +7,7 @@ import shlex
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pixelproof.checks.learning_curve import CurvePoint
 from pixelproof.checks.shortcuts import Clue
@@ -20,9 +20,10 @@ from pixelproof.run.folder import CORRECTIONS
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.stats.wording import counted
-from pixelproof.tasks.base import Task, TaskResult
+from pixelproof.tasks.result import TaskResult
+from pixelproof.tasks.scoring import Task
 
-FORMAT = 2
+FORMAT = 3
 
 SplitKind = Literal["by group", "supplied", "anew"]  # anew: the supplied one leaked too much
 
@@ -71,10 +72,11 @@ class Comparison:
 
     validation: Difference
     test: Difference | None
+    nested: Difference | None = None
 
     @property
     def final(self) -> Difference:
-        return self.test or self.validation
+        return self.nested or self.test or self.validation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,11 +86,16 @@ class ModelRecord(Description):
     validation: Score
     common_validation: Score  # on the images that every model held out
     test: Score | None
+    nested: Score | None = None
     chosen_ahead_by: Comparison | None
 
     @property
     def final(self) -> Score:
         return self.test or self.validation
+
+    @property
+    def headline(self) -> Score:
+        return self.nested or self.final
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,7 +165,7 @@ class Evidence(Checks):
     files: dict[str, str]  # the digest of each file that belongs to the run
 
     @cached_property
-    def task(self) -> Task[Any]:
+    def task(self) -> Task:
         return self.result.task
 
     @property

@@ -13,7 +13,7 @@ from onnx.utils import Extractor
 from pixelproof.data import DecodeOptions, Size, sides
 from pixelproof.features.graphs import FLOAT, UINT8, GraphBuilder, input_size
 from pixelproof.models.novelty import Novelty
-from pixelproof.tasks.base import Decoder
+from pixelproof.tasks.learning import Decoder
 
 
 def standalone(

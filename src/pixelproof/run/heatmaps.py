@@ -4,10 +4,9 @@ import hashlib
 import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +16,10 @@ from pixelproof.data import ImageSource, as_source, decode, resize
 from pixelproof.data.names import numbered_names
 from pixelproof.features.embedding import decoding_size
 from pixelproof.models.occlusion import occlusion_map
-from pixelproof.run.model import Explanation, SavedModel
+from pixelproof.run.model import SavedModel
 from pixelproof.stats.estimates import Floats
-from pixelproof.tasks.base import Task
+from pixelproof.tasks.learning import Explanation
+from pixelproof.tasks.result import Answering
 
 SUFFIX = ".heatmap.png"
 
@@ -29,35 +29,31 @@ _RESERVED = re.compile(r'[<>:"/\\|?*\x00-\x1f]|\.$')  # in a file's name, on one
 _NAME_BYTES = 230  # which leaves room for a number and the suffix within the usual 255
 
 
-def heat_map(
-    model: SavedModel, task: Task[Any], explanation: Explanation, picture: NDArray[np.uint8]
-) -> Floats:
-    """(h, w): each region's evidence for the answer."""
-    return task.heat_map(_regions(model, explanation, picture), explanation.answer)
-
-
-def _regions(model: SavedModel, explanation: Explanation, picture: NDArray[np.uint8]) -> Floats:
+def heat_maps(
+    model: SavedModel, result: Answering, explanation: Explanation, picture: NDArray[np.uint8]
+) -> Mapping[str, Floats]:
     """Where a model's outputs do not split by region, each region is hidden in turn."""
-    if explanation.regions is not None:
-        return explanation.regions
-    return occlusion_map(model.raw_outputs, resize(picture, model.size))
+    regions = explanation.regions
+    if regions is None:
+        regions = occlusion_map(model.raw_outputs, resize(picture, model.size))
+    return result.heat_maps(regions, explanation.answer)
 
 
-def save_overlays(model: SavedModel, task: Task[Any], source: ImageSource, path: Path) -> None:
+def save_overlays(model: SavedModel, result: Answering, source: ImageSource, path: Path) -> None:
     """At an `overlay_path`, with the label in the name where an answer has several maps.
 
     A video gives its middle frame.
     """
     picture = decode(source, model.decoding, max(_SIDE, decoding_size(model.size)))
     explanation = model.explain(as_source(picture))
-    maps = task.heat_maps(_regions(model, explanation, picture), explanation.answer)
+    maps = heat_maps(model, result, explanation, picture)
     path.parent.mkdir(parents=True, exist_ok=True)
     for label, evidence in maps.items():
         name = path.name.removesuffix(SUFFIX)
         if label:
             name = _safe_name(f"{name}.{label}")
         png = io.BytesIO()
-        overlay(picture, evidence, task.full_heat).save(png, "PNG", compress_level=1)
+        overlay(picture, evidence).save(png, "PNG", compress_level=1)
         _write_new(path.parent, name, png.getvalue())
 
 
@@ -74,10 +70,9 @@ def _write_new(folder: Path, name: str, png: bytes) -> None:
                 return
 
 
-def overlay(picture: NDArray[np.uint8], evidence: Floats, full: float) -> Image.Image:
-    """The picture, tinted orange where the evidence lies."""
-    shares = evidence.clip(min=0) / max(evidence.max(), full, 1e-30)
-    grid = Image.fromarray(shares.astype(np.float32))
+def overlay(picture: NDArray[np.uint8], evidence: Floats) -> Image.Image:
+    """The picture, tinted orange where the evidence lies, which is from 0 to 1."""
+    grid = Image.fromarray(evidence.astype(np.float32))
     height, width = picture.shape[:2]
     opacity = _MOST_OPAQUE * np.asarray(grid.resize((width, height), Image.Resampling.BILINEAR))
     opacity = opacity[..., np.newaxis]

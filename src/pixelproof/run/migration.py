@@ -15,7 +15,7 @@ _BASELINES = {
 
 
 def migrated(stored: Json, folder: Path) -> Json:
-    """The evidence with every key of the present format."""
+    """The evidence with every key that the present format needs. Format 3 only added keys."""
     return _from_format_1(stored, folder) if stored["format"] == 1 else stored
 
 

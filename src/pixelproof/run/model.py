@@ -3,7 +3,6 @@
 import json
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +13,13 @@ from pixelproof.data import DecodeOptions, ImageSource, Size, UnreadableImage, d
 from pixelproof.features.embedding import decoding_size, mean_of_frames
 from pixelproof.features.runtime import cuda_obstacle, graph_bytes, open_on_device, open_session
 from pixelproof.progress import track
-from pixelproof.tasks.base import Decoded
+from pixelproof.tasks.learning import Explanation
+from pixelproof.tasks.table import Answer
 from pixelproof.workers import Threads, Workers
-
-Answer = Decoded  # one image's row of each of the task's outputs, and of `known`
 
 _FEW = 8  # images that need no progress bar
 _BATCH = 4
 _EXPLAINING = ("distance", "direction", "regions")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Explanation:
-    answer: Answer
-    direction: NDArray[np.float32]  # a unit vector, comparable with the rows of features.npy
-    regions: NDArray[np.float32] | None  # (h, w, width): each region's share of the outputs
 
 
 class SavedModel:
@@ -117,7 +108,3 @@ class SavedModel:
                 graph = subgraph(graph_bytes(self._model), inputs, outputs)
                 self._parts[key] = open_session(graph, threads=1, device=self.device)
             return self._parts[key]
-
-
-def stacked(answers: Sequence[Answer]) -> Decoded:
-    return {name: np.stack([each[name] for each in answers]) for name in answers[0]}

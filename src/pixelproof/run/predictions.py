@@ -6,7 +6,7 @@ from typing import Any, TextIO
 from pixelproof.data import write_csv
 from pixelproof.run.notebook import MOST_ROWS, rows_caption, table_html
 from pixelproof.stats.wording import chance_text
-from pixelproof.tasks.base import Prediction
+from pixelproof.tasks.result import Prediction
 
 
 class Predictions(list[Any]):
@@ -44,8 +44,10 @@ def write_predictions(
 def _cell(column: str, value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float):
-        return round(value, 4) if column == "probability" else float(f"{value:.7g}")
+    if isinstance(value, float) and column == "probability":
+        return round(value, 4)
+    if isinstance(value, float) and column not in ("value", "low", "high"):  # those are rounded
+        return float(f"{value:.7g}")
     return "" if value is None else value
 
 

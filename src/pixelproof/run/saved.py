@@ -31,6 +31,7 @@ from pixelproof.data.storage.sources import StoredFile
 from pixelproof.devices import prediction_device
 from pixelproof.errors import InputError
 from pixelproof.features.cluster import ray_workers
+from pixelproof.features.runtime import onnx_runtime
 from pixelproof.findings import Finding
 from pixelproof.models.description import Kind
 from pixelproof.progress import listen, track
@@ -41,11 +42,13 @@ from pixelproof.run.folder import file_digest
 from pixelproof.run.heatmaps import SUFFIX, save_overlays
 from pixelproof.run.image_table import ImageRow, read_rows, rows_digest
 from pixelproof.run.migration import migrated
-from pixelproof.run.model import Answer, SavedModel
+from pixelproof.run.model import SavedModel
 from pixelproof.run.notebook import run_html
 from pixelproof.run.predictions import Predictions
 from pixelproof.run.serialisation import Json, evidence_from_json
-from pixelproof.tasks.base import Prediction
+from pixelproof.splits.linkage import numbered
+from pixelproof.tasks.result import Prediction
+from pixelproof.tasks.table import Answer, ScoredTable
 from pixelproof.workers import Threads, Workers, batches
 
 AnyImage = str | Path | bytes | NDArray[Any] | Image.Image
@@ -87,6 +90,7 @@ class Run:
     @cached_property
     def model(self) -> SavedModel:
         device = prediction_device(self.device)
+        onnx_runtime()  # if it cannot start, that is no fault of the file
         with _opening(self.folder, names.MODEL) as path:
             return SavedModel(path, device)
 
@@ -108,6 +112,16 @@ class Run:
     def embeddings(self) -> NDArray[Any]:
         """A unit vector for each of the `training_images`, N x D."""
         return self.array(names.FEATURES)
+
+    def table(self, rows: Sequence[ImageRow]) -> ScoredTable:
+        """The held-out answers that it stored for these of its `images`."""
+        task = self.record.task
+        return ScoredTable(
+            truth=task.encode([task.notation.parse(row.label) for row in rows]),
+            answers=task.from_columns([row.columns for row in rows]),
+            groups=numbered([row.group for row in rows]),
+            paths=[row.path for row in rows],
+        )
 
     def file(self, name: str) -> Path:
         """The path of one of its files, which is refused if it has changed since it was written."""
@@ -167,7 +181,7 @@ class Run:
             assert overlay_path
             for path, source in some:
                 with suppress(UnreadableImage):  # its prediction gives the cause
-                    save_overlays(self.model, self.record.task, source, overlay_path(path))
+                    save_overlays(self.model, self.record.result, source, overlay_path(path))
             return [None] * len(some)
 
         drawn = Threads().map(draw, images, 1) if overlay_path else images
@@ -182,8 +196,9 @@ class Run:
     def prediction_columns(
         self, *, frames: bool = False, more: Sequence[str] = (), errors: bool = False
     ) -> list[str]:
-        own = dict.fromkeys([*self.record.result.prediction_columns, *more])
-        return ["path", *["seconds"] * frames, *own, *["error"] * errors]
+        first = ["path", "seconds"] if frames else ["path"]
+        columns = list(dict.fromkeys([*first, *self.record.result.prediction_columns, *more]))
+        return [*columns, "error"] if errors else columns
 
     def has_unreadable(self, images: Sequence[tuple[str, ImageSource]]) -> bool:
         """Judged by their headers and their ends, without decoding them."""
@@ -206,12 +221,13 @@ class Run:
     def sources(self, data: str | None = None) -> dict[str, ImageSource]:
         """The images that it lists, by path, and nothing else that DATA may hold."""
         listed = {row.path for row in self.images}
-        entries = read_catalogue(self.location(data), Layout.of(self.record.settings)).entries
+        location, layout = self.location(data), Layout.of(self.record.settings)
+        entries = read_catalogue(location, layout, kind="class", unlabelled=True).entries
         return {entry.path: entry.source for entry in entries if entry.path in listed}
 
     def _frame_predictions(self, path: str, video: StoredFile) -> list[Prediction]:
         try:
-            frames = list(sample_frames(video))
+            frames = sample_frames(video, self.model.decoding)
         except UnreadableImage as failure:
             return [self.prediction(path, failure)]
         answers = self.model.answers([as_source(frame.pixels) for frame in frames])
@@ -221,9 +237,11 @@ class Run:
         ]
 
     def prediction(self, path: str, answer: Answer | UnreadableImage) -> Prediction:
+        result = self.record.result
         if isinstance(answer, UnreadableImage):
-            return self.record.result.prediction(None, path=path, error=answer.reason)
-        return self.record.result.prediction(answer, path=path, known=bool(answer["known"]))
+            return result.prediction_type(path=path, error=answer.reason)
+        fields = result.prediction_fields(answer)
+        return result.prediction_type(path=path, known=bool(answer["known"]), **fields)
 
     def nearest(self, image: AnyImage, count: int = 5) -> list[ImageRow]:
         """Give the training images that are most like an image, the closest first.
@@ -272,10 +290,8 @@ class Run:
 def _is_one_image(images: object) -> bool:
     if isinstance(images, np.ndarray):
         return images.dtype.kind in "buif" and images.ndim < 4
-    return isinstance(images, str | Path | bytes | Image.Image) or getattr(images, "ndim", 0) in (
-        2,
-        3,
-    )
+    is_tensor = getattr(images, "ndim", 0) in (2, 3)
+    return is_tensor or isinstance(images, str | Path | bytes | Image.Image)
 
 
 @contextmanager

@@ -12,14 +12,16 @@ from pixelproof.folders import state_folder
 from pixelproof.run.evidence import Usage
 
 
-def record_test_use(digests: Sequence[str], settings: dict[str, Any]) -> Usage:
-    """Count this use with the earlier ones that covered most of the same images.
+def record_test_use(questions: Sequence[str], settings: dict[str, Any]) -> Usage:
+    """Count this use with the earlier ones that covered most of the same questions.
 
-    Each use is a file of the images' hashes, named for its settings. It holds no path or label.
+    A question is an image with its target. Each use is a file of their hashes, named for its
+    settings. It holds no path or label.
     """
     folder = state_folder() / "looks"
     folder.mkdir(exist_ok=True)
-    images = np.unique(np.array([int(digest[:16], 16) for digest in digests], dtype="<u8"))
+    hashes = b"".join(hashlib.sha256(each.encode()).digest()[:8] for each in questions)
+    images = np.unique(np.frombuffer(hashes, "<u8"))
     key = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
     images.tofile(folder / f"{key}.{uuid.uuid4().hex}")
     keys = [

@@ -19,8 +19,9 @@ from pixelproof.data.storage.sources import FileSource
 from pixelproof.errors import InputError
 from pixelproof.progress import track
 from pixelproof.run import folder as names
-from pixelproof.run.model import SavedModel, stacked
+from pixelproof.run.model import SavedModel
 from pixelproof.run.saved import Run
+from pixelproof.tasks.table import stacked
 from pixelproof.workers import batches
 
 _FILES_A_CALL = 50  # so that the command fits Windows' limit
@@ -62,7 +63,7 @@ def check_export(run: Run, script: Path, sources: Sequence[ImageSource]) -> Agre
     for tested, exported, row in zip(*answers, rows, strict=True):
         if isinstance(tested, UnreadableImage) or isinstance(exported, UnreadableImage):
             continue
-        is_same = bool(run.record.task.agree(stacked([tested]), stacked([exported]))[0])
+        is_same = bool(run.record.result.agree(stacked([tested]), stacked([exported]))[0])
         checked += 1
         model_agreeing += is_same
         if row is None:

@@ -1,13 +1,12 @@
 """A model's metrics on one set of images, and how a metric is read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
 
 from pixelproof.stats.estimates import Difference, Estimate
 from pixelproof.stats.wording import amount, percent, points, span
 
-_UNINFORMATIVE_WIDTH = 0.45  # of a share's interval: about half of the scale
 _UNMEASURED = Estimate(0.5, (0.0, 1.0))
 
 
@@ -42,13 +41,17 @@ class Score:
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """A task's headline figure."""
+    """A task's headline figure: a share from 0 to 1, where higher is better."""
 
     key: str  # in a score
     name: str
     meaning: str  # follows the figure in a report's headline; {} stands for the images
-    is_share: bool = True  # from 0 to 1, where higher is better; otherwise an error, best at 0
     substitute: "Metric | None" = None  # what leads a score that lacks this metric
+    # By key, for those of a score's figures that are no shares: the least and the most they can be.
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    best: ClassVar[float] = 1.0  # the end of its scale; a bar is drawn from 0 to there
+    remark: ClassVar[str] = ""  # on how to read it
 
     @property
     def title(self) -> str:
@@ -70,7 +73,7 @@ class Metric:
 
     def shortfall(self, value: float) -> float:
         """How far a value is from perfect."""
-        return 1 - value if self.is_share else value
+        return abs(self.best - value)
 
     def lead(self, first: Score, second: Score) -> float:
         """How much better the first score is."""
@@ -81,34 +84,68 @@ class Metric:
         ours, theirs = (map(self.shortfall, self.of(each).interval) for each in (first, second))
         return min(ours) > max(theirs)
 
+    def tolerance(self, score: Score, *, points: float, relative: float) -> float:
+        """A gap that matters: so many `points` of a share, or a `relative` part of an error."""
+        return points / 100
+
     def is_uninformative(self, score: Score) -> bool:
         """Whether the interval is so wide that the point estimate would mislead."""
-        estimate = self.of(score)
-        return estimate.width >= (_UNINFORMATIVE_WIDTH if self.is_share else 2 * estimate.value)
+        return self.of(score).width >= self.tolerance(score, points=45, relative=2)
 
     def number(self, value: float) -> str:
-        return percent(value) if self.is_share else amount(value)
+        return percent(value)
 
     def text(self, score: Score) -> str:
         return self.number(self.of(score).value) if self.is_measured(score) else "-"
 
     def span(self, score: Score) -> str:
-        if not self.is_measured(score):
-            return "-"
-        ends = self.of(score).interval
-        return span(ends) if self.is_share else " to ".join(map(self.number, ends))
+        return span(self.of(score).interval) if self.is_measured(score) else "-"
+
+    def claim(self, score: Score) -> str:
+        """What follows a model's name in a sentence."""
+        return f"scores {self.text(score)} {self.name}"
 
     def gap(self, difference: float) -> str:
-        return points(difference) if self.is_share else self.number(abs(difference))
+        return points(difference)
+
+    def gained(self, difference: float) -> str:
+        return f"{'lost' if difference < 0 else 'added'} {self.gap(difference)}"
 
     def signed(self, difference: Difference) -> str:
-        """Such as "+2.5 (-1.0 to +6.0)", in points for a share."""
-        style, scale = ("+.1f", 100) if self.is_share else ("+.3g", 1)
-        value, low, high = (scale * each for each in (difference.difference, *difference.interval))
-        return f"{value:{style}} ({low:{style}} to {high:{style}})"
+        """Such as "+2.5 (-1.0 to +6.0)", in points."""
+        ends = (100 * each for each in difference.interval)
+        return "{:+.1f} ({:+.1f} to {:+.1f})".format(100 * difference.difference, *ends)
 
     def change(self, difference: Difference) -> str:
         """Such as "2.5 points worse", or "no clear difference"."""
         if difference.verdict == "unclear":
             return "no clear difference"
         return f"{self.gap(difference.difference)} {difference.verdict}"
+
+
+class ErrorMetric(Metric):
+    """An error in the labels' own unit, where lower is better."""
+
+    best = 0.0
+    remark = " (lower is better)"
+
+    def tolerance(self, score: Score, *, points: float, relative: float) -> float:
+        return relative * self.of(score).value
+
+    def number(self, value: float) -> str:
+        return amount(value)
+
+    def span(self, score: Score) -> str:
+        return " to ".join(map(amount, self.of(score).interval))
+
+    def claim(self, score: Score) -> str:
+        return f"has a {self.name} of {self.text(score)}"
+
+    def gap(self, difference: float) -> str:
+        return amount(abs(difference))
+
+    def gained(self, difference: float) -> str:
+        return f"{'raised' if difference < 0 else 'cut'} the error by {self.gap(difference)}"
+
+    def signed(self, difference: Difference) -> str:
+        return "{:+.3g} ({:+.3g} to {:+.3g})".format(difference.difference, *difference.interval)

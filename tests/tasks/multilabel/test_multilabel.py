@@ -5,10 +5,12 @@ from sklearn.metrics import average_precision_score, f1_score
 from task_sets import CORNERS, tagged, write_table
 
 import pixelproof
+from pixelproof.data import Notation
 from pixelproof.options import Options
 from pixelproof.splits.parts import split_by_group
-from pixelproof.tasks.base import Predicted
+from pixelproof.tasks import learning_for
 from pixelproof.tasks.multilabel.task import Multilabel
+from pixelproof.tasks.table import ScoredTable
 
 
 def test_each_label_is_calibrated_and_the_metrics_are_those_of_scikit_learn():
@@ -17,10 +19,8 @@ def test_each_label_is_calibrated_and_the_metrics_are_those_of_scikit_learn():
     targets = rng.random((4000, 3)) < (chances := 1 / (1 + np.exp(-logits)))
     task, distorted = Multilabel(("a", "b", "c")), (logits * [0.3, 1, 3] + [2, 0, -1]).astype("f4")
 
-    decoded = task.calibrate(distorted, targets, groups, Options())(distorted)
-    score = task.score(
-        Predicted(paths=(), targets=targets, groups=groups, decoded=decoded), in_full=True
-    )
+    decoded = learning_for(task).calibrate(distorted, targets, groups, Options())(distorted)
+    score = task.score(ScoredTable(truth=targets, groups=groups, answers=decoded), in_full=True)
 
     assert np.abs(decoded["probabilities"] - chances).mean(axis=0).max() < 0.02
     expected = average_precision_score(targets, decoded["probabilities"])
@@ -35,7 +35,8 @@ def test_rare_labels_lie_on_both_sides_of_the_split(seed):
     labels = [rng.choice(["a", "b", "a;b", ""]) for _ in range(200)]
     for number, row in enumerate(rng.permutation(200)[:15]):
         labels[row] += f";rare{number % 5}"
-    task = Multilabel.from_labels(labels, Options())
+    labels = [*map(Notation("tags").parse, labels)]
+    task = Multilabel.from_labels(labels, Options(), Notation("tags"))
     targets = task.encode(labels)
 
     test = split_by_group(task.strata(targets), np.arange(200), [*map(str, rng.random(200))])

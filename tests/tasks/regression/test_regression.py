@@ -4,13 +4,14 @@ from sklearn.metrics import mean_absolute_error, r2_score
 from task_sets import gauge, readings, write_table
 
 import pixelproof
+from pixelproof.data import Notation
 from pixelproof.options import Options
-from pixelproof.tasks.base import Predicted
 from pixelproof.tasks.regression.task import Regression
+from pixelproof.tasks.table import ScoredTable
 
 
 def task_of(labels):
-    return Regression.from_labels(labels, Options())
+    return Regression.from_labels(labels, Options(), Notation("number"))
 
 
 def test_the_metrics_are_those_of_scikit_learn():
@@ -18,7 +19,7 @@ def test_the_metrics_are_those_of_scikit_learn():
     truth = rng.normal(size=80)
     value = truth + rng.normal(0.2, 0.5, 80)
     decoded = {"value": value, "low": value - 1, "high": value + 1}
-    predicted = Predicted(paths=(), targets=truth, groups=np.arange(80) // 2, decoded=decoded)
+    predicted = ScoredTable(truth=truth, groups=np.arange(80) // 2, answers=decoded)
 
     metrics = task_of(truth).score(predicted, in_full=True).metrics
 

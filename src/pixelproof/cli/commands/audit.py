@@ -61,7 +61,7 @@ def evaluate(
     if output is Format.JSON:
         show_json(evaluation.to_json())
     else:
-        header, rows = evaluation.breakdown.table()
+        header, rows = evaluation.breakdown.rows()
         show_table(header, rows, align="l".ljust(len(header), "r"))
         say()
         show_findings(evaluation.findings)

@@ -15,7 +15,7 @@ from pixelproof.cli.output import complain, note, show_table
 from pixelproof.options import Options
 
 if TYPE_CHECKING:
-    from pixelproof.tasks.base import Prediction
+    from pixelproof.tasks.result import Prediction
 
 commands = typer.Typer()
 

@@ -20,8 +20,6 @@ from pixelproof.run import folder as names
 from pixelproof.run.corrections import Correction, read_corrections, redact_path, write_corrections
 from pixelproof.run.image_table import ImageRow
 from pixelproof.run.saved import Run
-from pixelproof.splits.linkage import numbered
-from pixelproof.tasks.base import Predicted
 
 _deciding = threading.Lock()
 
@@ -71,13 +69,7 @@ class Review:
         task, rows = self.run.record.task, [r for r in self.run.training_images if r.predicted]
         if not rows:
             return []
-        predicted = Predicted(
-            paths=[row.path for row in rows],
-            targets=task.encode([task.notation.parse(row.label) for row in rows]),
-            groups=numbered([row.group for row in rows]),
-            decoded=task.from_columns([row.columns for row in rows]),
-        )
-        wrong = [rows[each.row] for each in task.disagreements(predicted)]
+        wrong = [rows[each.row] for each in task.disagreements(self.run.table(rows))]
         return sorted(wrong, key=lambda row: -(row.probability or 0))
 
     @cached_property

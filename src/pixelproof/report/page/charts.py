@@ -22,7 +22,7 @@ def learning_chart(curve: Sequence[CurvePoint], metric: Metric) -> Chart:
         for each, estimate in zip(curve, estimates, strict=True)
     ]
     low, high = min(each.low for each in estimates), max(each.high for each in estimates)
-    upward = share_axis(metric.title, low) if metric.is_share else value_axis(metric.title, 0, high)
+    upward = share_axis(metric.title, low) if metric.best else value_axis(metric.title, 0, high)
     return Chart(count_axis("Groups learned from", curve[-1].groups), upward, {"": points})
 
 

@@ -11,10 +11,8 @@ from pixelproof.data import DecodeOptions, ImageSource
 from pixelproof.nets.count import Summary
 from pixelproof.run.audit import Leak, LeftOut
 from pixelproof.run.corrections import Correction
-from pixelproof.stats.estimates import Floats
-from pixelproof.tasks.base import Disagreement
-
-_EXPLAINS_LITTLE = 0.25  # of the lead
+from pixelproof.tasks.learning import MistakeMap
+from pixelproof.tasks.table import Disagreement
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,14 +20,7 @@ class Mistake:
     path: str
     answer: Disagreement
     neighbours: Sequence[str] = ()
-    lead: float = 0  # of the wrong answer over the label, in calibrated outputs
-    regions: Floats | None = None  # (h, w): what each region added to that lead
-
-    @property
-    def explained(self) -> float | None:
-        """The share of the lead that the map accounts for; None if that is little."""
-        total = 0 if self.regions is None else float(self.regions.sum())
-        return min(total / self.lead, 1) if total > _EXPLAINS_LITTLE * self.lead > 0 else None
+    map: MistakeMap | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

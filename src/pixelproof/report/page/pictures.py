@@ -63,14 +63,10 @@ def album(
     return pictures
 
 
-def signed_map(values: NDArray[np.floating], full: float = 0) -> str:
-    """(h, w) as orange above zero and blue below, fading to clear at zero.
-
-    The largest value is drawn at full strength, unless it is below `full`.
-    """
-    strength = np.abs(values) / (max(np.abs(values).max(), full) or 1)
+def signed_map(values: NDArray[np.floating]) -> str:
+    """(h, w) from -1 to 1, as orange above zero and blue below, fading to clear at zero."""
     colours = np.where(values[..., np.newaxis] > 0, _POSITIVE, _NEGATIVE)
-    layers = np.dstack([colours, 255 * _MOST_OPAQUE * strength])
+    layers = np.dstack([colours, 255 * _MOST_OPAQUE * np.abs(values)])
     return _lossless(Image.fromarray(layers.astype(np.uint8)))
 
 

@@ -15,7 +15,7 @@ from pixelproof.run.corrections import HEADER, redact_path
 from pixelproof.run.evaluation import Evaluation
 from pixelproof.run.evidence import Evidence
 from pixelproof.run.findings import find
-from pixelproof.tasks import TASKS
+from pixelproof.tasks import LEARNING, TASKS
 from pixelproof.tasks.page import TaskPage
 
 _PICTURE_BYTES = 5_500_000
@@ -34,6 +34,7 @@ def run_page(evidence: Evidence, task_page: TaskPage, exhibits: Exhibits) -> str
         metric=evidence.metric.leading(evidence.headline),
         evidence=evidence,
         chosen=evidence.model,
+        has_networks="cnn" in LEARNING[type(evidence.task)].models.builders,
         overall=evidence.model.final,
     )
 
@@ -61,6 +62,7 @@ def evaluation_page(evaluation: Evaluation, task_page: TaskPage, exhibits: Exhib
         findings=evaluation.findings,
         metric=evaluation.metric,
         evaluation=evaluation,
+        mistaken=TASKS[evaluation.task].mistaken,
         overall=evaluation.score,
     )
 

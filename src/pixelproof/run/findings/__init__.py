@@ -32,4 +32,5 @@ _LAST = (gains.suspects, usage.failed_checks, usage.limits, usage.other_light, u
 
 def find(evidence: Evidence) -> list[Finding]:
     first, last = ([rule(evidence) for rule in rules] for rules in (_FIRST, _LAST))
-    return ranked([*first, *evidence.result.findings(), *last])
+    own = [each for each in evidence.result.findings() if each]
+    return ranked([*first, *own, *last, *own])  # the task's own replace general ones of their key

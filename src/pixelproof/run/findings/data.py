@@ -4,8 +4,6 @@ from pixelproof.findings import Advice, Finding, Level
 from pixelproof.run.evidence import Evidence
 from pixelproof.stats.wording import counted, listed, percent, quoted
 
-_NOTABLE_GAP = 0.02  # of a share
-_NOTABLE_ERROR_GAP = 0.1  # of an error, against the error itself
 _NOTABLE_LOSS = 0.02  # of the files
 
 
@@ -173,8 +171,7 @@ def coarse_factors(evidence: Evidence) -> Finding | None:
 
 
 def _notable_gap(evidence: Evidence) -> float:
-    metric, usual = evidence.metric, evidence.model.validation
-    return _NOTABLE_GAP if metric.is_share else _NOTABLE_ERROR_GAP * metric.of(usual).value
+    return evidence.metric.tolerance(evidence.model.validation, points=2, relative=0.1)
 
 
 def corrections(evidence: Evidence) -> Finding | None:

@@ -7,14 +7,11 @@ from pixelproof.run.evidence import Evidence
 from pixelproof.stats.wording import counted, listed
 
 _CONFIDENT = 0.8  # the probability from which a disagreement with a label is worth a look
-_GOOD = 0.95
 _NEXT_PRESET = {"fast": "balanced", "balanced": "best"}
 _PRESET_ADDS = {
     "balanced": "That preset tries stronger models, which look at each patch of the image.",
     "best": "That preset searches further, with larger backbones, more pixels or a network.",
 }
-_GAIN_THAT_MATTERS = 0.015  # of a share
-_ERROR_GAIN_THAT_MATTERS = 0.05  # of an error, against the error itself
 
 
 def stress(evidence: Evidence) -> Finding | None:
@@ -45,7 +42,8 @@ def stress(evidence: Evidence) -> Finding | None:
 
 def stronger_model(evidence: Evidence) -> Finding | None:
     metric, reached, settings = evidence.metric, evidence.model.validation, evidence.settings
-    if not metric.is_measured(reached) or (metric.is_share and metric.of(reached).value >= _GOOD):
+    room = metric.shortfall(metric.of(reached).value)
+    if not metric.is_measured(reached) or room <= metric.tolerance(reached, points=5, relative=0):
         return None
     # A run that named its models has not tried those of its own preset.
     preset = settings.preset if settings.models else _NEXT_PRESET.get(settings.preset)
@@ -80,12 +78,8 @@ def more_images(evidence: Evidence) -> Finding:
     if not (gain := curve[-1].gain if curve else None):
         explanation = "Some label has too few groups to learn from fewer."
     else:
-        estimate, gap = metric.of(curve[-1].score), metric.gap(gain.difference)
-        small = _GAIN_THAT_MATTERS if metric.is_share else _ERROR_GAIN_THAT_MATTERS * estimate.value
-        verbs = (
-            ("added", "lost") if metric.is_share else ("cut the error by", "raised the error by")
-        )
-        explanation = f"The last doubling {verbs[gain.difference < 0]} {gap}."
+        small = metric.tolerance(curve[-1].score, points=1.5, relative=0.05)
+        explanation = f"The last doubling {metric.gained(gain.difference)}."
         if gain.verdict == "better":
             level, statement = Level.GAIN, "More images would probably help."
             reason = f"{explanation} Prefer new objects to more shots of the same ones."
@@ -106,11 +100,11 @@ def more_images(evidence: Evidence) -> Finding:
 
 
 def suspects(evidence: Evidence) -> Finding | None:
-    if not (count := sum((each.probability or 0) >= _CONFIDENT for each in evidence.suspects)):
+    if all(each.probability and each.probability < _CONFIDENT for each in evidence.suspects):
         return None
     advice = Advice(
-        f"Check {counted(count, 'label')}",
-        f"The model gives another answer at least {_CONFIDENT:.0%}, and either could be wrong. "
-        "Keep, relabel or drop each image below, and train again.",
+        f"Check {counted(len(evidence.suspects), 'suspect label')}",
+        "A model that had not seen these images clearly disagrees with their labels, and either "
+        "could be wrong. Keep, relabel or drop each image below, and train again.",
     )
     return Finding(key="suspects", level=Level.GAIN, section="labels", advice=advice)

@@ -1,19 +1,19 @@
 """The score, and how it stands against the other models and against validation."""
 
+from functools import partial
+
 from pixelproof.findings import Advice, Finding, Level
 from pixelproof.models.baselines import DUMMY
 from pixelproof.run.evidence import Comparison, Evidence
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.stats.wording import counted
 
-_WIDE = 0.08  # of a share's interval
-_WIDE_ERROR = 0.25  # of an error's interval, against the error itself
 _FEW_GROUPS = 10  # for each stratum
 
 
 def headline(model: str, metric: Metric, score: Score, image: str, *, grouped: bool = True) -> str:
     metric, images = metric.leading(score), counted(score.images, image)
-    images += f" in {counted(score.groups, 'independent group')}" if grouped else ""
+    images += f" in {counted(score.groups, 'group')}" if grouped else ""
     wrong = "" if score.errors is None else f", and gets {score.errors:,} wrong"
     if not metric.is_measured(score):
         return f"The {metric.name} of {model} cannot be measured on {images}{wrong}."
@@ -22,9 +22,7 @@ def headline(model: str, metric: Metric, score: Score, image: str, *, grouped: b
             f"The {metric.name} of {model} could be anywhere from {metric.span(score)} (95% "
             f"interval): it is scored on only {images}{wrong}."
         )
-    figure, name = metric.text(score), metric.name
-    scores = f"scores {figure} {name}" if metric.is_share else f"has a {name} of {figure}"
-    return f"{model} {scores} (95% interval {metric.span(score)}) on {images}{wrong}."
+    return f"{model} {metric.claim(score)} (95% interval {metric.span(score)}) on {images}{wrong}."
 
 
 def verdict(evidence: Evidence) -> Finding:
@@ -41,7 +39,9 @@ def beside_nested(evidence: Evidence) -> Finding | None:
     if not evidence.nested or not (test := evidence.model.test):
         return None
     metric, images = evidence.metric.leading(test), counted(test.images, evidence.data.noun)
-    figure = metric.text(test) + f" {metric.name}" * (metric != evidence.metric)
+    figure = (
+        metric.text(test) if metric == evidence.metric else f"{metric.text(test)} {metric.name}"
+    )
     outcome = f"gives {figure}, from {metric.span(test)}"
     return Finding(
         key="test part",
@@ -74,43 +74,34 @@ def no_test(evidence: Evidence) -> Finding | None:
 
 
 def against_dummy(evidence: Evidence) -> Finding:
+    """One verdict, from the paired difference on the images of the headline."""
     leads = {name: m.chosen_ahead_by for name, m in evidence.models.items() if m.chosen_ahead_by}
-    lead, chance = leads.pop(DUMMY), evidence.metric.text(evidence.models[DUMMY].final)
-    baseline = f"{DUMMY}, which always gives one answer" + f" ({chance})" * (chance != "-")
-    level, explanation, doubted = Level.DOUBT, "", True
-    if lead.final.verdict == "better" or _nested_beats_dummy(evidence):
-        level, statement, doubted = Level.VERDICT, f"It beats {baseline}.", False
-        explanation = _against_next_best(evidence.metric, leads)
-    elif lead.validation.verdict == "better":
-        statement = (
-            f"It beats {baseline}, on validation; the test part alone shows no clear difference."
-        )
-        # A test that agrees with validation is only too small to confirm it.
-        doubted = lead.final.difference < lead.validation.interval[0]
-    else:
-        statement = f"There is no clear difference from {baseline}."
-        explanation = "As nothing was shown to beat it, the best real model was saved all the same."
+    metric, lead, chance = evidence.metric, leads.pop(DUMMY), evidence.models[DUMMY].headline
+    baseline = f"{DUMMY}, which always gives one answer ({metric.text(chance)})"
+    where = " on the test part" if evidence.nested and not lead.nested else ""
+    doubt = partial(Finding, key="baseline", level=Level.DOUBT, section="models")
     advice = Advice(
         "Do not rely on this model yet",
         "It did not clearly beat always giving one answer. Check that you can tell the labels by "
         "eye and collect more images; if the sign is small, crop to it or raise `--size`.",
     )
-    return Finding(
-        key="baseline",
-        level=level,
-        section="models",
-        statement=statement,
-        explanation=explanation,
-        advice=advice if doubted else None,
-    )
-
-
-def _nested_beats_dummy(evidence: Evidence) -> bool:
-    if evidence.nested is None:
-        return False
-    metric = evidence.metric
-    by_chance = metric.shortfall(metric.of(evidence.models[DUMMY].validation).value)
-    return max(map(metric.shortfall, metric.of(evidence.nested).interval)) < by_chance
+    if not metric.is_measured(chance):
+        return doubt(statement=f"These images cannot tell it from {DUMMY}, which ignores them.")
+    if lead.final.verdict == "better":
+        rivals = {name: e for name, e in leads.items() if bool(e.nested) == bool(lead.nested)}
+        return Finding(
+            key="baseline",
+            level=Level.VERDICT,
+            section="models",
+            statement=f"It beats {baseline}{where}.",
+            explanation=_against_next_best(metric, rivals),
+        )
+    statement = f"There is no clear difference from {baseline}{where}."
+    if lead.validation.verdict == "better" and lead.final.difference >= lead.validation.interval[0]:
+        explanation = "Validation showed a gain of the same size, so more images may confirm it."
+        return doubt(statement=statement, explanation=explanation)
+    explanation = "The best real model was saved all the same."
+    return doubt(statement=statement, explanation=explanation, advice=advice)
 
 
 def _against_next_best(metric: Metric, leads: dict[str, Comparison]) -> str:
@@ -163,9 +154,8 @@ def wide_interval(evidence: Evidence) -> Finding | None:
     test, strata = evidence.headline, len(evidence.task.stratum_names)
     if not evidence.model.test or not (metric := evidence.metric).is_measured(test):
         return None
-    estimate = metric.of(test)
-    limit = _WIDE if metric.is_share else _WIDE_ERROR * estimate.value
-    if estimate.width < limit and test.groups >= _FEW_GROUPS * strata:
+    is_narrow = metric.of(test).width < metric.tolerance(test, points=8, relative=0.25)
+    if is_narrow and test.groups >= _FEW_GROUPS * strata:
         return None
     advice = Advice(
         "Test on more images",

@@ -42,9 +42,7 @@ def other_light(evidence: Evidence) -> Finding:
     return Finding(key="other light", level=Level.CONTEXT, section="trust", advice=advice)
 
 
-def unknown(evidence: Evidence) -> Finding | None:
-    if not evidence.task.marks_unknown:
-        return None
+def unknown(evidence: Evidence) -> Finding:
     advice = Advice(
         "Look at any image marked unknown",
         "`pixelproof predict` marks an image that resembles none of the training images, and its "

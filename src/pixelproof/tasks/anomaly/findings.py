@@ -2,19 +2,20 @@
 
 import math
 
-from pixelproof.findings import Advice, Finding, Level
+from pixelproof.findings import Advice, Finding, Level, withdrawn
 from pixelproof.stats.wording import counted, percent, span
-from pixelproof.tasks.anomaly.metrics import Alarms, Detection
+from pixelproof.tasks.anomaly.metrics import Alarms, AlarmTable
 
 _SLIPS = 2  # false alarms that prove nothing, however few the images are
 _WEAK = 0.8  # recall
 
 
-def of_run(validation: Detection, test: Detection | None, asked: float) -> list[Finding | None]:
+def of_run(validation: AlarmTable, test: AlarmTable | None, asked: float) -> list[Finding | None]:
     final = test or validation
     return [
         *of_images(final, asked, "test" if test else "validation"),
         None if final.kinds else _untested(bool(validation.kinds)),
+        None if final.good else _no_good_images(),
         _few_good(validation.good, asked) if validation.good else None,
         _weakest_kind(validation),
         None if validation.kinds else _no_learning_curve(),
@@ -22,11 +23,12 @@ def of_run(validation: Detection, test: Detection | None, asked: float) -> list[
     ]
 
 
-def of_images(detection: Detection, asked: float, part: str) -> list[Finding | None]:
-    return [_alarms(detection, asked, part), _localisation(detection)]
+def of_images(detection: AlarmTable, asked: float, part: str) -> list[Finding | None]:
+    # A strange image is what it looks for, so none is marked as unknown.
+    return [_alarms(detection, asked, part), _localisation(detection), withdrawn("unknown")]
 
 
-def _alarms(detection: Detection, asked: float, part: str) -> Finding:
+def _alarms(detection: AlarmTable, asked: float, part: str) -> Finding:
     good, kinds, counts = detection.good, detection.kinds.values(), []
     if kinds:
         caught, defects = sum(each.flagged for each in kinds), sum(each.images for each in kinds)
@@ -69,6 +71,21 @@ def _untested(in_validation: bool) -> Finding:
     )
 
 
+def _no_good_images() -> Finding:
+    return Finding(
+        key="baseline",
+        level=Level.DOUBT,
+        section="detection",
+        statement="The test part has no good images, so it cannot show that the model tells "
+        "defects from good parts.",
+        advice=Advice(
+            "Test it on good images too",
+            "A model that flags everything would pass this test. Put some good images in the "
+            "test part, and train again.",
+        ),
+    )
+
+
 def _few_good(good: Alarms, asked: float) -> Finding | None:
     if good.groups >= (needed := math.ceil(1 / asked - 1 - 1e-9)):
         return None
@@ -85,7 +102,7 @@ def _few_good(good: Alarms, asked: float) -> Finding | None:
     )
 
 
-def _weakest_kind(validation: Detection) -> Finding | None:
+def _weakest_kind(validation: AlarmTable) -> Finding | None:
     kinds = validation.kinds
     name = min(kinds, key=lambda each: kinds[each].rate.value, default=None)
     if name is None or kinds[name].rate.value >= _WEAK:
@@ -104,7 +121,7 @@ def _weakest_kind(validation: Detection) -> Finding | None:
     )
 
 
-def _localisation(detection: Detection) -> Finding | None:
+def _localisation(detection: AlarmTable) -> Finding | None:
     if not (score := detection.localisation):
         return None
     return Finding(

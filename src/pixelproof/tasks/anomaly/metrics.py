@@ -1,4 +1,4 @@
-"""A detector's metrics. The targets are the labels as text, so that new kinds can be scored."""
+"""A detector's metrics."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 
 from pixelproof.data import natural_key
-from pixelproof.stats.estimates import Difference, Estimate, paired_proportions, proportion
+from pixelproof.stats.estimates import Difference, Estimate
 from pixelproof.stats.ids import Mask
-from pixelproof.stats.ranking import Ranking, Sampling, mean
+from pixelproof.stats.ranking import Ranking
+from pixelproof.stats.sampling import Sampling, mean, proportion
 from pixelproof.stats.scores import Metric, Score
-from pixelproof.tasks.base import Predicted
+from pixelproof.tasks.table import ScoredTable
 
 _SENSITIVITY = Metric(
     key="sensitivity", name="sensitivity", meaning="of {} were flagged. None of them is good."
@@ -29,15 +30,15 @@ AUROC = Metric(
 )
 
 
-def ranking(predicted: Predicted, defective: Mask) -> Ranking | None:
+def ranking(table: ScoredTable, defective: Mask) -> Ranking | None:
     both = defective.any() and not defective.all()
-    return Ranking(defective, predicted.decoded["score"]) if both else None
+    return Ranking(defective, table.answers["score"]) if both else None
 
 
-def score(predicted: Predicted, good: str) -> Score:
-    defective, groups = predicted.targets != good, predicted.groups
-    right, metrics = predicted.decoded["anomaly"] == defective, {}
-    if ranked := ranking(predicted, defective):
+def score(table: ScoredTable, good: str) -> Score:
+    defective, groups = table.truth != good, table.groups
+    right, metrics = table.answers["anomaly"] == defective, {}
+    if ranked := ranking(table, defective):
         sampling = Sampling(groups, defective.astype(np.intp))
         metrics[AUROC.key] = sampling.estimate(ranked.auroc())
     for metric, rows in ((_SENSITIVITY, defective), (_SPECIFICITY, ~defective)):
@@ -46,15 +47,16 @@ def score(predicted: Predicted, good: str) -> Score:
     return Score(len(right), len(np.unique(groups)), metrics, errors=int((~right).sum()))
 
 
-def paired_difference(first: Predicted, second: Predicted, good: str) -> Difference:
+def paired_difference(first: ScoredTable, second: ScoredTable, good: str) -> Difference:
     """In AUROC or, where the images cannot give that, in the metric that stands in for it."""
-    defective = first.targets != good
+    defective = first.truth != good
     ours, theirs = ranking(first, defective), ranking(second, defective)
-    if not ours or not theirs:
-        right = (each.decoded["anomaly"] == defective for each in (first, second))
-        return paired_proportions(next(right), next(right), first.groups, defective.astype(np.intp))
     sampling = Sampling(first.groups, defective.astype(np.intp))
-    return sampling.difference(ours.auroc(), theirs.auroc(), unit=0.15)
+    if ours and theirs:
+        return sampling.difference(ours.auroc(), theirs.auroc(), unit=0.15)
+    return sampling.paired_proportions(
+        first.answers["anomaly"] == defective, second.answers["anomaly"] == defective
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +71,7 @@ class Alarms:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Detection:
+class AlarmTable:
     """How a detector did on one set of images."""
 
     good: Alarms | None
@@ -77,18 +79,19 @@ class Detection:
     localisation: Score | None  # on the defective images that came with a mask
 
     @classmethod
-    def of(cls, predicted: Predicted, good: str) -> Self:
-        labels = sorted(set(predicted.targets.tolist()), key=natural_key)
-        kinds = {label: _alarms(predicted, label, good) for label in labels}
-        return cls(good=kinds.pop(good, None), kinds=kinds, localisation=_localisation(predicted))
+    def of(cls, table: ScoredTable, good: str) -> Self:
+        labels = sorted(set(table.truth.tolist()), key=natural_key)
+        kinds = {label: _alarms(table, label, good) for label in labels}
+        return cls(good=kinds.pop(good, None), kinds=kinds, localisation=_localisation(table))
 
 
-def _alarms(predicted: Predicted, label: str, good: str) -> Alarms:
-    rows, auroc = predicted.targets == label, None
-    flagged, groups = predicted.decoded["anomaly"][rows], predicted.groups[rows]
-    if not rows[pair := rows | (predicted.targets == good)].all():
-        statistic = Ranking(rows[pair], predicted.decoded["score"][pair]).auroc()
-        auroc = Sampling(predicted.groups[pair], rows[pair].astype(np.intp)).estimate(statistic)
+def _alarms(table: ScoredTable, label: str, good: str) -> Alarms:
+    rows, auroc = table.truth == label, None
+    flagged, groups = table.answers["anomaly"][rows], table.groups[rows]
+    pair = rows | (table.truth == good)
+    if not rows[pair].all():
+        statistic = Ranking(rows[pair], table.answers["score"][pair]).auroc()
+        auroc = Sampling(table.groups[pair], rows[pair].astype(np.intp)).estimate(statistic)
     return Alarms(
         images=len(flagged),
         groups=len(np.unique(groups)),
@@ -98,21 +101,15 @@ def _alarms(predicted: Predicted, label: str, good: str) -> Alarms:
     )
 
 
-def _localisation(predicted: Predicted) -> Score | None:
+def _localisation(table: ScoredTable) -> Score | None:
     """Each image counts once, however large its defect is."""
-    found = {
-        each.row: (
-            Ranking(each.mask.ravel(), each.heat.ravel()).auroc().value,
-            each.mask.ravel()[each.heat.argmax()],
-        )
-        for each in predicted.outlined()
-        if each.mask.any() and not each.mask.all()
-    }
-    if not found:
+    aurocs = table.answers.get("pixel_auroc", np.full(len(table), np.nan))
+    rows = ~np.isnan(aurocs)
+    if not rows.any():
         return None
-    groups, (aurocs, hits) = predicted.groups[list(found)], np.array(list(found.values())).T
+    groups = table.groups[rows]
     metrics = {
-        "pixel_auroc": Sampling(groups).estimate(mean(aurocs)),
-        "peak_in_mask": proportion(hits > 0, groups),
+        "pixel_auroc": Sampling(groups).estimate(mean(aurocs[rows])),
+        "peak_in_mask": proportion(table.answers["peak_in_mask"][rows], groups),
     }
-    return Score(len(found), len(np.unique(groups)), metrics)
+    return Score(len(groups), len(np.unique(groups)), metrics)

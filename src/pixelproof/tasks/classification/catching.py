@@ -8,6 +8,7 @@ import numpy as np
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.wording import counted
+from pixelproof.tasks.table import ScoredTable
 
 _RISK = 0.05  # that the recall on new images lies below the one that we state
 
@@ -41,6 +42,11 @@ class Threshold:
     label: str
     share: float  # the recall that was asked for
     threshold: float  # the probability from which an image is flagged
+
+    def tally(self, table: ScoredTable, classes: tuple[str, ...]) -> Tally:
+        wanted = classes.index(self.label)
+        flagged = table.answers["probabilities"][:, wanted] >= self.threshold
+        return Tally.of(table.truth == wanted, flagged)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,5 +102,5 @@ def _prediction_bound(wanted: Floats, others: Floats, share: float, examples: in
 
     # A handful can agree by luck, so they are taken to vary at least as much as the others.
     spread = max((each.std(ddof=1) for each in (wanted, others) if len(each) > 1), default=0)
-    reach = stdtrit(max(examples - 1, 1), min(share, 0.99)) * math.sqrt(1 + 1 / examples)
-    return float(wanted.mean() - reach * spread)
+    deviations = stdtrit(max(examples - 1, 1), min(share, 0.99)) * math.sqrt(1 + 1 / examples)
+    return float(wanted.mean() - deviations * spread)

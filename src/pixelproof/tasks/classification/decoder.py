@@ -8,16 +8,17 @@ import numpy as np
 
 from pixelproof.models.base import Outputs
 from pixelproof.stats.estimates import Floats
-from pixelproof.tasks.base import Decoded
 from pixelproof.tasks.classification.calibration import softmax
 from pixelproof.tasks.classification.catching import Threshold
+from pixelproof.tasks.learning import Decoder, MistakeMap
+from pixelproof.tasks.table import Answers
 
 if TYPE_CHECKING:
     from pixelproof.features.graphs import GraphBuilder, TensorType
 
 
 @dataclass(frozen=True, kw_only=True)
-class TemperatureScaling:
+class TemperatureScaling(Decoder):
     classes: tuple[str, ...]
     temperature: float
     catch: Threshold | None = None
@@ -27,7 +28,7 @@ class TemperatureScaling:
         catch = self.catch and (self.catch.label, self.catch.threshold)
         return {"classes": self.classes, "catch": catch}
 
-    def __call__(self, outputs: Outputs) -> Decoded:
+    def __call__(self, outputs: Outputs) -> Answers:
         return {"probabilities": softmax(np.divide(outputs, self.temperature, dtype=np.float32))}
 
     def extend(self, graph: "GraphBuilder") -> Mapping[str, "TensorType"]:
@@ -35,8 +36,8 @@ class TemperatureScaling:
         graph.add("Softmax", scaled, axis=1, name="probabilities")
         return {"probabilities": (np.float32, ["N", len(self.classes)])}
 
-    def contrast(self, outputs: Outputs, target: Any) -> Floats:
-        weights = np.zeros_like(outputs)
-        weights[outputs.argmax()] += 1 / self.temperature
-        weights[target] -= 1 / self.temperature
-        return weights
+    def mistake_map(self, regions: Floats, outputs: Outputs, truth: Any) -> MistakeMap:
+        contrast = np.zeros_like(outputs)
+        contrast[outputs.argmax()] += 1
+        contrast[truth] -= 1
+        return MistakeMap.of(regions, outputs, contrast)

@@ -4,73 +4,46 @@ Advice rests on validation alone, so that following it does not tune a model to 
 """
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from pixelproof.findings import Advice, Finding, Level
 from pixelproof.stats.wording import counted, listed, percent, points, quoted
+from pixelproof.tasks import per_class
 from pixelproof.tasks.classification.catching import (
     Catch,
-    Tally,
     examples_needed,
     supported_recall,
 )
-from pixelproof.tasks.classification.records import Calibration, ClassPart, ClassRecord
+from pixelproof.tasks.classification.records import Calibration, ConfusionRecord
+from pixelproof.tasks.per_class import FEW_TRAINING_GROUPS, GOOD, ClassRecord
 
 _FEW_TEST_GROUPS = 10
-_FEW_TRAINING_GROUPS = 30
 _HANDFUL = 20  # training groups
 _DOMINANT = 4  # times as many images as all the other classes have
-_GOOD_RECALL = 0.9
-_WEAKER = 0.1  # than the mean recall
 _CONFUSED = 0.2  # of each of two classes' images
 _FEWEST_CONFUSED = 3  # images each way; among many small classes, fewer happen by chance
 
 
 def of_run(
-    classes: Sequence[ClassRecord], calibration: Calibration, catch: Catch | None
+    classes: Sequence[ConfusionRecord], calibration: Calibration, catch: Catch | None
 ) -> list[Finding | None]:
     return [
-        _untested(classes),
+        per_class.untested(classes, "classes"),
         _catch(catch, classes) if catch else None,
         _rare_beside_common(classes),
         _classes_to_collect(classes),
         _confused_pair(classes),
-        _weakest_class(classes),
+        per_class.weakest(
+            classes,
+            lambda part: part.recall,
+            lambda part: f"{part.found:,} of {part.images:,} found",
+            noun="class",
+            section="classes",
+        ),
         _thinly_tested(classes),
         _calibration(calibration),
         _abstention(calibration),
     ]
-
-
-def of_evaluation(classes: Mapping[str, ClassPart], catch: Tally | None) -> list[Finding | None]:
-    absent = sum(not part.images for part in classes.values())
-    statements = {
-        "absent classes": absent and f"These images lack {counted(absent, 'class')} of the run.",
-        "catch": catch and f"The flag {catch}.",
-    }
-    return [
-        Finding(key=key, level=Level.DOUBT, section="classes", statement=text)
-        for key, text in statements.items()
-        if text
-    ]
-
-
-def _untested(classes: Sequence[ClassRecord]) -> Finding | None:
-    if not (names := [each.name for each in classes if not each.test_images]):
-        return None
-    verb = "is" if len(names) == 1 else "are"
-    return Finding(
-        key="untested classes",
-        level=Level.DOUBT,
-        section="classes",
-        statement=f"No test score can show how well {quoted(names)} {verb} recognised.",
-        explanation="The test part has no such image.",
-        advice=Advice(
-            f"Collect separate examples of {quoted(names, most=2)}",
-            "Photograph at least five different objects, scenes or days. If the data brings its "
-            "own test part, put some of them there.",
-        ),
-    )
 
 
 def _catch(catch: Catch, classes: Sequence[ClassRecord]) -> Finding:
@@ -128,12 +101,10 @@ def _rare_beside_common(classes: Sequence[ClassRecord]) -> Finding | None:
     )
 
 
-def _classes_to_collect(classes: Sequence[ClassRecord]) -> Finding | None:
+def _classes_to_collect(classes: Sequence[ConfusionRecord]) -> Finding | None:
     """Replaces the general verdict on the learning curve, whose mean can hide a class."""
     ranked = sorted(classes, key=lambda each: (each.validation.recall, each.train_groups))
-    unsettled = [
-        each for each in ranked if (each.validation.recall_interval or (0, 1))[0] < _GOOD_RECALL
-    ]
+    unsettled = [each for each in ranked if (each.validation.recall_interval or (0, 1))[0] < GOOD]
     gains = {each.name: each.doubling_gain for each in unsettled}
     rising = {name: gain for name, gain in gains.items() if gain and gain.verdict == "better"}
     scarce = [each for each in unsettled if _is_scarce(each)]
@@ -163,10 +134,10 @@ def _classes_to_collect(classes: Sequence[ClassRecord]) -> Finding | None:
 def _is_scarce(record: ClassRecord) -> bool:
     """A class that is always found needs fewer examples than one that is missed."""
     is_found = record.validation.recall == 1
-    return record.train_groups < _FEW_TRAINING_GROUPS / (2 if is_found else 1)
+    return record.train_groups < FEW_TRAINING_GROUPS / (2 if is_found else 1)
 
 
-def _confused_pair(classes: Sequence[ClassRecord]) -> Finding | None:
+def _confused_pair(classes: Sequence[ConfusionRecord]) -> Finding | None:
     shares = {
         (each.name, other): count / each.validation.images
         for each in classes
@@ -188,27 +159,6 @@ def _confused_pair(classes: Sequence[ClassRecord]) -> Finding | None:
             f"second, and {percent(shares[second, first])} the other way. If the difference does "
             "not matter to you, give both one label and run `pixelproof train` again.",
         ),
-    )
-
-
-def _weakest_class(classes: Sequence[ClassRecord]) -> Finding | None:
-    scored = [each for each in classes if each.validation.images]
-    weakest = min(scored, key=lambda each: each.validation.recall)
-    if (part := weakest.validation).recall == 1:
-        return None
-    found = f"{part.found:,} of {part.images:,}"
-    advice = Advice(
-        f"Look at the mistakes on '{weakest.name}'",
-        f"Only {found} training images were recognised when hidden from the model. See what they "
-        "are taken for, and add telling examples.",
-    )
-    mean = sum(each.validation.recall for each in scored) / len(scored)
-    return Finding(
-        key="weakest class",
-        level=Level.GAIN,
-        section="classes",
-        statement=f"The weakest class is '{weakest.name}', with {found} found in validation.",
-        advice=advice if part.recall <= mean - _WEAKER else None,
     )
 
 

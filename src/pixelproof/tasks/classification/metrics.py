@@ -4,21 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pixelproof.stats.estimates import Difference, paired_proportions, proportion
+from pixelproof.stats.estimates import Difference
 from pixelproof.stats.ids import ClassIds, GroupIds
-from pixelproof.stats.ranking import Sampling, Statistic, mean_statistics, yes_or_no
+from pixelproof.stats.ranking import yes_or_no
+from pixelproof.stats.sampling import Sampling, Statistic, mean_statistics, proportion
 from pixelproof.stats.scores import Metric, Score
-from pixelproof.tasks.base import Predicted
+from pixelproof.tasks.per_class import ClassPart
+from pixelproof.tasks.table import ScoredTable
 
 BALANCED_ACCURACY = Metric(
     key="balanced_accuracy",
     name="balanced accuracy",
-    meaning="of {} were named correctly, counting every class equally (balanced accuracy).",
+    meaning="is the balanced accuracy on {}: each class's share of right answers, averaged over "
+    "the classes.",
 )
 
 
-def likeliest(predicted: Predicted) -> ClassIds:
-    return np.asarray(predicted.decoded["probabilities"].argmax(axis=1))
+def likeliest(table: ScoredTable) -> ClassIds:
+    return np.asarray(table.answers["probabilities"].argmax(axis=1))
 
 
 def score(labels: ClassIds, answers: ClassIds, groups: GroupIds) -> Score:
@@ -40,23 +43,31 @@ def paired_difference(
     labels: ClassIds, first: ClassIds, second: ClassIds, groups: GroupIds
 ) -> Difference:
     """How far the `first` answers are ahead of the `second`, in balanced accuracy."""
-    return paired_proportions(first == labels, second == labels, groups, labels)
+    return Sampling(groups, labels).paired_proportions(first == labels, second == labels)
 
 
-def class_statistics(predicted: Predicted) -> Iterator[dict[str, Statistic]]:
+def class_statistics(table: ScoredTable) -> Iterator[dict[str, Statistic]]:
     """Each class against the rest: empty where no image lies on one side of that question."""
-    labels, answers = predicted.targets, likeliest(predicted)
-    for number, chances in enumerate(predicted.decoded["probabilities"].T):
+    labels, answers = table.truth, likeliest(table)
+    for number, chances in enumerate(table.answers["probabilities"].T):
         yield yes_or_no(labels == number, chances, answers == number)
 
 
-def with_class_means(score: Score, predicted: Predicted) -> Score:
+def with_class_means(score: Score, table: ScoredTable) -> Score:
     """The score with the mean over the classes of each of their metrics."""
-    if not (means := mean_statistics(filter(None, class_statistics(predicted)))):
+    if not (means := mean_statistics(filter(None, class_statistics(table)))):
         return score
-    if predicted.decoded["probabilities"].shape[1] == 2:  # the same, but for ties from rounding
-        means["auroc"] = list(class_statistics(predicted))[1]["auroc"]
-    sampling = Sampling(predicted.groups, predicted.targets)
+    if table.answers["probabilities"].shape[1] == 2:  # the same, but for ties from rounding
+        means["auroc"] = list(class_statistics(table))[1]["auroc"]
+    sampling = Sampling(table.groups, table.truth)
     metrics = {key: sampling.estimate(each) for key, each in means.items()}
     metrics["sensitivity"] = BALANCED_ACCURACY.of(score)
     return Score(score.images, score.groups, {**score.metrics, **metrics}, score.errors)
+
+
+def class_parts(table: ScoredTable) -> list[ClassPart]:
+    answers, sampling = likeliest(table), Sampling(table.groups, table.truth)
+    return [
+        ClassPart.of(table, table.truth == number, answers == number, statistics, sampling)
+        for number, statistics in enumerate(class_statistics(table))
+    ]

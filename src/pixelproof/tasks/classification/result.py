@@ -1,23 +1,23 @@
-"""A classifier's part of a run and of an evaluation, and its predictions."""
+"""A classifier's part of a run, and its predictions."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from pixelproof.findings import Finding
-from pixelproof.stats.wording import chance_text, counted, percent, span
-from pixelproof.tasks.base import Decoded, Observations, Predicted, Prediction, Task
-from pixelproof.tasks.classification import findings, sections
-from pixelproof.tasks.classification.catching import Catch, Tally, Threshold
-from pixelproof.tasks.classification.decoder import TemperatureScaling
-from pixelproof.tasks.classification.records import (
-    Calibration,
-    ClassPart,
-    ClassRecord,
-    class_parts,
-    class_records,
-)
+from pixelproof.stats.estimates import Floats
+from pixelproof.stats.ids import Mask
+from pixelproof.stats.wording import chance_text, counted
+from pixelproof.tasks.classification import findings
+from pixelproof.tasks.classification.breakdown import run_page
+from pixelproof.tasks.classification.catching import Catch
+from pixelproof.tasks.classification.records import Calibration, ConfusionRecord
+from pixelproof.tasks.classification.task import Classification
 from pixelproof.tasks.page import TaskPage
+from pixelproof.tasks.result import Prediction, TaskResult, relative
+from pixelproof.tasks.table import Answer, Answers, ScoredTable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,9 +27,6 @@ class ClassPrediction(Prediction):
     flagged: bool | None = None  # for a run that was trained with a class to catch
     decision: str | None = None  # then the class to act on: that class if flagged, else the other
     probabilities: dict[str, float] = field(default_factory=dict, repr=False)
-
-    def values(self) -> dict[str, Any]:
-        return super().values() | {f"p_{name}": each for name, each in self.probabilities.items()}
 
     def cells(self) -> dict[str, str]:
         """A table says "unknown" first, and with a class to catch gives only the decision."""
@@ -46,52 +43,17 @@ class ClassPrediction(Prediction):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassBreakdown:
+class ClassificationResult(TaskResult):
+    prediction_type = ClassPrediction
+
     classes: tuple[str, ...]
-    per_class: dict[str, ClassPart]
-    catch: Tally | None
-
-    def findings(self) -> list[Finding | None]:
-        return findings.of_evaluation(self.per_class, self.catch)
-
-    def table(self) -> tuple[list[str], list[list[str]]]:
-        rows = [
-            [name, f"{part.found:,} of {part.images:,}", percent(part.recall), span(interval)]
-            for name, part in self.per_class.items()
-            if (interval := part.recall_interval)
-        ]
-        return ["class", "found", "recall", "95% interval"], rows
-
-    def page(self, predicted: Predicted) -> TaskPage:
-        return sections.of_evaluation(self.per_class, self.catch, predicted)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClassificationResult:
-    classes: tuple[str, ...]
-    per_class: list[ClassRecord]
+    per_class: list[ConfusionRecord]
     calibration: Calibration
     catch: Catch | None
 
-    @classmethod
-    def of(cls, seen: Observations, decoder: TemperatureScaling) -> "ClassificationResult":
-        classes, catch = decoder.classes, None
-        if flag := decoder.catch:
-            test = _tally(seen.test, classes, flag) if seen.test else None
-            validation = _tally(seen.validation, classes, flag)
-            catch = Catch(**asdict(flag), validation=validation, test=test)
-        return cls(
-            classes=classes,
-            per_class=class_records(seen, classes),
-            calibration=Calibration.of(seen, decoder.temperature),
-            catch=catch,
-        )
-
     @property
-    def task(self) -> Task[Any]:
-        from pixelproof.tasks.classification.task import Classification  # which imports this file
-
-        return Classification(self.classes)
+    def task(self) -> Classification:
+        return Classification(self.classes, self.catch)
 
     @property
     def subject(self) -> str:
@@ -108,7 +70,7 @@ class ClassificationResult:
         return (
             f"Its probabilities were calibrated with {temperature}. Balanced accuracy is the mean "
             f"recall of {classes}; intervals are Wilson intervals at the effective number of "
-            "independent groups."
+            "groups."
         )
 
     @property
@@ -122,36 +84,24 @@ class ClassificationResult:
     def findings(self) -> list[Finding | None]:
         return findings.of_run(self.per_class, self.calibration, self.catch)
 
-    def page(self, validation: Predicted, test: Predicted | None) -> TaskPage:
-        return sections.of_run(self.per_class, self.calibration, self.catch, validation, test)
+    def page(self, validation: ScoredTable, test: ScoredTable | None) -> TaskPage:
+        return run_page(self.per_class, self.calibration, self.catch, validation, test)
 
-    def prediction(self, answer: Decoded | None, **common: Any) -> ClassPrediction:
-        if answer is None:
-            return ClassPrediction(**common)
+    def prediction_fields(self, answer: Answer) -> dict[str, Any]:
         chances = dict(zip(self.classes, answer["probabilities"].tolist(), strict=True))
         label = max(chances, key=chances.__getitem__)
-        flagged = decision = None
-        if catch := self.catch:
-            flagged = chances[catch.label] >= catch.threshold
-            decision = next(name for name in self.classes if (name == catch.label) == flagged)
-        return ClassPrediction(
-            **common,
-            label=label,
-            probability=chances[label],
-            flagged=flagged,
-            decision=decision,
-            probabilities=chances,
-        )
+        fields = {"label": label, "probability": chances[label], "probabilities": chances}
+        if not self.catch:
+            return fields
+        (other,) = set(self.classes) - {self.catch.label}
+        flagged = chances[self.catch.label] >= self.catch.threshold
+        return fields | {"flagged": flagged, "decision": self.catch.label if flagged else other}
 
-    def evaluate(self, predicted: Predicted) -> ClassBreakdown:
-        return ClassBreakdown(
-            classes=self.classes,
-            per_class=dict(zip(self.classes, class_parts(predicted), strict=True)),
-            catch=_tally(predicted, self.classes, self.catch) if self.catch else None,
-        )
+    def heat_maps(self, regions: Floats, answer: Answer) -> Mapping[str, Floats]:
+        return {
+            "": relative(regions[..., answer["probabilities"].argmax()] - regions.mean(axis=-1))
+        }
 
-
-def _tally(predicted: Predicted, classes: tuple[str, ...], flag: Threshold) -> Tally:
-    wanted = classes.index(flag.label)
-    flagged = predicted.decoded["probabilities"][:, wanted] >= flag.threshold
-    return Tally.of(predicted.targets == wanted, flagged)
+    def agree(self, first: Answers, second: Answers) -> Mask:
+        answers = (each["probabilities"].argmax(axis=1) for each in (first, second))
+        return np.asarray(np.equal(*answers))

@@ -11,19 +11,20 @@ from pixelproof.models.base import Outputs
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import GroupIds, Mask
 from pixelproof.stats.ranking import Ranking
-from pixelproof.tasks.base import Decoded
+from pixelproof.tasks.learning import Decoder, MistakeMap
 from pixelproof.tasks.logistic import sigmoid
+from pixelproof.tasks.table import Answers
 
 if TYPE_CHECKING:
     from pixelproof.features.graphs import GraphBuilder, TensorType
 
 _SLOPES = (0.01, 20.0)  # above zero, so that held-out labels can never turn a ranking round
-_PULL = 1.0  # of each label's slope towards the mean one, which steadies the rare labels
+_SHRINKAGE = 1.0  # of each label's slope towards the mean one, which steadies the rare labels
 _LEAST_THRESHOLD = 0.25  # or a label that was not learned would be given to every image
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlattScaling:
+class PlattScaling(Decoder):
     labels: tuple[str, ...]
     slopes: tuple[float, ...]
     intercepts: tuple[float, ...]
@@ -47,7 +48,7 @@ class PlattScaling:
     def metadata(self) -> Mapping[str, object]:
         return {"classes": self.labels, "thresholds": self.thresholds}
 
-    def __call__(self, outputs: Outputs) -> Decoded:
+    def __call__(self, outputs: Outputs) -> Answers:
         chances = sigmoid(outputs * np.array(self.slopes) + self.intercepts).astype(np.float32)
         return {
             "probabilities": chances,
@@ -63,9 +64,9 @@ class PlattScaling:
         shape: list[int | str] = ["N", len(self.labels)]
         return {"probabilities": (np.float32, shape), "present": (np.bool_, shape)}
 
-    def contrast(self, outputs: Outputs, target: Any) -> Floats:
+    def mistake_map(self, regions: Floats, outputs: Outputs, truth: Any) -> MistakeMap:
         given = self(outputs[np.newaxis])["present"][0]
-        return np.asarray((given.astype(float) - target) * self.slopes)
+        return MistakeMap.of(regions, outputs, (given.astype(float) - truth) * self.slopes)
 
 
 def platt(logits: Floats, targets: Mask, groups: GroupIds) -> tuple[Floats, Floats]:
@@ -81,8 +82,8 @@ def platt(logits: Floats, targets: Mask, groups: GroupIds) -> tuple[Floats, Floa
         slopes, intercepts = flat.reshape(2, width)
         scaled, apart = centred * slopes + intercepts, slopes - slopes.mean()
         error = sigmoid(scaled) - soft
-        loss = (np.logaddexp(0, scaled) - soft * scaled).sum() + _PULL * apart @ apart / 2
-        return float(loss), np.append((error * centred).sum(0) + _PULL * apart, error.sum(0))
+        loss = (np.logaddexp(0, scaled) - soft * scaled).sum() + _SHRINKAGE * apart @ apart / 2
+        return float(loss), np.append((error * centred).sum(0) + _SHRINKAGE * apart, error.sum(0))
 
     start, bounds = np.append(np.ones(width), centres), [_SLOPES] * width + [(None, None)] * width
     best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds)

@@ -1,19 +1,22 @@
-"""A multi-label model's part of a run and of an evaluation, and its predictions."""
+"""A multi-label model's part of a run, and its predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any, Self
+from typing import Any
 
-from pixelproof.data import LABEL_SEPARATOR
+import numpy as np
+
+from pixelproof.data import LABEL_SEPARATOR, NONE
 from pixelproof.findings import Finding
+from pixelproof.stats.estimates import Floats
+from pixelproof.stats.ids import Mask
 from pixelproof.stats.wording import chance_text, counted, percent
-from pixelproof.tasks.base import NONE, Decoded, Observations, Predicted, Prediction, Task
-from pixelproof.tasks.multilabel import findings, sections
-from pixelproof.tasks.multilabel.decoder import PlattScaling
-from pixelproof.tasks.multilabel.metrics import LabelPart, label_parts
-from pixelproof.tasks.multilabel.records import LabelRecord, label_records
-from pixelproof.tasks.page import TaskPage
+from pixelproof.tasks import per_class
+from pixelproof.tasks.multilabel.breakdown import KEY, SECTION
+from pixelproof.tasks.multilabel.task import Multilabel
+from pixelproof.tasks.result import Prediction, TaskResult, relative
+from pixelproof.tasks.table import Answer, Answers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +26,7 @@ class LabelsPrediction(Prediction):
 
     def values(self) -> dict[str, Any]:
         joined = None if self.labels is None else LABEL_SEPARATOR.join(self.labels)
-        chances = {f"p_{name}": each for name, each in self.probabilities.items()}
-        return super().values() | {"labels": joined} | chances
+        return super().values() | {"labels": joined}
 
     def cells(self) -> dict[str, str]:
         given = (f"{name} ({chance_text(self.probabilities[name])})" for name in self.labels or ())
@@ -33,45 +35,24 @@ class LabelsPrediction(Prediction):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LabelBreakdown:
-    per_label: dict[str, LabelPart]
-    thresholds: list[float]
-
-    def findings(self) -> list[Finding | None]:
-        return [findings.of_evaluation(self.per_label)]
-
-    def table(self) -> tuple[list[str], list[list[str]]]:
-        rows = [
-            [
-                name,
-                percent(part.average_precision) if part.score else "-",
-                f"{part.found:,} of {part.images:,}",
-                f"{part.predicted - part.found:,}",
-            ]
-            for name, part in self.per_label.items()
-        ]
-        return ["label", "average precision", "found", "wrongly given"], rows
-
-    def page(self, predicted: Predicted) -> TaskPage:
-        return sections.page(self.per_label, self.thresholds, predicted, "new images")
+class LabelRecord(per_class.ClassRecord):
+    slope: float  # with `intercept`, from its logit to the calibrated one
+    intercept: float
+    threshold: float
 
 
 @dataclass(frozen=True, kw_only=True)
-class MultilabelResult:
+class MultilabelResult(TaskResult):
+    prediction_type = LabelsPrediction
+
     labels: tuple[str, ...]
     separator: str  # in the cells that it was trained on
     per_label: list[LabelRecord]
 
-    @classmethod
-    def of(cls, seen: Observations, decoder: PlattScaling, separator: str) -> Self:
-        records = label_records(seen, decoder)
-        return cls(labels=decoder.labels, separator=separator, per_label=records)
-
     @property
-    def task(self) -> Task[Any]:
-        from pixelproof.tasks.multilabel.task import Multilabel  # which imports this file
-
-        return Multilabel(self.labels, self.separator)
+    def task(self) -> Multilabel:
+        thresholds = tuple(each.threshold for each in self.per_label)
+        return Multilabel(self.labels, self.separator, thresholds)
 
     @property
     def subject(self) -> str:
@@ -95,27 +76,29 @@ class MultilabelResult:
     def probability_columns(self) -> Sequence[str]:
         return [f"p_{name}" for name in self.labels]
 
-    @property
-    def _thresholds(self) -> list[float]:
-        return [each.threshold for each in self.per_label]
-
     def findings(self) -> list[Finding | None]:
-        return findings.of_run(self.per_label)
+        return [
+            per_class.untested(self.per_label, SECTION.id),
+            per_class.scarce(self.per_label, KEY, SECTION.id),
+            per_class.weakest(
+                self.per_label,
+                lambda part: part.figure(KEY),
+                lambda part: f"an average precision of {percent(part.figure(KEY))}",
+                noun="label",
+                section=SECTION.id,
+            ),
+        ]
 
-    def page(self, validation: Predicted, test: Predicted | None) -> TaskPage:
-        parts = {each.name: each.test or each.validation for each in self.per_label}
-        images = "test images" if test else "validation images"
-        return sections.page(parts, self._thresholds, test or validation, images)
+    def prediction_fields(self, answer: Answer) -> dict[str, Any]:
+        return {
+            "labels": tuple(compress(self.labels, answer["present"])),
+            "probabilities": dict(zip(self.labels, answer["probabilities"].tolist(), strict=True)),
+        }
 
-    def prediction(self, answer: Decoded | None, **common: Any) -> LabelsPrediction:
-        if answer is None:
-            return LabelsPrediction(**common)
-        return LabelsPrediction(
-            **common,
-            labels=tuple(compress(self.labels, answer["present"])),
-            probabilities=dict(zip(self.labels, answer["probabilities"].tolist(), strict=True)),
-        )
+    def heat_maps(self, regions: Floats, answer: Answer) -> Mapping[str, Floats]:
+        """For each label that is given, or else for the likeliest."""
+        given = np.flatnonzero(answer["present"]).tolist() or [answer["probabilities"].argmax()]
+        return {self.labels[at]: relative(regions[..., at]) for at in given}
 
-    def evaluate(self, predicted: Predicted) -> LabelBreakdown:
-        parts = dict(zip(self.labels, label_parts(predicted), strict=True))
-        return LabelBreakdown(per_label=parts, thresholds=self._thresholds)
+    def agree(self, first: Answers, second: Answers) -> Mask:
+        return np.asarray((first["present"] == second["present"]).all(axis=1))

@@ -10,19 +10,21 @@ from pixelproof.models.base import Outputs
 from pixelproof.stats.conformal import upper_bound
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import GroupIds
-from pixelproof.tasks.base import Decoded
+from pixelproof.tasks.learning import Decoder, MistakeMap
+from pixelproof.tasks.regression.metrics import COVERAGE
 from pixelproof.tasks.regression.values import Scale, Values
+from pixelproof.tasks.table import Answers
 
 if TYPE_CHECKING:
     from pixelproof.features.graphs import GraphBuilder, TensorType
 
-COVERAGE = 0.9
 _SLOPES = (0.1, 1.5)  # a steeper line would overshoot once the model is refitted on more images
 _REWEIGHTINGS = 8
+_DOUBLE = 11  # ONNX's number for float64
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValueDecoder:
+class ValueDecoder(Decoder):
     output: int  # the one of the model's outputs that is used
     scale: Scale  # of that output
     slope: float  # with `intercept`, undoes the penalty's pull towards the middle
@@ -66,35 +68,38 @@ class ValueDecoder:
         line = self.slope * outputs[:, self.output].astype(float) + self.intercept
         return np.asarray(line.clip(*self._limits))
 
-    def __call__(self, outputs: Outputs) -> Decoded:
+    def __call__(self, outputs: Outputs) -> Answers:
         centres = self._centres(outputs)
         low, value, high = (self.scale.restore(centres + n * self.reach) for n in (-1, 0, 1))
         value = value.round() if self.rounds else value
         low, high = np.minimum(np.maximum(low, self._floor), value), np.maximum(high, value)
-        answers = {"value": value, "low": low, "high": high}
-        return {name: each.astype(np.float32) for name, each in answers.items()}
+        return {"value": value, "low": low, "high": high}
 
     def extend(self, graph: "GraphBuilder") -> Mapping[str, "TensorType"]:
         scale, chosen = self.scale, graph.add("Gather", "outputs", self.output, axis=1)
         line = graph.add("Add", graph.add("Mul", chosen, self.slope), self.intercept)
-        centres = graph.add("Mul", graph.add("Clip", line, *self._limits), scale.spread)
+        # From here on in float64, as values may be large and yet close together.
+        centres = graph.add("Cast", line, to=_DOUBLE)
+        centres = graph.add("Clip", centres, *map(graph.double, self._limits))
+        centres = graph.add("Mul", centres, graph.double(scale.spread))
 
         def restored(offset: float) -> str:
-            plain = graph.add("Add", centres, scale.centre + offset * scale.spread)
+            plain = graph.add("Add", centres, graph.double(scale.centre + offset * scale.spread))
             if scale.shift is None:
                 return plain
-            return graph.add("Sub", graph.add("Exp", plain), scale.shift)
+            return graph.add("Sub", graph.add("Exp", plain), graph.double(scale.shift))
 
         graph.add("Round" if self.rounds else "Identity", restored(0), name="value")
-        graph.add("Min", graph.add("Max", restored(-self.reach), self._floor), "value", name="low")
+        low = graph.add("Max", restored(-self.reach), graph.double(self._floor))
+        graph.add("Min", low, "value", name="low")
         graph.add("Max", restored(self.reach), "value", name="high")
-        return dict.fromkeys(("value", "low", "high"), (np.float32, ["N"]))
+        return dict.fromkeys(("value", "low", "high"), (np.float64, ["N"]))
 
-    def contrast(self, outputs: Outputs, target: Any) -> Floats:
-        weights = np.zeros_like(outputs)
-        miss = self._centres(outputs[np.newaxis])[0] - self.scale.standardise(np.array(target))
-        weights[self.output] = np.sign(miss) * self.slope
-        return weights
+    def mistake_map(self, regions: Floats, outputs: Outputs, truth: Any) -> MistakeMap:
+        contrast = np.zeros_like(outputs)
+        miss = self._centres(outputs[np.newaxis])[0] - self.scale.standardise(np.array(truth))
+        contrast[self.output] = np.sign(miss) * self.slope
+        return MistakeMap.of(regions, outputs, contrast)
 
 
 def _median_line(outputs: Floats, targets: Floats) -> tuple[float, float]:

@@ -1,21 +1,50 @@
 """Verdicts on the intervals and the errors. Advice on the model rests on validation alone."""
 
-from pixelproof.findings import Advice, Finding, Level
-from pixelproof.stats.wording import amount, counted, percent, span
-from pixelproof.tasks.regression.decoder import COVERAGE, ValueDecoder
+from collections.abc import Mapping
+from pathlib import PureWindowsPath
+
+from pixelproof.findings import Advice, Finding, Level, withdrawn
+from pixelproof.stats.wording import amount, counted, listed, percent, span
+from pixelproof.tasks.regression.metrics import COVERAGE
 from pixelproof.tasks.regression.records import Errors
 
 _SLIPS = 2  # misses that prove nothing, however few the images are
 _WEAKER = 1.4  # times the mean error
 
 
-def of_run(decoder: ValueDecoder, validation: Errors, test: Errors | None) -> list[Finding | None]:
-    return [
-        intervals(test, "test images") if test else _untested_intervals(validation),
-        _weakest_range(validation),
-        _suspects(validation),
-        _scale(decoder),
-    ]
+def of_run(validation: Errors, test: Errors | None) -> list[Finding | None]:
+    found = intervals(test, "test images") if test else _untested_intervals(validation)
+    if stray := stray_values(validation.strays | (test.strays if test else {})):
+        # Every error is that value's, so no other advice follows from them.
+        unknown = Finding(
+            key="more images",
+            level=Level.CONTEXT,
+            section="trust",
+            statement="Until that value is settled, this run cannot tell whether more images help.",
+            in_conclusion=False,
+        )
+        return [stray, found, unknown, *map(withdrawn, ("wide interval", "baseline"))]
+    return [found, _weakest_range(validation)]
+
+
+def stray_values(strays: Mapping[str, float]) -> Finding | None:
+    if not strays:
+        return None
+    named = listed(
+        [f"{value:,.15g} ({PureWindowsPath(path).name})" for path, value in strays.items()], 3
+    )
+    return Finding(
+        key="stray values",
+        level=Level.FAULT,
+        section="labels",
+        statement=f"{counted(len(strays), 'value lies', 'values lie')} far from all the others, "
+        f"which spoils the score: {named}.",
+        advice=Advice(
+            f"Check {named}",
+            "It may be a slip of the keyboard, or a code for a missing value. Correct its cell or "
+            "leave it empty, and train again.",
+        ),
+    )
 
 
 def intervals(errors: Errors, images: str) -> Finding:
@@ -62,29 +91,4 @@ def _weakest_range(errors: Errors) -> Finding | None:
             f"Collect more images with values of {worst.name}",
             f"The answers for them are {amount(abs(worst.bias))} too {side} on average.",
         ),
-    )
-
-
-def _suspects(errors: Errors) -> Finding | None:
-    if not errors.suspects:
-        return None
-    advice = Advice(
-        f"Check {counted(errors.suspects, 'value')}",
-        "Each is at least twice as far from the model's answer as its interval reaches, and "
-        "either could be wrong. Keep, relabel or drop each image below, and train again.",
-    )
-    return Finding(key="suspect values", level=Level.GAIN, section="labels", advice=advice)
-
-
-def _scale(decoder: ValueDecoder) -> Finding:
-    width = decoder.bounds[1] - decoder.bounds[0]
-    low, high = (amount(each, min(abs(each), width) / 10) for each in decoder.bounds)
-    logarithm = "The values are skewed, so it learned their logarithm."
-    return Finding(
-        key="scale",
-        level=Level.CONTEXT,
-        section="errors",
-        statement=f"It answers with {'whole numbers' if decoder.rounds else 'values'} from {low} "
-        f"to {high}, as in training, and never beyond.",
-        explanation="" if decoder.scale.shift is None else logarithm,
     )

@@ -2,46 +2,48 @@
 
 import numpy as np
 
-from pixelproof.stats.estimates import Difference, Estimate, Floats, proportion
+from pixelproof.stats.estimates import Difference, Estimate, Floats
 from pixelproof.stats.ids import Mask
-from pixelproof.stats.ranking import Sampling, mean, ratio
-from pixelproof.stats.scores import Metric, Score
-from pixelproof.tasks.base import Predicted
+from pixelproof.stats.sampling import Sampling, mean, proportion, ratio
+from pixelproof.stats.scores import ErrorMetric, Score
+from pixelproof.tasks.table import ScoredTable
 
-MEAN_ABSOLUTE_ERROR = Metric(
+MEAN_ABSOLUTE_ERROR = ErrorMetric(
     key="mean_absolute_error",
     name="mean absolute error",
     meaning="is how far the answers for {} were off, on average (mean absolute error).",
-    is_share=False,
+    limits={"mean_absolute_error": (0, np.inf), "r2": (-np.inf, 1)},
 )
+COVERAGE = 0.9  # of a prediction interval
 _SUSPECT = 2  # times as far off as the interval reaches
 
 
-def residuals(predicted: Predicted) -> Floats:
-    return np.asarray(predicted.decoded["value"] - predicted.targets)
+def residuals(table: ScoredTable) -> Floats:
+    return np.asarray(table.answers["value"] - table.truth)
 
 
-def covered(predicted: Predicted) -> Mask:
-    truth, decoded = predicted.targets.astype(np.float32), predicted.decoded
-    return np.asarray((decoded["low"] <= truth) & (truth <= decoded["high"]))
+def covered(table: ScoredTable) -> Mask:
+    low, high = table.answers["low"], table.answers["high"]
+    truth = table.truth.astype(low.dtype)  # a bound that is the true value may be rounded
+    return np.asarray((low <= truth) & (truth <= high))
 
 
-def surprise(predicted: Predicted) -> Floats:
+def surprise(table: ScoredTable) -> Floats:
     """Each miss, as a multiple of how far its interval reaches on that side."""
-    misses, decoded = residuals(predicted), predicted.decoded
-    reach = np.abs(np.where(misses > 0, decoded["low"], decoded["high"]) - decoded["value"])
-    least = np.maximum((decoded["high"] - decoded["low"]) / 4, 1e-3 * np.abs(misses).mean() + 1e-30)
+    misses, answers = residuals(table), table.answers
+    reach = np.abs(np.where(misses > 0, answers["low"], answers["high"]) - answers["value"])
+    least = np.maximum((answers["high"] - answers["low"]) / 4, 1e-3 * np.abs(misses).mean() + 1e-30)
     return np.asarray(np.abs(misses) / np.maximum(reach, least))
 
 
-def suspect(predicted: Predicted) -> Mask:
-    return surprise(predicted) >= _SUSPECT
+def suspect(table: ScoredTable) -> Mask:
+    return surprise(table) >= _SUSPECT
 
 
-def score(predicted: Predicted, spread: float, *, in_full: bool) -> Score:
+def score(table: ScoredTable, spread: float, *, in_full: bool) -> Score:
     """`spread` is that of the values."""
-    misses, sampling = residuals(predicted), Sampling(predicted.groups)
-    groups = len(np.unique(predicted.groups))
+    misses, sampling = residuals(table), Sampling(table.groups)
+    groups = table.group_count
     error = sampling.magnitude(mean(np.abs(misses)))
     if not error.value:  # by the rule of three, so many groups may still be off
         error = Estimate(0.0, (0.0, 3 * spread / groups))
@@ -49,15 +51,15 @@ def score(predicted: Predicted, spread: float, *, in_full: bool) -> Score:
         error = Estimate(error.value, (0.0, 3 * max(spread, error.value)))
     metrics = {MEAN_ABSOLUTE_ERROR.key: error}
     if in_full:
-        metrics["coverage"] = proportion(covered(predicted), predicted.groups)
-    if in_full and np.ptp(predicted.targets) and groups > 1:
-        variance = mean((predicted.targets - predicted.targets.mean()) ** 2)
+        metrics["coverage"] = proportion(covered(table), table.groups)
+    if in_full and np.ptp(table.truth) and groups > 1:
+        variance = mean((table.truth - table.truth.mean()) ** 2)
         left = sampling.magnitude(ratio(mean(misses**2), variance))
         metrics["r2"] = Estimate(1 - left.value, (1 - left.high, 1 - left.low))
     return Score(len(misses), groups, metrics)
 
 
-def paired_difference(first: Predicted, second: Predicted) -> Difference:
+def paired_difference(first: ScoredTable, second: ScoredTable) -> Difference:
     """How much smaller the error of the `first` answers is."""
     ours, theirs = (mean(np.abs(residuals(each))) for each in (first, second))
     return Sampling(first.groups).difference(theirs, ours, (ours.value + theirs.value) / 2)

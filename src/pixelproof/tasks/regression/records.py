@@ -1,14 +1,18 @@
 """What a run and an evaluation record of the errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from pixelproof.stats.estimates import Estimate, proportion
-from pixelproof.tasks.base import Predicted
-from pixelproof.tasks.regression.metrics import covered, residuals, suspect
+from pixelproof.stats.estimates import Estimate, Floats
+from pixelproof.stats.sampling import proportion
+from pixelproof.tasks.regression.metrics import covered, residuals
 from pixelproof.tasks.regression.values import Values
+from pixelproof.tasks.table import ScoredTable
+
+_STRAY = 20  # times the range of the other values, from the nearest of them
+_FEWEST_OTHERS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,17 +30,17 @@ class RangeRecord:
 class Errors:
     coverage: Estimate
     width: float  # of the median interval
-    suspects: int
     ranges: list[RangeRecord]
+    strays: dict[str, float] = field(default_factory=dict)  # values far from all others, by path
 
     @classmethod
-    def of(cls, predicted: Predicted, values: Values) -> Self:
-        misses, inside = residuals(predicted), covered(predicted)
-        ranges = values.ranges(predicted.targets)
+    def of(cls, table: ScoredTable, values: Values) -> Self:
+        misses, inside = residuals(table), covered(table)
+        ranges = values.ranges(table.truth)
         return cls(
-            coverage=proportion(inside, predicted.groups),
-            width=float(np.median(predicted.decoded["high"] - predicted.decoded["low"])),
-            suspects=int(suspect(predicted).sum()),
+            coverage=proportion(inside, table.groups),
+            width=float(np.median(table.answers["high"] - table.answers["low"])),
+            strays={table.paths[row]: float(table.truth[row]) for row in stray_rows(table.truth)},
             ranges=[
                 RangeRecord(
                     name=name,
@@ -49,3 +53,18 @@ class Errors:
                 if (rows := ranges == at).any()
             ],
         )
+
+
+def stray_rows(values: Floats) -> list[int]:
+    """The few values that lie so far from the rest that they are likely slips, or codes.
+
+    >>> stray_rows(np.array([3.0, 99999, 1, 4, 2, 5, 9])), stray_rows(2.0 ** np.arange(20))
+    ([1], [])
+    """
+    order = np.argsort(np.abs(values - np.median(values)), kind="stable")
+    ranked = values[order]
+    lows, highs = np.minimum.accumulate(ranked)[:-1], np.maximum.accumulate(ranked)[:-1]
+    gaps = np.maximum(ranked[1:] - highs, lows - ranked[1:])
+    is_leap = (gaps > _STRAY * (highs - lows)) & (highs > lows)
+    is_leap[: max(_FEWEST_OTHERS, int(0.9 * len(values))) - 1] = False
+    return list(order[1 + is_leap.argmax() :].tolist()) if is_leap.any() else []

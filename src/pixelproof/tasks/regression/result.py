@@ -1,18 +1,27 @@
-"""A regression's part of a run and of an evaluation, and its predictions."""
+"""A regression's part of a run, and its predictions."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from pixelproof.findings import Finding
-from pixelproof.stats.wording import amount, percent
-from pixelproof.tasks.base import Decoded, Observations, Predicted, Prediction, Task, unrounded
-from pixelproof.tasks.page import TaskPage
-from pixelproof.tasks.regression import findings, sections
-from pixelproof.tasks.regression.decoder import COVERAGE, ValueDecoder
+from pixelproof.findings import Finding, Level
+from pixelproof.stats.estimates import Floats
+from pixelproof.stats.ids import Mask
+from pixelproof.stats.wording import amount
+from pixelproof.tasks.regression import findings
+from pixelproof.tasks.regression.decoder import ValueDecoder
+from pixelproof.tasks.regression.metrics import COVERAGE
 from pixelproof.tasks.regression.records import Errors
+from pixelproof.tasks.regression.task import Regression
 from pixelproof.tasks.regression.values import Values
+from pixelproof.tasks.result import Prediction, TaskResult, relative
+from pixelproof.tasks.table import Answer, Answers
+
+_SAME = 0.1  # of an interval's width
+_DIGITS = 6  # that a prediction has of the values' spread; the rest is the rounding of float32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,63 +40,24 @@ class ValuePrediction(Prediction):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValueBreakdown:
-    values: Values
-    residuals: Errors
+class RegressionResult(TaskResult):
+    subject = "A regression model"
+    prediction_type = ValuePrediction
+    prediction_columns = ("value", "low", "high", "known")
 
-    def findings(self) -> list[Finding | None]:
-        return [findings.intervals(self.residuals, "new images")]
-
-    def table(self) -> tuple[list[str], list[list[str]]]:
-        rows = [
-            [
-                each.name,
-                f"{each.images:,}",
-                amount(each.error),
-                amount(each.bias, each.error),
-                percent(each.covered / each.images),
-            ]
-            for each in self.residuals.ranges
-        ]
-        return ["true value", "images", "mean error", "bias", "within interval"], rows
-
-    def page(self, predicted: Predicted) -> TaskPage:
-        return sections.page(predicted, self.residuals, self.values, "new images")
-
-
-@dataclass(frozen=True, kw_only=True)
-class RegressionResult:
     values: Values
     calibration: ValueDecoder
     validation_residuals: Errors
     test_residuals: Errors | None
 
-    prediction_columns = ("value", "low", "high", "known")
-    probability_columns = ()
-
-    @classmethod
-    def of(cls, seen: Observations, values: Values, decoder: ValueDecoder) -> Self:
-        return cls(
-            values=values,
-            calibration=decoder,
-            validation_residuals=Errors.of(seen.validation, values),
-            test_residuals=Errors.of(seen.test, values) if seen.test else None,
-        )
-
     @property
-    def task(self) -> Task[Any]:
-        from pixelproof.tasks.regression.task import Regression  # which imports this file
-
+    def task(self) -> Regression:
         return Regression(self.values)
-
-    @property
-    def subject(self) -> str:
-        return "A regression model"
 
     @property
     def methods(self) -> str:
         scale = "values" if self.calibration.scale.shift is None else "logarithm of the values"
-        rounded = ", and rounded to whole numbers" * self.calibration.rounds
+        rounded = ", and rounded to whole numbers" if self.calibration.rounds else ""
         return (
             f"It was fitted to the {scale}. Its answers were calibrated by a straight line on "
             f"held-out groups and kept within the training range{rounded}. The {COVERAGE:.0%} "
@@ -96,18 +66,34 @@ class RegressionResult:
         )
 
     def findings(self) -> list[Finding | None]:
-        return findings.of_run(self.calibration, self.validation_residuals, self.test_residuals)
+        return [*findings.of_run(self.validation_residuals, self.test_residuals), self._scale()]
 
-    def page(self, validation: Predicted, test: Predicted | None) -> TaskPage:
-        errors = self.test_residuals or self.validation_residuals
-        images = "test images" if test else "validation images"
-        return sections.page(test or validation, errors, self.values, images)
+    def _scale(self) -> Finding:
+        decoder = self.calibration
+        width = decoder.bounds[1] - decoder.bounds[0]
+        low, high = (amount(each, min(abs(each), width) / 10) for each in decoder.bounds)
+        logarithm = "The values are skewed, so it learned their logarithm."
+        return Finding(
+            key="scale",
+            level=Level.CONTEXT,
+            section="errors",
+            statement=f"It answers with {'whole numbers' if decoder.rounds else 'values'} from "
+            f"{low} to {high}, as in training, and never beyond.",
+            explanation="" if decoder.scale.shift is None else logarithm,
+        )
 
-    def prediction(self, answer: Decoded | None, **common: Any) -> ValuePrediction:
-        if answer is None:
-            return ValuePrediction(**common)
-        value, low, high = unrounded(np.array([answer[name] for name in ("value", "low", "high")]))
-        return ValuePrediction(**common, value=value, low=low, high=high)
+    def prediction_fields(self, answer: Answer) -> dict[str, Any]:
+        def rounded(value: float) -> float:
+            scale = min(abs(value), self.values.spread) or 1
+            return round(value, _DIGITS - math.floor(math.log10(scale)))
 
-    def evaluate(self, predicted: Predicted) -> ValueBreakdown:
-        return ValueBreakdown(values=self.values, residuals=Errors.of(predicted, self.values))
+        return {name: rounded(float(answer[name])) for name in ("value", "low", "high")}
+
+    def heat_maps(self, regions: Floats, answer: Answer) -> Mapping[str, Floats]:
+        """What pushes the answer away from the median, on the side where it lies."""
+        side = 1 if answer["value"] >= self.values.scales[0].centre else -1
+        return {"": relative(side * regions.mean(axis=-1))}
+
+    def agree(self, first: Answers, second: Answers) -> Mask:
+        gaps = np.abs(first["value"] - second["value"])
+        return np.asarray(gaps <= _SAME * (first["high"] - first["low"]))

@@ -78,7 +78,7 @@ class Values:
     def text(self, value: float) -> str:
         """With as many digits as matter among values like these."""
         is_skewed = len(self.scales) > 1
-        return amount(value, None if is_skewed else self.spread)
+        return amount(value, min(abs(value), np.ptp(self.edges)) if is_skewed else self.spread)
 
 
 def _is_skewed(values: Floats) -> bool:

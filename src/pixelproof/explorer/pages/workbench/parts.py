@@ -8,12 +8,12 @@ from urllib.parse import urlencode
 
 from nicegui import ui
 
+from pixelproof.data import NONE
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.previews import Example
 from pixelproof.progress import listen
 from pixelproof.stats.wording import counted
-from pixelproof.tasks.base import NONE
 
 Result = TypeVar("Result")
 

@@ -16,8 +16,8 @@ from pixelproof.explorer.pages.workbench.runs.gallery import Gallery, Thumb, thu
 from pixelproof.explorer.widgets import Picture
 from pixelproof.explorer.widgets.chances import Chances
 from pixelproof.pixels.arrays import Array
-from pixelproof.run.heatmaps import heat_map, overlay
-from pixelproof.tasks.base import Prediction
+from pixelproof.run.heatmaps import heat_maps, overlay
+from pixelproof.tasks.result import Prediction
 
 _SIDE, _NEIGHBOURS = 320, 6
 
@@ -60,8 +60,8 @@ class AnswerView:
             picture = pixels.shrink(self._review.picture(source, _SIDE), _SIDE)
         except UnreadableImage as error:
             raise UnreadableImage(error.reason, name) from error
-        regions = heat_map(run.model, run.record.task, explanation, picture)
-        heat = np.asarray(overlay(picture, regions, run.record.task.full_heat))
+        maps = heat_maps(run.model, run.record.result, explanation, picture)
+        heat = np.asarray(overlay(picture, np.max(list(maps.values()), axis=0)))
         explained = partial(Explained, run.prediction(name, explanation.answer), picture, heat)
         try:
             rows = run.nearest(explanation.direction, _NEIGHBOURS)

@@ -16,7 +16,7 @@ from pixelproof.explorer.pages.workbench.parts import button, div, image
 from pixelproof.explorer.widgets import Live, choice, switch
 from pixelproof.run.predictions import write_predictions
 from pixelproof.run.saved import Run
-from pixelproof.tasks.base import Prediction
+from pixelproof.tasks.result import Prediction
 
 _PAGE, _SIDE = 18, 200
 

@@ -67,7 +67,7 @@ def mistakes_topic(review: Review) -> None:
             confusions = _confusions(review).most_common(8)
             table = Table("Confusions", ("Label", "Taken for", "Times"))
             table.show((*pair, count) for pair, count in confusions)
-            menu.visible = table.visible = not review.run.record.task.has_free_labels
+            menu.visible = table.visible = bool(review.run.record.task.offered)
         gallery = Gallery("Mistakes", _MISTAKES, pick)
         title = frame.text("h3", "")
         lookalikes = Gallery("Look-alikes", _MISTAKES)
@@ -119,12 +119,13 @@ def _about_mistake(row: ImageRow) -> str:
 
 def _about_mistakes(review: Review) -> str:
     checked = sum(row.part == "train" and row.predicted != "" for row in review.run.images)
+    mistaken = review.run.record.task.mistaken
     if not review.mistakes:
-        return f"All {checked:,} training images that were held out in turn were predicted rightly."
+        return f"None of the {checked:,} training images that were held out in turn {mistaken}."
     ((label, predicted), count), *_ = _confusions(review).most_common()
     often = f", most often {label} taken for {predicted} ({count:,} times)" if count > 1 else ""
     return (
-        f"{len(review.mistakes):,} of {checked:,} held-out training images went wrong{often}. "
+        f"{len(review.mistakes):,} of {checked:,} held-out training images {mistaken}{often}. "
         "Test mistakes stay hidden: fixing them would flatter the score."
     )
 

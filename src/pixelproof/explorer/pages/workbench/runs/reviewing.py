@@ -58,7 +58,7 @@ class Reviewing:
             self._keep = self._button("Keep its label", "K", partial(self._decide, "keep"))
             self._relabel = self._button("Relabel", "R", partial(self._decide, "relabel"))
             self._button("Drop the image", "D", partial(self._decide, "drop"))
-            if self._review.run.record.task.has_free_labels:
+            if not self._review.run.record.task.offered:
                 button("Another label", self._ask_label)
             else:
                 with ui.dropdown_button("Another label", auto_close=True) as menu:

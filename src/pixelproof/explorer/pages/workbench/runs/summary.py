@@ -54,12 +54,11 @@ def summary_topic(review: Review) -> None:
 
 
 def show_findings(findings: Sequence[Finding]) -> None:
-    verdict, *others = concluding(findings)
-    ui.label(verdict.statement).classes("score").props("data-name=Score")
-    if verdict.explanation:
-        ui.label(verdict.explanation).classes("quiet")
-    for each in others:
-        with div("finding doubt" if each.level is Level.DOUBT else "finding"):
+    for each in concluding(findings):
+        if each.key == "score":
+            ui.label(each.text).classes("score").props("data-name=Score")
+            continue
+        with div("finding doubt" if each.level in (Level.FAULT, Level.DOUBT) else "finding"):
             frame.text("span", f"{each.statement} ")
             frame.text("span", each.explanation).classes("quiet")
 

@@ -1,19 +1,21 @@
-"""A classifier's parts of a report: the classes, the confusion matrix and the probabilities."""
+"""A classifier's answers by class, for the terminal and a report."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pixelproof.charts import MOST_LINES, Chart, Point, share_axis
+from pixelproof.findings import Finding, Level
 from pixelproof.stats.estimates import wilson
 from pixelproof.stats.ranking import Ranking
-from pixelproof.stats.wording import counted, percent
-from pixelproof.tasks.base import Predicted
+from pixelproof.stats.wording import counted, percent, span
 from pixelproof.tasks.classification.catching import Catch, Tally
 from pixelproof.tasks.classification.matrix import ClassAnswer, confusion_matrix
 from pixelproof.tasks.classification.metrics import likeliest
-from pixelproof.tasks.classification.records import Calibration, ClassPart, ClassRecord
+from pixelproof.tasks.classification.records import Calibration
 from pixelproof.tasks.page import Figure, Section, TaskPage, ranking_charts
+from pixelproof.tasks.per_class import ClassPart, ClassRecord, absent
+from pixelproof.tasks.table import ScoredTable
 
 ClassRow = tuple[str, ClassPart, ClassPart | None]  # a name, its main part and its test part
 
@@ -38,12 +40,43 @@ _METRIC_NAMES = {
 }
 
 
-def of_run(
+@dataclass(frozen=True, kw_only=True)
+class ClassBreakdown:
+    classes: tuple[str, ...]
+    per_class: dict[str, ClassPart]
+    catch: Tally | None
+
+    def findings(self) -> list[Finding | None]:
+        text = f"The flag {self.catch}." if self.catch else ""
+        flag = Finding(key="catch", level=Level.DOUBT, section="classes", statement=text)
+        return [absent(self.per_class, "classes"), flag]
+
+    def rows(self) -> tuple[list[str], list[list[str]]]:
+        rows = [
+            [name, f"{part.found:,} of {part.images:,}", percent(part.recall), span(interval)]
+            for name, part in self.per_class.items()
+            if (interval := part.recall_interval)
+        ]
+        return ["class", "found", "recall", "95% interval"], rows
+
+    def page(self, table: ScoredTable, images: str) -> TaskPage:
+        return _page(
+            [(name, part, None) for name, part in self.per_class.items()],
+            table,
+            None,
+            part="",
+            answered=images,
+            caught_class="the flagged class",
+            tallies=self.catch and {images.capitalize(): self.catch},
+        )
+
+
+def run_page(
     classes: Sequence[ClassRecord],
     calibration: Calibration,
     catch: Catch | None,
-    validation: Predicted,
-    test: Predicted | None,
+    validation: ScoredTable,
+    test: ScoredTable | None,
 ) -> TaskPage:
     page = _page(
         [(each.name, each.validation, each.test) for each in classes],
@@ -65,28 +98,14 @@ def of_run(
     return replace(page, figures=figures)
 
 
-def of_evaluation(
-    classes: Mapping[str, ClassPart], catch: Tally | None, predicted: Predicted
-) -> TaskPage:
-    return _page(
-        [(name, part, None) for name, part in classes.items()],
-        predicted,
-        None,
-        part="",
-        answered="new images",
-        caught_class="the flagged class",
-        tallies=catch and {"New images": catch},
-    )
-
-
 def _page(
-    rows: Sequence[ClassRow], predicted: Predicted, test: Predicted | None, **values: Any
+    rows: Sequence[ClassRow], table: ScoredTable, test: ScoredTable | None, **values: Any
 ) -> TaskPage:
     classes = [name for name, _, _ in rows]
-    columns = (predicted.targets, likeliest(predicted), predicted.decoded["probabilities"].max(1))
+    columns = (table.truth, likeliest(table), table.answers["probabilities"].max(1))
     answers = [
         ClassAnswer(path, classes[label], classes[answer], float(probability))
-        for path, label, answer, probability in zip(predicted.paths, *columns, strict=True)
+        for path, label, answer, probability in zip(table.paths, *columns, strict=True)
     ]
     matrix = confusion_matrix(answers, classes)
     galleries = {
@@ -99,22 +118,22 @@ def _page(
         sections=[_CLASSES, _METRICS],
         values=values
         | {"matrix": matrix, "class_rows": weakest_first}
-        | _metrics(rows, test or predicted),
+        | _metrics(rows, test or table),
         galleries=galleries,
         pictures=[each.path for each in matrix.listed],
     )
 
 
-def _metrics(rows: Sequence[ClassRow], predicted: Predicted) -> dict[str, Any]:
+def _metrics(rows: Sequence[ClassRow], table: ScoredTable) -> dict[str, Any]:
     """Of the test part where it was scored, and else of the main part."""
     scores = {number: (test or main).score for number, (_, main, test) in enumerate(rows)}
     ranked = sorted(
         ((number, score) for number, score in scores.items() if score),
         key=lambda pair: pair[1].metrics["auroc"].value,
     )
-    probabilities = predicted.decoded["probabilities"]
+    probabilities = table.answers["probabilities"]
     rankings = {
-        rows[number][0]: Ranking(predicted.targets == number, probabilities[:, number])
+        rows[number][0]: Ranking(table.truth == number, probabilities[:, number])
         for number, _ in ranked[:MOST_LINES]
     }
     return {

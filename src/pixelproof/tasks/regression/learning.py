@@ -1,0 +1,82 @@
+"""How a regression is trained and calibrated."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixelproof.errors import InputError
+from pixelproof.models.base import Outputs
+from pixelproof.models.baselines import DUMMY, dummy
+from pixelproof.models.presets import BALANCED, GRID
+from pixelproof.models.registry import DEFAULTS, FROM_SCRATCH, HEADS, ModelRegistry
+from pixelproof.options import Options
+from pixelproof.stats.estimates import Floats
+from pixelproof.stats.ids import GroupIds
+from pixelproof.tasks.learning import HeadLearning
+from pixelproof.tasks.regression.decoder import ValueDecoder
+from pixelproof.tasks.regression.records import Errors
+from pixelproof.tasks.regression.result import RegressionResult
+from pixelproof.tasks.regression.task import Regression
+from pixelproof.tasks.result import Observations
+from pixelproof.tasks.table import Answers
+
+_HUBER = 1.0  # in spreads: a larger miss counts in proportion, so one slip cannot bend the fit
+
+
+class RegressionLearning(HeadLearning[Regression, ValueDecoder]):
+    result_type = RegressionResult
+    models = ModelRegistry(
+        baselines={DUMMY: dummy("median")},
+        builders=HEADS | FROM_SCRATCH,  # in finetune, batch norm shifts every value
+        defaults=DEFAULTS,
+        balanced=(*BALANCED, GRID),
+    )
+    linear_model = "ridge regression with the Huber loss"
+    penalty = 3.0
+
+    def require_learnable(self, targets: Floats, options: Options) -> None:
+        if not np.ptp(targets):
+            raise InputError(
+                f"Every image has the value {targets[0]:g}, so there is nothing to learn. Add "
+                "images with other values, or name their column with --label-column."
+            )
+
+    @property
+    def width(self) -> int:
+        return len(self.task.values.scales)
+
+    def _standardised(self, targets: Floats) -> Outputs:
+        columns = [scale.standardise(targets) for scale in self.task.values.scales]
+        return np.stack(columns, axis=1, dtype=np.float32)
+
+    def constant(self, targets: Floats) -> Outputs:
+        return np.asarray(self._standardised(np.median(targets, keepdims=True))[0])
+
+    def loss(self, outputs: Outputs, targets: Floats) -> tuple[Floats, Outputs]:
+        misses = outputs - self._standardised(targets)
+        gradient = misses.clip(-_HUBER, _HUBER)
+        return (gradient * (misses - gradient / 2)).sum(axis=1), gradient
+
+    def selection_score(
+        self, outputs: Outputs, targets: Floats, groups: GroupIds
+    ) -> tuple[float, ...]:
+        return (ValueDecoder.fit(outputs, targets, self.task.values).error(outputs, targets),)
+
+    def calibrate(
+        self, outputs: Outputs, targets: Floats, groups: GroupIds, options: Options
+    ) -> ValueDecoder:
+        decoder = ValueDecoder.fit(outputs, targets, self.task.values)
+        return decoder.with_interval(outputs, targets, groups)
+
+    def vote(self, voters: NDArray[Any], targets: Floats) -> Answers:
+        return {"value": np.array([np.median(targets[row]) for row in voters])}
+
+    def result(self, seen: Observations, decoder: ValueDecoder) -> RegressionResult:
+        values = self.task.values
+        return RegressionResult(
+            values=values,
+            calibration=decoder,
+            validation_residuals=Errors.of(seen.validation, values),
+            test_residuals=Errors.of(seen.test, values) if seen.test else None,
+        )
