@@ -8,8 +8,8 @@ A set's own labels answer for the user. The exit status is 1 if a target is miss
 import numpy as np
 from harness import Verdicts, parser, scratch
 
+from pixelproof.models.active_learning import Learner, reserve
 from pixelproof.options import Options
-from pixelproof.pipeline.active_learning import Learner, reserve
 from pixelproof.pipeline.dataset import read_dataset
 from pixelproof.pipeline.suggest import read_pool
 from pixelproof.tasks.classification.metrics import balanced_accuracy

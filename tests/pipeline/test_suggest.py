@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
 import pixelproof
-from pixelproof.pipeline.active_learning import Learner, compact, reserve
+from pixelproof.models.active_learning import Learner, compact, reserve
 
 
 @pytest.fixture

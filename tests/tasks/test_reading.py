@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from pixelproof.errors import InputError
 from pixelproof.options import Options
@@ -73,3 +74,14 @@ def test_an_option_of_one_task_chooses_it():
 def test_a_task_that_cannot_be_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         read(["cat", "dog"] * 5, **options)
+
+
+def test_loose_images_beside_a_folder_of_defects_are_the_good_ones(tmp_path):
+    (tmp_path / "defects").mkdir()
+    for name in ("1.png", "2.png", "defects/1.png", "defects/2.png", "defects/3.png"):
+        Image.fromarray(PICTURE).save(tmp_path / name)
+
+    _, catalogue = read_for_task(tmp_path, Options(task="anomaly"))
+
+    assert sorted(catalogue.labels) == ["defects"] * 3 + ["good"] * 2
+    assert "'good' as the normal class" in catalogue.description

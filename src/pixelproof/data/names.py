@@ -35,6 +35,10 @@ _UNLABELLED = re.compile(
 _DEFECTIVE = re.compile(
     r"defect\w*|anomal\w+|abnormal|bad|ng|nok|fail\w*|fault\w*|reject\w*|scrap|damaged?|broken"
 )
+CODE_LENGTH = 2  # in labels this short, such as a and A or Aa and AA, case is the meaning
+_STRAY_MARKS = re.compile(r"""^['"‘“]+|[\s.,;:!。、'"’”]+$""")
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])")
+_WHOLE_FLOAT = re.compile(r"^(-?\d+)\.0$")
 _NUMBERS = re.compile(r"(\d{1,30})")
 
 
@@ -57,6 +61,27 @@ def tidied(name: str) -> str:
 def folded(name: str) -> str:
     """A tidied name without its letter case, and with any run of blanks as one space."""
     return tidied(" ".join(name.casefold().split()))
+
+
+def cleaned(label: str) -> str:
+    """Without what a keyboard, or a column of floats, adds. A number's other marks are meant."""
+    text = unicodedata.normalize("NFKC", label).replace("\u200b", "").replace("\ufeff", "").strip()
+    return (
+        _STRAY_MARKS.sub("", text) if any(map(str.isalpha, text)) else _WHOLE_FLOAT.sub(r"\1", text)
+    )
+
+
+def plain(label: str) -> str:
+    """
+    >>> plain("ｇｏｏｄ."), plain("no_defect"), plain("-1."), plain("A+"), plain("2.0")
+    ('good', 'no defect', '-1.', 'A+', '2')
+    """
+    return _BETWEEN_WORDS.sub(" ", cleaned(label))
+
+
+def spelling_key(label: str) -> str:
+    """The same for all spellings of a label."""
+    return folded(plain(label))
 
 
 def part_named(name: str) -> Part | None:

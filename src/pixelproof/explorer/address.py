@@ -38,7 +38,7 @@ class Address:
 
     @contextmanager
     def topic(self, name: str) -> Iterator[None]:
-        """Every `Entry` made inside belongs to this topic."""
+        """Every `QueryParameter` made inside belongs to this topic."""
         token = _topic.set((self, name))
         try:
             yield
@@ -49,7 +49,7 @@ class Address:
 _topic: ContextVar[tuple[Address, str] | None] = ContextVar("topic", default=None)
 
 
-class Entry:
+class QueryParameter:
     """One named text in the address. Outside `Address.topic`, it is kept nowhere."""
 
     def __init__(self, name: str, default: str = "") -> None:
@@ -82,7 +82,8 @@ def remember(control: Control, name: str, read: Callable[[str], object] = str) -
 
     `read` turns text into a value. Where it raises ValueError or KeyError, the default stays.
     """
-    entry = Entry(name, default := str(control.value))
+    default = str(control.value)
+    entry = QueryParameter(name, default)
     if entry.text != default:
         with suppress(ValueError, KeyError):
             control.value = read(entry.text)

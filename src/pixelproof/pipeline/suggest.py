@@ -12,8 +12,8 @@ from pixelproof.data.names import left_out_note
 from pixelproof.data.storage.remote import remote_readers
 from pixelproof.errors import InputError
 from pixelproof.grouping.descriptor import Descriptor
+from pixelproof.models.active_learning import Learner, compact, reserve
 from pixelproof.options import Options
-from pixelproof.pipeline.active_learning import Learner, compact, reserve
 from pixelproof.pipeline.dataset import open_images
 from pixelproof.stats.vectors import Vectors
 from pixelproof.stats.wording import counted, percent, span

@@ -2,11 +2,12 @@
 
 import hashlib
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Literal, TextIO, cast, get_args
+from typing import Literal, cast, get_args
 
 from pixelproof.data import read_csv, write_csv
 from pixelproof.errors import InputError
@@ -52,13 +53,18 @@ def write_corrections(path: Path, corrections: Iterable[Correction]) -> None:
 
 def replace_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Replace the file in one step, so that no decision is ever half written."""
-    with tempfile.NamedTemporaryFile(
-        "w", encoding="utf-8", newline="", dir=path.parent, prefix=".", delete=False
-    ) as stream:
-        write_csv(cast(TextIO, stream), header, rows)
-        stream.flush()
-        os.fsync(stream.fileno())
-    Path(stream.name).replace(path)
+    path = path.resolve()  # a link stays one
+    draft = path.with_name(f".{secrets.token_hex(8)}")
+    try:
+        with draft.open("x", encoding="utf-8", newline="") as stream:
+            write_csv(stream, header, rows)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _parse(row: dict[str, str], source: Path) -> Correction:

@@ -9,6 +9,7 @@ from itertools import groupby
 from pixelproof.data.labels import tags
 from pixelproof.data.labels.annotations import Annotation, Kind, text_of
 from pixelproof.data.labels.catalogue import Catalogue, Entry
+from pixelproof.data.labels.cells import names_in
 from pixelproof.data.labels.kinds import Cell, Inference, infer_kind, lone_name
 from pixelproof.data.labels.notation import Notation, UnreadableLabel
 from pixelproof.data.labels.numbers import Quantity, quantity, role_of
@@ -33,6 +34,8 @@ def annotated(catalogue: Catalogue, told: Kind | Notation | None, *, unlabelled:
         catalogue = _with_tags(catalogue, earlier, unlabelled=unlabelled)
     else:
         catalogue = _with_classes(catalogue, keep_lists=kind is not None)
+        own = replace(catalogue, notation=_with_vocabulary(catalogue))
+        catalogue = _parsed(catalogue, earlier) if earlier else own
     entries = {(entry.path, entry.annotation): entry for entry in catalogue.entries}
     return replace(
         catalogue,
@@ -103,7 +106,7 @@ def _with_tags(catalogue: Catalogue, earlier: Notation | None, *, unlabelled: bo
 
 
 def _with_vocabulary(catalogue: Catalogue) -> Notation:
-    names = {name for cell in _cells(catalogue.training) for name in cell}
+    names = {name for cell in _cells(catalogue.training) for name in names_in(cell)}
     return replace(catalogue.notation, vocabulary=tuple(sorted(names, key=natural_key)))
 
 

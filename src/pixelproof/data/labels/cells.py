@@ -24,7 +24,7 @@ def flag_of(cell: str) -> bool | None:
     (True, False, None)
     """
     try:
-        return {0.0: False, 1.0: True}.get(float(cell.replace(",", ".")))
+        return {-1.0: False, 0.0: False, 1.0: True}.get(float(cell.replace(",", ".")))
     except ValueError:
         return _FLAG_WORDS.get(folded(cell))
 
@@ -33,9 +33,10 @@ def is_fraction(cell: str) -> bool:
     return _FRACTION.fullmatch(cell) is not None
 
 
-def labels_in(table: str, rows: _Rows, columns: Sequence[str]) -> Labels:
+def labels_in(table: str, rows: _Rows, columns: Sequence[str], flags: Sequence[str]) -> Labels:
+    """`flags` are all the columns of 0 and 1, whether or not they are among the labels."""
     if len(columns) > 1:
-        return _flagged(table, rows, columns)
+        return _flagged(table, rows, columns, flags)
     cells = {number: row[columns[0]] if columns else "" for number, row in rows.items()}
     items = {number: listed(cell) for number, cell in cells.items()}
     lists = [each for each in items.values() if each is not None]
@@ -70,7 +71,20 @@ def renamed(label: str | Tags, names: Mapping[str, str]) -> str | Tags:
     return frozenset(names.get(name, name) for name in label)
 
 
-def _flagged(table: str, rows: _Rows, columns: Sequence[str]) -> Labels:
+def uncertain_cells(rows: _Rows, columns: Sequence[str]) -> int:
+    """Beside 1 alone, -1 is absent. Beside 0 or blanks too, it says that nobody was sure."""
+    labelled = [row for row in rows.values() if any(row[column] for column in columns)]
+    absent = [row[c] for row in labelled for c in columns if not flag_of(row[c])]
+    count = sum(cell.startswith("-1") for cell in absent)
+    return count if len(columns) > 1 and count < len(absent) else 0
+
+
+def _flagged(table: str, rows: _Rows, columns: Sequence[str], flags: Sequence[str]) -> Labels:
+    # Where a blank is the usual way to say "absent", a mark in any column shows a finished row.
+    begun = [row for row in rows.values() if any(row[column] for column in columns)]
+    with_blanks = sum(not all(row[column] for column in columns) for row in begun)
+    blank_is_absent = with_blanks > max(1, len(begun) / 10)
+    telling = {*columns, *flags} if blank_is_absent else columns
     labels: Labels = {}
     for number, row in rows.items():
         if odd := [column for column in columns if row[column] and flag_of(row[column]) is None]:
@@ -79,8 +93,10 @@ def _flagged(table: str, rows: _Rows, columns: Sequence[str]) -> Labels:
                 "marks a label. Write 0 or 1 there, or name the labels with --label-column."
             )
         marked = frozenset(column for column in columns if flag_of(row[column]))
-        is_blank = not any(row[column] for column in columns)
+        is_blank = not any(row[column] for column in telling)
         labels[number] = None if is_blank or any(map(is_unlabelled, marked)) else marked
+    if blank_is_absent:
+        return labels
     unmarked = [number for number, each in labels.items() if each == frozenset()]
     gaps = {number for number in unmarked if not all(rows[number][c] for c in columns)}
     if all(each is None or len(each) == 1 for n, each in labels.items() if n not in gaps):

@@ -30,6 +30,7 @@ class Table:
     rows: dict[int, dict[str, str]]  # by the row's number in the file
     path: str
     labels: tuple[str, ...]  # none, one, or a 0/1 column for each label
+    flags: tuple[str, ...]  # all the 0/1 columns
     split: str | None
     group: str | None
     mask: str | None
@@ -42,8 +43,9 @@ def understand(sheet: Sheet, layout: Layout, find: Finder, known: Collection[str
     records = {row.number: _record(name, header, row) for row in body}
     rows = list(records.values())
     sample = rows[:: 1 + len(rows) // _SAMPLE_ROWS]
-    labels = _given_labels(name, header, layout.label_column)
-    rest = [column for column in header if column and column not in labels]
+    labels = _given_labels(name, header, layout.label_column or sheet.label_column)
+    classes = _class_columns(name, header, rows) if header[0] != "1" else []
+    rest = [column for column in header if column and column not in (*labels, *classes)]
     path = _given(name, header, layout.path_column) or sheet.image_column
     path = path or _path_column(name, rest, sample, find)
     rest = [column for column in rest if column != path]
@@ -56,7 +58,8 @@ def understand(sheet: Sheet, layout: Layout, find: Finder, known: Collection[str
         header=tuple(filter(None, header)),
         rows=records,
         path=path,
-        labels=labels or _label_columns(name, rest, header, rows, known),
+        labels=labels or tuple(classes) or _label_columns(name, rest, header, rows, known),
+        flags=tuple(classes or (column for column in rest if _holds_flags(column, rows))),
         split=split,
         group=group,
         mask=mask,
@@ -132,6 +135,19 @@ def _path_column(name: str, header: Sequence[str], sample: _Records, find: Finde
     raise InputError(_cannot_tell(name, "images", header, "--path-column"))
 
 
+def _class_columns(name: str, header: Sequence[str], rows: _Records) -> list[str]:
+    """Where all columns but the path hold 0 or 1, they are classes, even one called id or split."""
+    flags = [column for column in header if column and _holds_flags(column, rows)]
+    if len(flags) < 2 or len(flags) != sum(map(bool, header)) - 1:
+        return []
+    is_one_hot = sum(sum(bool(flag_of(row[c])) for c in flags) == 1 for row in rows) > 0.9 * len(
+        rows
+    )
+    is_roboflow = name.endswith("_classes.csv")
+    names_label = any(matching(each, flags) for each in (headers.LABEL, headers.ALSO_LABEL))
+    return flags if is_roboflow or is_one_hot or (len(flags) > 2 and not names_label) else []
+
+
 def _label_columns(
     name: str, rest: Sequence[str], header: Sequence[str], rows: _Records, known: Collection[str]
 ) -> tuple[str, ...]:
@@ -143,14 +159,19 @@ def _label_columns(
     named = [c for c in rest if headers.LABEL.fullmatch(key_of(c).rstrip("0123456789"))]
     if are_flags and len(named) > 1 and set(named) == set(flags):  # class_0, class_1, class_2
         return tuple(flags)
+    if named and matching(headers.LABEL_STUDIO, header):  # a `label` may have been imported
+        named += matching(headers.ALSO_LABEL, others)
     recognised = [c for c in possible if known and _holds(known, c, rows)]
     candidates = named or matching(headers.ALSO_LABEL, others) or recognised
     if not candidates and are_flags:
         return tuple(flags)
     candidates = candidates or matching(headers.ALSO_LABEL, rest) or flags + others or possible
     lone = [column for column in rest if key_of(column) != "groups"]
-    if len(candidates := candidates or lone) > 1:
-        remedy = "--label-column" + ", or several 0/1 columns as A,B,C" * (len(flags) > 1)
+    candidates = candidates or lone
+    if len(candidates) > 1:
+        remedy = "--label-column"
+        if len(flags) > 1:
+            remedy += ", or several 0/1 columns as A,B,C"
         kind = UnclearLabels if possible else InputError
         raise kind(_cannot_tell(name, "labels", header, remedy))
     return tuple(candidates)

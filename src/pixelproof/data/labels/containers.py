@@ -1,22 +1,26 @@
 """A folder or an archive: whether its labels come from tables, folders or file names."""
 
 import posixpath
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from pixelproof.data.labels.arrays import is_array_file, read_arrays
 from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
 from pixelproof.data.labels.file_names import evident_pattern, read_file_names
 from pixelproof.data.labels.folders import read_folders
 from pixelproof.data.labels.idx import idx_catalogue, is_idx, read_idx
 from pixelproof.data.labels.locating import Locator
-from pixelproof.data.labels.reconciling import completed, reconciled, suggests_labels
+from pixelproof.data.labels.reconciling import completed, or_folders, reconciled, suggests_labels
 from pixelproof.data.labels.table_files import TableFiles, choose_tables, find_tables
 from pixelproof.data.labels.tables import CLASS_NAME_FILES, read_tables
+from pixelproof.data.labels.unread import require_none_unread
 from pixelproof.data.names import (
     GOOD_NAMES,
     folded,
     is_storage,
     left_out_note,
+    names_defects,
     part_named,
     part_of_path,
     some_of,
@@ -25,6 +29,7 @@ from pixelproof.data.storage.formats import KNOWN_FORMATS
 from pixelproof.data.storage.listing import Root, list_files
 from pixelproof.data.storage.sources import ImageSource, problem_of
 from pixelproof.errors import InputError
+from pixelproof.stats.wording import counted
 
 _WHY_UNLABELLED = {
     "folders": " outside the class folders",
@@ -39,6 +44,8 @@ def read_container(root: Root, layout: Layout, *, unlabelled: bool) -> Catalogue
     listing = list_files(root)
     if any(map(is_idx, listing.others)) and layout.class_level is None:
         return idx_catalogue(read_idx(listing.others))
+    if not listing.images and any(map(is_array_file, listing.others)):
+        return read_arrays(listing.others)
     locator = Locator(root, layout.channel_pattern, listing)
     if not listing.images and not any(path.lower().endswith(".parquet") for path in listing.others):
         held = f"; it holds {some_of(listing.others)}" if listing.others else ""
@@ -72,7 +79,9 @@ def read_container(root: Root, layout: Layout, *, unlabelled: bool) -> Catalogue
 def _is_one_folder(catalogue: Catalogue, locator: Locator) -> bool:
     """One folder round all the images, as a zip often has, labels nothing."""
     is_whole = catalogue.labels_from == "folders" and len(catalogue.entries) == len(locator.images)
-    return is_whole and len(set(catalogue.labels)) == 1 and not _is_good(catalogue)
+    if not is_whole or len(set(catalogue.labels)) != 1:
+        return False
+    return not _is_good(catalogue) and not names_defects(catalogue.labels[0])
 
 
 def _is_good(by_folders: Catalogue) -> bool:
@@ -99,6 +108,9 @@ def _labelled(locator: Locator, layout: Layout, *, guessing: bool) -> tuple[Cata
         if guessing and not tables.sheets:
             _require_no_labels_in_names(by_folders)
         catalogue, more = completed(reconciled(by_folders, tables, locator, layout), locator)
+        if guessing and catalogue.labels_from == "folders":
+            require_none_unread(catalogue, locator, [*tables.names, *more])
+            catalogue = _with_storage_note(catalogue)
         return catalogue, tables.names + more
     is_suggested = any(map(suggests_labels, tables.sheets))
     if doubt and not is_suggested:
@@ -110,7 +122,37 @@ def _labelled(locator: Locator, layout: Layout, *, guessing: bool) -> tuple[Cata
         return _by_tables(tables, locator, layout), tables.names
     if guessing and images and (pattern := evident_pattern(images)):
         return read_file_names(images, pattern), []
+    if guessing and classes:
+        _require_few_loose(by_folders, images)
+        require_none_unread(by_folders, locator, [])
     return by_folders, []
+
+
+def _require_few_loose(by_folders: Catalogue, images: Mapping[str, ImageSource]) -> None:
+    """One class is taken as normal, which is wrong if it holds the defects beside loose images."""
+    filed = {entry.path for entry in by_folders.entries}
+    loose = [p for p in images if p not in filed and part_of_path(p) in (None, "train")]
+    name = by_folders.labels[0]
+    if len(loose) > len(filed) or (loose and names_defects(name)):
+        raise InputError(
+            f"{counted(len(loose), 'image')} lie beside the one class folder, {name}. If they are "
+            "the good ones, use --task anomaly. Otherwise put them in class folders too."
+        )
+
+
+def _with_storage_note(by_folders: Catalogue) -> Catalogue:
+    """Folders such as part_1 and part_2 seldom name classes."""
+    classes = sorted(set(by_folders.labels))
+    if not all(map(is_storage, classes)):
+        return by_folders
+    names = [posixpath.basename(entry.path) for entry in by_folders.entries]
+    advice = (
+        f"The folders {some_of(classes)} seem only to share out the files. If names such as "
+        f"{names[0]} hold the labels, give --label-pattern"
+    )
+    if all(re.match(r"-?[\d.]+_.*_", name) for name in names):
+        raise InputError(rf"{advice}, as in '^([\d.-]+)_'. {or_folders(classes)}")
+    return replace(by_folders, notes=(*by_folders.notes, f"{advice}."))
 
 
 def _by_tables(tables: TableFiles, locator: Locator, layout: Layout) -> Catalogue:

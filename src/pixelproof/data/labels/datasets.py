@@ -14,16 +14,17 @@ from pixelproof.data.labels.catalogue import Catalogue, Layout
 from pixelproof.data.labels.columns import image_cells
 from pixelproof.data.labels.containers import read_container
 from pixelproof.data.labels.idx import IdxPart, read_idx
-from pixelproof.data.labels.locating import Locator
+from pixelproof.data.labels.locating import Locator, normalised
 from pixelproof.data.labels.memory import read_memory
 from pixelproof.data.labels.named import fetch_mnist
 from pixelproof.data.labels.notation import Notation
 from pixelproof.data.labels.patients import with_patients
-from pixelproof.data.labels.records import read_sheet
+from pixelproof.data.labels.records import SHEET_SUFFIXES, read_sheet
+from pixelproof.data.labels.sheets import Sheet
 from pixelproof.data.labels.tables import read_tables
 from pixelproof.data.names import some_of
 from pixelproof.data.storage.archives import ARCHIVE_SUFFIXES, is_archive
-from pixelproof.data.storage.formats import IMAGE_SUFFIXES, KNOWN_FORMATS, TABLE_SUFFIXES
+from pixelproof.data.storage.formats import IMAGE_SUFFIXES, KNOWN_FORMATS, is_named_as_image
 from pixelproof.data.storage.listing import Root, is_litter, list_files
 from pixelproof.data.storage.remote import Address, is_address, require_no_credentials
 from pixelproof.data.storage.sources import (
@@ -35,6 +36,7 @@ from pixelproof.data.storage.sources import (
 from pixelproof.errors import InputError
 
 _NO_OVERRIDES = Layout()
+_SAMPLE_ROWS = 30
 _WHAT_DATA_IS = "Give a folder with one folder a class, a table, or a zip or tar archive."
 
 
@@ -63,13 +65,14 @@ def read_catalogue(
 
 
 def _read_place(place: Root, layout: Layout, *, unlabelled: bool) -> Catalogue:
-    if place.name.lower().endswith(TABLE_SUFFIXES) and (table := _file_at(place)):
+    if place.name.lower().endswith(SHEET_SUFFIXES) and (table := _file_at(place)):
         if layout.label_pattern is not None:
             raise InputError(
                 "--label-pattern is for a folder. Give the folder as DATA, not a table."
             )
-        locator = Locator(place.parent, layout.channel_pattern)
-        catalogue = read_tables([read_sheet(place.name, table)], locator, layout)
+        sheet = read_sheet(place.name, table)
+        locator = Locator(_start_of_paths(sheet, place.parent), layout.channel_pattern)
+        catalogue = read_tables([sheet], locator, layout)
     else:
         catalogue = read_container(_require_container(place), layout, unlabelled=unlabelled)
     if layout.channel_pattern is not None and catalogue.entries:
@@ -77,11 +80,26 @@ def _read_place(place: Root, layout: Layout, *, unlabelled: bool) -> Catalogue:
     return replace(catalogue, location=str(place))
 
 
+def _start_of_paths(sheet: Sheet, folder: Root) -> Root:
+    """The table's folder; or, if it is kept apart from the images, the one that its paths fit."""
+    if not isinstance(folder, Path):
+        return folder
+    rows = sheet.rows[:: 1 + len(sheet.rows) // _SAMPLE_ROWS]
+    paths = [normalised(c, "") for row in rows for c in row.cells if is_named_as_image(c)]
+
+    def fits(start: Path) -> int:
+        return sum(os.path.isfile(start / path) for path in paths)  # noqa: PTH113 (never raises)
+
+    starts = (folder.parent, folder.parent / "images", folder.parent.parent)
+    if fits(folder) or not (fitting := [each for each in starts if 2 * fits(each) > len(paths)]):
+        return folder
+    own = Locator(folder, None)  # the images below the table come first, however they are named
+    return folder if own.find(paths[-1]) or own.guess(paths[-1]) else fitting[0]
+
+
 def _require_one_source(layout: Layout) -> None:
-    if (
-        layout.names_columns + (layout.class_level is not None) + (layout.label_pattern is not None)
-        > 1
-    ):
+    given = [layout.names_columns, layout.class_level is not None, layout.label_pattern is not None]
+    if sum(given) > 1:
         raise InputError(
             "Labels come from folders (--class-level), from file names (--label-pattern) or from "
             "a table's columns. Give the options for one of these."

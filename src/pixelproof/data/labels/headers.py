@@ -24,6 +24,8 @@ SPLIT = re.compile(r"split")
 MAYBE_SPLIT = re.compile(r"part|partition|set|subset|dataset|usage|phase|stage")
 GROUP = re.compile(r"group(id)?")
 MASK = re.compile(r"(mask|segmentation)(file)?(path|name)?")
+LABEL_STUDIO = re.compile(r"annotationid|leadtime")
+BOX = re.compile(r"(b?box)?(xmin|minx|xtl|xcent(er|re))|b?box[xw]?")
 _ANNOTATOR = re.compile(r"(annotator|rater|labell?er|reviewer)(id)?")
 NEVER_LABEL = re.compile(  # unless the table has no other column
     r"id|idx|index|unnamed0|uuid|url|(image|img)?(width|height)|notes?|comments?|groups"
@@ -35,6 +37,8 @@ _TOP_ROWS = 50
 
 def names_labels(sheet: Sheet) -> bool:
     """Whether a header near the top says that this is a table of labels."""
+    if sheet.label_column:
+        return True
     top = [sheet.header] if sheet.header else [row.cells for row in sheet.rows[:_TOP_ROWS]]
     return any(matching(LABEL, cells) or matching(ALSO_LABEL, cells) for cells in top)
 

@@ -63,6 +63,8 @@ class Locator:
         if self._folder and self._is_plain_file(path):
             inside = Path(path).is_relative_to(self._folder)
             return [Path(path).relative_to(self._folder).as_posix() if inside else path]
+        if base and "/" in cell and self._is_plain_file(normalised(cell, "")):
+            return self.find(cell)  # from the top, though the table lies in a subfolder
         if path in self.images or path in self.masks.paths:
             return [path]
         return _preferring(base, self._by_ending(normalised(cell, "")))

@@ -7,8 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
+from pixelproof.data.images.decoding import decode
 from pixelproof.data.images.opening import Picture, blaming, open_content
+from pixelproof.data.images.options import DecodeOptions
 from pixelproof.data.names import is_generic, words
 from pixelproof.data.storage.sources import ImageSource, UnreadableImage
 
@@ -27,6 +31,20 @@ _MOST_LEVELS = 32
 class Masks:
     paths: frozenset[str]
     of_image: Mapping[str, ImageSource]
+
+
+@dataclass(frozen=True)
+class _Union:
+    """One image's several masks, as one."""
+
+    name: str
+    masks: tuple[ImageSource, ...]
+
+    def content(self) -> NDArray[np.uint8]:
+        layers = [decode(mask, DecodeOptions()).max(axis=-1) for mask in self.masks]
+        marked = [Image.fromarray(layer > layer.max() / 4) for layer in layers]
+        union = np.any([np.asarray(each.resize(marked[0].size)) for each in marked], axis=0)
+        return np.where(union, 255, 0).astype(np.uint8)
 
 
 def find_masks(files: Mapping[str, ImageSource]) -> Masks:
@@ -53,12 +71,19 @@ def find_masks(files: Mapping[str, ImageSource]) -> Masks:
         is_sure = any(re.fullmatch(_SURE, name) for name in (word, *words(folder), folder.lower()))
         if (is_paired and is_sure and _is_placed_as_mask(folder, word, pairs)) or (
             (is_paired or is_sure)
-            and _look_like_masks(named, files)
-            and not _look_like_masks(images, files)
+            and look_like_masks(named, files)
+            and not look_like_masks(images, files)
         ):
             paths.update(named)
-            of_image = {image: files[path] for path, image in reversed(pairs.items())} | of_image
+            own = defaultdict(list)
+            for path, image in pairs.items():
+                own[image].append(files[path])
+            of_image = {image: _as_one(masks) for image, masks in own.items()} | of_image
     return Masks(frozenset(paths), of_image)
+
+
+def _as_one(masks: Sequence[ImageSource]) -> ImageSource:
+    return masks[0] if len(masks) == 1 else _Union(masks[0].name, tuple(masks))
 
 
 def _stem(path: str) -> str:
@@ -85,7 +110,12 @@ def _image_of(mask: str, by_stem: Mapping[str, list[str]]) -> str | None:
         theirs = set(words(posixpath.dirname(image)))
         return len(own & theirs), "test" in theirs - own, -len(theirs - own)
 
-    return max(by_stem.get(stem, []), key=likeness, default=None)
+    # In ground_truth/crack/003/000.png, the folder names the image, unless one is 003/000.png.
+    folder = posixpath.basename(posixpath.dirname(mask))
+    namesakes = by_stem.get(stem, [])
+    if not _mask_folder(folder) and not any(folder in path.split("/") for path in namesakes):
+        namesakes = by_stem.get(_shared_name(folder)) or namesakes
+    return max(namesakes, key=likeness, default=None)
 
 
 def _is_placed_as_mask(folder: str, word: str, pairs: Mapping[str, str]) -> bool:
@@ -97,7 +127,7 @@ def _is_placed_as_mask(folder: str, word: str, pairs: Mapping[str, str]) -> bool
     return (bool(word) and mask == image) or (bool(folder and own) and all(map(is_generic, own)))
 
 
-def _look_like_masks(paths: Sequence[str], files: Mapping[str, ImageSource]) -> bool:
+def look_like_masks(paths: Sequence[str], files: Mapping[str, ImageSource]) -> bool:
     sample = paths[:: 1 + len(paths) // _SAMPLE]
     return sum(_has_few_levels(files[path]) for path in sample) > len(sample) / 2
 

@@ -144,6 +144,12 @@ def require_matched(entries: Sequence[Entry], table: Table, locator: Locator) ->
         f"{len(lost):,} of {len(needed):,} rows of {table.name} find no file "
         f"({some_of(entry.path for entry in lost)}; the first: {lost[0].problem})"
     )
+    if channels := _channel_endings(lost, spare):
+        chosen = f" and --channels {','.join(channels[:3])}" if len(channels) > 3 else ""
+        raise InputError(
+            f"{rows}. Each seems to be stored as one file a channel. Join them with "
+            f"--channel-pattern '_({'|'.join(channels)})'{chosen}."
+        )
     if spare:
         raise InputError(
             f"{rows}, while {len(spare):,} images have no row ({some_of(spare)}). Make the column "
@@ -155,6 +161,16 @@ def require_matched(entries: Sequence[Entry], table: Table, locator: Locator) ->
         "images lie elsewhere, give a folder that holds both them and the table. If "
         f"'{table.path}' is the wrong column, use --path-column."
     )
+
+
+def _channel_endings(lost: Sequence[Entry], spare: Sequence[str]) -> list[str]:
+    """Such as red and green, where the rows say a1 and the files are a1_red and a1_green."""
+    ids = {posixpath.splitext(posixpath.basename(entry.path))[0] for entry in lost}
+    named = (re.fullmatch(r"(.+)_([^\W_]+)\.\w+", posixpath.basename(path)) for path in spare)
+    counts = Counter(found[2] for found in named if found and found[1] in ids)
+    endings = [ending for ending, count in counts.items() if count > len(ids) / 2]
+    colours = [colour for colour in ("red", "green", "blue") if colour in endings]
+    return list(dict.fromkeys(colours + endings)) if len(endings) > 1 else []
 
 
 def _needs_no_row(path: str) -> bool:

@@ -11,11 +11,11 @@ from PIL import Image
 from pixelproof.data.labels.catalogue import Catalogue, Layout
 from pixelproof.data.labels.columns import image_cells
 from pixelproof.data.labels.locating import Locator
+from pixelproof.data.labels.parquet import class_names_of
 from pixelproof.data.labels.records import (
     ClassNames,
     Record,
     cell_text,
-    class_names_of,
     is_image,
     sheet_of,
 )
@@ -126,9 +126,8 @@ def _records(data: Any) -> tuple[list[Record], bool]:
         is_named = (
             data.index.name not in getattr(data, "columns", ()) and data.index.dtype.kind == "O"
         )
-        return (data.reset_index() if is_named or data.ndim == 1 else data).to_dict(
-            "records"
-        ), False
+        frame = data.reset_index() if is_named or data.ndim == 1 else data
+        return frame.to_dict("records"), False
     for method in ("to_dicts", "to_pylist"):  # Polars and Arrow
         if hasattr(data, method):
             return getattr(data, method)(), False
@@ -137,9 +136,8 @@ def _records(data: Any) -> tuple[list[Record], bool]:
             return _zipped(data) if all(map(_is_column, data.values())) else [data], False
         data = list(data.items())
     elif _is_images_and_labels(data):
-        return [
-            _pair(*row.values()) for row in _zipped({"images": data[0], "labels": data[1]})
-        ], True
+        rows = _zipped({"images": data[0], "labels": data[1]})
+        return [_pair(*row.values()) for row in rows], True
     items = _items(data)
     if all(isinstance(item, Mapping) or hasattr(item, "_asdict") for item in items):
         return [item if isinstance(item, Mapping) else item._asdict() for item in items], False
@@ -182,9 +180,7 @@ def _class_names(data: Any) -> ClassNames:
     classes = getattr(whole, "classes", None)
     if isinstance(classes, list) and getattr(whole, "target_transform", None) is None:
         return {_PAIR[1]: classes}
-    return {
-        name: found for name, each in _features(data).items() if (found := class_names_of(each))
-    }
+    return {name: class_names_of(feature) for name, feature in _features(data).items()}
 
 
 def _is_image_or_path(value: Any) -> bool:

@@ -7,7 +7,7 @@ from pixelproof.data.labels import tags
 from pixelproof.data.labels.annotations import Annotation, Kind
 from pixelproof.data.labels.numbers import quantity
 from pixelproof.data.labels.tags import LABEL_SEPARATOR, Tags
-from pixelproof.data.names import folded
+from pixelproof.data.names import CODE_LENGTH, plain, spelling_key
 from pixelproof.errors import InputError
 
 
@@ -15,11 +15,15 @@ class UnreadableLabel(InputError):
     """Some text is no annotation of the data set's kind. The message is a clause that says why."""
 
 
+def _key(name: str) -> str:
+    return plain(name) if len(plain(name)) <= CODE_LENGTH else spelling_key(name)
+
+
 @dataclass(frozen=True)
 class Notation:
     kind: Kind = "class"
     separator: str = LABEL_SEPARATOR  # between tags
-    vocabulary: tuple[str, ...] = ()  # the tags of the training rows
+    vocabulary: tuple[str, ...] = ()  # the classes or tags of the training rows
     decimals: str = ""  # the marks that are known to come before decimals
     thousands: str = ""  # the mark that is known to group digits
     unit: str = ""
@@ -34,17 +38,18 @@ class Notation:
             return self._tags(text)
         if self.kind == "number":
             return self._number(text)
-        return text
+        return self._spelled(text)
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        exact = {name: name for name in self.vocabulary}
-        return {folded(name): name for name in self.vocabulary} | exact
+        return {_key(name): name for name in self.vocabulary} | {n: n for n in self.vocabulary}
+
+    def _spelled(self, name: str) -> str:
+        return self._spellings.get(name) or self._spellings.get(_key(name), name)
 
     def spelled(self, names: Tags) -> Tags:
         """With the vocabulary's spelling of each tag that it has."""
-        known = self._spellings
-        return frozenset(known.get(name) or known.get(folded(name), name) for name in names)
+        return frozenset(map(self._spelled, names))
 
     def _tags(self, text: str) -> Tags:
         """A correction or a later table may use another separator, so known tags decide."""

@@ -11,7 +11,6 @@ from pixelproof.data.labels.headers import names_labels
 from pixelproof.data.labels.locating import Locator
 from pixelproof.data.labels.parts import parts_of
 from pixelproof.data.labels.sheets import Sheet
-from pixelproof.data.labels.spelling import spelling_key
 from pixelproof.data.labels.table_files import TableFiles, choose_tables, find_tables, is_metadata
 from pixelproof.data.labels.tables import read_tables
 from pixelproof.data.names import (
@@ -21,6 +20,7 @@ from pixelproof.data.names import (
     natural_key,
     part_of_path,
     some_of,
+    spelling_key,
     words,
 )
 from pixelproof.data.storage.listing import path_key
@@ -30,6 +30,7 @@ from pixelproof.errors import InputError
 _SUGGESTIVE = frozenset(
     ("label", "labels", "annotations", "truth", "classes", "species", "breed", "grade", "defect")
 ) | {"disease", "severity", "condition", "outcome", "result", "status", "quality", "verdict"}
+_SUBJECT = re.compile(r"(patient|subject|case|study|site|camera|cam|session)[\W_]*\d+")
 _NUMBERED_CLASS = re.compile(r"(class|grade|stage|level|type|label|category|c)?[\W_]*\d{1,3}")
 
 
@@ -41,25 +42,33 @@ def reconciled(
     are_storage = all(map(is_storage, classes))
     problem = next(map(str, tables.faults.values()), "")
     if sheets := tables.sheets or tables.unmatched:
-        is_rival = are_storage or _are_numbered(classes) or any(map(suggests_labels, sheets))
+        is_rival = are_storage or are_numbered(classes) or any(map(suggests_labels, sheets))
         try:
             sheets = choose_tables(sheets, locator, layout)
             known = () if are_storage else set(map(folded, classes))
             by_tables = read_tables(sheets, locator, layout, known)
         except InputError as error:
             if are_storage or (is_rival and isinstance(error, UnclearLabels)):
-                raise InputError(f"{error} {_or_folders(classes)}") from error
-            problem = str(error) if any(map(names_labels, sheets)) else problem
+                raise InputError(f"{error} {or_folders(classes)}") from error
+            if any(map(names_labels, sheets)):
+                problem = str(error)
+                if tables.sheets and not any(_has_cell_in(classes, sheet) for sheet in sheets):
+                    raise InputError(f"{error} {or_folders(classes)}") from error
         else:
             if chosen := _chosen(by_tables, by_folders, sheets, is_rival=is_rival):
                 return chosen
     elif problem and are_storage:
-        raise InputError(f"{problem} {_or_folders(classes)}")
+        raise InputError(f"{problem} {or_folders(classes)}")
     if not tables.names:
         return by_folders
     note = f"Labels come from the folders, not from {some_of(tables.names)}."
     note = f"{problem} {note} To use a table, give --label-column.".lstrip()
     return replace(by_folders, notes=(*by_folders.notes, note))
+
+
+def _has_cell_in(classes: Collection[str], sheet: Sheet) -> bool:
+    cells = {cell for row in sheet.rows for cell in row.cells}
+    return not set(map(folded, classes)).isdisjoint(map(folded, cells))
 
 
 def _chosen(
@@ -81,7 +90,9 @@ def _chosen(
             by_tables, entries=tuple(replace(e, part=parts.get(e.path)) for e in by_tables.entries)
         )
     is_plain = is_named or len(by_tables.label_columns) > 1 or by_tables.columns[0] == "1"
-    if (are_storage and is_plain) or (is_named and is_metadata(sheets[0].name)):
+    are_places = are_storage or all(_SUBJECT.fullmatch(folded(name)) for name in classes)
+    is_export = bool(sheets[0].label_column) or (is_named and is_metadata(sheets[0].name))
+    if (are_places and is_plain) or is_export:
         return by_tables
     if set(map(folded, by_tables.labels)) <= set(map(folded, classes)):
         return None
@@ -90,16 +101,16 @@ def _chosen(
         column = ",".join(by_tables.label_columns)
         raise InputError(
             f"The table {some_of(sheet.name for sheet in sheets)} gives the labels {labels}. "
-            f"To use the table, give --label-column '{column}'. {_or_folders(classes)}"
+            f"To use the table, give --label-column '{column}'. {or_folders(classes)}"
         )
     return None
 
 
-def _or_folders(classes: Collection[str]) -> str:
+def or_folders(classes: Collection[str]) -> str:
     return f"If the folders {some_of(classes)} are the classes, give --class-level instead."
 
 
-def _are_numbered(classes: Collection[str]) -> bool:
+def are_numbered(classes: Collection[str]) -> bool:
     """Such as site1 and site2, or dates, which say more often where images are than what."""
     if all(_NUMBERED_CLASS.fullmatch(folded(name)) for name in classes):
         return False
@@ -142,9 +153,8 @@ def completed(catalogue: Catalogue, locator: Locator) -> tuple[Catalogue, list[s
     added: dict[str, Entry] = {}
     used = []
     for sheet in find_tables(locator, everywhere=True).sheets if loose else []:
-        if part_of_path(sheet.name) in (None, *set(loose.values())) and not _holds_predictions(
-            sheet
-        ):
+        is_for_them = part_of_path(sheet.name) in (None, *set(loose.values()))
+        if is_for_them and not holds_predictions(sheet):
             own = _labelled_by(sheet, loose, catalogue.labels, locator)
             added |= {entry.path: entry for entry in own}
             if own:
@@ -174,6 +184,6 @@ def _labelled_by(
     return own if len({entry.label for entry in own}) > 1 else []  # one for all is a placeholder
 
 
-def _holds_predictions(sheet: Sheet) -> bool:
+def holds_predictions(sheet: Sheet) -> bool:
     header = sheet.header or sheet.rows[0].cells
     return not {"probability", "confidence", "predicted"}.isdisjoint(map(folded, header))

@@ -1,44 +1,47 @@
-"""Records to a sheet: JSON, Parquet and Python's own, which may hold the images themselves."""
+"""Records to a sheet: JSON, XML, Parquet and Python's own, which may hold the images themselves."""
 
 import json
 import math
 import os
 import posixpath
 import re
-import tempfile
-import threading
-import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from pixelproof.data.labels import exports
 from pixelproof.data.labels.numbers import unmistakable
+from pixelproof.data.labels.parquet import class_names_of, read_parquet
 from pixelproof.data.labels.sheets import Row, Sheet, read_rows, table_text
-from pixelproof.data.limits import MAX_FILES
-from pixelproof.data.storage.archives import require_modest_expansion
-from pixelproof.data.storage.formats import format_of
-from pixelproof.data.storage.sources import ImageSource, Member, StoredFile, as_source
+from pixelproof.data.storage.formats import TABLE_SUFFIXES, format_of
+from pixelproof.data.storage.sources import ImageSource, StoredFile, as_source
 from pixelproof.errors import InputError
-from pixelproof.progress import track
 
 Record = Mapping[Any, Any]
-ClassNames = Mapping[str, Sequence[str]]  # for each column that holds class numbers
+ClassNames = Mapping[str, Sequence[str] | None]  # for each column that holds class numbers
+
+SHEET_SUFFIXES = (*TABLE_SUFFIXES, ".xml")
 
 _NOT_BLANK = re.compile(r"\S")
-_ROWS_AT_ONCE = 64
 
 
 def read_sheet(name: str, file: StoredFile) -> Sheet:
     """Any table's file. `name` is its path below DATA."""
     if name.lower().endswith(".parquet"):
-        return _parquet_sheet(name, file)
-    if name.lower().endswith((".json", ".jsonl", ".ndjson")):
-        return sheet_of(name, _json_records(table_text(file), name))
-    return Sheet(name, read_rows(file))
+        rows, features = read_parquet(name, file)
+        names = {column: class_names_of(feature) for column, feature in features.items()}
+        return sheet_of(name, rows, names, prefix=f"{name}/")
+    if name.lower().endswith(".xml"):
+        records, label_column = exports.from_cvat(table_text(file), name)
+    elif name.lower().endswith((".json", ".jsonl", ".ndjson")):
+        records, label_column = _json_records(table_text(file), name)
+    else:
+        return Sheet(name, read_rows(file))
+    return replace(sheet_of(name, records), label_column=label_column)
 
 
 def sheet_of(
@@ -107,11 +110,12 @@ def _flattened(record: Record) -> dict[str, Any]:
 def _restore_integers(records: list[dict[str, Any]], column: str) -> None:
     """pandas turns a column of integers into floats as soon as one is missing."""
     values: list[Any] = [record.get(column) for record in records]
-    if not all(isinstance(value, float) for value in values) or not any(map(math.isnan, values)):
+    if not all(isinstance(value, float | None) for value in values):
         return
-    if all(value.is_integer() or math.isnan(value) for value in values):
+    present = [value for value in values if value is not None and not math.isnan(value)]
+    if all(value.is_integer() for value in present):
         for record, value in zip(records, values, strict=True):
-            record[column] = None if math.isnan(value) else int(value)
+            record[column] = None if value is None or math.isnan(value) else int(value)
 
 
 def _take_images(records: list[dict[str, Any]], column: str, prefix: str) -> dict[str, ImageSource]:
@@ -131,7 +135,7 @@ def _take_images(records: list[dict[str, Any]], column: str, prefix: str) -> dic
     return images
 
 
-def _json_records(text: str, name: str) -> list[Record]:
+def _json_records(text: str, name: str) -> exports.Export:
     decoder = json.JSONDecoder(parse_int=str, parse_float=unmistakable)  # numbers stay text
     try:
         values = list(_json_values(decoder, text))
@@ -139,16 +143,17 @@ def _json_records(text: str, name: str) -> list[Record]:
         raise InputError(
             f"{name} is not valid JSON: {error}. Fix it, or export it again."
         ) from error
-    content = (
-        values[0]
-        if len(values) == 1 and (name.lower().endswith(".json") or isinstance(values[0], list))
-        else values
+    is_one_value = len(values) == 1 and (
+        name.lower().endswith(".json") or isinstance(values[0], list)
     )
+    content = values[0] if is_one_value else values
     if isinstance(content, dict):
+        if export := exports.from_coco(content, name):
+            return export
         content = _records_in(content)
     if not isinstance(content, list) or not all(isinstance(each, dict) for each in content):
         raise InputError(f"{name} is no list of records. Give one record an image, with its label.")
-    return [each for record in content for each in _annotations(record)]
+    return exports.from_label_studio(content) or (content, None)
 
 
 def _json_values(decoder: json.JSONDecoder, text: str) -> Iterator[Any]:
@@ -168,81 +173,3 @@ def _records_in(content: dict[str, Any]) -> list[Any] | None:
         {"path": key, **(value if isinstance(value, dict) else {"label": value})}
         for key, value in content.items()
     ]
-
-
-def _annotations(task: dict[str, Any]) -> list[Record]:
-    """Label Studio nests a task's annotations; each becomes a record. Its predictions do not."""
-    if not isinstance(task.get("data"), dict) or not isinstance(task.get("annotations"), list):
-        return [task]
-    records: list[Record] = []
-    for annotation in task["annotations"]:
-        if not isinstance(annotation, dict) or annotation.get("was_cancelled"):
-            continue
-        answers: dict[str, list[Any]] = {}
-        for result in annotation.get("result") or []:
-            value = result.get("value", {}).get(result.get("type", "choices"))
-            if value is not None:
-                listed = value if isinstance(value, list) else [value]
-                answers.setdefault(result.get("from_name", "label"), []).extend(listed)
-        records.append(
-            {**task["data"], **answers, "annotator": str(annotation.get("completed_by"))}
-        )
-    return records or [task["data"]]
-
-
-def _parquet_sheet(name: str, file: StoredFile) -> Sheet:
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        with file.open() as stream:
-            table = pyarrow.parquet.ParquetFile(stream)
-            _require_modest(table.metadata, file)
-            batches, spool = table.iter_batches(_ROWS_AT_ONCE), _Spool(file)
-            records = (spool.keep(record) for batch in batches for record in batch.to_pylist())
-            listed = list(track(records, f"Reading {name}", table.metadata.num_rows))
-            about = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-    except (pyarrow.ArrowException, OSError, json.JSONDecodeError) as error:
-        raise InputError(f"Cannot read {file.name} as Parquet: {error}. Copy it again.") from error
-    features = about.get("info", {}).get("features", {})
-    names = {column: found for column, each in features.items() if (found := class_names_of(each))}
-    return sheet_of(name, listed, names, prefix=f"{name}/")
-
-
-def class_names_of(feature: Any) -> Sequence[str] | None:
-    """Of a Hugging Face ClassLabel, or a list of them, as an object or as stored."""
-    if isinstance(feature, list):
-        return class_names_of(feature[0]) if feature else None
-    fields = feature if isinstance(feature, dict) else getattr(feature, "__dict__", {})
-    return class_names_of(fields["feature"]) if "feature" in fields else fields.get("names")
-
-
-def _require_modest(metadata: Any, file: StoredFile) -> None:
-    if metadata.num_rows > MAX_FILES:
-        raise InputError(f"{file.name} has over {MAX_FILES:,} rows, which is the limit. Use fewer.")
-    unpacked = sum(metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups))
-    require_modest_expansion(unpacked, file.size(), file.name)
-
-
-class _Spool:
-    """Keeps embedded images in a temporary file with no name, since they may not fit in memory."""
-
-    def __init__(self, origin: StoredFile) -> None:
-        self._origin, self._lock = origin, threading.Lock()
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-
-    def keep(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self.keep(each) for key, each in value.items()}
-        if not isinstance(value, bytes) or not is_image(value):
-            return value
-        start, origin = self._file.tell(), self._origin
-        require_modest_expansion(start + len(value), origin.size(), origin.name)
-        self._file.write(value)
-        return Member(f"an image in {origin.name}", len(value), partial(self._read, start))
-
-    def _read(self, start: int, length: int) -> bytes:
-        with self._lock:
-            self._file.seek(start)
-            return self._file.read(length)

@@ -7,9 +7,8 @@ from dataclasses import replace
 
 from pixelproof.data.labels.catalogue import Entry
 from pixelproof.data.labels.cells import is_fraction
-from pixelproof.data.labels.spelling import spelling_key
 from pixelproof.data.labels.tags import LABEL_SEPARATOR, Tags, split
-from pixelproof.data.names import some_of
+from pixelproof.data.names import some_of, spelling_key
 from pixelproof.errors import InputError
 from pixelproof.stats.wording import counted
 

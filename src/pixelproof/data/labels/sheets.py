@@ -40,6 +40,7 @@ class Sheet:
     header: list[str] | None = None  # where the format says which it is; else it is among the rows
     images: Mapping[str, ImageSource] = field(default_factory=dict)  # embedded, by their cells
     image_column: str | None = None
+    label_column: str | None = None  # where a labelling tool wrote the file, and so says which
 
 
 def read_rows(file: StoredFile) -> list[Row]:

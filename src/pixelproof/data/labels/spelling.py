@@ -2,21 +2,17 @@
 
 import difflib
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pixelproof.data.labels.catalogue import Entry
 from pixelproof.data.labels.cells import names_in, renamed
-from pixelproof.data.names import Part, folded, tidied
+from pixelproof.data.names import CODE_LENGTH, Part, cleaned, folded, plain, spelling_key, tidied
 from pixelproof.stats.wording import counted, quoted
 
 _Uses = Counter[tuple[str, Part | None]]  # how often each spelling occurs in each part
 
-_CODE_LENGTH = 2  # in labels this short, such as a and A or Aa and AA, case is the meaning
-_STRAY_MARKS = re.compile(r"""^['"‘“]+|[\s.,;:!。、'"’”]+$""")
-_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])")
 _MOST_COMPARED = 300  # distinct labels
 _RARE = 0.2  # as often as the label that it resembles
 
@@ -35,9 +31,9 @@ def merge_spellings(
     for alike in _grouped(uses, spelling_key):
         kinds = [alike]
         per_part = Counter(part for _, part in {(tidied(label), part) for label, part in alike})
-        is_code = all(len(_plain(label)) <= _CODE_LENGTH for label, _ in alike)
+        is_code = all(len(plain(label)) <= CODE_LENGTH for label, _ in alike)
         if max(per_part.values()) > 1 and (is_code or not typed):
-            kinds = _grouped(alike, _plain if typed else tidied)
+            kinds = _grouped(alike, plain if typed else tidied)
         if len(kinds) > 1:
             notes.append(f"{_listed(alike)} differ only in case or marks, and stay separate.")
         for used in kinds:
@@ -54,10 +50,6 @@ def merge_spellings(
     return tuple(_respelled(entry, changed) for entry in entries), (*notes, *_slips(counts))
 
 
-def spelling_key(label: str) -> str:
-    return folded(_plain(label))
-
-
 def _respelled(entry: Entry, names: dict[str, str]) -> Entry:
     label = entry.annotation
     if not isinstance(label, str | frozenset) or names.keys().isdisjoint(names_in(label)):
@@ -65,22 +57,8 @@ def _respelled(entry: Entry, names: dict[str, str]) -> Entry:
     return replace(entry, annotation=renamed(label, names))
 
 
-def _plain(label: str) -> str:
-    """Without what a keyboard adds by accident. The marks in a number are all meant.
-
-    >>> _plain("ｇｏｏｄ."), _plain("no_defect"), _plain("-1."), _plain("A+")
-    ('good', 'no defect', '-1.', 'A+')
-    """
-    return _BETWEEN_WORDS.sub(" ", _cleaned(label))
-
-
-def _cleaned(label: str) -> str:
-    text = unicodedata.normalize("NFKC", label).replace("\u200b", "").replace("\ufeff", "").strip()
-    return _STRAY_MARKS.sub("", text) if any(map(str.isalpha, text)) else text
-
-
 def _is_clean(label: str) -> bool:
-    return _cleaned(label) == tidied(label)
+    return cleaned(label) == tidied(label)
 
 
 def _grouped(uses: _Uses, key: Callable[[str], str]) -> list[_Uses]:

@@ -9,15 +9,15 @@ from pixelproof.data.labels.catalogue import Layout
 from pixelproof.data.labels.columns import Table, UnclearLabels
 from pixelproof.data.labels.headers import names_labels
 from pixelproof.data.labels.locating import Locator
-from pixelproof.data.labels.records import read_sheet
+from pixelproof.data.labels.records import SHEET_SUFFIXES, read_sheet
 from pixelproof.data.labels.sheets import SPREADSHEET_SUFFIXES, Sheet
 from pixelproof.data.labels.tables import understood
 from pixelproof.data.names import part_of_path, some_of
-from pixelproof.data.storage.formats import TABLE_SUFFIXES, is_named_as_image
+from pixelproof.data.storage.formats import is_named_as_image
 from pixelproof.errors import InputError
 
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")  # Hugging Face's names
-_NO_LABELS = re.compile(r"(?i)submission|predict|readme|licen[cs]e|corrections")
+NO_LABELS = re.compile(r"(?i)submission|predict|readme|licen[cs]e|corrections|^evidence\.json")
 _MOST_IN_A_FOLDER = 30  # more are notes on single images, such as YOLO's boxes
 _SAMPLE_ROWS = 30
 
@@ -118,7 +118,7 @@ def _candidates(locator: Locator) -> list[str]:
     def may_be_table(name: str) -> bool:
         stem, suffix = posixpath.splitext(name)
         is_sidecar = stem in stems and suffix.lower() not in SPREADSHEET_SUFFIXES
-        return suffix.lower() in TABLE_SUFFIXES and not is_sidecar and not _NO_LABELS.search(name)
+        return suffix.lower() in SHEET_SUFFIXES and not is_sidecar and not NO_LABELS.search(name)
 
     paths = [path for path in locator.listing.others if may_be_table(posixpath.basename(path))]
     crowds = Counter(map(posixpath.dirname, paths))

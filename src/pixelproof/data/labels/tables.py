@@ -7,9 +7,15 @@ from itertools import pairwise
 
 from pixelproof.data.labels.annotations import text_of
 from pixelproof.data.labels.catalogue import Catalogue, Entry, Layout
-from pixelproof.data.labels.cells import Labels, labels_in, names_in, with_class_names
+from pixelproof.data.labels.cells import (
+    Labels,
+    labels_in,
+    names_in,
+    uncertain_cells,
+    with_class_names,
+)
 from pixelproof.data.labels.columns import Table, understand
-from pixelproof.data.labels.headers import has_annotators
+from pixelproof.data.labels.headers import BOX, has_annotators, matching
 from pixelproof.data.labels.locating import Locator, normalised
 from pixelproof.data.labels.matching import match_rows, require_matched
 from pixelproof.data.labels.repeats import one_entry_a_file
@@ -53,10 +59,19 @@ def read_tables(
         part = part_of_path(table.name) if len(tables) > 1 else None
         entries += _entries(sheet, table, matches.files, own, locator, part)
         match_notes += matches.notes
+        if count := uncertain_cells(table.rows, table.labels):
+            match_notes.append(
+                f"Read -1 (uncertain) as absent, in {counted(count, 'cell')} of {table.name}."
+            )
     require_matched(entries, tables[0], locator)
     entries, model_notes = _without_model_labels(entries, tables)
     entries, part_notes = _settle_parts(entries, has_column=any(table.split for table in tables))
     columns = tuple(dict.fromkeys(column for table in tables for column in table.header))
+    if matching(BOX, columns) and len({entry.path for entry in entries}) < len(entries):
+        raise InputError(
+            f"{tables[0].name} has a row for each box, so it gives no label to a whole image. "
+            "For that, give a table with one row an image."
+        )
     entries, repeat_notes = one_entry_a_file(entries, has_annotators(columns))
     if any(len(table.header) < len(columns) for table in tables):
         entries = [replace(e, columns={c: e.columns.get(c, "") for c in columns}) for e in entries]
@@ -75,7 +90,7 @@ def read_tables(
 
 def _labels(tables: Sequence[Table], locator: Locator) -> list[Labels]:
     """Lists of "path number" get their class names from a file beside them."""
-    labels = [labels_in(table.name, table.rows, table.labels) for table in tables]
+    labels = [labels_in(table.name, table.rows, table.labels, table.flags) for table in tables]
     folders = (posixpath.dirname(tables[0].name), "")
     paths = (posixpath.join(folder, name) for folder in folders for name in CLASS_NAME_FILES)
     files = (locator.other_file(path) for path in paths if all(t.name != path for t in tables))
@@ -117,7 +132,7 @@ def _entries(
             path=without_credentials(path),
             source=source,
             annotation=label,
-            part=_stated_part(table, number) or part,
+            part=stated_part(table, number) or part,
             subfolder=_folder_below(text_of(label or ""), path),
             columns=row,
             mask=mask_at(row[table.mask]) if table.mask else None,
@@ -134,7 +149,7 @@ def _missing(table: Table, number: int, found: Sequence[str]) -> MissingSource:
     return MissingSource(normalised(cell, posixpath.dirname(table.name)), reason)
 
 
-def _stated_part(table: Table, number: int) -> Part | None:
+def stated_part(table: Table, number: int) -> Part | None:
     cell = table.rows[number][table.split] if table.split else ""
     if cell and part_named(cell) is None:
         raise InputError(

@@ -20,8 +20,8 @@ from pixelproof.explorer.backend.label_table import (
     label_by_person,
 )
 from pixelproof.explorer.backend.previews import preview_urls
+from pixelproof.models.active_learning import Checkpoint, Choice, Learner, reserve
 from pixelproof.options import Options
-from pixelproof.pipeline.active_learning import Checkpoint, Choice, Learner, reserve
 from pixelproof.pipeline.suggest import Pool, embed_pool
 
 GRID = 15

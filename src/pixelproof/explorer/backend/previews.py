@@ -14,7 +14,6 @@ from pixelproof.data import (
     ImageSource,
     UnreadableImage,
     decode_preview,
-    is_video,
     survey,
 )
 from pixelproof.errors import InputError
@@ -49,7 +48,7 @@ def examples_of(
 def decoding_for(sources: Sequence[ImageSource]) -> DecodeOptions:
     """With a value range that these images share, without which deep ones could not be shown."""
     with listen(lambda *progress: None), suppress(InputError):
-        return survey([each for each in sources if not is_video(each)], DecodeOptions()).decoding
+        return survey(sources, DecodeOptions()).decoding
     return DecodeOptions()
 
 

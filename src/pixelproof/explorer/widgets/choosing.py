@@ -11,7 +11,7 @@ from nicegui.elements.mixins.value_element import ValueElement
 from pixelproof import pixels
 from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
-from pixelproof.explorer.address import Entry
+from pixelproof.explorer.address import QueryParameter
 from pixelproof.explorer.frame import Problem
 from pixelproof.explorer.guard import MAX_UPLOAD_BYTES
 from pixelproof.lessons.pictures import read_with_note
@@ -69,7 +69,7 @@ class PictureChoice(ValueElement[Source]):
         super().__init__(value=partial(_example, example, longest))
         self._longest = longest
         self._uploads: dict[str, Upload] = {}
-        self._entry = Entry("picture", example)
+        self._entry = QueryParameter("picture", example)
         asked = self._entry.text if self._entry.text in pixels.EXAMPLES else example
         with self.classes("stack"):
             self._menu = ui.select(list(pixels.EXAMPLES), label="Picture", value=asked)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pixelproof.explorer.address import Entry
+from pixelproof.explorer.address import QueryParameter
 from pixelproof.explorer.widgets.picture import Picture
 
 
@@ -17,7 +17,7 @@ class Cursor:
         self, *pictures: Picture, on_move: Callable[[], object], start: tuple[float, float]
     ) -> None:
         self._on_move, self._start = on_move, start
-        self._entry = Entry("pixel")
+        self._entry = QueryParameter("pixel")
         self._place = self._entry.indices(2)
         self._is_held = bool(self._place)
         self._shape: tuple[int, ...] = ()

@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex
 
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
-from pixelproof.explorer.address import Entry
+from pixelproof.explorer.address import QueryParameter
 from pixelproof.pixels.arrays import Array
 from pixelproof.stats.wording import listed
 
@@ -47,7 +47,7 @@ def show() -> None:
 class SpectrumView:
     def __init__(self, card: frame.Card) -> None:
         self.notice = card.notice
-        self.start, self.edits = Entry("light", "bell"), Entry("edits")
+        self.start, self.edits = QueryParameter("light", "bell"), QueryParameter("edits")
         self.strokes = _read_strokes(self.edits.text)
         self.key_wavelength: int | None = None  # where the arrow keys act, once they are used
         self.seen: Seen | None = None

@@ -124,9 +124,9 @@ def _chain(link: Link, is_tie: bool) -> str:
         return (
             f"{words} The sums tie, so the max has no single slope; by convention c1 gets it all."
         )
-    return words + " The max passes nothing to the smaller sum." * (
-        target == "y" and not link.local
-    )
+    if target == "y" and not link.local:
+        return f"{words} The max passes nothing to the smaller sum."
+    return words
 
 
 def _equals(value: float) -> str:
@@ -175,7 +175,7 @@ def _graph(worked: Backprop, moment: _Moment) -> Series:
 
 def _node(node: Node, moment: _Moment, outline: str | None) -> dict[str, Any]:
     value = _equals(node.value) if node.name in moment.values else "= ?"
-    gradient = f"\n{{gradient|∂ {_equals(node.gradient)}}}" * (node.name in moment.gradients)
+    gradient = f"\n{{gradient|∂ {_equals(node.gradient)}}}" if node.name in moment.gradients else ""
     label = {
         "formatter": f"{node.name} {value}{gradient}",
         "backgroundColor": _FILLS[node.kind],

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
-from pixelproof.explorer.address import Entry
+from pixelproof.explorer.address import QueryParameter
 from pixelproof.pixels.arrays import Array
 from pixelproof.pixels.checker import Point
 from pixelproof.stats.wording import listed
@@ -40,7 +40,7 @@ def show() -> None:
 class CheckerView:
     def __init__(self, card: frame.Card) -> None:
         self.notice = card.notice
-        self.entries = {name: Entry(name) for name in "AB"}
+        self.entries = {name: QueryParameter(name) for name in "AB"}
         self.is_answered = False
         with card.controls:
             with frame.stack():

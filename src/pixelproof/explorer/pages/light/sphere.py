@@ -4,7 +4,7 @@ import numpy as np
 
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
-from pixelproof.explorer.address import Entry
+from pixelproof.explorer.address import QueryParameter
 from pixelproof.lessons.figures.style import SIGNED
 from pixelproof.pixels.arrays import Array
 
@@ -27,7 +27,7 @@ def show() -> None:
 class SphereView:
     def __init__(self, card: frame.Card) -> None:
         self.notice = card.notice
-        self.entry = Entry("point")
+        self.entry = QueryParameter("point")
         asked = self.entry.indices(2)
         self.point = (asked[0], asked[1]) if asked and _is_on_sphere(*asked) else (100, 168)
         with card.controls:

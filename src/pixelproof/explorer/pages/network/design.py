@@ -3,7 +3,7 @@
 from nicegui import ui
 
 from pixelproof.explorer import frame
-from pixelproof.explorer.address import Entry
+from pixelproof.explorer.address import QueryParameter
 from pixelproof.explorer.widgets import Chart, Live, Table, preset_field, text_field
 from pixelproof.explorer.widgets.chart import Series
 from pixelproof.nets.count import Summary, count
@@ -23,7 +23,7 @@ _WORDS = (
 
 
 def design_topic() -> None:
-    picked = Entry("layer", "1")
+    picked = QueryParameter("layer", "1")
     shown: Summary | None = None
 
     def draw(summary: Summary) -> None:

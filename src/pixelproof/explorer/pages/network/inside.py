@@ -7,7 +7,7 @@ import numpy as np
 from nicegui import ui
 
 from pixelproof.explorer import frame
-from pixelproof.explorer.address import Entry
+from pixelproof.explorer.address import QueryParameter
 from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
 from pixelproof.explorer.widgets import Picture, ValueMap, box
 from pixelproof.explorer.widgets.chances import Chances
@@ -44,7 +44,7 @@ class Inside:
     def __init__(self, card: frame.Card) -> None:
         self._notice = card.notice
         self._seen: Seen | None = None
-        self._picked = Entry("unit")  # its layer, then its place
+        self._picked = QueryParameter("unit")  # its layer, then its place
         with card.controls:
             self._chances = Chances(height=12.5)
         with frame.figures("minmax(0, 2.1fr) minmax(0, 1fr)").classes("stacks"):

@@ -9,7 +9,7 @@ from nicegui import ui
 
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
-from pixelproof.explorer.address import Entry
+from pixelproof.explorer.address import QueryParameter
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
 from pixelproof.explorer.runs import RUNS
@@ -47,7 +47,7 @@ class PretrainedTopic:
         self._allowed: set[str] = set()  # downloads that the user asked for
         self._overview_of = lru_cache(maxsize=1)(_overview)
         self._shown: _Overview | None = None
-        self._picked = Entry("unit")  # its band, tile, row and column
+        self._picked = QueryParameter("unit")  # its band, tile, row and column
         intro = f"Five depths, with the {_MAPS} maps of each that vary most. Click a unit."
         with frame.section("Inside a pretrained backbone", intro) as self._card:
             with self._card.controls:

@@ -7,7 +7,7 @@ from nicegui import ui
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.labelling import Standing
 from pixelproof.explorer.pages.workbench.parts import div
-from pixelproof.pipeline.active_learning import Checkpoint
+from pixelproof.models.active_learning import Checkpoint
 from pixelproof.stats.wording import counted
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 40, 214, 8, 92

@@ -35,7 +35,7 @@ class Grid:
                 continue
             tile = tiles[index]
             state, name, chip.text = _caption(tile, made[index])
-            cell.classes(replace=f"tile {state}" + " current" * (index == at))
+            cell.classes(replace=f"tile {state} current" if index == at else f"tile {state}")
             cell.style(f"--colour: {class_colour(name, classes)}")
             if picture.props["alt"] != tile.name:
                 picture.props.update(src=tile.picture, alt=tile.name, title=tile.name)
