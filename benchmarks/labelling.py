@@ -8,7 +8,7 @@ A set's own labels answer for the user. The exit status is 1 if a target is miss
 import numpy as np
 from harness import Verdicts, parser, scratch
 
-from pixelproof.models.active_learning import Learner, reserve
+from pixelproof.models.active_learning import ActiveLearner, reserve
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import read_dataset
 from pixelproof.pipeline.suggest import read_pool
@@ -31,10 +31,10 @@ def label(vectors, truth, count):
     nothing, labels = np.zeros(len(truth), bool), {}
     fixed = {"vectors": vectors, "reserved": reserve(nothing, nothing)}
     while (left := count - int((~fixed["reserved"][list(labels)]).sum())) > 0:
-        choices = Learner(**fixed, labels=labels).choose(GRID)
+        choices = ActiveLearner(**fixed, labels=labels).choose(GRID)
         taken = [c for c in choices if c.is_test] + [c for c in choices if not c.is_test][:left]
         labels = labels | {each.row: truth[each.row] for each in taken}
-        yield Learner(**fixed, labels=labels)
+        yield ActiveLearner(**fixed, labels=labels)
 
 
 def accuracies(vectors, truth, seed):
@@ -47,7 +47,7 @@ def accuracies(vectors, truth, seed):
 
     def score(rows):
         labels = {int(row): truth[row] for row in rows}
-        learner = Learner(vectors=vectors, reserved=np.zeros(len(truth), bool), labels=labels)
+        learner = ActiveLearner(vectors=vectors, reserved=np.zeros(len(truth), bool), labels=labels)
         return balanced_accuracy(*map(classes.searchsorted, (truth[held], learner.guesses(held))))
 
     return [score(rows) for rows in (chosen, pool[:SUGGESTED], pool[:RANDOM])]
@@ -61,7 +61,7 @@ def covered(vectors, truth, seed):
     unseen, pool = np.split(order, [len(order) // 3])
     for job in label(vectors[pool], truth[pool], SUGGESTED):
         learned = {int(pool[row]): y for row, y in job.labels.items() if not job.reserved[row]}
-        whole = Learner(vectors=vectors, reserved=np.zeros(len(truth), bool), labels=learned)
+        whole = ActiveLearner(vectors=vectors, reserved=np.zeros(len(truth), bool), labels=learned)
         low, high = job.checkpoint().accuracy.interval
         parts = (unseen, np.delete(pool, list(job.labels)))
         yield [low <= np.mean(whole.guesses(rows) == truth[rows]) <= high for rows in parts]

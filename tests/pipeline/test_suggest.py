@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
 import pixelproof
-from pixelproof.models.active_learning import Learner, compact, reserve
+from pixelproof.models.active_learning import ActiveLearner, compact, reserve
 
 
 @pytest.fixture
@@ -82,14 +82,14 @@ def test_the_guesses_agree_with_scikit_learn_and_ignore_test_labels():
         points[rows], np.eye(3)[labels.astype(int)], compute_sample_weight("balanced", labels)
     )
     wrong = dict.fromkeys(np.flatnonzero(fixed["reserved"]).tolist(), "other")
-    learner = Learner(**fixed, labels={int(row): truth[row] for row in rows} | wrong)
+    learner = ActiveLearner(**fixed, labels={int(row): truth[row] for row in rows} | wrong)
     assert learner.guesses(np.arange(450)) == oracle.predict(points).argmax(1).astype(str).tolist()
     assert learner.checkpoint().accuracy.value == 0
 
 
 def test_the_first_choices_find_every_class_and_never_a_reserved_image():
     fixed, truth = clusters([200, 200, 200, 15, 15], noise=0.3)
-    choices = Learner(**fixed, labels={}).choose(15, skipped=[0])
+    choices = ActiveLearner(**fixed, labels={}).choose(15, skipped=[0])
     assert {truth[each.row] for each in choices if not each.is_test} == set(truth)
     assert [each.row for each in choices if fixed["reserved"][each.row]] == [1, 2, 3]
     assert [each.row for each in choices if each.is_test] == [1, 2, 3]
@@ -100,10 +100,10 @@ def test_labels_stop_helping_only_once_the_guesses_settle(noise, levelled):
     fixed, truth = clusters([200, 200, 200], noise)
     labels = {}
     for _ in range(5):
-        learner = Learner(**fixed, labels=labels)
+        learner = ActiveLearner(**fixed, labels=labels)
         assert len(labels) > 45 or not learner.has_levelled_off()
         labels = labels | {each.row: truth[each.row] for each in learner.choose(15)}
-    learner = Learner(**fixed, labels=labels)
+    learner = ActiveLearner(**fixed, labels=labels)
     assert learner.has_levelled_off() == levelled
     first, *_, last = learner.history()
     assert (last.labels, last.tested) == (75, 15)

@@ -19,7 +19,7 @@ from nicegui.elements.mixins.value_element import ValueElement
 Control = TypeVar("Control", bound=ValueElement[Any])
 
 
-class Address:
+class PageAddress:
     """The query of the page that is being built."""
 
     def __init__(self) -> None:
@@ -46,14 +46,14 @@ class Address:
             _topic.reset(token)
 
 
-_topic: ContextVar[tuple[Address, str] | None] = ContextVar("topic", default=None)
+_topic: ContextVar[tuple[PageAddress, str] | None] = ContextVar("topic", default=None)
 
 
 class QueryParameter:
-    """One named text in the address. Outside `Address.topic`, it is kept nowhere."""
+    """One named text in the address. Outside `PageAddress.topic`, it is kept nowhere."""
 
     def __init__(self, name: str, default: str = "") -> None:
-        self._address: Address | None
+        self._address: PageAddress | None
         self._address, topic = _topic.get() or (None, "")
         self._key, self._default = f"{_slug(topic)}.{_slug(name)}", default
         self.text = self._address.query.get(self._key, default) if self._address else default

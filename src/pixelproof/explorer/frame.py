@@ -19,7 +19,7 @@ from pathlib import Path
 
 from nicegui import ui
 
-from pixelproof.explorer.address import Address
+from pixelproof.explorer.address import PageAddress
 from pixelproof.explorer.pages import LESSONS, PAGES, Page
 from pixelproof.lessons.figures import style
 
@@ -67,7 +67,7 @@ def topics(builders: Mapping[str, Callable[[], object]], *, remember: bool = Fal
     With `remember`, the values of the topics' controls are kept in the address too.
     """
     panels: dict[str, ui.element] = {}
-    address = Address()
+    address = PageAddress()
 
     def open_topic(name: str) -> None:
         for other, panel in panels.items():

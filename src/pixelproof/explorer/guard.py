@@ -15,7 +15,7 @@ MAX_UPLOAD_BYTES = 50_000_000
 _FORM_BYTES = 10_000  # a form's own boundaries and headers, around the file
 
 
-class Guard:
+class TokenGuard:
     """ASGI middleware around the whole app, its socket included."""
 
     def __init__(self, app: ASGIApp, *, port: int, token: str) -> None:

@@ -12,7 +12,7 @@ from nicegui import app, ui
 from pixelproof import pixels
 from pixelproof.explorer import frame
 from pixelproof.explorer.door import Door
-from pixelproof.explorer.guard import Guard
+from pixelproof.explorer.guard import TokenGuard
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages import HOME, PAGES, Page
 from pixelproof.explorer.pages.workbench.status import TrainingStatus
@@ -41,7 +41,7 @@ def serve(launch: Launch, door: Door) -> None:
         show_welcome_message=False,
     )
     config = uvicorn.Config(
-        Guard(site, port=door.port, token=door.token),
+        TokenGuard(site, port=door.port, token=door.token),
         log_level="warning",
         ws="wsproto",
         ws_per_message_deflate=False,

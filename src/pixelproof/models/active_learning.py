@@ -62,7 +62,7 @@ def reserve(test: Mask, labelled: Mask) -> Mask:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Learner:
+class ActiveLearner:
     """A ridge classifier on the labels so far. It fits in milliseconds, so it follows each one."""
 
     vectors: Vectors  # from `compact`, with the rows in a random order

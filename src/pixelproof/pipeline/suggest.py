@@ -12,7 +12,7 @@ from pixelproof.data.names import left_out_note
 from pixelproof.data.storage.remote import remote_readers
 from pixelproof.errors import InputError
 from pixelproof.grouping.descriptor import Descriptor
-from pixelproof.models.active_learning import Learner, compact, reserve
+from pixelproof.models.active_learning import ActiveLearner, compact, reserve
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import open_images
 from pixelproof.stats.vectors import Vectors
@@ -39,11 +39,11 @@ class Pool:
     notes: Sequence[str]
     has_classes: bool = True
 
-    def learner(self) -> Learner:
+    def learner(self) -> ActiveLearner:
         labels = {row: e.label for row, e in enumerate(self.entries) if e.label is not None}
         labelled = np.array([entry.label is not None for entry in self.entries])
         test = np.array([entry.part == "test" for entry in self.entries])
-        return Learner(
+        return ActiveLearner(
             vectors=self.vectors,
             reserved=reserve(test, labelled),
             labels=labels,

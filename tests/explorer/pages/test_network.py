@@ -23,7 +23,7 @@ from playwright.sync_api import expect
 from skimage.morphology import skeletonize
 
 import pixelproof
-from pixelproof.explorer.pages.network.sheet import Band, Sheet
+from pixelproof.explorer.pages.network.sheet import ActivationSheet, Band
 from pixelproof.lessons import digits
 
 ONE = [(0.5, 0.15), (0.5, 0.85)]
@@ -43,7 +43,9 @@ def draw(page, points):
 
 
 def click_unit(page, layer, place):
-    mark = Sheet([Band("", "", np.zeros(shape)) for shape in CNN_SHAPES]).outline(layer, place)
+    mark = ActivationSheet([Band("", "", np.zeros(shape)) for shape in CNN_SHAPES]).outline(
+        layer, place
+    )
     point(page, "Layers", int(mark["y"] + mark["h"] / 2), int(mark["x"] + mark["w"] / 2))
 
 

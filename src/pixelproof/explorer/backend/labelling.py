@@ -20,7 +20,7 @@ from pixelproof.explorer.backend.label_table import (
     label_by_person,
 )
 from pixelproof.explorer.backend.previews import preview_urls
-from pixelproof.models.active_learning import Checkpoint, Choice, Learner, reserve
+from pixelproof.models.active_learning import ActiveLearner, Checkpoint, Choice, reserve
 from pixelproof.options import Options
 from pixelproof.pipeline.suggest import Pool, embed_pool
 
@@ -170,17 +170,17 @@ class Labelling:
             rows = self.table.rows
         return {self._rows[path]: cells for path, cells in rows.items() if path in self._rows}
 
-    def _learner(self) -> tuple[Learner, list[int]]:
+    def _learner(self) -> tuple[ActiveLearner, list[int]]:
         """And the skipped rows."""
         cells = self._cells()
         reserved = np.zeros(len(self._paths), bool)
         reserved[[row for row, each in cells.items() if each["split"] == "test"]] = True
         labels = {row: label for row, each in cells.items() if (label := label_by_person(each))}
         skipped = [row for row, each in cells.items() if each["skipped"]]
-        return Learner(vectors=self.pool.vectors, reserved=reserved, labels=labels), skipped
+        return ActiveLearner(vectors=self.pool.vectors, reserved=reserved, labels=labels), skipped
 
 
-def _alike_together(choices: Sequence[Choice], learner: Learner) -> list[Choice]:
+def _alike_together(choices: Sequence[Choice], learner: ActiveLearner) -> list[Choice]:
     """The random sample first, where its place hints at nothing; then by guess and by likeness."""
     left, chain = [each for each in choices if not each.is_test], list[Choice]()
     while left:

@@ -29,7 +29,7 @@ _BLACK = 0.06  # of sRGB's range
 
 
 @dataclass(frozen=True)
-class Seen:
+class SeenLight:
     light: Array
     overlaps: Array
     match: pixels.Metamer
@@ -50,7 +50,7 @@ class SpectrumView:
         self.start, self.edits = QueryParameter("light", "bell"), QueryParameter("edits")
         self.strokes = _read_strokes(self.edits.text)
         self.key_wavelength: int | None = None  # where the arrow keys act, once they are used
-        self.seen: Seen | None = None
+        self.seen: SeenLight | None = None
         with card.controls:
             self.menu = widgets.Presets("Start from", _LIGHTS, self.start_from)
             peak = widgets.slider("Peak", 400, 700, 550, unit=" nm")
@@ -102,7 +102,7 @@ class SpectrumView:
         self.menu.show(None if strokes else self.kind)
         self.live.refresh()
 
-    def see(self, peak: float, width: float) -> Seen:
+    def see(self, peak: float, width: float) -> SeenLight:
         start = pixels.bell(peak, width) if self.kind == "bell" else pixels.illuminant(self.kind)
         light = start = start / start.max()
         for wavelength, percent in self.strokes.items():
@@ -110,9 +110,9 @@ class SpectrumView:
         match = pixels.match_light(light)
         # The exposure is the starting light's, so that less light looks darker.
         colours = np.array([[pixels.light_to_rgb(one, start) for one in (light, match.spectrum)]])
-        return Seen(light, pixels.overlaps(light), match, colours)
+        return SeenLight(light, pixels.overlaps(light), match, colours)
 
-    def draw(self, seen: Seen) -> None:
+    def draw(self, seen: SeenLight) -> None:
         fill = {"color": _rainbow(), "opacity": 0.85}
         self.seen = seen
         series = [widgets.line("", _NM, seen.light[_SEEN], "#1b2430", areaStyle=fill)]
@@ -185,7 +185,7 @@ def _hue_of(wavelength: int) -> str:
     return to_hex(tuple(pixels.from_linear(0.85 * linear / linear.max())))
 
 
-def _remark(seen: Seen) -> str:
+def _remark(seen: SeenLight) -> str:
     match = seen.match
     if seen.colours.max() < _BLACK:
         return "Almost no visible light is left, so the three sums are near zero: it looks black."

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from pixelproof.explorer import frame
 from pixelproof.explorer.address import QueryParameter
-from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
+from pixelproof.explorer.pages.network.sheet import ActivationSheet, Band, Place
 from pixelproof.explorer.widgets import Picture, ValueMap, box
 from pixelproof.explorer.widgets.chances import Chances
 from pixelproof.explorer.widgets.heat import reach, tiled
@@ -22,7 +22,7 @@ from pixelproof.stats.wording import chance_text, listed
 @dataclass(frozen=True)
 class Seen:
     trace: Trace
-    sheet: Sheet
+    sheet: ActivationSheet
     chances: dict[str, float]
 
 
@@ -35,7 +35,9 @@ def see(network: Network, picture: Array, classes: Sequence[str]) -> Seen:
     if len(classes) <= 16:
         last = bands.pop()
         bands.append(Band(last.name, last.detail, last.values, classes))
-    return Seen(trace, Sheet(bands), dict(zip(classes, trace.probabilities.tolist(), strict=True)))
+    return Seen(
+        trace, ActivationSheet(bands), dict(zip(classes, trace.probabilities.tolist(), strict=True))
+    )
 
 
 class Inside:

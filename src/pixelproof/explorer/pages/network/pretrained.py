@@ -11,7 +11,7 @@ from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.address import QueryParameter
 from pixelproof.explorer.launch import Launch
-from pixelproof.explorer.pages.network.sheet import Band, Place, Sheet
+from pixelproof.explorer.pages.network.sheet import ActivationSheet, Band, Place
 from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, Picture, PictureChoice, ValueMap, choice
 from pixelproof.explorer.widgets.chances import Chances
@@ -33,7 +33,7 @@ _MAPS = 8
 class _Overview:
     activations: "Activations"
     channels: list[Array]  # those that each band shows
-    sheet: Sheet
+    sheet: ActivationSheet
 
 
 class PretrainedTopic:
@@ -145,7 +145,7 @@ def _overview(source: "Published | Tuned", picture: Callable[[], Array]) -> _Ove
         Band(layer, shape_text(maps.shape), standardised(maps[shown]))
         for (layer, maps), shown in zip(activations.maps.items(), channels, strict=True)
     ]
-    return _Overview(activations, channels, Sheet(bands))
+    return _Overview(activations, channels, ActivationSheet(bands))
 
 
 def _remark(activations: "Activations") -> str:

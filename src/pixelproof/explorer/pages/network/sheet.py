@@ -28,7 +28,7 @@ class Band:
     names: Sequence[str] = ()  # to write on a short vector's cells
 
 
-class Sheet:
+class ActivationSheet:
     def __init__(self, bands: Sequence[Band]) -> None:
         self._bands = bands
         self._grids: list[_Grid] = []
