@@ -1,5 +1,6 @@
 """The reader's last step: from cells to typed annotations, and the notation that they show."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +20,7 @@ from pixelproof.data.names import natural_key
 from pixelproof.errors import InputError
 from pixelproof.stats.wording import counted, quoted
 
-_MANY_BLANKS = 0.4  # of the rows
+_MANY_BLANKS = 0.35  # of the rows, after one standard error is taken off
 
 
 def annotated(catalogue: Catalogue, told: Kind | Notation | None, *, unlabelled: bool) -> Catalogue:
@@ -146,7 +147,9 @@ def _require_few_blanks(blanks: Sequence[bool], catalogue: Catalogue) -> None:
     """Many blanks, or a run of them that chance would not give, may be work that is left."""
     share = sum(blanks) / len(blanks)
     longest = max((len(list(run)) for is_blank, run in groupby(blanks) if is_blank), default=0)
-    is_many = share >= _MANY_BLANKS and sum(blanks) > 3
+    is_many = (
+        share - math.sqrt(share * (1 - share) / len(blanks)) >= _MANY_BLANKS and sum(blanks) > 3
+    )
     if is_many or (longest and len(blanks) * share**longest < 0.001):
         raise InputError(
             f"{sum(blanks):,} of {len(blanks):,} cells in the column '{catalogue.label_column}' "
