@@ -1,0 +1,1 @@
+"""Boxes, points and masks, as labelling tools export them."""
