@@ -13,7 +13,7 @@ from pixelproof.explorer.backend.labelling import Decision, Labelling
 from pixelproof.explorer.backend.recordings import Recordings
 from pixelproof.explorer.backend.review import Review
 from pixelproof.options import Options
-from pixelproof.run.heatmaps import heat_map
+from pixelproof.run.heatmaps import heat_maps
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_the_map_finds_the_evidence_with_or_without_the_models_own_regions(run):
     picture[:11, 16:] = COLOURS["blue"]
     explanation = run.model.explain(as_source(picture))
     for each in (explanation, replace(explanation, regions=None)):
-        regions = heat_map(run.model, run.record.task, each, picture)
+        (regions,) = heat_maps(run.model, run.record.result, each, picture).values()
         row, column = np.divide(np.unravel_index(regions.argmax(), regions.shape), regions.shape)
         assert row < 1 / 3
         assert column >= 1 / 2
