@@ -160,7 +160,7 @@ def _require_few_blanks(blanks: Sequence[bool], catalogue: Catalogue) -> None:
 
 def _number_notation(catalogue: Catalogue, earlier: Notation | None) -> Notation:
     """The training rows decide. The other rows, and then an earlier run, settle what is left."""
-    names = [_name_in(cell) for cell in _cells(catalogue.training)]
+    names = [_name_in(cell) for cell in _cells(catalogue.training) if not tags.says_nothing(cell)]
     training = [each for each in map(cache(quantity), names) if each]
     if 2 * len(training) < len(names):
         example = next(name for name in names if quantity(name) is None)

@@ -29,7 +29,7 @@ BOX = re.compile(r"(b?box)?(xmin|minx|xtl|xcent(er|re))|b?box[xw]?")
 _ANNOTATOR = re.compile(r"(annotator|rater|labell?er|reviewer)(id)?")
 NEVER_LABEL = re.compile(  # unless the table has no other column
     r"id|idx|index|unnamed0|uuid|url|(image|img)?(width|height)|notes?|comments?|groups"
-    r"|(annotation|task|patient|subject|lesion|study|case)id|leadtime|(created|updated)at"
+    r"|remarks?|(annotation|task|patient|subject|lesion|study|case)id|leadtime|(created|updated)at"
     rf"|agreement|labelledby|skipped|{_ANNOTATOR.pattern}|{PATH.pattern}"
 )
 _TOP_ROWS = 50

@@ -31,6 +31,7 @@ class Inference:
 
 
 def infer_kind(cells: Sequence[Cell], catalogue: Catalogue) -> Inference:
+    cells = [cell for cell in cells if not tags.says_nothing(cell)]
     names = [name for name in map(lone_name, cells) if name is not None]
     numbers = _as_numbers(names, catalogue) if len(names) > _MOSTLY * len(cells) else None
     if numbers and numbers.kind == "number":

@@ -1,6 +1,7 @@
 """Numbers as people type them: with a unit, and either mark for decimals and for thousands."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -20,7 +21,7 @@ _WITH_UNIT = re.compile(
     r"(?P<after>(?:[%‰°$€£¥₹₩]|[^\W\d_])(?:[^\W\d_]|[/.]){0,11}[23]?)?"
 )
 _LARGEST = 1e18  # its square still fits in fp32
-_TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009'\u2019", "-     ")
+_TYPOGRAPHY = str.maketrans("\u2212'\u2019", "-  ")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def quantity(cell: str) -> Quantity | None:
     >>> quantity("-$3.20"), quantity("1.234,5 kg").value(), quantity("n/a")
     (Quantity(digits='-3.20', unit='$'), 1234.5, None)
     """
-    found = _WITH_UNIT.fullmatch(cell.strip().translate(_TYPOGRAPHY))
+    found = _WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", cell).strip().translate(_TYPOGRAPHY))
     if not found:
         return None
     unit = (found["before"] or "") + (found["after"] or "")

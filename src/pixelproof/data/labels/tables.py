@@ -20,7 +20,7 @@ from pixelproof.data.labels.locating import Locator, normalised
 from pixelproof.data.labels.matching import match_rows, require_matched
 from pixelproof.data.labels.repeats import one_entry_a_file
 from pixelproof.data.labels.sheets import SPREADSHEET_SUFFIXES, Sheet, table_text
-from pixelproof.data.names import Part, folded, part_named, part_of_path, some_of, tidied
+from pixelproof.data.names import Part, cleaned, folded, part_named, part_of_path, some_of, tidied
 from pixelproof.data.storage.listing import path_key
 from pixelproof.data.storage.remote import without_credentials
 from pixelproof.data.storage.sources import ImageSource, MissingSource, problem_of
@@ -150,7 +150,7 @@ def _missing(table: Table, number: int, found: Sequence[str]) -> MissingSource:
 
 
 def stated_part(table: Table, number: int) -> Part | None:
-    cell = table.rows[number][table.split] if table.split else ""
+    cell = cleaned(table.rows[number][table.split]) if table.split else ""
     if cell and part_named(cell) is None:
         raise InputError(
             f"Row {number} of {table.name} has '{cell}' in the column '{table.split}'. "

@@ -71,6 +71,10 @@ def is_undecided(cell: str) -> bool:
     return cell == "?" or is_unlabelled(cell)
 
 
+def says_nothing(cell: object) -> bool:
+    return isinstance(cell, str) and (is_blank(cell) or is_undecided(cell))
+
+
 def find_separator(cells: Collection[str]) -> tuple[str, bool | None]:
     """The separator, and whether the cells list tags rather than name classes. None if they might.
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pixelproof.data import Entry, find_images, read_catalogue
+from pixelproof.data import LABEL_SEPARATOR, NONE, Entry, find_images, read_catalogue
 from pixelproof.data.names import folded, tidied
 from pixelproof.errors import InputError
 from pixelproof.explorer.backend.label_table import (
@@ -196,8 +196,9 @@ def _alike_together(choices: Sequence[Choice], learner: ActiveLearner) -> list[C
 def _labels_of_table_in(folder: Path, table: LabelTable) -> dict[str, Cells]:
     """Labels that the user has already typed into a table of their own, which is not changed."""
     with suppress(InputError):
-        catalogue = read_catalogue(folder, unlabelled=True)
-        if catalogue.labels_from == "table" and catalogue.notation.kind == "class":
+        catalogue = read_catalogue(folder, kind="class", unlabelled=True)
+        lists_tags = any(LABEL_SEPARATOR in each or each == NONE for each in catalogue.labels)
+        if catalogue.labels_from == "table" and not lists_tags:
             group = catalogue.group_column
             return {
                 table.path_of(folder / entry.path): {
