@@ -3,12 +3,16 @@ import pytest
 from drawings import augmented, scene
 from PIL import Image, ImageDraw
 
-from pixelproof.grouping.overlap import View, overlap
+from pixelproof.grouping.overlap import Keypoints, align
 from pixelproof.grouping.overlap_search import FIRST_TRIES, find_overlaps
 
 
+def overlap(first, second, in_place):
+    return align(first, second, in_place=in_place) is not None
+
+
 def view(image):
-    return View.of(np.array(image))
+    return Keypoints.of(np.array(image))
 
 
 @pytest.mark.parametrize(
@@ -58,7 +62,8 @@ def search(images):
         looked_at.append(row)
         return np.array(images[row])
 
-    return find_overlaps(pairs, np.zeros(len(pairs), bool), pictures, len(images)), looked_at
+    is_close, test = np.zeros(len(pairs), bool), np.zeros(len(images), bool)
+    return find_overlaps(pairs, is_close, pictures, test), looked_at
 
 
 def test_a_clean_set_is_given_up_after_a_few_pairs():

@@ -29,7 +29,7 @@ _IN_PLACE = 0.03 * _SIDE  # pixels
 
 
 @dataclass(frozen=True)
-class View:
+class Keypoints:
     """A small grey image with its keypoints."""
 
     grey: NDArray[np.uint8]
@@ -37,7 +37,7 @@ class View:
     descriptors: NDArray[np.uint8]  # (K, 128)
 
     @classmethod
-    def of(cls, pixels: NDArray[np.uint8]) -> "View":
+    def of(cls, pixels: NDArray[np.uint8]) -> "Keypoints":
         """From RGB pixels of any size."""
         scale = _SIDE / np.sqrt(pixels[..., 0].size)
         size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
@@ -51,12 +51,17 @@ class View:
             np.array(descriptors if found else [], np.uint8).reshape(-1, 128),
         )
 
-    def mirrored(self) -> "View":
+    def mirrored(self) -> "Keypoints":
         """A mirror only reorders SIFT's cells and directions, so nothing is detected again."""
         points = self.points.copy()
         points[:, 0] = self.grey.shape[1] - 1 - points[:, 0]
         cells = self.descriptors.reshape(-1, 4, 4, 8)[:, ::-1, :, -np.arange(8)]
-        return View(np.ascontiguousarray(self.grey[:, ::-1]), points, cells.reshape(-1, 128))
+        return Keypoints(np.ascontiguousarray(self.grey[:, ::-1]), points, cells.reshape(-1, 128))
+
+    @property
+    def scaling(self) -> NDArray[np.float64]:
+        """(3, 3), from the unit square to pixels."""
+        return np.diag([*self.grey.shape[::-1], 1.0])
 
     @property
     def corners(self) -> NDArray[np.float64]:
@@ -64,22 +69,24 @@ class View:
         return np.array([[0, 0], [width, 0], [0, height], [width, height]], dtype=float)
 
 
-def overlap(first: View, second: View, *, in_place: bool) -> bool:
-    """Whether a part of one is a part of the other.
+def align(first: Keypoints, second: Keypoints, *, in_place: bool) -> Transform | None:
+    """(3, 3), from the unit square of `first` to that of `second`. None if they share no part.
 
     Views with the same frame may be different things before one camera. They count only with
     `in_place`, and must agree more closely.
     """
-    for view in (first, first.mirrored()):
+    mirror = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
+    for view, flip in ((first, np.eye(3)), (first.mirrored(), mirror)):
         for transform in _alignments(view, second):
             moved = _has_moved(view, second, transform)
             needed = _AGREEMENT if moved else _AGREEMENT_IN_PLACE
             if (moved or in_place) and _agreement(view, second, transform) >= needed:
-                return True
-    return False
+                whole = np.vstack([transform, [0, 0, 1]])
+                return np.linalg.inv(second.scaling) @ whole @ first.scaling @ flip
+    return None
 
 
-def _alignments(first: View, second: View) -> Iterator[Transform]:
+def _alignments(first: Keypoints, second: Keypoints) -> Iterator[Transform]:
     """A turn, zoom and shift; then, for a crop that was stretched, any affine map."""
     source, target = _matches(first, second)
     fits = {cv2.estimateAffinePartial2D: _LEAST_MATCHES, cv2.estimateAffine2D: _MATCHES_TO_STRETCH}
@@ -90,7 +97,7 @@ def _alignments(first: View, second: View) -> Iterator[Transform]:
                 yield np.asarray(transform, np.float64)
 
 
-def _matches(first: View, second: View) -> tuple[Plane, Plane]:
+def _matches(first: Keypoints, second: Keypoints) -> tuple[Plane, Plane]:
     """Keypoints that are each other's nearest, and clearly so."""
     if not len(first.points) or not len(second.points):
         return first.points[:0], second.points[:0]
@@ -102,18 +109,18 @@ def _matches(first: View, second: View) -> tuple[Plane, Plane]:
     return first.points[kept], second.points[best[kept]]
 
 
-def _root_sift(view: View) -> Plane:
+def _root_sift(view: Keypoints) -> Plane:
     values = view.descriptors.astype(np.float32)
     return np.asarray(np.sqrt(values / values.sum(axis=1, keepdims=True).clip(min=1)))
 
 
-def _has_moved(first: View, second: View, transform: Transform) -> bool:
+def _has_moved(first: Keypoints, second: Keypoints, transform: Transform) -> bool:
     placed = first.corners @ transform[:, :2].T + transform[:, 2]
     gaps = np.linalg.norm(placed[:, np.newaxis] - second.corners, axis=2)
     return bool(gaps.min(axis=1).max() > _IN_PLACE)
 
 
-def _agreement(first: View, second: View, transform: Transform) -> float:
+def _agreement(first: Keypoints, second: Keypoints, transform: Transform) -> float:
     """The correlation of fine detail that nine tenths of the overlap's blocks reach."""
     zoom = float(np.sqrt(abs(np.linalg.det(transform[:, :2]))))
     if not 1 / _MOST_ZOOM < zoom < _MOST_ZOOM:
@@ -134,7 +141,7 @@ def _agreement(first: View, second: View, transform: Transform) -> float:
     return float(np.percentile(xy[used] / np.sqrt(xx[used] * yy[used] + 1e-6), 10))
 
 
-def _detail(view: View, sigma: float) -> Plane:
+def _detail(view: Keypoints, sigma: float) -> Plane:
     grey = view.grey.astype(np.float32)
     fine, coarse = (cv2.GaussianBlur(grey, (0, 0), each) for each in (sigma, 2.5 * sigma))
     return np.asarray(fine - coarse, np.float32)

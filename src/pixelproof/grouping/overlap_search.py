@@ -1,13 +1,15 @@
 """Which pairs of neighbours overlap. The search lasts only as long as it keeps finding some."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
+from pixelproof.grouping.tiles import Alignment, overlapping_tiles
 from pixelproof.progress import note
+from pixelproof.splits.leaks import crosses
 from pixelproof.splits.linkage import Pairs
 from pixelproof.stats.ids import Mask
 
@@ -20,54 +22,80 @@ _CONTROLS = 6
 _VIEWS_KEPT = 2048
 
 
-def find_overlaps(pairs: Pairs, is_close: Mask, pictures: Pictures, count: int) -> Pairs:
-    """Those of `pairs` that overlap. Give the likeliest first.
+def find_overlaps(pairs: Pairs, is_close: Mask, pictures: Pictures, test: Mask) -> Pairs:
+    """Those of `pairs` that overlap, or with a `test` part, the overlaps that cross into it.
 
-    A close pair with a picture that is gone cannot be cleared, so it counts. `count` is the
-    number of images in the set.
+    Give the likeliest pairs first. A close pair with a picture that is gone cannot be cleared, so
+    it counts.
     """
-    from pixelproof.grouping.overlap import View, overlap
+    search = _Search(pictures, len(test))
+    wanted = crosses(pairs, test) if test.any() else np.ones(len(pairs), bool)
+    search.try_pairs(pairs[wanted], is_close[wanted])
+    found = list(search.found)
+    if test.any():
+        # A tile's neighbours on its own side may reach round the corner of a tile on the other.
+        tiles = [[each.first, each.second] for each in search.alignments if each.is_upright]
+        beside = ~wanted & np.isin(pairs, tiles).any(axis=1)
+        search.try_pairs(pairs[beside], is_close[beside])
+        found += overlapping_tiles(search.alignments, test)
+    return np.array([] if search.is_one_design else found, dtype=np.intp).reshape(-1, 2)
 
-    @lru_cache(_VIEWS_KEPT)
-    def view(row: int) -> View | None:
-        return None if (pixels := pictures(row)) is None else View.of(pixels)
 
-    def overlaps(first: int, second: int, is_close: bool) -> bool:
-        if (one := view(first)) is None or (other := view(second)) is None:
+class _Search:
+    def __init__(self, pictures: Pictures, count: int) -> None:
+        from pixelproof.grouping.overlap import Keypoints
+
+        @lru_cache(_VIEWS_KEPT)
+        def keypoints(row: int) -> Keypoints | None:
+            pixels = pictures(row)
+            return None if pixels is None else Keypoints.of(pixels)
+
+        self._keypoints, self._connected = keypoints, DisjointSet(range(count))
+        self.found: list[tuple[int, int]] = []
+        self.alignments: list[Alignment] = []
+        self.is_one_design = False
+
+    def try_pairs(self, pairs: Pairs, is_close: Mask) -> None:
+        rows, connected = list(range(len(pairs))), self._connected
+        # An image that has a match seldom has another among its far neighbours, so those wait.
+        for may_wait in (True, False):
+            failures, waiting = 0.0, []
+            for row in rows:
+                (first, second), close = pairs[row].tolist(), bool(is_close[row])
+                patience = min(FIRST_TRIES + _TRIES_EARNED * len(self.found), _MOST_TRIES)
+                if failures >= patience or self.is_one_design:
+                    break
+                if connected.connected(first, second):
+                    continue
+                if may_wait and not close and max(map(connected.subset_size, (first, second))) > 1:
+                    waiting.append(row)
+                elif self._overlap(first, second, close):
+                    self._add(first, second)
+                    failures = 0
+                else:
+                    failures += _COST_OF_CLOSE if close else 1
+            rows = waiting
+
+    def _overlap(self, first: int, second: int, is_close: bool) -> bool:
+        from pixelproof.grouping.overlap import align
+
+        one, other = self._keypoints(first), self._keypoints(second)
+        if one is None or other is None:
             return is_close
-        return overlap(one, other, in_place=is_close)
+        transform = align(one, other, in_place=is_close)
+        if transform is not None:
+            self.alignments.append(Alignment(first, second, transform))
+        return transform is not None
 
-    found: list[tuple[int, int]] = []
-    connected, rows = DisjointSet(range(count)), list(range(len(pairs)))
-    # An image that has a match seldom has another among its far neighbours, so those pairs wait.
-    for may_wait in (True, False):
-        failures, waiting = 0.0, []
-        for row in rows:
-            (first, second), close = pairs[row].tolist(), bool(is_close[row])
-            if failures >= min(FIRST_TRIES + _TRIES_EARNED * len(found), _MOST_TRIES):
-                break
-            if connected.connected(first, second):
-                continue
-            if may_wait and not close and max(map(connected.subset_size, (first, second))) > 1:
-                waiting.append(row)
-            elif not overlaps(first, second, close):
-                failures += _COST_OF_CLOSE if close else 1
-            else:
-                connected.merge(first, second)
-                found.append((first, second))
-                failures = 0
-                if len(found) == _CONTROLS:
-                    if _any_two_overlap(found, overlaps, count):
-                        return pairs[:0]
-                    note("Some images overlap. Looking for the others.")
-        rows = waiting
-    return np.array(found, dtype=np.intp).reshape(-1, 2)
-
-
-def _any_two_overlap(
-    found: Sequence[tuple[int, int]], overlaps: Callable[[int, int, bool], bool], count: int
-) -> bool:
-    """Parts of one design overlap whichever two are taken, and that relates none of them."""
-    others = np.random.default_rng(0).integers(count, size=len(found)).tolist()
-    controls = [overlaps(row, other, False) for (row, _), other in zip(found, others, strict=True)]
-    return 2 * sum(controls) > len(controls)
+    def _add(self, first: int, second: int) -> None:
+        self._connected.merge(first, second)
+        self.found.append((first, second))
+        if len(self.found) != _CONTROLS:
+            return
+        # Parts of one design overlap whichever two are taken, and that relates none of them.
+        others = np.random.default_rng(0).integers(len(self._connected), size=_CONTROLS).tolist()
+        controls = zip(self.found, others, strict=True)
+        overlapping = sum(self._overlap(row, other, False) for (row, _), other in controls)
+        self.is_one_design = 2 * overlapping > _CONTROLS
+        if not self.is_one_design:
+            note("Some images overlap. Looking for the others.")

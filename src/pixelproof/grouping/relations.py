@@ -81,8 +81,7 @@ def relate(
         repeated, shots = pairs[within(pairs, repeats)], pairs[:0]
     else:
         repeated = crossing_pairs(repeats, test)
-        looks = divide_dominant(similarity.levels, copies, strata)[0]
-        shots = _other_shots(similarity, looks, joined(repeats, overlapping), strata)
+        shots = _other_shots(similarity, joined(repeats, overlapping), strata)
     kinds: dict[LeakKind, Pairs] = {
         "copy": crossing_pairs(copies, test),
         "repeat": repeated,
@@ -151,39 +150,36 @@ def _overlaps(
     """Overlaps that would cross the split, among pairs that are not `known` to be related."""
     wanted = ~within(similarity.pairs, known)
     pairs, distances = similarity.pairs[wanted], similarity.relative_distances[wanted]
-    if test.any():
-        rows = np.flatnonzero(crosses(pairs, test))
-    else:  # a few pairs within groups show whether this set is worth searching
+    rows = np.arange(len(pairs))
+    if not test.any():  # a few pairs within groups show whether this set is worth searching
         is_grouped = within(pairs, groups)
         rows = np.append(np.flatnonzero(is_grouped)[:FIRST_TRIES], np.flatnonzero(~is_grouped))
-    return find_overlaps(pairs[rows], distances[rows] < _CLOSE, pictures, len(test))
+    return find_overlaps(pairs[rows], distances[rows] < _CLOSE, pictures, test)
 
 
-def _other_shots(
-    similarity: Similarity, groups: GroupIds, explained: GroupIds, strata: Strata
-) -> Pairs:
-    """Across the split, the groups that are shots of one thing rather than look-alikes.
+def _other_shots(similarity: Similarity, explained: GroupIds, strata: Strata) -> Pairs:
+    """Pairs across the split that are shots of one thing, other than those already `explained`.
 
-    In such a group, a third of the test images have a close training image, other than those
-    already `explained`.
+    Any set holds a few pairs that merely look alike, so those count only where they are too many.
     """
     test = strata < 0
+    groups = divide_dominant(similarity.levels, similarity.copies, strata)[0]
 
     def closer_than(limit: float) -> Pairs:
         pairs = similarity.pairs_closer_than(limit)
         return pairs[within(pairs, groups) & ~within(pairs, explained)]
 
-    close = closer_than(_CLOSE)
+    def tested(pairs: Pairs) -> int:
+        return int(test[np.unique(pairs[crosses(pairs, test)])].sum())
+
+    close, very_close = closer_than(_CLOSE), closer_than(_VERY_CLOSE)
     if not shares_stratum(close, strata, _KAPPA_OF_SHOTS):
         return close[:0]
-    if test[np.unique(close[crosses(close, test)])].sum() < _FEWEST_CLOSE:
-        close = closer_than(_VERY_CLOSE)
-    close, loose = close[crosses(close, test)], crossing_pairs(groups, test)
-    tested, confirmed = (np.unique(pairs[test[pairs]]) for pairs in (loose, close))
-    if 3 * len(confirmed) < len(tested):  # else all the groups are likely to be real
-        sizes, proofs = (np.bincount(groups[r], minlength=len(test)) for r in (tested, confirmed))
-        loose = loose[(3 * proofs >= sizes)[groups[loose[:, 0]]]]
-    return np.vstack([close, loose])
+    if tested(close) >= max(_FEWEST_CLOSE, test.sum() / 3):
+        return np.vstack([close, crossing_pairs(groups, test)])
+    if tested(very_close) >= max(_FEWEST_CLOSE, tested(close) / 3):
+        return close
+    return very_close
 
 
 def divide_dominant(
