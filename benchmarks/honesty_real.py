@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import simulated
-from harness import chosen, train
+from harness import train
 from PIL import Image
 
 import pixelproof
 from pixelproof.data import read_csv, write_csv
 from pixelproof.features.backbones import open_backbone
 from pixelproof.grouping.find import find_groups, plan_grouping
-from pixelproof.grouping.joining import Candidate, adopt
+from pixelproof.grouping.joining import Proposal, join_names
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import read_dataset
 from pixelproof.pipeline.labelling import label, learnable_task
@@ -127,7 +127,7 @@ def grouped(source):
     dataset = read_dataset(source, options)
     dataset = dataset.embedded((plan := plan_grouping(dataset, options)).extractors)
     labelled = label(dataset, learnable_task(dataset, options))
-    return labelled, find_groups(labelled, plan, ~labelled.dataset.supplied_test)
+    return labelled, find_groups(labelled.dataset, plan, labelled.strata)
 
 
 def meaningless_names(data, folder, report):
@@ -149,8 +149,11 @@ def meaningless_names(data, folder, report):
         _, other = grouped(linked_table(folder / name, source, columns, own_names=False)[0])
         same = np.array_equal(own.relations.groups, other.relations.groups)
         strata = np.where(dataset.supplied_test, -1, labelled.strata)
-        tables = ([Candidate(numbered(column()), True) for _ in range(5)] for _ in range(200))
-        false = sum(adopt(table, own.similarity, strata) is not None for table in tables)
+        false = 0
+        for _ in range(200):
+            table = [numbered(column()) for _ in range(5)]
+            proposals = [Proposal(each, each.max() + 1, is_column=True) for each in table]
+            false += bool(join_names(proposals, own.similarity, strata))
         measured = f"{'the same' if same else 'other'} groups; {false} false adoptions in 200"
         report(f"{name}, names and random columns", measured, "the same; 2", same and false <= 2)
 
@@ -217,18 +220,23 @@ def altered_copies(data, folder, report):
 def supplied_splits(data, folder, report):
     """Training images are set aside for a cause, and not because a scene repeats."""
     for name, most in (
-        ("food", 0),
-        ("grocery-apples", 0.1),
-        ("solar-cells", 0.1),
-        ("commutators", 0.1),
+        ("photos/food", 0),
+        ("photos/grocery-apples", 0.1),
+        ("photos/solar-cells", 0.1),
+        ("photos/commutators", 0.1),
+        ("tables/scenes", 0.01),
     ):
-        run = train(data / "photos" / name, folder, **QUICK)
+        run = train(data / name, folder, **QUICK)
         split = run.record.split
         lost = sum(split.set_aside.values())
-        test = 100 * chosen(run)["test"]["balanced_accuracy"]
+        test = points(run)
         measured = f"{lost} of {lost + split.train_images} {split.set_aside}; test {test:.1f}%"
         held = split.kind == "supplied" and lost <= most * (lost + split.train_images)
         report(f"{name}, training images set aside", measured, f"{most:.0%}", held)
+    kind = train(data / "photos/coins", folder, test=False, **QUICK).record.split.kind
+    report(
+        "photos/coins, with the same coins on both sides", f"split {kind}", "anew", kind == "anew"
+    )
 
 
 CASES = (lung, objects, other_shots, meaningless_names, small_sets, altered_copies, supplied_splits)

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from drawings import augmented, scene
@@ -78,3 +80,15 @@ def test_parts_of_one_design_in_any_pose_are_not_related():
     found, _ = search([design.rotate(7 + 17 * turn, Image.BICUBIC) for turn in range(20)])
 
     assert len(found) == 0
+
+
+def test_a_tile_that_shares_only_a_corner_with_a_test_tile_is_found():
+    grain = np.random.default_rng(0).integers(0, 256, (110, 110, 3), np.uint8)
+    whole = np.array(Image.fromarray(grain).resize((520, 520), Image.BICUBIC))
+    tiles = [whole[y : y + 190, x : x + 190] for y in (0, 162, 324) for x in (0, 162, 324)]
+    pairs, test = np.array(list(combinations(range(9), 2))), np.arange(9) == 0
+
+    found = find_overlaps(pairs, np.zeros(len(pairs), bool), tiles.__getitem__, test)
+
+    assert not overlap(view(tiles[0]), view(tiles[4]), in_place=True)  # too little to align
+    assert set(found.ravel()) == {0, 1, 3, 4}

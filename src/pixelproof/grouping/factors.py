@@ -72,14 +72,15 @@ def _factors(
             matters = False
         elif naming.rank is Rank.FACTOR:
             matters = True
-        elif not spans or _restates(values, labels):
+        elif _restates(values, labels) or not (spans or _subdivides(values, strata[rows])):
             matters = False
         elif grouping.similarity is None:
-            matters = naming.source == "column"
+            matters = spans and naming.source == "column"
         else:
             pairs = grouping.similarity.nearest_outside(grouping.relations.groups)
             found = neighbour_test(everywhere, pairs[rows[pairs].all(axis=1)], strata)
-            matters = min(found.p_value, independence_p_value(values, strata[rows])) < SIGNIFICANCE
+            with_labels = independence_p_value(values, strata[rows]) if spans else 1
+            matters = min(found.p_value, with_labels) < SIGNIFICANCE
         if matters:
             yield Factor(naming=naming, values=values, is_clue=spans or naming.rank is Rank.FACTOR)
 
@@ -95,6 +96,11 @@ def _spans_strata(values: GroupIds, strata: GroupIds) -> bool:
     """Whether most images have a value that occurs in several strata, if there are several."""
     strata_per_value = np.bincount(np.unique([values, strata], axis=1)[0])
     return bool(np.mean(strata_per_value[values] > 1) > 0.5 or not np.ptp(strata))
+
+
+def _subdivides(values: GroupIds, strata: GroupIds) -> bool:
+    """Whether every stratum has several values, so that one can be held out."""
+    return bool(np.unique(np.unique([values, strata], axis=1)[1], return_counts=True)[1].min() > 1)
 
 
 def _restates(values: GroupIds, labels: GroupIds) -> bool:

@@ -40,7 +40,7 @@ def header_rank(header: str) -> Rank:
     ['SUBJECT', 'ID', 'GUESS', 'FACTOR']
     """
     spaced = " ".join(word for word in words(header) if word.isalpha())
-    for nouns, rank in ((f"{_SUBJECTS}|mrn", Rank.SUBJECT), (_THINGS, Rank.ID)):
+    for nouns, rank in ((f"{_SUBJECTS}|mrn|dicom study", Rank.SUBJECT), (_THINGS, Rank.ID)):
         if re.fullmatch(f"(dicom )?({nouns})|(.* )?({nouns}) ?(instance )?({_ID})", spaced):
             return rank
     return Rank.FACTOR if _FACTORS.search(spaced) else Rank.GUESS

@@ -43,9 +43,11 @@ def join_names(
     confirmed = {each for each, test in tests.items() if test.confirms(len(tests))}
     telling = {each for each in proposals if tells_stratum(each.groups, strata)}
 
+    # An id that goes with neither labels nor looks may be a counter, so it yields to a guess.
+    doubtful = {each for each in proposals if each.rank is Rank.ID} - confirmed - telling
+
     def order(each: Proposal) -> tuple[float, ...]:
-        # An id that goes with neither labels nor looks may be a counter, so it yields to a guess.
-        is_doubtful = each.rank is Rank.ID and each not in confirmed | telling
+        is_doubtful = each in doubtful
         weight = _COLUMN_WEIGHT if each.is_column else 1
         evidence = weight * tests[each].log_likelihood_ratio if each in confirmed else 0
         rank = Rank.GUESS if is_doubtful else each.rank
@@ -54,9 +56,11 @@ def join_names(
     accepted: list[Proposal] = []
     for each in sorted(proposals, key=order):
         if each.rank <= Rank.ID:
-            joins = _id_joins(each, groups, strata)
+            fewest = FEWEST_GUESSED if each in doubtful and each.is_column else FEWEST_IDS
+            joins = _id_joins(each, groups, strata, fewest)
         elif each in confirmed and _guess_fits(each, groups, strata):
-            is_first = np.bincount(groups).max() == np.bincount(similarity.copies).max()
+            # Until other names place most images, the neighbours that confirm it owe them nothing.
+            is_first = not places_most(groups, similarity.copies)
             joins = (
                 is_first
                 or _is_shorter_name(each, accepted[-1], strata)
@@ -75,24 +79,31 @@ def chains(first: GroupIds, second: GroupIds) -> bool:
     return _count(joined(first, second)) < _GROUPS_LEFT * min(_count(first), _count(second))
 
 
+def places_most(groups: GroupIds, copies: GroupIds) -> bool:
+    """Whether most images share their group with more than their copies."""
+    return bool(np.mean(np.bincount(groups)[groups] > np.bincount(copies)[copies]) > 0.5)
+
+
 def tells_stratum(groups: GroupIds, strata: Strata) -> bool:
     """Whether the images of a group tend to share their stratum."""
     return shares_stratum(successive_pairs(groups, strata >= 0), strata, _KAPPA_OF_NAMES)
 
 
-def _id_joins(proposal: Proposal, groups: GroupIds, strata: Strata) -> bool:
+def _id_joins(proposal: Proposal, groups: GroupIds, strata: Strata, fewest: int) -> bool:
     together = joined(groups, proposal.groups)
     if proposal.rank is Rank.ASKED or _count(together) >= _GROUPS_LEFT * _count(groups):
         return True
     if chains(groups, proposal.groups):
-        return _can_split(together, strata, FEWEST_IDS)
-    if proposal.rank is Rank.GROUP or (proposal.rank is Rank.SUBJECT and not proposal.is_words):
-        return proposal.values > 1 or proposal.rank is Rank.GROUP
-    if proposal.values < FEWEST_IDS:
+        return _can_split(together, strata, fewest)
+    if proposal.rank is Rank.GROUP:
+        return True
+    if proposal.rank is Rank.SUBJECT and not proposal.is_words:
+        return proposal.values > 1
+    if proposal.values < fewest:
         return False
     # One long clip may hold most of the images. So may the first value of a counter.
     is_nested = tells_stratum(together, strata) and _groups_in_a_stratum(together, strata) > 1
-    return is_nested or _can_split(together, strata, FEWEST_IDS)
+    return is_nested or _can_split(together, strata, fewest)
 
 
 def _guess_fits(proposal: Proposal, groups: GroupIds, strata: Strata) -> bool:

@@ -30,13 +30,13 @@ def find_overlaps(pairs: Pairs, is_close: Mask, pictures: Pictures, test: Mask) 
     """
     search = _Search(pictures, len(test))
     wanted = crosses(pairs, test) if test.any() else np.ones(len(pairs), bool)
-    search.try_pairs(pairs[wanted], is_close[wanted])
+    search.try_pairs(pairs[wanted], is_close[wanted], _MOST_TRIES)
     found = list(search.found)
     if test.any():
         # A tile's neighbours on its own side may reach round the corner of a tile on the other.
-        tiles = [[each.first, each.second] for each in search.alignments if each.is_upright]
+        tiles = [[each.first, each.second] for each in search.alignments if each.is_of_tiles]
         beside = ~wanted & np.isin(pairs, tiles).any(axis=1)
-        search.try_pairs(pairs[beside], is_close[beside])
+        search.try_pairs(pairs[beside], is_close[beside], most_tries=len(pairs))
         found += overlapping_tiles(search.alignments, test)
     return np.array([] if search.is_one_design else found, dtype=np.intp).reshape(-1, 2)
 
@@ -55,14 +55,14 @@ class _Search:
         self.alignments: list[Alignment] = []
         self.is_one_design = False
 
-    def try_pairs(self, pairs: Pairs, is_close: Mask) -> None:
+    def try_pairs(self, pairs: Pairs, is_close: Mask, most_tries: int) -> None:
         rows, connected = list(range(len(pairs))), self._connected
         # An image that has a match seldom has another among its far neighbours, so those wait.
         for may_wait in (True, False):
             failures, waiting = 0.0, []
             for row in rows:
                 (first, second), close = pairs[row].tolist(), bool(is_close[row])
-                patience = min(FIRST_TRIES + _TRIES_EARNED * len(self.found), _MOST_TRIES)
+                patience = min(FIRST_TRIES + _TRIES_EARNED * len(self.found), most_tries)
                 if failures >= patience or self.is_one_design:
                     break
                 if connected.connected(first, second):

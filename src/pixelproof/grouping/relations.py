@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.grouping.joining import chains
+from pixelproof.grouping.joining import chains, places_most
 from pixelproof.grouping.overlap_search import FIRST_TRIES, Pictures, find_overlaps
 from pixelproof.grouping.similarity import Similarity
 from pixelproof.splits.folds import group_stratum_counts
@@ -63,7 +63,7 @@ def relate(
     *alike, repeats = similarity.levels
     is_fixed_scene = _is_fixed_scene(similarity, strata)
     # Where names place most images, likeness that has to give way to them is no loss.
-    is_named = not look_alikes or np.mean(_sizes(named) > _sizes(copies)) > 0.5
+    is_named = not look_alikes or places_most(named, copies)
     levels = [level for level in alike if look_alikes and not chains(level, named)]
     if not (is_fixed_scene and is_named):
         levels.append(repeats)
@@ -86,7 +86,9 @@ def relate(
         "copy": crossing_pairs(copies, test),
         "repeat": repeated,
         "overlap": overlaps,
-        "group": np.vstack([crossing_pairs(joined(videos, *binding), test), shots]),
+        "group": np.vstack(
+            [crossing_pairs(joined(copies, overlapping, videos, *binding), test), shots]
+        ),
     }
     related = certain if is_fixed_scene else joined(certain, repeats)
     if not is_named:
@@ -126,11 +128,6 @@ def settle(
         divided_strata=sorted({*divided, *np.flatnonzero(gained & (per_stratum == 1)).tolist()}),
         leaks=leaks,
     )
-
-
-def _sizes(groups: GroupIds) -> GroupIds:
-    """Of each image's group."""
-    return np.bincount(groups)[groups]
 
 
 def _is_fixed_scene(similarity: Similarity, strata: Strata) -> bool:

@@ -5,7 +5,6 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import compress
 
 import numpy as np
@@ -22,6 +21,7 @@ from pixelproof.stats.ids import GroupIds, Mask, Strata
 from pixelproof.stats.wording import counted, listed
 
 _MOST_MISSING = 0.1  # of the images; so many may be set aside for want of an id
+_SAMPLE = 500  # images
 _NO_CODE = re.compile(r"[^\W\d]{3}[\D]*|-?[01](\.0)?")  # a word, or a flag
 
 
@@ -43,7 +43,7 @@ def offered_namings(dataset: ListedImages, asked: Naming | None, seen: Mask) -> 
             continue
         if naming is SUBFOLDERS and fewest_subfolders(dataset) >= FEWEST_IDS:
             offered.append(replace(naming, rank=Rank.ID))
-        elif naming.rank is Rank.GROUP or not _is_label(naming.names(dataset), dataset, seen):
+        elif naming.rank is Rank.GROUP or not _is_label(naming, dataset, seen):
             offered.append(naming)
     return offered
 
@@ -56,15 +56,13 @@ def fewest_subfolders(dataset: ListedImages) -> int:
     return min(len(names - {None}) for names in subfolders.values())
 
 
-def _is_label(names: Names, dataset: ListedImages, seen: Mask) -> bool:
+def _is_label(naming: Naming, dataset: ListedImages, seen: Mask) -> bool:
     """As the 3 of the folder person3 is, where the task is to tell who is who."""
-    parts = cache(id_parts)
-    pairs = Counter(compress(zip(names, dataset.labels, strict=True), seen))
-    same = 0
-    for (name, label), count in pairs.items():
-        if name and parts(label)[-len(parts(name)) :] == parts(name):
-            same += count
-    return bool(2 * same > seen.sum())
+    rows, same = np.flatnonzero(seen)[:_SAMPLE].tolist(), 0
+    for row in rows:
+        name = id_parts(naming.name_of(dataset.entries[row], dataset.infos[row]) or "?")
+        same += id_parts(dataset.labels[row])[-len(name) :] == name
+    return 2 * same > len(rows)
 
 
 def missing_ids(dataset: ListedImages, offered: Sequence[Naming]) -> dict[int, str]:
@@ -73,21 +71,21 @@ def missing_ids(dataset: ListedImages, offered: Sequence[Naming]) -> dict[int, s
     Raises InputError if they are too many to set aside. A supplied test part is left as it is.
     """
     names = {each: each.names(dataset) for each in offered if each.rank <= Rank.ID}
-    column = next((each for each in names if _needs_every_id(each, names[each])), None)
-    if column is None:
-        return {}
-    placing = [column]
-    placing += [e for e in names if e.rank <= Rank.SUBJECT or e.source == "subfolders"]
-    rows = np.flatnonzero(~dataset.supplied_test).tolist()
-    empty = [row for row in rows if not any(names[each][row] for each in placing)]
-    if len(empty) > _MOST_MISSING * len(rows):
-        raise InputError(
-            f"{len(empty):,} of {len(rows):,} ids are empty in {column.title}, such as that of "
-            f"{min(dataset.paths[row] for row in empty)}, so those images could belong to any "
-            "group. Give every row its id: merged cells keep it only in their first row, and an "
-            "unrelated image needs one of its own. To do without ids, use --groups pixels."
-        )
-    return dict.fromkeys(empty, f"no id in {column.title}")
+    subjects = [names[e] for e in names if e.rank <= Rank.SUBJECT or e.source == "subfolders"]
+    rows, reasons = np.flatnonzero(~dataset.supplied_test).tolist(), dict[int, str]()
+    for column, ids in names.items():
+        if not _needs_every_id(column, ids):
+            continue
+        empty = [row for row in rows if not ids[row] and not any(each[row] for each in subjects)]
+        if len(empty) > _MOST_MISSING * len(rows):
+            raise InputError(
+                f"{len(empty):,} of {len(rows):,} ids are empty in {column.title}, such as that of "
+                f"{min(dataset.paths[row] for row in empty)}, so those images could belong to any "
+                "group. Give every row its id: merged cells keep it only in their first row, and "
+                "an unrelated image needs one of its own. To do without ids, use --groups pixels."
+            )
+        reasons |= dict.fromkeys(empty, f"no id in {column.title}")
+    return reasons
 
 
 def _needs_every_id(naming: Naming, names: Names) -> bool:
@@ -168,5 +166,7 @@ def _announcement(
         sentences.append(f"Grouped by {sources}: {pin}--groups pixels turns it off.")
     if crossing:
         titles = listed([each.title for each in crossing])
-        sentences.append(f"Values of {titles} cut across the groups, so they lie on both sides.")
+        sentences.append(
+            f"Values of {titles} cut across these groups, and count as a coarse factor."
+        )
     return " ".join(sentences) or None

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pixelproof.stats.ids import Mask
 
 _SLACK = 0.01  # how far a placement may be out, as a share of a tile's side
+_LEAST_SHIFT = 0.1  # of a side
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,12 @@ class Alignment:
     def is_upright(self) -> bool:
         """Whether the edges of the two are parallel, as those of tiles are."""
         return bool(np.abs(self.transform[:2, :2]).min(axis=1).max() < 2 * _SLACK)
+
+    @property
+    def is_of_tiles(self) -> bool:
+        """Whether they lie beside each other, and not one over the other."""
+        shift = self.transform[:2] @ [0.5, 0.5, 1] - 0.5
+        return self.is_upright and bool(np.abs(shift).max() > _LEAST_SHIFT)
 
 
 def overlapping_tiles(alignments: Sequence[Alignment], test: Mask) -> list[tuple[int, int]]:

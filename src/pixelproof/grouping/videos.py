@@ -12,7 +12,8 @@ from pixelproof.splits.linkage import joined, linked, numbered
 from pixelproof.stats.ids import GroupIds
 
 # As in reef.mp4/001.png, and in Roboflow's reef_mp4-12_jpg.rf.0a1b.jpg.
-_AFTER_A_VIDEO = re.compile(rf"[^/]+[._]({'|'.join(e[1:] for e in VIDEO_SUFFIXES)})(?=[-_./#])")
+_SUFFIXES = "|".join(suffix[1:] for suffix in VIDEO_SUFFIXES)
+_AFTER_A_VIDEO = re.compile(rf"[^/]+(\.({_SUFFIXES})(?=[-_./#])|_({_SUFFIXES})(?=-\d))")
 
 
 def video_groups(paths: Sequence[str]) -> GroupIds:

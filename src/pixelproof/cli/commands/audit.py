@@ -86,10 +86,12 @@ def _show_audit(found: "Audit") -> None:
         say(f"One group held most of {listed(found.swallowed)}, and had to be divided.")
 
     _section("Unreadable files", ["path", "reason"], [[e.path, e.reason] for e in found.unreadable])
+    alike = {paths[0] for paths in found.look_alikes}
     for title, clusters in (
         ("Sets of duplicates", found.duplicates),
         ("Copies with conflicting labels", found.conflicts),
-        ("Groups of related images", found.groups),
+        ("Groups of related images", [each for each in found.groups if each[0] not in alike]),
+        ("Groups of look-alikes, which may show different things", found.look_alikes),
     ):
         _section(title, ["images", "paths"], [[str(len(c)), listed(c, most=2)] for c in clusters])
     _section(

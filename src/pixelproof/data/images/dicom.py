@@ -1,4 +1,4 @@
-"""DICOM files. Nothing but the pixels and the patient's id is taken from them."""
+"""DICOM files. Nothing but the pixels and the ids of patient and study is taken from them."""
 
 import io
 import warnings
@@ -55,19 +55,20 @@ def read_planes(content: bytes, version: int = DECODER_VERSION) -> Planes:
     )
 
 
-def patient_id(file: StoredFile) -> str:
-    """Or else the study's id; "" if it has neither, or is damaged."""
+def patient_and_study(file: StoredFile) -> tuple[str, str]:
+    """Their ids. One that is missing is "", as both are if the file is damaged."""
     tags: list[Any] = ["PatientID", "StudyInstanceUID"]
     try:
         with file.open() as stream:
             header = pydicom.dcmread(
                 stream, stop_before_pixels=True, force=True, specific_tags=tags
             )
-        return next(filter(None, (str(header.get(tag) or "").strip() for tag in tags)), "")
+        patient, study = (str(header.get(tag) or "").strip() for tag in tags)
+        return patient, study
     except Unreachable:
         raise
     except Exception:  # the file is reported when its pixels are read
-        return ""
+        return "", ""
 
 
 def _first_frame(file: Any, frames: int) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""The patients of DICOM files, as groups under pseudonyms."""
+"""The patients and studies of DICOM files, as columns of pseudonyms."""
 
 import hashlib
 from dataclasses import replace
@@ -11,37 +11,39 @@ from pixelproof.progress import track
 from pixelproof.stats.wording import counted
 from pixelproof.workers import Threads
 
-COLUMN = "dicom_patient"
-DICOM_COLUMNS = (COLUMN,)
+DICOM_COLUMNS = ("dicom_patient", "dicom_study")
 _BATCH = 32
 
 
 def with_patients(catalogue: Catalogue) -> Catalogue:
-    """Add a column of patients, which gives the groups unless a table's column does."""
+    """Add a column of patients and one of studies: anonymising may spoil either of them."""
     files = {e.path: file for e in catalogue.entries if (file := _possible_dicom(e.source))}
     if not files:
         return catalogue
-    from pixelproof.data.images.dicom import patient_id
+    from pixelproof.data.images.dicom import patient_and_study
 
     pseudonym = cache(_pseudonym)
-    found = Threads().map(
-        lambda some: [pseudonym(patient_id(each)) for each in some], list(files.values()), _BATCH
-    )
-    patients = dict(zip(files, track(found, "Reading patients", len(files)), strict=True))
-    if not (count := len(set(patients.values()) - {""})):
+
+    def pseudonyms(file: StoredFile) -> tuple[str, str]:
+        patient, study = patient_and_study(file)
+        return pseudonym("patient", patient or study), pseudonym("study", study)
+
+    found = Threads().map(lambda some: list(map(pseudonyms, some)), list(files.values()), _BATCH)
+    ids = dict(zip(files, track(found, "Reading patients", len(files)), strict=True))
+    count = len({patient for patient, _ in ids.values()} - {""})
+    if not count:
         return catalogue
+    note = f"The column 'dicom_patient' names the files' {counted(count, 'patient')} by pseudonyms."
     if count == 1:  # as after a tool has anonymised them
         note = "All DICOM files name one patient, so patients cannot be kept apart."
-        return replace(catalogue, notes=(*catalogue.notes, note))
-    entries = (
-        replace(e, columns={**e.columns, COLUMN: patients.get(e.path, "")})
-        for e in catalogue.entries
-    )
-    note = f"The column '{COLUMN}' names the files' {counted(count, 'patient')} by pseudonyms."
+    entries = []
+    for entry in catalogue.entries:
+        cells = dict(zip(DICOM_COLUMNS, ids.get(entry.path, ("", "")), strict=True))
+        entries.append(replace(entry, columns={**entry.columns, **cells}))
     return replace(
         catalogue,
         entries=tuple(entries),
-        columns=(*catalogue.columns, COLUMN),
+        columns=(*catalogue.columns, *DICOM_COLUMNS),
         notes=(*catalogue.notes, note),
     )
 
@@ -54,11 +56,9 @@ def _possible_dicom(source: ImageSource) -> StoredFile | None:
     return source if is_possible and source.format() == "DICOM" else None
 
 
-def _pseudonym(patient: str) -> str:
+def _pseudonym(kind: str, name: str) -> str:
     """The same in every run, so that `evaluate` knows a trained patient. Slow, against guessing."""
-    if not patient:
+    if not name:
         return ""
-    digest = hashlib.scrypt(
-        patient.encode(), salt=b"pixelproof patient", n=2**11, r=8, p=1, dklen=5
-    )
-    return f"patient-{digest.hex()}"
+    digest = hashlib.scrypt(name.encode(), salt=b"pixelproof patient", n=2**11, r=8, p=1, dklen=5)
+    return f"{kind}-{digest.hex()}"

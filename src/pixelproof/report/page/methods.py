@@ -7,7 +7,7 @@ from pixelproof.run.evidence import Evidence
 from pixelproof.stats.wording import counted
 
 GROUPING = {
-    "pixels": "Copies and related images were grouped by their appearance",
+    "pixels": "Copies, overlapping images and look-alikes were grouped by their pixels",
     "subfolders": "Images were grouped by their subfolder",
     "column": "Images were grouped by a column of the table",
     "pattern": "Images were grouped by a pattern in their paths",
@@ -30,6 +30,11 @@ def _data(evidence: Evidence) -> str:
         f"{evidence.result.subject} was built from {counted(evidence.data.images, 'image')} with "
         f"pixelproof {evidence.versions['pixelproof']}. {GROUPING[split.groups_from]}."
     )
+    if split.joined_options and split.groups_from != "pixels":
+        found = (
+            "copies, overlaps or look-alikes" if split.look_alike_groups else "copies or overlaps"
+        )
+        text += f" Groups that shared any other id, or held {found}, were joined."
     if changes.relabelled:
         text += (
             f" {counted(changes.relabelled, 'label was', 'labels were')} corrected, "
