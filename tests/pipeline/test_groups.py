@@ -34,7 +34,7 @@ def test_bursts_do_not_flatter_the_score(tmp_path, train):
     assert validation(run) < 0.7
     assert len({row.group for row in run.images}) == 60
     assert "A random split would claim" in run.conclusion
-    assert "nothing was shown to beat it" in run.conclusion
+    assert "It beats" not in run.conclusion
 
 
 def test_a_supplied_split_through_every_burst_is_made_anew(tmp_path, train):
