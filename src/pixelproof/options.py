@@ -170,6 +170,9 @@ class Options:
     channel_pattern: str | None = _option(
         None, "Joins one file a channel into one image, as in '_w(\\d)'.", READING, "REGEX"
     )
+    classes: str | None = _option(
+        None, "Names the values or colours of masks.", READING, "0=soil,255=crop"
+    )
     class_level: int | None = _option(None, "Which folder level names the classes.", READING, "N")
     label_pattern: str | None = _option(
         None, "Takes each label from the file's name, as in '^([a-z]+)_'.", READING, "REGEX"

@@ -17,6 +17,7 @@ from pixelproof.data.labels.csv_files import read_csv, write_csv
 from pixelproof.data.labels.datasets import find_images, load_idx, read_catalogue
 from pixelproof.data.labels.memory import with_groups
 from pixelproof.data.labels.notation import Notation, UnreadableLabel
+from pixelproof.data.labels.shapes.annotations import Legend, MaskRef, Objects
 from pixelproof.data.labels.tags import LABEL_SEPARATOR, NONE, Tags
 from pixelproof.data.names import natural_key
 from pixelproof.data.storage.sources import ImageSource, UnreadableImage, as_source
@@ -32,7 +33,10 @@ __all__ = [
     "ImageSource",
     "Kind",
     "Layout",
+    "Legend",
+    "MaskRef",
     "Notation",
+    "Objects",
     "Size",
     "Survey",
     "Tags",

@@ -54,7 +54,13 @@ def natural_key(name: str) -> tuple[tuple[str | int, ...], str]:
 
 
 def tidied(name: str) -> str:
-    """A name without its outer spaces, in one Unicode form."""
+    r"""A name without its outer spaces, in one Unicode form.
+
+    >>> tidied(b" caf\xc3\xa9".decode("ascii", "surrogateescape"))
+    'café'
+    """
+    # Under an ASCII locale, Python leaves the bytes of a UTF-8 file name undecoded.
+    name = name.encode(errors="surrogateescape").decode(errors="surrogateescape")
     return unicodedata.normalize("NFC", name.strip())
 
 

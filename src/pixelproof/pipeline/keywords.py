@@ -39,6 +39,7 @@ class Keywords(TypedDict, total=False):
     corrections: str | Path | None
     channels: str | Sequence[str | int] | None
     channel_pattern: str | None
+    classes: str | None
     class_level: int | None
     label_pattern: str | None
     path_column: str | None

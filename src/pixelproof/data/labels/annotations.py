@@ -3,21 +3,23 @@
 from typing import Literal
 
 from pixelproof.data.labels.numbers import number_text
+from pixelproof.data.labels.shapes.annotations import MaskRef, Objects
 from pixelproof.data.labels.tags import Tags, tags_text
 
 # A new kind of annotation joins these two, `text_of`, and `Notation.parse`.
-Annotation = str | Tags | float
-Kind = Literal["class", "tags", "number"]
+Annotation = str | Tags | float | Objects | MaskRef
+Kind = Literal["class", "tags", "number", "objects", "masks"]
+SHAPE_KINDS = ("objects", "masks")  # which lie within an image, and are read by `shapes`
 
 
 def text_of(annotation: Annotation) -> str:
-    """The canonical text, which every `Notation` of its kind parses back.
+    """The canonical text, which every `Notation` of its kind parses back; of shapes, a summary.
 
     >>> text_of("cat"), text_of(frozenset(["sunset", "sea"])), text_of(1040.0)
     ('cat', 'sea;sunset', '1040')
     """
-    if isinstance(annotation, str):
-        return annotation
+    if isinstance(annotation, str | Objects | MaskRef):
+        return str(annotation)
     if isinstance(annotation, frozenset):
         return tags_text(annotation)
     return number_text(annotation)

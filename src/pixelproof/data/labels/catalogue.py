@@ -8,12 +8,13 @@ from typing import Literal, get_args
 
 from pixelproof.data.labels.annotations import Annotation, text_of
 from pixelproof.data.labels.notation import Notation
+from pixelproof.data.labels.shapes.flaws import Flaw
 from pixelproof.data.names import Part
-from pixelproof.data.storage.sources import ImageSource
+from pixelproof.data.storage.sources import ImageSource, StoredFile
 from pixelproof.options import Options
 from pixelproof.stats.wording import counted
 
-LabelSource = Literal["folders", "file names", "IDX", "table", "Python"]
+LabelSource = Literal["folders", "file names", "IDX", "table", "shapes", "Python"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,7 @@ class Layout:
     split_column: str | None = None
     channel_pattern: str | None = None
     label_pattern: str | None = None
+    classes: str | None = None  # names for the values of masks, or for the labels of objects
 
     @classmethod
     def of(cls, options: Options) -> "Layout":
@@ -68,6 +70,8 @@ class Catalogue:
     group_column: str | None = None
     notation: Notation = field(default_factory=Notation)
     kind_reason: str = ""  # why the labels are not taken for classes, where nobody said so
+    flaws: tuple[Flaw, ...] = ()  # of boxes and masks; `notes` has a sentence on each
+    coco_files: Mapping[str, StoredFile] = field(default_factory=dict)  # whose ids answers may use
     # Two more phrases of the description, which a task fills in.
     contents: str = ""  # instead of the number of classes
     task: str = ""

@@ -36,8 +36,10 @@ class Table:
     mask: str | None
 
 
-def understand(sheet: Sheet, layout: Layout, find: Finder, known: Collection[str] = ()) -> Table:
-    """`known` are labels from elsewhere, by which their column can be recognised."""
+def understand(
+    sheet: Sheet, layout: Layout, find: Finder, known: Collection[str] | None = ()
+) -> Table:
+    """`known` are labels from elsewhere, which show their column. With None, none is sought."""
     name = sheet.name
     header, body = header_and_body(sheet, layout, find)
     records = {row.number: _record(name, header, row) for row in body}
@@ -53,12 +55,14 @@ def understand(sheet: Sheet, layout: Layout, find: Finder, known: Collection[str
     group = next(iter(matching(headers.GROUP, rest)), None)
     mask = _mask_column(rest, rows, find)
     rest = [column for column in rest if column not in (split, group, mask)]
+    if not labels and known is not None:
+        labels = tuple(classes) or _label_columns(name, rest, header, rows, known)
     return Table(
         name=name,
         header=tuple(filter(None, header)),
         rows=records,
         path=path,
-        labels=labels or tuple(classes) or _label_columns(name, rest, header, rows, known),
+        labels=labels,
         flags=tuple(classes or (column for column in rest if _holds_flags(column, rows))),
         split=split,
         group=group,

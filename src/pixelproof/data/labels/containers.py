@@ -11,7 +11,9 @@ from pixelproof.data.labels.file_names import evident_pattern, read_file_names
 from pixelproof.data.labels.folders import read_folders
 from pixelproof.data.labels.idx import idx_catalogue, is_idx, read_idx
 from pixelproof.data.labels.locating import Locator
+from pixelproof.data.labels.notation import Notation
 from pixelproof.data.labels.reconciling import completed, or_folders, reconciled, suggests_labels
+from pixelproof.data.labels.shapes.reading import read_shapes
 from pixelproof.data.labels.table_files import TableFiles, choose_tables, find_tables
 from pixelproof.data.labels.tables import CLASS_NAME_FILES, read_tables
 from pixelproof.data.labels.unread import require_none_unread
@@ -39,7 +41,9 @@ _WHY_UNLABELLED = {
 _NOTHING = Catalogue(entries=(), labels_from=None)
 
 
-def read_container(root: Root, layout: Layout, *, unlabelled: bool) -> Catalogue:
+def read_container(
+    root: Root, layout: Layout, told: Notation | None, *, unlabelled: bool
+) -> Catalogue:
     """With `unlabelled`, images that nothing labels are listed, and names are not guessed at."""
     listing = list_files(root)
     if any(map(is_idx, listing.others)) and layout.class_level is None:
@@ -53,6 +57,8 @@ def read_container(root: Root, layout: Layout, *, unlabelled: bool) -> Catalogue
             f"There are no images in {root}{held}. "
             f"Give a folder with one folder a class, of {KNOWN_FORMATS} files."
         )
+    if shapes := read_shapes(locator, layout, told):
+        return shapes
     catalogue, tables = _labelled(locator, layout, guessing=not unlabelled)
     if unlabelled and _is_one_folder(catalogue, locator):
         catalogue = _NOTHING
@@ -205,4 +211,7 @@ def _listing_notes(locator: Locator, used: set[str]) -> list[str]:
         "looping link": sorted(listing.loops),
         "empty folder": sorted(listing.empty),
     }
-    return [left_out_note(paths, what) for what, paths in left_out.items() if paths]
+    notes = [left_out_note(paths, what) for what, paths in left_out.items() if paths]
+    if locator.masks.of_image and left_out["mask"]:
+        notes[0] += " To learn from them, give --task segmentation."
+    return notes

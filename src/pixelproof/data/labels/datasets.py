@@ -9,7 +9,7 @@ from typing import Any
 
 from pixelproof.data.images.channel_sets import join_channels, split_channel
 from pixelproof.data.labels.annotating import annotated
-from pixelproof.data.labels.annotations import Kind
+from pixelproof.data.labels.annotations import SHAPE_KINDS, Kind
 from pixelproof.data.labels.catalogue import Catalogue, Layout
 from pixelproof.data.labels.columns import image_cells
 from pixelproof.data.labels.containers import read_container
@@ -20,6 +20,7 @@ from pixelproof.data.labels.named import fetch_mnist
 from pixelproof.data.labels.notation import Notation
 from pixelproof.data.labels.patients import with_patients
 from pixelproof.data.labels.records import SHEET_SUFFIXES, read_sheet
+from pixelproof.data.labels.shapes.reading import ImagesElsewhere, no_shapes, read_shapes
 from pixelproof.data.labels.sheets import Sheet
 from pixelproof.data.labels.tables import read_tables
 from pixelproof.data.names import some_of
@@ -55,29 +56,65 @@ def read_catalogue(
     unlabelled: also list a folder's images that have no label, and accept DATA with no labels.
     """
     _require_one_source(layout)
+    told = Notation(kind) if isinstance(kind, str) else kind
+    if unlabelled:  # such images are given a label each, never a box or a mask
+        told = told or Notation()
     if isinstance(data, str | os.PathLike):
-        catalogue = _read_place(_locate(data), layout, unlabelled=unlabelled)
+        catalogue = _read_place(_locate(data), layout, told, unlabelled=unlabelled)
     else:
         catalogue = read_memory(data, layout)
+    if catalogue.labels_from == "shapes":
+        return with_patients(catalogue)
+    if told and told.kind in SHAPE_KINDS:
+        raise no_shapes(told.kind)
+    if layout.classes is not None:
+        raise InputError(
+            "--classes names the values of masks or the labels of objects, and DATA is read as "
+            "neither. Leave it out, or give --task segmentation or --task detection."
+        )
     if not unlabelled:
         _require_labels(catalogue)
     return with_patients(annotated(catalogue, kind, unlabelled=unlabelled))
 
 
-def _read_place(place: Root, layout: Layout, *, unlabelled: bool) -> Catalogue:
+def _read_place(
+    place: Root, layout: Layout, told: Notation | None, *, unlabelled: bool
+) -> Catalogue:
+    if place.name.lower().endswith((".yaml", ".yml")) and _file_at(place):
+        place = place.parent  # YOLO's data.yaml stands for its folder
     if place.name.lower().endswith(SHEET_SUFFIXES) and (table := _file_at(place)):
         if layout.label_pattern is not None:
             raise InputError(
                 "--label-pattern is for a folder. Give the folder as DATA, not a table."
             )
-        sheet = read_sheet(place.name, table)
-        locator = Locator(_start_of_paths(sheet, place.parent), layout.channel_pattern)
-        catalogue = read_tables([sheet], locator, layout)
+        catalogue = _read_shape_file(place, table, layout, told) or _read_table(
+            place, table, layout
+        )
     else:
-        catalogue = read_container(_require_container(place), layout, unlabelled=unlabelled)
+        catalogue = read_container(_require_container(place), layout, told, unlabelled=unlabelled)
     if layout.channel_pattern is not None and catalogue.entries:
         _require_channel_sets(catalogue, layout.channel_pattern)
     return replace(catalogue, location=str(place))
+
+
+def _read_shape_file(
+    place: Root, file: StoredFile, layout: Layout, told: Notation | None
+) -> Catalogue | None:
+    """Its images may lie beside its folder, as those of annotations/train.json do."""
+    locator = Locator(place.parent, layout.channel_pattern)
+    try:
+        return read_shapes(locator, layout, told, {place.name: file})
+    except ImagesElsewhere:
+        if locator.images or not place.parent.name:
+            raise
+    above = Locator(place.parent.parent, layout.channel_pattern)
+    return read_shapes(above, layout, told, {f"{place.parent.name}/{place.name}": file})
+
+
+def _read_table(place: Root, file: StoredFile, layout: Layout) -> Catalogue:
+    sheet = read_sheet(place.name, file)
+    locator = Locator(_start_of_paths(sheet, place.parent), layout.channel_pattern)
+    return read_tables([sheet], locator, layout)
 
 
 def _start_of_paths(sheet: Sheet, folder: Root) -> Root:

@@ -25,7 +25,7 @@ _LONGEST_PATH = 4096
 class Locator:
     """Looks below `root`. A folder is listed only if a cell is no plain path.
 
-    With no `root`, cells are paths as Python would open them, and nothing is searched.
+    With no `root` or `listing`, cells are paths as Python would open them, and nothing is searched.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class Locator:
         """The files that `cell` names, for a table in the folder `base`."""
         if not cell.strip() or len(cell) > _LONGEST_PATH:
             return []
-        if self._root is None:
+        if self._root is None and self._listing is None:
             return [cell] if os.path.isfile(cell) else []  # noqa: PTH113
         path = normalised(cell, base)
         if self._folder and self._is_plain_file(path):
@@ -89,8 +89,10 @@ class Locator:
 
     def source(self, path: str) -> ImageSource:
         """The image at a path that `find` gave."""
-        if self._root is None or self._is_plain_file(path):
-            return FileSource(path if self._root is None else str(self._root / path))
+        if self._root is None and self._listing is None:
+            return FileSource(path)
+        if self._folder and self._is_plain_file(path):
+            return FileSource(str(self._folder / path))
         return self.images.get(path) or self.listing.images[path]
 
     def other_file(self, path: str) -> StoredFile | None:

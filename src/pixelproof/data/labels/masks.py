@@ -13,16 +13,11 @@ from PIL import Image
 from pixelproof.data.images.decoding import decode
 from pixelproof.data.images.opening import Picture, blaming, open_content
 from pixelproof.data.images.options import DecodeOptions
-from pixelproof.data.names import is_generic, words
+from pixelproof.data.labels.pairing import best_masks, mask_words, pair_masks
+from pixelproof.data.names import is_generic
 from pixelproof.data.storage.sources import ImageSource, UnreadableImage
 
-_SURE = r"masks?|seg(?:m|s|mentations?|mask|map)?|gt|ground[\W_]?truths?"
-_MAYBE = r"labels?|ann(?:o|ot|otations?)?|trimaps?|mattes?|alpha|lesion|roi|manual|binary"
-_WORD = re.compile(rf"(?:^| )({_SURE}|{_MAYBE})(?: |$)")
-_AFFIX = re.compile(
-    rf"(?i)(?:[\W_]+|(?<=\d))({_SURE}|{_MAYBE})[\W_]*\d*$|^({_SURE}|{_MAYBE})(?![a-z])"
-)
-_IMAGE_AFFIX = re.compile(r"(?i)[\W_]+(?:image|img|rgb|raw|sat)$|^(?:image|img)[\W_]*")
+_SURE = re.compile(r"masks?|seg(m|s|mentations?|mask|map)?|gt|(ground)?truths?")
 _SAMPLE = 5
 _MOST_LEVELS = 32
 
@@ -30,6 +25,7 @@ _MOST_LEVELS = 32
 @dataclass(frozen=True)
 class Masks:
     paths: frozenset[str]
+    paths_of_image: Mapping[str, Sequence[str]]
     of_image: Mapping[str, ImageSource]
 
 
@@ -53,78 +49,42 @@ def find_masks(files: Mapping[str, ImageSource]) -> Masks:
     Files that are named alike count as masks if their place leaves no doubt, or if they look like
     masks while the other images do not.
     """
-    kinds: dict[tuple[str, str], list[str]] = defaultdict(list)
-    folders = {folder: _mask_folder(folder) for folder in set(map(posixpath.dirname, files))}
-    for path in files:
-        affix = _AFFIX.search(_stem(path))
-        word = (affix[1] or affix[2]).lower() if affix else ""
-        kinds[folders[posixpath.dirname(path)], word].append(path)
-    if len(kinds) == 1 or not (images := kinds.pop(("", ""), [])):
-        return Masks(frozenset(), {})
-    by_stem = defaultdict(list)
-    for path in images:
-        by_stem[_shared_name(_stem(path))].append(path)
-    paths, of_image = set(), dict[str, ImageSource]()
-    for (folder, word), named in kinds.items():
-        pairs = {path: image for path in named if (image := _image_of(path, by_stem))}
-        is_paired = len(pairs) >= len(named) / 2
-        is_sure = any(re.fullmatch(_SURE, name) for name in (word, *words(folder), folder.lower()))
-        if (is_paired and is_sure and _is_placed_as_mask(folder, word, pairs)) or (
+    marks, pairs = mask_words(files), pair_masks(files)
+    images = [path for path in files if path not in marks]
+    image_of = {mask: image for image, own in pairs.items() for mask in own}
+    kinds = defaultdict(list)
+    for path, own in marks.items():
+        kinds[own].append(path)
+    paths = set()
+    for own, named in kinds.items():
+        paired = [path for path in named if path in image_of]
+        is_paired, is_sure = len(paired) >= len(named) / 2, any(map(_SURE.fullmatch, own))
+        if (is_paired and _is_placed_as_mask(paired[0], image_of[paired[0]], own)) or (
             (is_paired or is_sure)
             and look_like_masks(named, files)
             and not look_like_masks(images, files)
         ):
             paths.update(named)
-            own = defaultdict(list)
-            for path, image in pairs.items():
-                own[image].append(files[path])
-            of_image = {image: _as_one(masks) for image, masks in own.items()} | of_image
-    return Masks(frozenset(paths), of_image)
+    by_image, joined = {}, {}
+    for image, named in pairs.items():
+        if image not in paths and (masks := [path for path in named if path in paths]):
+            by_image[image] = masks
+            joined[image] = _as_one([files[path] for path in best_masks(masks, image)])
+    return Masks(frozenset(paths), by_image, joined)
 
 
 def _as_one(masks: Sequence[ImageSource]) -> ImageSource:
     return masks[0] if len(masks) == 1 else _Union(masks[0].name, tuple(masks))
 
 
-def _stem(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]
-
-
-def _shared_name(stem: str) -> str:
-    return " ".join(words(_IMAGE_AFFIX.sub("", stem)))
-
-
-def _mask_folder(folder: str) -> str:
-    """The last folder on the way that is named as if it held masks."""
-    return next(
-        (name for name in folder.split("/")[::-1] if _WORD.search(" ".join(words(name)))), ""
-    )
-
-
-def _image_of(mask: str, by_stem: Mapping[str, list[str]]) -> str | None:
-    """Of the images with the mask's name, the one whose folders are most like the mask's."""
-    stem = _shared_name(_AFFIX.sub("", _stem(mask), count=1))
-    own = set(words(posixpath.dirname(mask)))
-
-    def likeness(image: str) -> tuple[int, bool, int]:
-        theirs = set(words(posixpath.dirname(image)))
-        return len(own & theirs), "test" in theirs - own, -len(theirs - own)
-
-    # In ground_truth/crack/003/000.png, the folder names the image, unless one is 003/000.png.
-    folder = posixpath.basename(posixpath.dirname(mask))
-    namesakes = by_stem.get(stem, [])
-    if not _mask_folder(folder) and not any(folder in path.split("/") for path in namesakes):
-        namesakes = by_stem.get(_shared_name(folder)) or namesakes
-    return max(namesakes, key=likeness, default=None)
-
-
-def _is_placed_as_mask(folder: str, word: str, pairs: Mapping[str, str]) -> bool:
-    """As in x_mask.png beside x.png, masks/ beside images/, or ground_truth/."""
-    if "truth" in folder.lower():
-        return True
-    mask, image = (path.split("/")[:-1] for path in next(iter(pairs.items())))
-    own = set(image) - set(mask)
-    return (bool(word) and mask == image) or (bool(folder and own) and all(map(is_generic, own)))
+def _is_placed_as_mask(mask: str, image: str, marks: Sequence[str]) -> bool:
+    """As in x_mask.png beside x.png, masks/ or labels/ beside images/, or ground_truth/."""
+    folder, theirs = posixpath.dirname(mask), posixpath.dirname(image)
+    own = set(theirs.split("/")) - set(folder.split("/"))
+    is_beside = bool(own) and all(map(is_generic, own))
+    if any(map(_SURE.fullmatch, marks)):
+        return is_beside or folder == theirs or "truth" in folder.lower()
+    return is_beside and any(word.startswith(("label", "ann")) for word in marks)
 
 
 def look_like_masks(paths: Sequence[str], files: Mapping[str, ImageSource]) -> bool:

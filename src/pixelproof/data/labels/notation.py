@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pixelproof.data.labels import tags
-from pixelproof.data.labels.annotations import Annotation, Kind
+from pixelproof.data.labels.annotations import SHAPE_KINDS, Annotation, Kind
 from pixelproof.data.labels.numbers import quantity
+from pixelproof.data.labels.shapes.annotations import Legend
 from pixelproof.data.labels.tags import LABEL_SEPARATOR, Tags
 from pixelproof.data.names import CODE_LENGTH, plain, spelling_key
 from pixelproof.errors import InputError
@@ -27,6 +28,7 @@ class Notation:
     decimals: str = ""  # the marks that are known to come before decimals
     thousands: str = ""  # the mark that is known to group digits
     unit: str = ""
+    legend: Legend | None = None  # of boxes, points or masks
 
     def parse(self, text: str) -> Annotation:
         """From a cell of this data set, a correction to it, or canonical text.
@@ -38,6 +40,8 @@ class Notation:
             return self._tags(text)
         if self.kind == "number":
             return self._number(text)
+        if self.kind in SHAPE_KINDS:
+            raise UnreadableLabel(f"{self.kind} cannot be typed; correct them in a labelling tool")
         return self._spelled(text)
 
     @cached_property

@@ -18,7 +18,7 @@ from pixelproof.errors import InputError
 
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")  # Hugging Face's names
 NO_LABELS = re.compile(r"(?i)submission|predict|readme|licen[cs]e|corrections|^evidence\.json")
-_MOST_IN_A_FOLDER = 30  # more are notes on single images, such as YOLO's boxes
+MOST_IN_A_FOLDER = 30  # more are notes on single images, such as YOLO's boxes
 _SAMPLE_ROWS = 30
 
 
@@ -122,7 +122,7 @@ def _candidates(locator: Locator) -> list[str]:
 
     paths = [path for path in locator.listing.others if may_be_table(posixpath.basename(path))]
     crowds = Counter(map(posixpath.dirname, paths))
-    return [p for p in paths if crowds[posixpath.dirname(p)] <= _MOST_IN_A_FOLDER or _is_shard(p)]
+    return [p for p in paths if crowds[posixpath.dirname(p)] <= MOST_IN_A_FOLDER or _is_shard(p)]
 
 
 def _lists_images(sheet: Sheet, locator: Locator) -> bool:

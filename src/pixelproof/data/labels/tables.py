@@ -34,7 +34,7 @@ CLASS_NAME_FILES = (
 
 
 def understood(
-    sheet: Sheet, locator: Locator, layout: Layout, known: Collection[str] = ()
+    sheet: Sheet, locator: Locator, layout: Layout, known: Collection[str] | None = ()
 ) -> Table:
     base = posixpath.dirname(sheet.name)
 
@@ -47,7 +47,7 @@ def understood(
 
 
 def read_tables(
-    sheets: Sequence[Sheet], locator: Locator, layout: Layout, known: Collection[str] = ()
+    sheets: Sequence[Sheet], locator: Locator, layout: Layout, known: Collection[str] | None = ()
 ) -> Catalogue:
     """Read sheets as one catalogue. `known` are labels by which their column can be recognised."""
     tables = [understood(sheet, locator, layout, known) for sheet in sheets]
@@ -70,7 +70,7 @@ def read_tables(
     if matching(BOX, columns) and len({entry.path for entry in entries}) < len(entries):
         raise InputError(
             f"{tables[0].name} has a row for each box, so it gives no label to a whole image. "
-            "For that, give a table with one row an image."
+            "Use --task detection, or give a table with one row an image."
         )
     entries, repeat_notes = one_entry_a_file(entries, has_annotators(columns))
     if any(len(table.header) < len(columns) for table in tables):

@@ -48,7 +48,7 @@ def require_none_unread(by_folders: Catalogue, locator: Locator, considered: lis
     if path := _annotation_file(rest, by_folders, classes):
         fault = everywhere.faults.get(path) or (
             f"{path} seems to label these images, in a form that is not read. Give its labels as "
-            "a table with a path and a label column."
+            "a table with a path and a label column; for boxes or polygons, give --task."
         )
         raise InputError(f"{fault} {or_folders(classes)}")
 
