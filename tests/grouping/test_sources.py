@@ -124,7 +124,9 @@ def test_a_few_patients_in_paths_are_the_groups(name, patients, tmp_path):
     assert (split.count, split.divided(subjects)) == (patients, 0)
 
 
-@pytest.mark.parametrize("name", ["{label}/case{shot}.png", "{label}/cam{camera}_{shot}.png"])
+@pytest.mark.parametrize(
+    "name", ["{label}/case{shot}.png", "{label}/mouse_{shot}.png", "{label}/cam{camera}_{shot}.png"]
+)
 def test_numbered_files_and_a_few_cameras_are_no_groups(name, tmp_path):
     rng = np.random.default_rng(0)
     for label_, shot in product("ab", range(30)):
@@ -157,6 +159,18 @@ def test_a_few_images_with_no_id_are_set_aside(tmp_path):
 
     assert list(split.set_aside.values()) == ["no id in the column 'patient'"] * 3
     assert split.divided(subjects) == 0
+
+
+def test_evaluate_leaves_out_new_images_with_no_id(tmp_path):
+    old, _ = write_patients(tmp_path / "old", lambda p, n: {"patient": p}, shots=2)
+    new, _ = write_patients(
+        tmp_path / "new", lambda p, n: {"patient": f"7{p}7" if p else ""}, shots=1, seed=1
+    )
+    run = pixelproof.train(old, tmp_path / "run", models="pixels")
+
+    left_out = pixelproof.evaluate(run, new)["left_out"]
+
+    assert [each["reason"] for each in left_out] == ["no id in the column 'patient'"]
 
 
 @pytest.mark.parametrize(

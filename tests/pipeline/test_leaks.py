@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -151,3 +152,17 @@ def test_a_class_of_one_image_is_not_a_group_that_was_divided(tmp_path, train):
     assert group["lone/only.png"] == group["a/0-000.png"]
     assert run.evidence["split"]["swallowed"] == []
     assert "divided" not in run.conclusion
+
+
+@pytest.mark.parametrize("stored", ["format-1", "format-1-network", "format-2-classification"])
+def test_a_stored_run_knows_the_patients_in_its_paths(stored, tmp_path, monkeypatch):
+    run = pixelproof.load(Path(__file__).parents[1] / "stored" / stored)
+    rows = [replace(row, path=f"patient{n}.png") for n, row in enumerate(run.training_images)]
+    monkeypatch.setattr(type(run), "training_images", rows)
+    data = write_classes(tmp_path / "new", dict.fromkeys(run.classes, 4), seed=77)
+    first = sorted(data.rglob("*.png"))[0]
+    first.rename(first.with_name("Patient_003.png"))
+
+    left_out = pixelproof.evaluate(run, data)["left_out"]
+
+    assert [Path(each["path"]).name for each in left_out] == ["Patient_003.png"]

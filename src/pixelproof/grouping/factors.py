@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from pixelproof.grouping.confirming import SIGNIFICANCE, neighbour_test
 from pixelproof.grouping.find import Grouping
 from pixelproof.grouping.ids import Rank, one_spelling
-from pixelproof.grouping.joining import FEWEST_GUESSED
+from pixelproof.grouping.joining import FEWEST_GUESSED, groups_in_a_stratum
 from pixelproof.grouping.naming import CAPTURE_DAY, SUBFOLDERS, Naming, possible_namings
 from pixelproof.grouping.records import ListedImages
 from pixelproof.grouping.sources import fewest_subfolders
@@ -17,7 +17,6 @@ from pixelproof.splits.linkage import joined, numbered
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 
 _MOST_FACTORS = 3  # each costs a cross-validation
-_MOST_NAMED_VALUES = 50  # where the header says that it is a factor
 _IMAGES_A_VALUE = 4
 _LARGEST_SHARE = 0.95
 
@@ -62,45 +61,41 @@ def _factors(
         if naming.pause or naming.option in grouped_by:
             continue
         everywhere = numbered([str(name) for name in one_spelling(naming.names(dataset))])
-        values = numbered(everywhere[rows].tolist())
+        values, is_declared = numbered(everywhere[rows].tolist()), naming.rank is Rank.FACTOR
         spans = _spans_strata(values, strata[rows])
-        if naming.option in crossing:
-            matters = True
-        elif naming is SUBFOLDERS:
+        matters = _is_coarse(values) and not np.array_equal(values, parts)
+        if naming is SUBFOLDERS:
             matters = fewest_subfolders(dataset) >= 2
-        elif not _is_coarse(values, naming) or np.array_equal(values, parts):
-            matters = False
-        elif naming.rank is Rank.FACTOR:
-            matters = True
-        elif _restates(values, labels) or not (spans or _subdivides(values, strata[rows])):
-            matters = False
-        elif grouping.similarity is None:
-            matters = spans and naming.source == "column"
-        else:
-            pairs = grouping.similarity.nearest_outside(grouping.relations.groups)
-            found = neighbour_test(everywhere, pairs[rows[pairs].all(axis=1)], strata)
-            with_labels = independence_p_value(values, strata[rows]) if spans else 1
-            matters = min(found.p_value, with_labels) < SIGNIFICANCE
-        if matters:
-            yield Factor(naming=naming, values=values, is_clue=spans or naming.rank is Rank.FACTOR)
+        elif matters and not is_declared:
+            is_few = values.max() + 1 < FEWEST_GUESSED and not _restates(values, labels)
+            can_hold_out = groups_in_a_stratum(values, strata[rows]) > 1
+            matters = is_few and (
+                (spans and independence_p_value(values, strata[rows]) < SIGNIFICANCE)
+                or (can_hold_out and _shows(everywhere, grouping, strata))
+            )
+        if matters or naming.option in crossing:
+            yield Factor(naming=naming, values=values, is_clue=spans or is_declared)
 
 
-def _is_coarse(values: GroupIds, naming: Naming) -> bool:
+def _is_coarse(values: GroupIds) -> bool:
     sizes = np.bincount(values)
-    most = _MOST_NAMED_VALUES if naming.rank is Rank.FACTOR else FEWEST_GUESSED - 1
     is_varied = sizes.max() <= _LARGEST_SHARE * len(values)
-    return bool(is_varied and len(sizes) <= min(most, len(values) / _IMAGES_A_VALUE))
+    return bool(is_varied and sizes.mean() >= _IMAGES_A_VALUE)
+
+
+def _shows(values: GroupIds, grouping: Grouping, strata: Strata) -> bool:
+    """Whether images that share a value are alike, beyond what their groups explain."""
+    if grouping.similarity is None:
+        return False
+    pairs = grouping.similarity.nearest_outside(grouping.relations.groups)
+    seen = pairs[(strata[pairs] >= 0).all(axis=1)]
+    return neighbour_test(values, seen, strata).p_value < SIGNIFICANCE
 
 
 def _spans_strata(values: GroupIds, strata: GroupIds) -> bool:
     """Whether most images have a value that occurs in several strata, if there are several."""
     strata_per_value = np.bincount(np.unique([values, strata], axis=1)[0])
     return bool(np.mean(strata_per_value[values] > 1) > 0.5 or not np.ptp(strata))
-
-
-def _subdivides(values: GroupIds, strata: GroupIds) -> bool:
-    """Whether every stratum has several values, so that one can be held out."""
-    return bool(np.unique(np.unique([values, strata], axis=1)[1], return_counts=True)[1].min() > 1)
 
 
 def _restates(values: GroupIds, labels: GroupIds) -> bool:

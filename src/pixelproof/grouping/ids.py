@@ -10,7 +10,8 @@ from pixelproof.data.names import words
 
 Names = Sequence[str | None]  # None for an image that has no name
 
-_SUBJECTS = "patient|pat|pt|subject|subj|participant|volunteer|person|individual|donor|animal|mouse"
+_PATIENTS = "patient|subject|participant|volunteer|donor"
+_SUBJECTS = f"{_PATIENTS}|subj|person|individual|animal|mouse"
 _THINGS = (
     "case|study|series|visit|exam|accession|lesion|specimen|slide|plant|object|video|clip"
     "|sequence|seq|burst|serial"
@@ -31,7 +32,8 @@ class Rank(IntEnum):
     GROUP = 2  # a column called so
     ID = 3  # a lesion, a clip or the like; it may be a mere counter within each subject
     GUESS = 4  # nothing says what it is
-    FACTOR = 5  # a site, a day or the like
+    DOUBTFUL = 5  # an ID that goes with neither the labels nor the looks
+    FACTOR = 6  # a site, a day or the like
 
 
 def header_rank(header: str) -> Rank:
@@ -40,7 +42,7 @@ def header_rank(header: str) -> Rank:
     ['SUBJECT', 'ID', 'GUESS', 'FACTOR']
     """
     spaced = " ".join(word for word in words(header) if word.isalpha())
-    for nouns, rank in ((f"{_SUBJECTS}|mrn|dicom study", Rank.SUBJECT), (_THINGS, Rank.ID)):
+    for nouns, rank in ((f"{_SUBJECTS}|pat|pt|mrn|dicom study", Rank.SUBJECT), (_THINGS, Rank.ID)):
         if re.fullmatch(f"(dicom )?({nouns})|(.* )?({nouns}) ?(instance )?({_ID})", spaced):
             return rank
     return Rank.FACTOR if _FACTORS.search(spaced) else Rank.GUESS
@@ -77,12 +79,13 @@ def one_spelling(names: Names) -> list[str | None]:
 def ids_in_paths(paths: Sequence[str]) -> Iterator[tuple[str, str, Rank]]:
     """Each word that announces an id, as in patient7_left.png, with its expression and its rank."""
     present = set(re.findall("[a-z]+", " ".join(paths).lower()))
-    for nouns, rank in ((_SUBJECTS, Rank.SUBJECT), (f"{_THINGS}|sub|p", Rank.ID)):
+    for nouns, rank in ((_SUBJECTS, Rank.SUBJECT), (f"{_THINGS}|sub|pat|pt|p", Rank.ID)):
         for noun in nouns.split("|"):
             if present.isdisjoint([noun, f"{noun}id"]):
                 continue
             expression = rf"(?i)(?<![a-z]){noun}(?:[ _-]?id)?[ _-]*((?:(?<=[ _-])[a-z])?\d+)"
-            if rank is Rank.SUBJECT or _recurs_in_a_folder(re.compile(expression), paths):
+            is_patient = noun in _PATIENTS.split("|")
+            if is_patient or _recurs_in_a_folder(re.compile(expression), paths):
                 yield noun, expression, rank
 
 

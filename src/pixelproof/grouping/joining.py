@@ -20,7 +20,6 @@ FEWEST_GUESSED = 10  # the same, where nothing says what they are
 _GROUPS_LEFT = 0.8
 _KAPPA_OF_NAMES = 0.3
 _LARGE_SHARE, _IMAGES_IN_LARGE = 0.4, 0.1  # of a stratum; of all images
-_COLUMN_WEIGHT = 3  # someone recorded a column on purpose, where a part of a name is our guess
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,29 +44,24 @@ def join_names(
 
     # An id that goes with neither labels nor looks may be a counter, so it yields to a guess.
     doubtful = {each for each in proposals if each.rank is Rank.ID} - confirmed - telling
+    ranks = {each: Rank.DOUBTFUL if each in doubtful else each.rank for each in proposals}
 
     def order(each: Proposal) -> tuple[float, ...]:
-        is_doubtful = each in doubtful
-        weight = _COLUMN_WEIGHT if each.is_column else 1
-        evidence = weight * tests[each].log_likelihood_ratio if each in confirmed else 0
-        rank = Rank.GUESS if is_doubtful else each.rank
-        return rank, is_doubtful, each not in telling, -evidence, -each.values
+        # Someone recorded a column on purpose, where a part of a name is our guess.
+        evidence = tests[each].log_likelihood_ratio
+        return ranks[each], each not in telling, not each.is_column, -evidence
 
     accepted: list[Proposal] = []
     for each in sorted(proposals, key=order):
         if each.rank <= Rank.ID:
-            fewest = FEWEST_GUESSED if each in doubtful and each.is_column else FEWEST_IDS
-            joins = _id_joins(each, groups, strata, fewest)
-        elif each in confirmed and _guess_fits(each, groups, strata):
-            # Until other names place most images, the neighbours that confirm it owe them nothing.
-            is_first = not places_most(groups, similarity.copies)
-            joins = (
-                is_first
-                or _is_shorter_name(each, accepted[-1], strata)
-                or _gathers_alike(each, groups, similarity, strata, len(confirmed))
-            )
+            joins = _id_fits(each, groups, strata, _fewest_values(each, ranks[each], strata))
         else:
-            joins = False
+            joins = each in confirmed and _guess_fits(each, groups, strata)
+            # Once other names place most images, its alike neighbours may be owed to those.
+            if joins and places_most(groups, similarity.copies):
+                joins = _is_shorter_name(each, accepted[-1], strata) or _gathers_alike(
+                    each, groups, similarity, strata, len(confirmed)
+                )
         if joins:
             accepted.append(each)
             groups = joined(groups, each.groups)
@@ -89,34 +83,37 @@ def tells_stratum(groups: GroupIds, strata: Strata) -> bool:
     return shares_stratum(successive_pairs(groups, strata >= 0), strata, _KAPPA_OF_NAMES)
 
 
-def _id_joins(proposal: Proposal, groups: GroupIds, strata: Strata, fewest: int) -> bool:
+def _fewest_values(proposal: Proposal, rank: Rank, strata: Strata) -> int:
+    """With fewer, the name is a coarse factor."""
+    if rank is Rank.GROUP or (rank is Rank.SUBJECT and not proposal.is_words):
+        return 2
+    if rank <= Rank.ID or (rank is Rank.DOUBTFUL and not proposal.is_column):
+        return FEWEST_IDS
+    # A few codes that each keep to one label are subjects. Cameras would serve every label.
+    is_code = rank is Rank.GUESS and not (proposal.is_column and proposal.is_words)
+    is_subject = _within_strata(proposal.groups, strata) and _is_fine(proposal.groups, strata)
+    return FEWEST_IDS if is_code and is_subject else FEWEST_GUESSED
+
+
+def _id_fits(proposal: Proposal, groups: GroupIds, strata: Strata, fewest: int) -> bool:
     together = joined(groups, proposal.groups)
     if proposal.rank is Rank.ASKED or _count(together) >= _GROUPS_LEFT * _count(groups):
         return True
+    can_validate = groups_in_a_stratum(together, strata) > 1
     if chains(groups, proposal.groups):
-        return _can_split(together, strata, fewest)
-    if proposal.rank is Rank.GROUP:
-        return True
-    if proposal.rank is Rank.SUBJECT and not proposal.is_words:
-        return proposal.values > 1
-    if proposal.values < fewest:
-        return False
-    # One long clip may hold most of the images. So may the first value of a counter.
-    is_nested = tells_stratum(together, strata) and _groups_in_a_stratum(together, strata) > 1
-    return is_nested or _can_split(together, strata, fewest)
+        return can_validate and _count(together) >= FEWEST_IDS and _is_spread(together)
+    return proposal.values >= fewest and (can_validate or proposal.rank < Rank.ID)
 
 
 def _guess_fits(proposal: Proposal, groups: GroupIds, strata: Strata) -> bool:
     together = joined(groups, proposal.groups)
-    if _count(together) == _count(groups) or chains(groups, proposal.groups):
-        return False
-    # A few values that each keep to one label are subjects. Cameras would serve every label.
-    is_kind = proposal.rank is Rank.FACTOR or (proposal.is_column and proposal.is_words)
-    may_be_few = not is_kind and _is_fine(together, strata) and _within_strata(together, strata)
-    fewest = FEWEST_IDS if may_be_few else FEWEST_GUESSED
-    # Two groups of a stratum are needed to validate with, and one to test.
-    is_enough = proposal.values >= fewest and _groups_in_a_stratum(together, strata) >= 3
-    return is_enough and _can_split(together, strata, fewest)
+    return (
+        proposal.values >= _fewest_values(proposal, proposal.rank, strata)
+        and _count(together) < _count(groups)
+        and not chains(groups, proposal.groups)
+        and _is_spread(together)
+        and groups_in_a_stratum(together, strata) >= 3  # two to validate with, and one to test
+    )
 
 
 def _is_shorter_name(proposal: Proposal, last: Proposal, strata: Strata) -> bool:
@@ -136,10 +133,8 @@ def _gathers_alike(
     return neighbour_test(proposal.groups[rows], pairs, strata[rows]).confirms(tests)
 
 
-def _can_split(groups: GroupIds, strata: Strata, fewest: int) -> bool:
-    sizes = np.bincount(groups[strata >= 0])
-    is_spread = np.count_nonzero(sizes) >= fewest and 2 * sizes.max() <= sizes.sum()
-    return bool(is_spread and _groups_in_a_stratum(groups, strata) > 1)
+def _is_spread(groups: GroupIds) -> bool:
+    return bool(2 * np.bincount(groups).max() <= len(groups))
 
 
 def _is_fine(groups: GroupIds, strata: Strata) -> bool:
@@ -154,7 +149,7 @@ def _within_strata(groups: GroupIds, strata: Strata) -> bool:
     return bool(np.median(np.unique(cells[1], return_counts=True)[1]) == 1)
 
 
-def _groups_in_a_stratum(groups: GroupIds, strata: Strata) -> float:
+def groups_in_a_stratum(groups: GroupIds, strata: Strata) -> float:
     """In a typical one."""
     return float(np.median(np.unique(_cells(groups, strata)[0][0], return_counts=True)[1]))
 

@@ -17,7 +17,7 @@ from pixelproof.grouping.overlap_search import Pictures
 from pixelproof.grouping.records import ListedImages
 from pixelproof.grouping.relations import relate, relate_by_names
 from pixelproof.grouping.similarity import Similarity
-from pixelproof.grouping.sources import binds
+from pixelproof.grouping.sources import binds, missing_ids
 from pixelproof.grouping.videos import video_groups
 from pixelproof.splits.linkage import numbered
 from pixelproof.stats.ids import GroupIds, Strata
@@ -56,18 +56,22 @@ class Relatives:
 
 def find_relatives(trained: TrainingImages, new: ListedImages, asked: str | None) -> Relatives:
     """`asked` is the value of --groups for the new images, if any."""
-    count, gone, notes = len(trained.paths), set[int](), list[str]()
+    count, notes, gone = len(trained.paths), list[str](), set[int]()
     strata = np.append(trained.strata, np.full(len(new.paths), -1))
     copies = find_copies(
         np.vstack([trained.signatures, signatures(new.images.blocks(THUMBNAIL))]),
         numbered([*trained.digests, *new.digests]),
     )
-    names, videos = [], copies.certain
+    names, unplaced = [], {}
     if asked != PIXELS_ONLY and (asked or trained.by_names):
-        videos = video_groups([*trained.paths, *new.paths])
+        names.append(video_groups([*trained.paths, *new.paths]))
         for naming, groups in _named_groups(trained, new, asked, notes):
             if trained.names_kept_apart or binds(naming, groups, strata):
                 names.append(groups)
+        if trained.names:
+            unplaced = missing_ids(
+                new, [e for e in possible_namings(new) if e.option in trained.names]
+            )
 
     def pictures(row: int) -> NDArray[np.uint8] | None:
         if row >= count:
@@ -78,50 +82,40 @@ def find_relatives(trained: TrainingImages, new: ListedImages, asked: str | None
         return pixels
 
     if trained.similarity:
-        alike = trained.similarity(copies)
-        relations = relate(alike, strata, pictures, names=names, binding=names, videos=videos)
+        relations = relate(trained.similarity(copies), strata, pictures, names=names, binding=names)
     else:
-        relations = relate_by_names([*names, videos], copies.certain, strata)
-    kinds: dict[int, str] = {each.test - count: each.kind for each in reversed(relations.leaks)}
+        relations = relate_by_names(names, copies.certain, strata)
+    reasons = {each.test - count: _REASONS[each.kind] for each in reversed(relations.leaks)}
 
-    shots = {"repeat"}
-    if not names:
-        shots.add("group")
-    if gone:  # an overlap is then only presumed, from likeness
-        shots.add("overlap")
-    if sum(kind in shots for kind in kinds.values()) >= _MANY_SHOTS * len(new.paths):
+    # An overlap with a picture that is gone is only presumed, so others may have been missed.
+    shots = {e.test for e in relations.leaks if e.kind == "repeat" or e.train in gone}
+    if len(shots) >= _MANY_SHOTS * len(new.paths):
         # The look-alikes are then shots too. Unlike in `train`, doubt costs no accuracy here.
         shared = np.isin(relations.groups[count:], relations.groups[:count])
-        kinds = dict.fromkeys(np.flatnonzero(shared).tolist(), "alike") | kinds
-    return Relatives({row: _REASONS[kind] for row, kind in kinds.items()}, notes)
+        reasons = dict.fromkeys(np.flatnonzero(shared).tolist(), _REASONS["alike"]) | reasons
+    return Relatives(unplaced | reasons, notes)
 
 
 def _named_groups(
     trained: TrainingImages, new: ListedImages, asked: str | None, notes: list[str]
 ) -> Iterator[tuple[Naming, GroupIds]]:
     """For each kind of name, its groups over the training images and then the new ones."""
-    unmatched = {}
-    for option, known in trained.names.items():
-        naming = _fitting(option, new)
-        if naming:
-            yield naming, naming.clusters([*known, *naming.names(new)])
-        else:
-            unmatched[option] = known
-
-    # The new images may hold the same ids under another header, or in their paths.
+    fitting = {option: _fitting(option, new) for option in trained.names}
+    matched = [(naming, trained.names[option]) for option, naming in fitting.items() if naming]
+    # The new images may hold the main names under another header.
     others = [each for each in possible_namings(new) if each.rank in (Rank.SUBJECT, Rank.GROUP)]
-    if asked and asked not in trained.names:
-        others, unmatched = [naming_for(asked, new)], dict(list(trained.names.items())[:1])
-    others = [each for each in others if each.option not in trained.names]
-    for option, known in list(unmatched.items())[:1]:
-        comparable = [each for each in others if bool(each.pause) == option.startswith("time:")]
-        for naming in comparable:
-            yield naming, naming.clusters([*known, *naming.names(new)])
-        if not comparable and option == next(iter(trained.names)):
-            notes.append(
-                f"The run's groups came from --groups {option}, which does not fit these images, "
-                "so some of them may be in a group with a training image."
-            )
+    others = [naming_for(asked, new)] if asked else others
+    others = [each for each in others if each.option not in fitting and not each.pause]
+    main = next(iter(fitting), None)
+    if main and (asked or not fitting[main]):
+        matched += [(naming, trained.names[main]) for naming in others]
+    if main and not matched:
+        notes.append(
+            f"The run's groups came from --groups {main}, which does not fit these images, so "
+            "some of them may be in a group with a training image."
+        )
+    for naming, known in matched:
+        yield naming, naming.clusters([*known, *naming.names(new)])
 
     # Paths are on record, so their ids count even where the run was not grouped by them.
     paths = [*trained.paths, *new.paths]

@@ -27,7 +27,7 @@ from pixelproof.stats.ids import GroupIds, Mask, Strata
 
 _CLOSE, _VERY_CLOSE = 0.6, 0.4  # relative distances
 _FEWEST_CLOSE = 3  # test images; fewer may be look-alikes by chance
-_KAPPA_OF_FRAMES, _KAPPA_OF_SHOTS = 0.9, 0.85
+_KAPPA_OF_SHOTS = 0.85
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,7 +137,7 @@ def _is_fixed_scene(similarity: Similarity, strata: Strata) -> bool:
         similarity.is_coarse
         or shares_stratum(successive_pairs(repeats, strata >= 0), strata, _KAPPA_OF_SHOTS)
         # A long clip may change its label, and its neighbouring frames still agree.
-        or shares_stratum(nearest[within(nearest, repeats)], strata, _KAPPA_OF_FRAMES)
+        or shares_stratum(nearest[within(nearest, repeats)], strata, _KAPPA_OF_SHOTS)
     )
 
 

@@ -96,7 +96,7 @@ def _needs_every_id(naming: Naming, names: Names) -> bool:
         return True
     if naming.rank is Rank.SUBJECT:
         return not _are_words(given) or len(set(given)) >= FEWEST_IDS
-    return len(set(given)) == len(given) >= FEWEST_IDS and len(given) < len(names)  # merged cells
+    return len(set(given)) == len(given) >= FEWEST_IDS and 2 * len(given) <= len(names)  # merged
 
 
 def _are_words(names: Names) -> bool:
