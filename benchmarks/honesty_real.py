@@ -15,8 +15,8 @@ from pixelproof.grouping.joining import Proposal, join_names
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import read_dataset
 from pixelproof.pipeline.labelling import label, learnable_task
-from pixelproof.run.model import stacked
 from pixelproof.splits.linkage import numbered
+from pixelproof.tasks.table import stacked
 
 QUICK = {"models": "dinov2", "preset": "fast", "pictures": False}
 

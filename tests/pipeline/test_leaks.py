@@ -158,7 +158,7 @@ def test_a_class_of_one_image_is_not_a_group_that_was_divided(tmp_path, train):
 def test_a_stored_run_knows_the_patients_in_its_paths(stored, tmp_path, monkeypatch):
     run = pixelproof.load(Path(__file__).parents[1] / "stored" / stored)
     rows = [replace(row, path=f"patient{n}.png") for n, row in enumerate(run.training_images)]
-    monkeypatch.setattr(type(run), "training_images", rows)
+    monkeypatch.setitem(vars(run), "training_images", rows)
     data = write_classes(tmp_path / "new", dict.fromkeys(run.classes, 4), seed=77)
     first = sorted(data.rglob("*.png"))[0]
     first.rename(first.with_name("Patient_003.png"))
