@@ -5,6 +5,7 @@ import csv
 import numpy as np
 from drawings import save, texture, write_classes
 
+COLOURS = {"red": (250, 20, 20), "blue": (20, 20, 250)}
 CORNERS = {"sea": (4, 4), "sun": (4, 20), "pine tree": (20, 4)}
 
 
@@ -71,9 +72,45 @@ def classes(folder, rng):
     return write_classes(folder, {"left": 20, "right": 20}, seed=int(rng.integers(1000)))
 
 
+def blobs(rng, side=84):
+    """A texture with a red and a blue square or two, which do not touch, and each one's box."""
+    pixels, found = texture(rng, side), []
+    for corner in rng.permutation(4)[: rng.integers(2, 5)]:
+        name, size = ("red", "blue")[len(found) % 2], rng.integers(18, 28)
+        left, top = np.array(divmod(corner, 2)) * side // 2 + rng.integers(2, 12, 2)
+        pixels[top : top + size, left : left + size] = COLOURS[name]
+        found.append((name, left, top, left + size, top + size))
+    return pixels, found
+
+
+def masks(folder, rng, count=20):
+    for number in range(count):
+        pixels, found = blobs(rng)
+        mask = np.zeros(pixels.shape[:2], np.uint8)
+        for name, left, top, right, bottom in found:
+            mask[top:bottom, left:right] = 1 + list(COLOURS).index(name)
+        save(pixels, folder / f"images/{number:03}.png")
+        save(mask, folder / f"masks/{number:03}.png")
+    return folder
+
+
+def boxes(folder, rng, count=20):
+    rows = [("path", "class", "xmin", "ymin", "xmax", "ymax")]
+    for number in range(count):
+        pixels, found = blobs(rng)
+        save(pixels, folder / f"images/{number:03}.png")
+        rows += [(f"images/{number:03}.png", *each) for each in found]
+    with (folder / "labels.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows(rows)
+    return folder
+
+
 WRITERS = {
     "classification": classes,
     "multilabel": tags,
     "regression": readings,
     "anomaly": inspection,
+    "segmentation": masks,
+    "detection": boxes,
 }
+MODELS = dict.fromkeys(WRITERS, "pixels") | {"segmentation": "decoder", "detection": "decoder"}

@@ -4,6 +4,7 @@ The command line, the Python keywords, a run's stored settings and the command t
 are all made from these fields. `audit` and `evaluate` take some of them.
 """
 
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, fields
@@ -65,17 +66,37 @@ def _class_and_share(value: str | Sequence[Any]) -> tuple[str, float]:
     return label, share
 
 
+def length_and_unit(text: str) -> tuple[float, str]:
+    """
+    >>> length_and_unit("0,5 µm"), length_and_unit("2mm/px")
+    ((0.5, 'um'), (2.0, 'mm'))
+    """
+    plain = text.strip().lower().replace("µ", "u").replace("μ", "u").replace(",", ".")
+    found = re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?) *([a-z]{1,7})(?:/px|/pixel)?", plain)
+    if not found or not float(found[1]):
+        raise InputError(f"--pixel-size is {text!r}. Give a length with its unit, as in 0.5um.")
+    return float(found[1]), found[2]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     task: str | None = _option(
         None,
-        "What the labels mean: classification, multilabel, regression or anomaly.",
+        "What the labels mean: classification, multilabel, regression, anomaly, segmentation or "
+        "detection.",
         MODELS,
         "NAME",
         "from the labels",
     )
     good: str | None = _option(
         None, "Learn from this class alone, and flag all else as an anomaly.", MODELS, "CLASS"
+    )
+    pixel_size: str | None = _option(
+        None,
+        "The side of a pixel, for a segmentation's areas in real units.",
+        MODELS,
+        "0.5um",
+        changes_score=False,
     )
     preset: str = _option(
         "balanced",
@@ -86,7 +107,8 @@ class Options:
     models: tuple[str, ...] | None = _option(
         None,
         "Any of dummy, pixels, knn, forest, mobilenet, dinov2, dinov2-base, convnext, timm:NAME, "
-        "kernel, patches, grid, ensemble, mlp, cnn, tiny, deep and finetune.",
+        "kernel, patches, grid, ensemble, mlp, cnn, tiny, deep and finetune; for masks and boxes, "
+        "decoder.",
         MODELS,
         "A,B",
         "the preset's",
@@ -210,6 +232,8 @@ class Options:
                 f"--false-alarms is {self.false_alarms:g}. Give a share above 0 and up to 0.5, as "
                 "in 0.05 for 5%."
             )
+        if self.pixel_size is not None:
+            length_and_unit(self.pixel_size)
         if self.epochs is not None and self.epochs < 1:
             raise InputError(f"--epochs is {self.epochs}. Use 1 or more.")
         if not 0 <= self.seed < 2**31:

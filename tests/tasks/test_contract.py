@@ -1,4 +1,4 @@
-"""Every model of every task, through the whole interface."""
+"""Every model of every task on whole images, through the whole interface."""
 
 import numpy as np
 import pytest
@@ -15,6 +15,7 @@ from pixelproof.run.graph import standalone
 from pixelproof.run.model import SavedModel
 from pixelproof.splits.folds import make_folds
 from pixelproof.tasks import LEARNING, TASKS, learning_for
+from pixelproof.tasks.learning import HeadLearning
 from pixelproof.tasks.table import ScoredTable, stacked
 
 COUNT = 45
@@ -26,8 +27,9 @@ LABELS = {
     "anomaly": ["good", "good", "scratch"],
 }
 CASES = [
-    (task.name, "timm:resnet18.a1_in1k" if name == ANY_TIMM_MODEL else name)
+    (task, "timm:resnet18.a1_in1k" if name == ANY_TIMM_MODEL else name)
     for task, learning in LEARNING.items()
+    if issubclass(learning, HeadLearning)
     for name in (*learning.models.baselines, *learning.models.builders)
     if name not in (LARGE, CONVOLUTIONAL)  # large downloads, which share the others' builder
 ]

@@ -10,7 +10,7 @@ from pixelproof.models.base import Outputs, TrainingSet, held_out
 from pixelproof.options import Options
 from pixelproof.stats.ids import Mask, Rows
 from pixelproof.stats.scores import Score
-from pixelproof.tasks.learning import Decoder, Learning
+from pixelproof.tasks.learning import Decoder, HeadLearning, Learning
 from pixelproof.tasks.scoring import Task
 from pixelproof.tasks.table import ScoredTable
 
@@ -38,16 +38,17 @@ class Scorer:
 
     @property
     def task(self) -> Task:
-        return cast("Task", self.learning.task)
+        return self.decoder.applied_to(self.learning.task)
 
     def at(self, rows: Rows, outputs: Outputs) -> ScoredTable:
         """`outputs` has one entry for each of `rows`."""
-        return ScoredTable(
+        table = ScoredTable(
             paths=[self.paths[row] for row in rows.tolist()],
             truth=self.examples.targets[rows],
             groups=self.examples.groups[rows],
             answers=self.decoder(outputs),
         )
+        return self.task.measured(table)
 
     def table(self, outputs: Outputs, among: Mask | None = None) -> ScoredTable:
         """The examples that were held out, or those under the mask `among`."""
@@ -56,3 +57,8 @@ class Scorer:
 
     def score(self, outputs: Outputs, among: Mask | None = None, *, in_full: bool = False) -> Score:
         return self.task.score(self.table(outputs, among), in_full=in_full)
+
+    def can_repeat(self, table: ScoredTable) -> bool:
+        """Whether a check may train again. For masks and boxes, each would take a whole run."""
+        is_measured = self.task.metric.is_measured(self.task.score(table))
+        return is_measured and isinstance(self.learning, HeadLearning)

@@ -6,10 +6,12 @@ from itertools import islice
 from typing import Any, TextIO
 
 from pixelproof.cli.output import note, show_table
+from pixelproof.data.labels.shapes.annotations import Objects
+from pixelproof.data.labels.shapes.writing import coco_document
 from pixelproof.run.predictions import as_record, as_table, write_predictions
 from pixelproof.tasks.result import Prediction
 
-_FIGURES = ("probability", "value", "score")
+_FIGURES = ("probability", "value", "score", "count")
 _TABLE_ROWS = 200  # a table's columns are as wide as its rows need, so it is printed in parts
 
 
@@ -54,3 +56,9 @@ def _show_tables(batches: Iterable[Iterable[Prediction]], more: Sequence[str], o
             any_unknown |= any(each.known is False for each in some)
     if any_unknown:
         note("Unknown means unlike the training images; about 3% of ordinary ones are too.")
+
+
+def show_coco(predictions: Iterable[Prediction], classes: Sequence[str], out: TextIO) -> None:
+    """One document, so it is printed at the end."""
+    found = {e.path: e.annotation for e in predictions if isinstance(e.annotation, Objects)}
+    print(json.dumps(coco_document(found, classes)), file=out)

@@ -113,7 +113,7 @@ def _held_out(factors: Sequence[Factor], copies: GroupIds, fit: Fit) -> list[Fac
 
 def _score_by(groups: GroupIds, fit: Fit) -> Score | None:
     """The chosen model's validation score, with folds that keep these groups whole."""
-    examples, task = fit.scorer.examples.regrouped(groups), fit.scorer.task
-    if not examples.fold_masks() or not task.metric.is_measured(task.score(fit.table)):
+    examples = fit.scorer.examples.regrouped(groups)
+    if not examples.fold_masks() or not fit.scorer.can_repeat(fit.table):
         return None
     return replace(fit.scorer, examples=examples).score(fit.selection.validation.repeat(examples))

@@ -138,9 +138,11 @@ def _score(run: Run, test: bool) -> Score:
 
 def _answered(run: Run, part: str) -> dict[tuple[str, str], ImageRow]:
     """By image and canonical label, since two runs may write one label differently."""
-    parse = run.record.task.notation.parse
+    notation = run.record.task.notation
     rows = (row for row in run.images if row.part == part and row.predicted)
-    return {(row.sha256, text_of(parse(row.label))): row for row in rows}
+    if notation.legend:  # such a label only sums an annotation up, and has one spelling
+        return {(row.sha256, row.label): row for row in rows}
+    return {(row.sha256, text_of(notation.parse(row.label))): row for row in rows}
 
 
 def _pair(first: Run, second: Run, part: str) -> RunPair:

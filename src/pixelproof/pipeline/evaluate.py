@@ -86,6 +86,7 @@ def run_evaluation(run: Run, data: Data, options: Options, report: str | Path | 
     statistics = learning_for(task).statistics(run.model.explain, dataset.entries)
     answers = {**stacked(_answers(run, dataset)), **statistics}
     table = ScoredTable(paths=dataset.paths, truth=labelled.targets, groups=groups, answers=answers)
+    table = task.measured(table)
     columns = answer_columns(task, table)
     evaluation = Evaluation(
         task=task.name,

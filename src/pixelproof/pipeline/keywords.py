@@ -17,6 +17,7 @@ class Keywords(TypedDict, total=False):
     layout: Layout | None
     task: str | None
     good: str | None
+    pixel_size: str | None
     preset: Literal["fast", "balanced", "best"]
     models: str | Sequence[str] | None
     net: str | None

@@ -60,7 +60,7 @@ def record(
         test=tested.tables[fit.selection.name] if tested else None,
     )
     answers = answer_columns(task, seen.validation, seen.test)
-    if len(task.choices) > MOST_COLUMNS:
+    if len(task.choices) > MOST_COLUMNS and "probabilities" in seen.validation.answers:
         save_answers(folder, seen.validation, seen.test)
     models = _model_records(fit, tested)
     libraries = {name: version(name) for name in _LIBRARIES.split()}

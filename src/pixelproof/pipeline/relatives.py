@@ -32,7 +32,7 @@ def training_images(run: Run, dataset: Dataset, descriptor: Descriptor) -> Train
     return TrainingImages(
         paths=[row.path for row in rows],
         digests=[row.sha256 for row in rows],
-        strata=task.strata(task.encode([task.notation.parse(row.label) for row in rows])),
+        strata=task.strata(task.stored_truth([row.label for row in rows])),
         signatures=run.array(names.SIGNATURES),
         names=_names(run),
         names_kept_apart=split.names_kept_apart,

@@ -28,6 +28,7 @@ from pixelproof.run.evidence import Evidence
 from pixelproof.run.saved import Run
 from pixelproof.splits.linkage import members
 from pixelproof.splits.parts import Parts
+from pixelproof.tasks.learning import HeadDecoder
 from pixelproof.tasks.scoring import Task
 from pixelproof.tasks.table import Disagreement, ScoredTable
 
@@ -104,7 +105,7 @@ def evaluation_report(
         for each in _most_confident_first(task, table)[:_NEW_MISTAKES]
     ]
     exhibits = replace(_exhibits(dataset, task, pictures), mistakes=mistakes)
-    return evaluation_page(evaluation, evaluation.breakdown.page(table, "new images"), exhibits)
+    return evaluation_page(evaluation, task.page(table, "new images"), exhibits)
 
 
 def left_out(unused: Sequence[tuple[Entry, str]]) -> list[LeftOut]:
@@ -119,6 +120,8 @@ def _exhibits(dataset: Dataset, task: Task, pictures: bool) -> Exhibits:
         sources={entry.path: entry.source for entry in dataset.entries} if pictures else None,
         decoding=dataset.images.decoding,
         choices=task.offered,
+        annotations={e.path: e.annotation for e in dataset.entries} if task.notation.legend else {},
+        draw=task.draw,
         corrections=list(dataset.corrections.values()),
         set_aside=left_out([*dataset.unreadable, *dataset.left_out]),
     )
@@ -149,7 +152,8 @@ def _explained_mistakes(fit: Fit, *, with_maps: bool) -> list[Mistake]:
         nearest = learned[np.argsort(-cosines[learned, number])[:_NEIGHBOURS]]
         heat = None
         # A clip is shown as a strip of frames, which no one map lies over.
-        if maps and not is_video(examples.images.source(row)):
+        is_clip = is_video(examples.images.source(row))
+        if maps and not is_clip and isinstance(scorer.decoder, HeadDecoder):
             outputs, truth = validation.outputs[row], examples.targets[row]
             heat = scorer.decoder.mistake_map(maps[number], outputs, truth)
         neighbours = [scorer.paths[at] for at in nearest]

@@ -20,7 +20,6 @@ from pixelproof.run.evidence import Usage
 from pixelproof.run.model import SavedModel
 from pixelproof.run.usage import record_test_use
 from pixelproof.stats.ids import GroupIds, Rows
-from pixelproof.tasks import learning_for
 from pixelproof.tasks.table import Answer, Answers, ScoredTable, stacked
 
 _SAMPLE = 4
@@ -50,17 +49,17 @@ def score_test_part(
     entries = [dataset.entries[row] for row in rows]
     own = stacked(_saved_answers(saved, selection.fitted, images))
 
-    def answers(name: str) -> Answers:
+    def table(name: str) -> ScoredTable:
+        scorer = fit.scorers[name]
         if name == selection.name:
-            return {**own, **learning_for(labelled.task).statistics(saved.explain, entries)}
-        return fit.scorers[name].decoder(selection.models[name].predictor.outputs(images))
+            answers: Answers = {**own, **scorer.learning.statistics(saved.explain, entries)}
+        else:
+            answers = scorer.decoder(selection.models[name].predictor.outputs(images))
+        truth = labelled.targets[rows]
+        table = ScoredTable(truth=truth, answers=answers, groups=groups[rows], paths=paths)
+        return scorer.task.measured(table)
 
-    tables = {
-        name: ScoredTable(
-            truth=labelled.targets[rows], answers=answers(name), groups=groups[rows], paths=paths
-        )
-        for name in selection.models
-    }
+    tables = {name: table(name) for name in selection.models}
     usage = _count_use(dataset, rows, options)
     return TestResult(tables=tables, known=float(own["known"].mean()), usage=usage)
 

@@ -39,11 +39,12 @@ from pixelproof.run import folder as names
 from pixelproof.run.evidence import FORMAT, Evidence
 from pixelproof.run.findings import find
 from pixelproof.run.folder import file_digest
-from pixelproof.run.heatmaps import SUFFIX, save_overlays
+from pixelproof.run.heatmaps import save_overlays
 from pixelproof.run.image_table import ImageRow, read_rows, rows_digest
 from pixelproof.run.migration import migrated
 from pixelproof.run.model import SavedModel
 from pixelproof.run.notebook import run_html
+from pixelproof.run.output_files import OWN_SUFFIXES
 from pixelproof.run.predictions import Predictions
 from pixelproof.run.serialisation import Json, evidence_from_json
 from pixelproof.splits.linkage import numbered
@@ -117,7 +118,7 @@ class Run:
         """The held-out answers that it stored for these of its `images`."""
         task = self.record.task
         return ScoredTable(
-            truth=task.encode([task.notation.parse(row.label) for row in rows]),
+            truth=task.stored_truth([row.label for row in rows]),
             answers=task.from_columns([row.columns for row in rows]),
             groups=numbered([row.group for row in rows]),
             paths=[row.path for row in rows],
@@ -140,6 +141,18 @@ class Run:
         """The files of its trained networks of one kind, by name."""
         found = (name for name, model in self.record.models.items() if model.kind == kind)
         return {name: self.file(f"networks/{name}.safetensors") for name in found}
+
+    def with_threshold(self, threshold: float | None) -> "Run":
+        """Give the same run with another threshold for its answers, or for None as it is.
+
+        threshold: the score from which an object counts, above 0 and up to 1.
+        """
+        if threshold is None:
+            return self
+        if not 0 < threshold <= 1:
+            raise InputError(f"--threshold is {threshold:g}. Give a number above 0 and up to 1.")
+        result = self.record.result.with_threshold(threshold)
+        return replace(self, record=replace(self.record, result=result))
 
     def predict(self, images: Any, *, frames: bool = False, ray: str | None = None) -> Predictions:
         """Give a list with one `Prediction` for each image.
@@ -275,7 +288,7 @@ class Run:
         return found
 
     def find(self, images: Sequence[Any]) -> list[tuple[str, ImageSource]]:
-        """Each image with its path. Our own heat maps are not among them."""
+        """Each image with its path. The pictures that `predict` wrote are not among them."""
         found: list[tuple[str, ImageSource]] = []
         # Paths go together, because several files may be the channels of one image.
         for are_paths, some in groupby(images, lambda image: isinstance(image, str | Path)):
@@ -284,7 +297,7 @@ class Run:
             else:
                 numbered = enumerate(some, start=len(found))
                 found += [(f"image {number}", as_source(image)) for number, image in numbered]
-        return [each for each in found if not each[0].endswith(SUFFIX)]
+        return [each for each in found if not each[0].endswith(OWN_SUFFIXES)]
 
 
 def _is_one_image(images: object) -> bool:

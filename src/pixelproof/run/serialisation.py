@@ -10,7 +10,7 @@ from pixelproof.findings import conclusion
 from pixelproof.run.evidence import Evidence
 from pixelproof.run.findings import find
 from pixelproof.stats.scores import Score
-from pixelproof.tasks import LEARNING, TASKS
+from pixelproof.tasks import LEARNING
 
 Json = dict[str, Any]
 
@@ -38,7 +38,7 @@ def evidence_to_json(evidence: Evidence) -> Json:
 
 def evidence_from_json(stored: Json) -> Evidence:
     """Raises ValueError, KeyError or TypeError where a key is missing or of the wrong type."""
-    result = msgspec.convert(stored, LEARNING[TASKS[stored["task"]]].result_type, dec_hook=_decode)
+    result = msgspec.convert(stored, LEARNING[stored["task"]].result_type, dec_hook=_decode)
     return msgspec.convert(stored | {"result": result}, Evidence, dec_hook=_decode)
 
 

@@ -26,7 +26,7 @@ def create_app(run: Run, token: str | None = None) -> FastAPI:
     app = FastAPI(title="pixelproof", version=version("pixelproof"), docs_url=None, redoc_url=None)
     app.add_middleware(RequestGuard, token=token)
     model, pool = run.model, ThreadPoolExecutor(core_count())
-    columns = run.prediction_columns()
+    columns = run.prediction_columns(more=run.record.result.json_columns)
 
     def answer(upload: UploadFile) -> dict[str, Any]:
         name = upload.filename or "file"

@@ -10,7 +10,7 @@ from pixelproof.data.storage.formats import is_named_as_image
 from pixelproof.data.storage.listing import list_files
 from pixelproof.errors import InputError
 from pixelproof.progress import note
-from pixelproof.run.heatmaps import SUFFIX
+from pixelproof.run.output_files import OWN_SUFFIXES
 
 _PAUSE = 0.5  # seconds between looks
 _QUIET_LOOKS = 2  # after which an unchanged file that decodes is complete
@@ -55,7 +55,7 @@ class Watcher:
     def _files(self) -> Iterator[tuple[Version, ImageSource]]:
         for folder in self._folders:
             for inner, source in self._images_in(folder).items():
-                if _has_final_name(inner) and not inner.endswith(SUFFIX):
+                if _has_final_name(inner) and not inner.endswith(OWN_SUFFIXES):
                     path = folder / inner
                     with suppress(OSError):
                         status = path.stat()

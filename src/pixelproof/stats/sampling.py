@@ -118,6 +118,13 @@ class Sampling:
         factor = float(np.exp(min(self._margin(statistic, prior) / value, _MOST_LOG_MARGIN)))
         return Estimate(value, (value / factor, value * factor))
 
+    def log_odds(self, statistic: Statistic) -> Estimate:
+        """Of a share strictly between 0 and 1: Student's interval on its log odds."""
+        odds = statistic.value / (1 - statistic.value)
+        influence = statistic.influence / (1 - statistic.value) ** 2
+        low, high = self.magnitude(Statistic(odds, influence, statistic.rests_on)).interval
+        return Estimate(statistic.value, (low / (1 + low), high / (1 + high)))
+
     def difference(self, first: Statistic, second: Statistic, unit: float) -> Difference:
         """The `first` less the `second`, where both are of the same images.
 

@@ -10,25 +10,32 @@ from pixelproof.tasks.anomaly.learning import AnomalyLearning
 from pixelproof.tasks.anomaly.task import Anomaly
 from pixelproof.tasks.classification.learning import ClassLearning
 from pixelproof.tasks.classification.task import Classification
+from pixelproof.tasks.detection.learning import DetectionLearning
+from pixelproof.tasks.detection.task import Detection
 from pixelproof.tasks.learning import Learning
 from pixelproof.tasks.multilabel.learning import MultilabelLearning
 from pixelproof.tasks.multilabel.task import Multilabel
 from pixelproof.tasks.regression.learning import RegressionLearning
 from pixelproof.tasks.regression.task import Regression
 from pixelproof.tasks.scoring import Task
+from pixelproof.tasks.segmentation.learning import SegmentationLearning
+from pixelproof.tasks.segmentation.task import Segmentation
 
 # A kind of label calls for the first task that takes it.
-LEARNING: dict[type[Task], type[Learning[Any, Any]]] = {
-    Classification: ClassLearning,
-    Multilabel: MultilabelLearning,
-    Regression: RegressionLearning,
-    Anomaly: AnomalyLearning,
-}
-TASKS = {task.name: task for task in LEARNING}
+_PAIRS: list[tuple[type[Task], type[Learning[Any, Any]]]] = [
+    (Classification, ClassLearning),
+    (Multilabel, MultilabelLearning),
+    (Regression, RegressionLearning),
+    (Anomaly, AnomalyLearning),
+    (Segmentation, SegmentationLearning),
+    (Detection, DetectionLearning),
+]
+TASKS = {task.name: task for task, _ in _PAIRS}
+LEARNING = {task.name: learning for task, learning in _PAIRS}
 
 
 def learning_for(task: Task) -> Learning[Any, Any]:
-    return LEARNING[type(task)](task)
+    return LEARNING[task.name](task)
 
 
 def named_task(options: Options) -> type[Task] | None:

@@ -58,10 +58,16 @@ class Decoder(ABC):
     @abstractmethod
     def __call__(self, outputs: Outputs) -> Answers: ...
 
-    @abstractmethod
     def extend(self, graph: "GraphBuilder") -> Mapping[str, "TensorType"]:
         """Add the same steps after the tensor `outputs`, and give the tensors that they end in."""
+        return {}
 
+    def applied_to(self, task: Task) -> Task:
+        """With anything calibrated that its scoring needs."""
+        return task
+
+
+class HeadDecoder(Decoder):
     @abstractmethod
     def mistake_map(self, regions: Floats, outputs: Outputs, truth: Any) -> MistakeMap:
         """For one image, from each region's (h, w, width) share of its outputs."""

@@ -1,10 +1,11 @@
 """What a task adds to a report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pixelproof.charts import Chart, Point, share_axis
 from pixelproof.stats.estimates import Floats
@@ -28,6 +29,12 @@ class Figure:
     finding: str  # the key of the finding that is its caption
 
 
+@dataclass(frozen=True)
+class Drawing:
+    path: str  # of the image
+    draw: Callable[[NDArray[np.uint8]], NDArray[np.uint8]]  # over a picture of it, of any size
+
+
 @dataclass(frozen=True, kw_only=True)
 class TaskPage:
     sections: Sequence[Section] = ()
@@ -37,6 +44,9 @@ class TaskPage:
     galleries: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     pictures: Sequence[str] = ()  # the paths that most deserve a picture come first
     map_note: str = ""  # how to read a heat map that is on a fixed scale
+    # By a name that templates give as a path. One under an image's own path replaces its picture.
+    drawings: Mapping[str, Drawing] = field(default_factory=dict)
+    mistakes: str = ""  # a template that replaces the general list of mistakes
 
 
 def ranking_charts(rankings: Mapping[str, Ranking]) -> dict[str, Chart]:

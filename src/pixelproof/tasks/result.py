@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from pixelproof.data.labels.shapes.annotations import MaskRef, Objects
+from pixelproof.errors import InputError
 from pixelproof.findings import Finding
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import GroupIds, Mask
@@ -38,6 +40,7 @@ class Prediction:
     seconds: float | None = None  # into the video, for one of its frames
     known: bool | None = None  # False where the image resembles no training image
     error: str | None = None
+    annotation: MaskRef | Objects | None = field(default=None, repr=False)  # where it says where
 
     def values(self) -> dict[str, Any]:
         """Everything that `predict` can print of it, by column."""
@@ -53,6 +56,7 @@ class Answering(ABC):
     """From a saved model's answer to what `predict` gives."""
 
     prediction_type: ClassVar[type[Prediction]]
+    json_columns: ClassVar[tuple[str, ...]] = ()  # those that fit no cell of a table
 
     @property
     @abstractmethod
@@ -68,12 +72,16 @@ class Answering(ABC):
     def prediction_fields(self, answer: Answer) -> dict[str, Any]:
         """Those that the task adds to a `Prediction`."""
 
-    @abstractmethod
+    def with_threshold(self, threshold: float) -> Self:
+        raise InputError("This run's answers have no threshold to move. Leave out --threshold.")
+
     def heat_maps(self, regions: Floats, answer: Answer) -> Mapping[str, Floats]:
         """(h, w) from 0 to 1: the evidence for each part of the answer, by the part's name.
 
-        `regions` is (h, w, width). An answer in one part has the name "".
+        `regions` is (h, w, width). An answer in one part has the name "". An answer that says
+        where by itself has no map.
         """
+        return {}
 
     @abstractmethod
     def agree(self, first: Answers, second: Answers) -> Mask:
@@ -103,7 +111,7 @@ class TaskResult(Answering):
 
     def page(self, validation: ScoredTable, test: ScoredTable | None) -> TaskPage:
         table, images = (test, "test images") if test else (validation, "validation images")
-        return self.task.breakdown(table).page(table, images)
+        return self.task.page(table, images)
 
 
 def relative(evidence: Floats, at_least: float = 1e-30) -> Floats:

@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Protocol, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pixelproof.data import Catalogue, Kind, Layout, Notation, read_catalogue
 from pixelproof.findings import Finding
 from pixelproof.options import Options
@@ -64,6 +67,14 @@ class Labels(ABC):
     @abstractmethod
     def encode(self, labels: Sequence[Any]) -> Column: ...
 
+    def stored_truth(self, labels: Sequence[str]) -> Column:
+        """From the labels in `images.csv`."""
+        return self.encode([self.notation.parse(each) for each in labels])
+
+    def draw(self, picture: NDArray[np.uint8], annotation: Any) -> NDArray[np.uint8]:
+        """With an annotation that has a place in the picture drawn over it."""
+        return picture
+
     @property
     @abstractmethod
     def stratum_names(self) -> Sequence[str]: ...
@@ -86,15 +97,16 @@ class Breakdown(Protocol):
     def rows(self) -> tuple[list[str], list[list[str]]]:
         """A header and rows, for the terminal."""
 
-    def page(self, table: ScoredTable, images: str) -> TaskPage:
-        """`images` says which they are, such as "test images"."""
-
 
 class Scoring(ABC):
     """All that follows from a scored table."""
 
     metric: ClassVar[Metric]
     mistaken: ClassVar[str] = "went wrong"  # said of the images among its `disagreements`
+
+    def measured(self, table: ScoredTable) -> ScoredTable:
+        """With any per-image statistics that the rest needs. It is called once on new answers."""
+        return table
 
     @abstractmethod
     def score(self, table: ScoredTable, *, in_full: bool = False) -> Score:
@@ -110,6 +122,10 @@ class Scoring(ABC):
 
     @abstractmethod
     def breakdown(self, table: ScoredTable) -> Breakdown: ...
+
+    @abstractmethod
+    def page(self, table: ScoredTable, images: str) -> TaskPage:
+        """`images` says which they are, such as "test images"."""
 
     @abstractmethod
     def columns(self, answers: Answers) -> Mapping[str, Sequence[str | float]]:

@@ -32,6 +32,9 @@ class ScoredTable:
     def group_count(self) -> int:
         return len(np.unique(self.groups))
 
+    def answer(self, row: int) -> Answer:
+        return {name: entries[row] for name, entries in self.answers.items()}
+
     def with_columns(self, more: Answers) -> Self:
         return replace(self, answers={**self.answers, **more})
 

@@ -1,7 +1,7 @@
 """`pixelproof predict` and `pixelproof classify`."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -12,10 +12,13 @@ import typer
 import pixelproof
 from pixelproof.cli.options import Images, RunFolder, option, with_options
 from pixelproof.cli.output import complain, note, show_table
+from pixelproof.errors import InputError
 from pixelproof.options import Options
 
 if TYPE_CHECKING:
+    from pixelproof.data import ImageSource
     from pixelproof.tasks.result import Prediction
+    from pixelproof.tasks.scoring import Task
 
 commands = typer.Typer()
 
@@ -24,6 +27,7 @@ class PredictionFormat(StrEnum):
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
+    COCO = "coco"
 
 
 @commands.command()
@@ -43,27 +47,51 @@ def predict(
     heatmaps: Annotated[
         Path | None, option("Write an overlay of the evidence for each image.", None, "DIR")
     ] = None,
+    overlays: Annotated[
+        Path | None, option("Write each image with its mask or objects drawn on it.", None, "DIR")
+    ] = None,
+    masks: Annotated[Path | None, option("Write each image's mask.", None, "DIR")] = None,
+    yolo: Annotated[Path | None, option("Write each image's boxes as text.", None, "DIR")] = None,
+    threshold: Annotated[
+        float | None,
+        option("The score from which an object counts.", None, "T", show_default="the run's"),
+    ] = None,
     watch: Annotated[
         bool, typer.Option("--watch", help="Go on with new files in the folders, until Ctrl+C.")
     ] = False,
     **options: Any,
 ) -> None:
     """Answer for new images with a saved run."""
-    from pixelproof.cli.predictions import show_predictions
+    from pixelproof.cli.predictions import show_coco, show_predictions
     from pixelproof.data.storage.remote import remote_readers
     from pixelproof.features.cluster import ray_workers
-    from pixelproof.run.heatmaps import overlay_path
+    from pixelproof.run.annotation_files import AnnotationFiles
+    from pixelproof.run.output_files import output_path
     from pixelproof.serving.watching import Watcher
+    from pixelproof.tasks.dense.task import DenseTask
 
-    saved = pixelproof.load(run, device=options["device"])
+    saved = pixelproof.load(run, device=options["device"]).with_threshold(threshold)
+    task, result, decoding = saved.record.task, saved.record.result, saved.model.decoding
+    _require_fitting(task, masks=bool(masks), yolo=bool(yolo), coco=style == "coco")
+    if watch and style == "coco":
+        raise InputError("--watch never ends, so it cannot finish a COCO file. Use --format json.")
+    pictures, files, place = overlays or heatmaps, None, None
+    if isinstance(task, DenseTask):  # its answer says where, and so needs no heat map
+        files = AnnotationFiles(
+            task=task, decoding=decoding, given=paths, masks=masks, overlays=pictures, yolo=yolo
+        )
+    elif pictures:
+        place = partial(output_path, pictures, given=paths)
     unread: list[str] = []
     found = [] if watch else saved.find(paths)
-    batches = Watcher(paths, saved.model.decoding) if watch else [found]
 
-    def counting(predictions: Iterable["Prediction"]) -> Iterator["Prediction"]:
-        for each in predictions:
+    def answer(images: Sequence[tuple[str, "ImageSource"]]) -> Iterator["Prediction"]:
+        sources = dict(images)
+        for each in saved.stream(images, workers, frames, place):
             if each.error:
                 unread.append(f"{each.path}: {each.error}")
+            elif files:
+                files.write(each, sources[each.path])
             yield each
 
     out = sys.stdout  # while Ray runs, what is printed goes to standard error
@@ -71,12 +99,31 @@ def predict(
         workers = cluster or remote_readers(paths)
         # The header comes first, and has this column only where it may be needed.
         errors = watch or workers is not None or saved.has_unreadable(found)
-        more = saved.record.result.probability_columns if probabilities else ()
-        columns = saved.prediction_columns(frames=frames, more=more, errors=errors)
-        place = partial(overlay_path, heatmaps, given=paths) if heatmaps else None
-        answers = (counting(saved.stream(each, workers, frames, place)) for each in batches)
-        show_predictions(answers, style, columns, more, out)
+        more = result.probability_columns if probabilities else ()
+        wanted = [*more, *result.json_columns] if style == "json" else more
+        columns = saved.prediction_columns(frames=frames, more=wanted, errors=errors)
+        if style == "coco":
+            show_coco(answer(found), task.choices, out)
+        else:
+            batches = Watcher(paths, decoding) if watch else [found]
+            show_predictions(map(answer, batches), style, columns, more, out)
     _exit_if_unread(unread)
+
+
+def _require_fitting(task: "Task", *, masks: bool, yolo: bool, coco: bool) -> None:
+    legend = task.notation.legend
+    given = legend.kind if legend else "labels"
+    asked = (
+        ("--masks", masks, ["masks"]),
+        ("--yolo", yolo, ["boxes"]),
+        ("--format coco", coco, ["boxes", "points"]),
+    )
+    for name, is_asked, kinds in asked:
+        if is_asked and given not in kinds:
+            raise InputError(
+                f"{name} needs a run that gives {kinds[0]}, and this one gives {given}. Leave it "
+                "out."
+            )
 
 
 @commands.command()

@@ -1,8 +1,9 @@
 """What a page shows beyond the evidence: particular images, named by their paths."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,8 @@ class Exhibits:
     sources: Mapping[str, ImageSource] | None  # None leaves every picture out
     decoding: DecodeOptions
     choices: Sequence[str]  # the labels that a correction may name; none if it is typed
+    annotations: Mapping[str, Any] = field(default_factory=dict)  # those to draw, by path
+    draw: Callable[..., NDArray[np.uint8]] = lambda picture, annotation: picture
     corrections: Sequence[Correction] = ()  # made before this page
     set_aside: Sequence[LeftOut] = ()
     mistakes: Sequence[Mistake] = ()

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -12,10 +12,11 @@ from PIL import Image, ImageColor
 
 from pixelproof.data import UnreadableImage, decode_preview, is_video
 from pixelproof.report.page.content import Exhibits
+from pixelproof.tasks.page import Drawing
 from pixelproof.workers import core_count
 
 MOST_PICTURES = 600
-_SMALL, _LARGE = 128, 256  # pixels along the longer side
+_SMALL, _LARGE, _DRAWN = 128, 256, 560  # pixels along the longer side
 _COARSE = 64  # up to here an image is kept without loss, and shown with square pixels
 _POSITIVE, _NEGATIVE = ImageColor.getrgb("#E69F00"), ImageColor.getrgb("#0072B2")
 _MOST_OPAQUE = 0.85
@@ -34,24 +35,35 @@ class EmbeddedPicture:
 
 
 def album(
-    exhibits: Exhibits, *, large: Iterable[str], small: Iterable[str], most_bytes: int
+    exhibits: Exhibits,
+    drawings: Mapping[str, Drawing],
+    *,
+    large: Iterable[str],
+    small: Iterable[str],
+    most_bytes: int,
 ) -> dict[str, EmbeddedPicture]:
     """One picture a path. The earliest paths are served first, until the budget is spent."""
     if (sources := exhibits.sources) is None:
         return {}
-    sides = dict.fromkeys(large, _LARGE)
+    figures = (name for name, each in drawings.items() if name != each.path)
+    sides = dict.fromkeys(figures, _DRAWN) | dict.fromkeys(large, _LARGE)
     sides |= {path: _SMALL for path in small if path not in sides}
     paths = list(sides)[:MOST_PICTURES]
 
-    def shrink(number: int, path: str) -> EmbeddedPicture | None:
+    def shrink(number: int, name: str) -> EmbeddedPicture | None:
+        path, side = drawings[name].path if name in drawings else name, sides[name]
         try:
             # Three quarters: the shorter side of an ordinary photo.
-            image = Image.fromarray(
-                decode_preview(sources[path], exhibits.decoding, sides[path] * 3 // 4)
-            )
+            image = Image.fromarray(decode_preview(sources[path], exhibits.decoding, side * 3 // 4))
+            image.thumbnail((side * (2 if is_video(sources[path]) else 1), side))
+            if name in drawings:
+                image = Image.fromarray(drawings[name].draw(np.asarray(image)))
+            elif path in exhibits.annotations:
+                image = Image.fromarray(
+                    exhibits.draw(np.asarray(image), exhibits.annotations[path])
+                )
         except UnreadableImage:  # gone since it was read, which should not cost the run
             return None
-        image.thumbnail((sides[path] * (2 if is_video(sources[path]) else 1), sides[path]))
         return EmbeddedPicture(f"p{number}", image.width, image.height, _address(image))
 
     pictures = {}

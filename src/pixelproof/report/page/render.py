@@ -34,7 +34,7 @@ def run_page(evidence: Evidence, task_page: TaskPage, exhibits: Exhibits) -> str
         metric=evidence.metric.leading(evidence.headline),
         evidence=evidence,
         chosen=evidence.model,
-        has_networks="cnn" in LEARNING[type(evidence.task)].models.builders,
+        has_networks="cnn" in LEARNING[evidence.task.name].models.builders,
         overall=evidence.model.final,
     )
 
@@ -82,6 +82,7 @@ def _page(
     corrections = _corrections_data(exhibits, [*suspected, *conflicting])
     pictures = album(
         exhibits,
+        task_page.drawings,
         large=[*(each.path for each in exhibits.mistakes), *suspected[: MOST["open"]]],
         small=[*_illustrations(exhibits), *conflicting, *suspected, *task_page.pictures],
         most_bytes=_PICTURE_BYTES - len(corrections["earlier"]),

@@ -11,7 +11,7 @@ from pixelproof.stats.conformal import upper_bound
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import GroupIds
 from pixelproof.tasks.anomaly.heat import shown_heat
-from pixelproof.tasks.learning import Decoder, MistakeMap
+from pixelproof.tasks.learning import HeadDecoder, MistakeMap
 from pixelproof.tasks.table import Answers
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AlarmThreshold(Decoder):
+class AlarmThreshold(HeadDecoder):
     zero: float  # the output whose score is 0
     unit: float  # how far above that the threshold lies
 

@@ -19,6 +19,7 @@ from pixelproof.stats.scores import Score
 from pixelproof.stats.wording import quoted
 from pixelproof.tasks.anomaly import metrics
 from pixelproof.tasks.anomaly.breakdown import AnomalyBreakdown
+from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.scoring import Task
 from pixelproof.tasks.table import Answers, Disagreement, ScoredTable, column_of, unrounded
 
@@ -113,6 +114,9 @@ class Anomaly(Task):
             )
             for row in wrong[np.argsort(-np.abs(scores[wrong] - 1), kind="stable")].tolist()
         ]
+
+    def page(self, table: ScoredTable, images: str) -> TaskPage:
+        return self.breakdown(table).page(table, images)
 
     def breakdown(self, table: ScoredTable) -> AnomalyBreakdown:
         alarms = metrics.AlarmTable.of(table, self.good)

@@ -10,7 +10,7 @@ from pixelproof.models.base import Outputs
 from pixelproof.stats.estimates import Floats
 from pixelproof.tasks.classification.calibration import softmax
 from pixelproof.tasks.classification.catching import Threshold
-from pixelproof.tasks.learning import Decoder, MistakeMap
+from pixelproof.tasks.learning import HeadDecoder, MistakeMap
 from pixelproof.tasks.table import Answers
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TemperatureScaling(Decoder):
+class TemperatureScaling(HeadDecoder):
     classes: tuple[str, ...]
     temperature: float
     catch: Threshold | None = None

@@ -17,6 +17,7 @@ from pixelproof.stats.scores import Score
 from pixelproof.tasks.classification import metrics
 from pixelproof.tasks.classification.breakdown import ClassBreakdown
 from pixelproof.tasks.classification.catching import Threshold
+from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.scoring import MOST_COLUMNS, MOST_LABELS, Task
 from pixelproof.tasks.table import Answers, Disagreement, ScoredTable, unrounded
 
@@ -102,6 +103,9 @@ class Classification(Task):
             )
             for row in wrong[np.argsort(ratio[wrong], kind="stable")].tolist()
         ]
+
+    def page(self, table: ScoredTable, images: str) -> TaskPage:
+        return self.breakdown(table).page(table, images)
 
     def breakdown(self, table: ScoredTable) -> ClassBreakdown:
         return ClassBreakdown(

@@ -11,7 +11,7 @@ from pixelproof.models.base import Outputs
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import GroupIds, Mask
 from pixelproof.stats.ranking import Ranking
-from pixelproof.tasks.learning import Decoder, MistakeMap
+from pixelproof.tasks.learning import HeadDecoder, MistakeMap
 from pixelproof.tasks.logistic import sigmoid
 from pixelproof.tasks.table import Answers
 
@@ -24,7 +24,7 @@ _LEAST_THRESHOLD = 0.25  # or a label that was not learned would be given to eve
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlattScaling(Decoder):
+class PlattScaling(HeadDecoder):
     labels: tuple[str, ...]
     slopes: tuple[float, ...]
     intercepts: tuple[float, ...]

@@ -17,6 +17,7 @@ from pixelproof.stats.scores import Score
 from pixelproof.stats.wording import counted
 from pixelproof.tasks.multilabel import metrics
 from pixelproof.tasks.multilabel.breakdown import LabelBreakdown
+from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.scoring import MOST_LABELS, Task
 from pixelproof.tasks.table import Answers, Disagreement, ScoredTable, column_of, unrounded
 
@@ -134,6 +135,9 @@ class Multilabel(Task):
             )
             for row in np.argsort(-confidence, kind="stable")[: (confidence >= 0).sum()].tolist()
         ]
+
+    def page(self, table: ScoredTable, images: str) -> TaskPage:
+        return self.breakdown(table).page(table, images)
 
     def breakdown(self, table: ScoredTable) -> LabelBreakdown:
         parts = dict(zip(self.labels, metrics.label_parts(table), strict=True))

@@ -10,7 +10,7 @@ from pixelproof.models.base import Outputs
 from pixelproof.stats.conformal import upper_bound
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import GroupIds
-from pixelproof.tasks.learning import Decoder, MistakeMap
+from pixelproof.tasks.learning import HeadDecoder, MistakeMap
 from pixelproof.tasks.regression.metrics import COVERAGE
 from pixelproof.tasks.regression.values import Scale, Values
 from pixelproof.tasks.table import Answers
@@ -24,7 +24,7 @@ _DOUBLE = 11  # ONNX's number for float64
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValueDecoder(Decoder):
+class ValueDecoder(HeadDecoder):
     output: int  # the one of the model's outputs that is used
     scale: Scale  # of that output
     slope: float  # with `intercept`, undoes the penalty's pull towards the middle

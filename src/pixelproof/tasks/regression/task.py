@@ -12,6 +12,7 @@ from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats
 from pixelproof.stats.ids import Strata
 from pixelproof.stats.scores import Score
+from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.regression import metrics
 from pixelproof.tasks.regression.breakdown import ValueBreakdown
 from pixelproof.tasks.regression.records import Errors
@@ -90,6 +91,9 @@ class Regression(Task):
             )
             for row in outside[np.argsort(-surprise[outside], kind="stable")].tolist()
         ]
+
+    def page(self, table: ScoredTable, images: str) -> TaskPage:
+        return self.breakdown(table).page(table, images)
 
     def breakdown(self, table: ScoredTable) -> ValueBreakdown:
         return ValueBreakdown(values=self.values, residuals=Errors.of(table, self.values))

@@ -1,0 +1,1 @@
+"""What segmentation and detection share: answers that say where, and how much."""
