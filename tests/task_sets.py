@@ -113,4 +113,7 @@ WRITERS = {
     "segmentation": masks,
     "detection": boxes,
 }
-MODELS = dict.fromkeys(WRITERS, "pixels") | {"segmentation": "decoder", "detection": "decoder"}
+OPTIONS = {name: {"models": "pixels"} for name in WRITERS} | {
+    "segmentation": {"preset": "fast", "pixel_size": "0.5um"},
+    "detection": {"preset": "fast"},
+}

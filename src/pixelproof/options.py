@@ -66,6 +66,17 @@ def _class_and_share(value: str | Sequence[Any]) -> tuple[str, float]:
     return label, share
 
 
+def parse_threshold(value: float | str) -> tuple[float, str | None]:
+    """
+    >>> parse_threshold("defective=0.3"), parse_threshold(1.2)
+    ((0.3, 'defective'), (1.2, None))
+    """
+    name, _, number = str(value).rpartition("=")
+    if not re.fullmatch(r"\s*\d*\.?\d+(e-?\d+)?\s*", number) or not float(number):
+        raise InputError(f"--threshold is {value!r}. Give a number above 0, as in 0.3 or cat=0.3.")
+    return float(number), name or None
+
+
 def length_and_unit(text: str) -> tuple[float, str]:
     """
     >>> length_and_unit("0,5 µm"), length_and_unit("2mm/px")
@@ -150,6 +161,9 @@ class Options:
     )
     split_like: str | None = _option(
         None, "Reuse this run's groups and parts.", SCORE, "RUN", parse=_absolute
+    )
+    positive: str | None = _option(
+        None, "Set this class against the rest, and give its sensitivity.", SCORE, "CLASS"
     )
     catch: tuple[str, float] | None = _option(
         None, "Flag this share of one of two classes.", SCORE, "CLASS=0.95", parse=_class_and_share

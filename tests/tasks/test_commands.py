@@ -5,13 +5,15 @@ import io
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
-from task_sets import WRITERS
+from task_sets import OPTIONS, WRITERS
 
 import pixelproof
+from pixelproof.data import read_catalogue
 from pixelproof.serving.service import create_app
 from pixelproof.tasks import TASKS
 
@@ -20,19 +22,29 @@ COLUMNS = {
     "multilabel": ["labels", "known", "p_pine tree", "p_sea", "p_sun"],
     "regression": ["value", "low", "high", "known"],
     "anomaly": ["label", "score"],
+    "segmentation": [
+        *(f"{kind}_{name}" for kind in ("area", "count") for name in "012"),
+        *(f"area_{name}_um2" for name in "012"),
+        "known",
+    ],
+    "detection": ["count", "count_blue", "count_red", "known", "objects"],
 }
 METRICS = {
     "classification": ["balanced_accuracy", "auroc"],
     "multilabel": ["mean_average_precision"],
     "regression": ["mean_absolute_error", "r2"],
     "anomaly": ["auroc"],
+    "segmentation": ["mean_iou", "mean_dice", "area_error"],
+    "detection": ["map50", "map50_95", "count_error"],
 }
 
 pytestmark = pytest.mark.parametrize("task", TASKS)
 
 
 def some_images(data):
-    return sorted(path for path in data.rglob("*.png") if "mask" not in path.name)[::6]
+    return sorted(
+        path for path in data.rglob("*.png") if "mask" not in path.name + path.parent.name
+    )[::6]
 
 
 def test_the_task_is_inferred_named_and_learned(task, trained):
@@ -63,6 +75,7 @@ def test_serve_and_the_exported_script_give_the_answers_of_predict(task, trained
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert exported.agreeing == exported.checked > 0
     for row, answer in zip(csv.DictReader(io.StringIO(printed)), expected, strict=True):
+        answer.pop("objects", None)
         assert list(row) == list(answer)
         for name, value in answer.items():
             if isinstance(value, float):
@@ -71,13 +84,14 @@ def test_serve_and_the_exported_script_give_the_answers_of_predict(task, trained
                 assert row[name] == str(value)
 
 
-def test_every_answer_has_a_heat_map(task, trained, cli, tmp_path):
+def test_every_answer_has_a_heat_map_or_an_overlay(task, trained, cli, tmp_path):
     data, run = trained(task)
     paths = some_images(data)
 
     done = cli("predict", run.folder, *paths, "--heatmaps", tmp_path)
 
-    names = [each.name for each in tmp_path.rglob("*.heatmap.png")]
+    suffix = "overlay" if run.record.task.notation.legend else "heatmap"
+    names = [each.name for each in tmp_path.rglob(f"*.{suffix}.png")]
     assert done.returncode == 0
     assert all(any(name.startswith(path.name) for name in names) for path in paths)
 
@@ -106,7 +120,7 @@ def test_audit_counts_what_the_task_tells_apart(task, trained, cli, tmp_path):
 
 def test_compare_pairs_two_runs_on_their_shared_images(task, trained, cli, tmp_path):
     data, run = trained(task)
-    other = pixelproof.train(data, tmp_path / "other", models="pixels", seed=1, stress=True)
+    other = pixelproof.train(data, tmp_path / "other", **OPTIONS[task], seed=1, stress=True)
 
     (pair,) = pixelproof.compare(run, other, test=True)["pairs"]
 
@@ -116,23 +130,33 @@ def test_compare_pairs_two_runs_on_their_shared_images(task, trained, cli, tmp_p
     assert cli("compare", run.folder, other.folder).returncode == 0
 
 
-def test_test_labels_reach_no_choice(task, trained, tmp_path):
+def test_test_labels_reach_no_choice(task, trained, tmp_path, monkeypatch):
     data, run = trained(task)
+    entries = {entry.path: entry for entry in read_catalogue(data).entries}
     rows = [row for row in run.images if row.part != "excluded"]
-    tested = [row.label for row in rows if row.part == "test"]
-    odd = {"regression": ["1e6", "-40"], "multilabel": ["sea;sun", "(none)"]}.get(task, [])
-    changed = iter([*odd, *np.random.default_rng(0).permutation(tested)])
+    tested = [row.path for row in rows if row.part == "test"]
     models = []
-    for name, label_of in (("right", lambda row: row.label), ("wrong", lambda row: next(changed))):
-        records = [
-            {
-                "path": str(data / row.path),
-                "label": label_of(row) if row.part == "test" else row.label,
-                "split": row.part,
-            }
-            for row in rows
-        ]
-        models.append(pixelproof.train(records, tmp_path / name, models="pixels"))
+    for name, shift in (("right", 0), ("wrong", 1 + len(tested) // 3)):
+        donors = dict(zip(tested, np.roll(tested, shift).tolist(), strict=True))
+        catalogue = replace(
+            read_catalogue(data),
+            entries=tuple(
+                replace(
+                    entries[e.path],
+                    part=e.part,
+                    annotation=entries[donors.get(e.path, e.path)].annotation,
+                )
+                for e in rows
+            ),
+        )
+        if shift and task == "regression":  # a value that would turn the scale to logarithms
+            *others, last = sorted(catalogue.entries, key=lambda entry: entry.part == "test")
+            catalogue = replace(catalogue, entries=(*others, replace(last, annotation=1e6)))
+        found = type(run.record.task), catalogue
+        monkeypatch.setattr(
+            "pixelproof.pipeline.dataset.read_for_task", lambda *given, found=found: found
+        )
+        models.append(pixelproof.train(data, tmp_path / name, **OPTIONS[task]))
 
     right, wrong = models
     assert run.record.metric.lead(right.record.headline, wrong.record.headline) > 0

@@ -31,6 +31,15 @@ RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that tr
 Images = Annotated[
     list[str], typer.Argument(metavar="PATH...", help="Images, or folders to search to any depth.")
 ]
+Threshold = Annotated[
+    str | None,
+    option(
+        "The probability or score from which an answer counts.",
+        None,
+        "T|CLASS=T",
+        show_default="the run's",
+    ),
+]
 Out = Annotated[
     Path | None, option("A new folder for the run.", None, "RUN", show_default="runs/NAME")
 ]

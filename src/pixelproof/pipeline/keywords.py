@@ -28,6 +28,7 @@ class Keywords(TypedDict, total=False):
     group_precision: Literal["int8", "fp32"] | None
     split: Literal["related", "random"]
     split_like: str | Path | None
+    positive: str | None
     catch: str | tuple[str, float] | None
     false_alarms: float | None
     stress: bool

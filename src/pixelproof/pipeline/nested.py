@@ -30,6 +30,7 @@ _VARIANCE_FACTOR = 1.6
 class Nested:
     """By model, on the same images. The chosen one stands for whichever each fold chose."""
 
+    table: ScoredTable  # of the chosen one
     scores: Mapping[str, Score]
     leads: Mapping[str, Difference]  # of the chosen one
 
@@ -64,13 +65,15 @@ def cross_validate_nested(
             selection = select_model(replace(lineup, names=quick), examples)
         # One constant for all folds, or the differences between them would rank the images.
         own = {**selection.models, chosen: selection.models[selection.name], DUMMY: models[DUMMY]}
-        images, tables = labelled.dataset.images.take(held), {}
+        rows, tables = np.flatnonzero(held), {}
+        images, paths = labelled.dataset.images.take(rows), labelled.dataset.paths_at(rows)
         for name, model in own.items():
-            scorer = Scorer.calibrated(model.held_out.examples, model.held_out.outputs)
+            examples, outputs = model.held_out.examples, model.held_out.outputs
+            scorer = Scorer.calibrated(examples, outputs, (), options if name == chosen else None)
             answers = scorer.decoder(model.predictor.outputs(images))
-            tables[name] = ScoredTable(
-                truth=labelled.targets[held], answers=answers, groups=relations.groups[held]
-            )
+            truth, groups = labelled.targets[rows], relations.groups[rows]
+            table = ScoredTable(truth=truth, answers=answers, groups=groups, paths=paths)
+            tables[name] = scorer.task.measured(table)
         return tables
 
     masks = [folds == fold for fold in np.unique(folds[folds >= 0])]
@@ -82,7 +85,7 @@ def cross_validate_nested(
         scores[name] = widened(task.score(table, in_full=name == chosen), task.metric)
         lead = task.compare(tables[chosen], table)
         leads[name] = Difference(lead.difference, _wider(lead.difference, lead.interval))
-    return Nested(scores, leads)
+    return Nested(tables[chosen], scores, leads)
 
 
 def _test_says_little(parts: Parts, fit: Fit) -> bool:

@@ -18,7 +18,6 @@ from pixelproof.pipeline.checking import Checked
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.labelling import LabelledSet
-from pixelproof.pipeline.nested import Nested
 from pixelproof.pipeline.saving import answer_columns, image_rows, save_answers, save_tables
 from pixelproof.pipeline.splitting import Split, supplied_leaks
 from pixelproof.pipeline.testing import TestResult
@@ -59,9 +58,14 @@ def record(
         with_half=checked.with_half,
         test=tested.tables[fit.selection.name] if tested else None,
     )
-    answers = answer_columns(task, seen.validation, seen.test)
+    tables, nested_result = [seen.validation, seen.test], None
+    if tested and tested.nested:  # the headline's answers are then the ones to keep and to show
+        table = tested.nested.table
+        every = replace(seen, validation=table, with_half=None, test=table, test_truth=table.truth)
+        tables, nested_result = [table], fit.scorer.learning.result(every, fit.scorer.decoder)
+    answers = answer_columns(task, *tables)
     if len(task.choices) > MOST_COLUMNS and "probabilities" in seen.validation.answers:
-        save_answers(folder, seen.validation, seen.test)
+        save_answers(folder, *tables)
     models = _model_records(fit, tested)
     libraries = {name: version(name) for name in _LIBRARIES.split()}
     return Evidence(
@@ -72,6 +76,7 @@ def record(
         models=models,
         nested=models[fit.selection.name].nested,
         result=fit.scorer.learning.result(seen, fit.scorer.decoder),
+        nested_result=nested_result,
         data=_data_record(dataset),
         split=_split_record(labelled, grouping, split),
         unknown=Unknown(
@@ -101,13 +106,14 @@ def _model_records(fit: Fit, tested: TestResult | None) -> dict[str, ModelRecord
     task, chosen, models = fit.scorer.task, fit.selection.name, fit.selection.models
     outputs = {name: model.held_out.outputs for name, model in models.items()}
     common = np.all([held_out(each) for each in outputs.values()], axis=0)
-    nested = (tested and tested.nested) or Nested({}, {})
+    nested = tested.nested if tested else None
 
     def comparison(other: str) -> Comparison:
         shared = held_out(outputs[chosen]) & held_out(outputs[other])
         pair = (fit.scorers[name].table(outputs[name], shared) for name in (chosen, other))
         test = task.compare(tested.tables[chosen], tested.tables[other]) if tested else None
-        return Comparison(validation=task.compare(*pair), test=test, nested=nested.leads.get(other))
+        lead = nested.leads.get(other) if nested else None
+        return Comparison(validation=task.compare(*pair), test=test, nested=lead)
 
     return {
         name: ModelRecord(
@@ -117,7 +123,7 @@ def _model_records(fit: Fit, tested: TestResult | None) -> dict[str, ModelRecord
             validation=fit.scorers[name].score(outputs[name], in_full=True),
             common_validation=fit.scorers[name].score(outputs[name], common),
             test=task.score(tested.tables[name], in_full=True) if tested else None,
-            nested=nested.scores.get(name),
+            nested=nested.scores.get(name) if nested else None,
             chosen_ahead_by=None if name == chosen else comparison(name),
         )
         for name, model in models.items()

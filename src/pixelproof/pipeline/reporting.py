@@ -19,6 +19,7 @@ from pixelproof.nets.spec import parse_shape
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.splitting import supplied_leaks
+from pixelproof.pipeline.testing import TestResult
 from pixelproof.report.page.content import Exhibits, Mistake, NetworkExhibit
 from pixelproof.report.page.methods import methods as methods_paragraph
 from pixelproof.report.page.render import audit_page, evaluation_page, run_page
@@ -70,7 +71,7 @@ def run_report(
     grouping: Grouping,
     parts: Parts,
     fit: Fit,
-    tested: ScoredTable | None,
+    tested: TestResult | None,
 ) -> str:
     excluded = [(dataset.entries[row], reason) for row, reason in parts.reasons.items()]
     pictures = evidence.settings.pictures
@@ -84,7 +85,11 @@ def run_report(
         leaks=supplied_leaks(dataset, grouping.relations),
         networks=list(_networks(folder, evidence)),
     )
-    return run_page(evidence, evidence.result.page(fit.table, tested), exhibits)
+    if tested and tested.nested:
+        page = evidence.headline_result.page(tested.nested.table, None, "cross-validated")
+    else:
+        page = evidence.result.page(fit.table, tested.tables[evidence.chosen] if tested else None)
+    return run_page(evidence, page, exhibits)
 
 
 def audit_report(audit: Audit, dataset: Dataset, task: Task, pictures: bool) -> str:

@@ -115,10 +115,9 @@ def _run_stages(
         with stage("report"), one_step("Writing the report"):
             evidence = record(folder, labelled, grouping, split, fitted, checked, tested, options)
             evidence = replace(evidence, seconds=stage.seconds)
-            own = tested.tables[evidence.chosen] if tested else None
             page = attempt(
                 "the report",
-                lambda: run_report(folder, evidence, dataset, grouping, parts, fitted, own),
+                lambda: run_report(folder, evidence, dataset, grouping, parts, fitted, tested),
             )
             if page:
                 write_page(folder / REPORT, page)

@@ -153,6 +153,7 @@ class Evidence(Checks):
     models: dict[str, ModelRecord]
     nested: Score | None = None  # by nested cross-validation, where the test part says little
     result: TaskResult
+    nested_result: TaskResult | None = None  # the same figures, from the answers of `nested`
     data: DataRecord
     split: SplitRecord
     unknown: Unknown
@@ -180,6 +181,17 @@ class Evidence(Checks):
     def headline(self) -> Score:
         """The score to quote."""
         return self.nested or self.model.final
+
+    @property
+    def headline_result(self) -> TaskResult:
+        """The task's figures on the images of the headline."""
+        return self.nested_result or self.result
+
+    @property
+    def headline_part(self) -> str:
+        if self.nested:
+            return "cross-validated"
+        return "test" if self.model.test else "validation"
 
     @property
     def command(self) -> str:

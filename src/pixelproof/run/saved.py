@@ -34,6 +34,7 @@ from pixelproof.features.cluster import ray_workers
 from pixelproof.features.runtime import onnx_runtime
 from pixelproof.findings import Finding
 from pixelproof.models.description import Kind
+from pixelproof.options import parse_threshold
 from pixelproof.progress import listen, track
 from pixelproof.run import folder as names
 from pixelproof.run.evidence import FORMAT, Evidence
@@ -48,7 +49,7 @@ from pixelproof.run.output_files import OWN_SUFFIXES
 from pixelproof.run.predictions import Predictions
 from pixelproof.run.serialisation import Json, evidence_from_json
 from pixelproof.splits.linkage import numbered
-from pixelproof.tasks.result import Prediction
+from pixelproof.tasks.result import Answering, Prediction
 from pixelproof.tasks.table import Answer, ScoredTable
 from pixelproof.workers import Threads, Workers, batches
 
@@ -65,12 +66,14 @@ class Run:
     evidence: `evidence.json`, as a dict.
     record:   the same, as typed objects.
     device:   where it predicts, as `load` was told.
+    threshold: as `with_threshold` was told.
     """
 
     folder: Path
     evidence: Json
     record: Evidence
     device: str | None = None
+    threshold: float | str | None = None
 
     @property
     def classes(self) -> list[str]:
@@ -142,17 +145,24 @@ class Run:
         found = (name for name, model in self.record.models.items() if model.kind == kind)
         return {name: self.file(f"networks/{name}.safetensors") for name in found}
 
-    def with_threshold(self, threshold: float | None) -> "Run":
-        """Give the same run with another threshold for its answers, or for None as it is.
+    @cached_property
+    def answering(self) -> Answering:
+        """What turns its model's answers into predictions."""
+        if self.threshold is None:
+            return self.record.result
+        return self.record.result.with_threshold(*parse_threshold(self.threshold))
 
-        threshold: the score from which an object counts, above 0 and up to 1.
+    def with_threshold(self, threshold: float | str | None) -> "Run":
+        """Give the same run with another threshold for its answers, or for None as it was trained.
+
+        threshold: the probability or score from which a label, an alarm or an object counts; or
+            "CLASS=0.3" for one class.
         """
-        if threshold is None:
-            return self
-        if not 0 < threshold <= 1:
-            raise InputError(f"--threshold is {threshold:g}. Give a number above 0 and up to 1.")
-        result = self.record.result.with_threshold(threshold)
-        return replace(self, record=replace(self.record, result=result))
+        moved = replace(self, threshold=threshold)
+        _ = moved.answering  # refuses one that does not fit
+        if "model" in vars(self):
+            vars(moved)["model"] = self.model
+        return moved
 
     def predict(self, images: Any, *, frames: bool = False, ray: str | None = None) -> Predictions:
         """Give a list with one `Prediction` for each image.
@@ -194,7 +204,7 @@ class Run:
             assert overlay_path
             for path, source in some:
                 with suppress(UnreadableImage):  # its prediction gives the cause
-                    save_overlays(self.model, self.record.result, source, overlay_path(path))
+                    save_overlays(self.model, self.answering, source, overlay_path(path))
             return [None] * len(some)
 
         drawn = Threads().map(draw, images, 1) if overlay_path else images
@@ -210,7 +220,7 @@ class Run:
         self, *, frames: bool = False, more: Sequence[str] = (), errors: bool = False
     ) -> list[str]:
         first = ["path", "seconds"] if frames else ["path"]
-        columns = list(dict.fromkeys([*first, *self.record.result.prediction_columns, *more]))
+        columns = list(dict.fromkeys([*first, *self.answering.prediction_columns, *more]))
         return [*columns, "error"] if errors else columns
 
     def has_unreadable(self, images: Sequence[tuple[str, ImageSource]]) -> bool:
@@ -250,7 +260,7 @@ class Run:
         ]
 
     def prediction(self, path: str, answer: Answer | UnreadableImage) -> Prediction:
-        result = self.record.result
+        result = self.answering
         if isinstance(answer, UnreadableImage):
             return result.prediction_type(path=path, error=answer.reason)
         fields = result.prediction_fields(answer)

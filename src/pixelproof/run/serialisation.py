@@ -38,8 +38,14 @@ def evidence_to_json(evidence: Evidence) -> Json:
 
 def evidence_from_json(stored: Json) -> Evidence:
     """Raises ValueError, KeyError or TypeError where a key is missing or of the wrong type."""
-    result = msgspec.convert(stored, LEARNING[stored["task"]].result_type, dec_hook=_decode)
-    return msgspec.convert(stored | {"result": result}, Evidence, dec_hook=_decode)
+    kind = LEARNING[stored["task"]].result_type
+    results = {
+        "result": msgspec.convert(stored, kind, dec_hook=_decode),
+        "nested_result": msgspec.convert(
+            stored.get("nested_result"), kind | None, dec_hook=_decode
+        ),
+    }
+    return msgspec.convert(stored | results, Evidence, dec_hook=_decode)
 
 
 def _decode(kind: type, value: Any) -> Any:

@@ -63,7 +63,7 @@ def check_export(run: Run, script: Path, sources: Sequence[ImageSource]) -> Agre
     for tested, exported, row in zip(*answers, rows, strict=True):
         if isinstance(tested, UnreadableImage) or isinstance(exported, UnreadableImage):
             continue
-        is_same = bool(run.record.result.agree(stacked([tested]), stacked([exported]))[0])
+        is_same = bool(run.answering.agree(stacked([tested]), stacked([exported]))[0])
         checked += 1
         model_agreeing += is_same
         if row is None:

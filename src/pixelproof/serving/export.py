@@ -1,10 +1,13 @@
 """`export`: a folder that works without pixelproof."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnx
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
@@ -22,6 +25,7 @@ from pixelproof.stats.wording import listed
 
 _MOST_CHECKED = 200
 _CONVERSIONS = {"int8": to_int8, "fp32": to_fp32}
+_COMPARISONS = {"present": "thresholds", "anomaly": "threshold"}  # outputs, and their metadata
 _NOVELTY = ("known", "distance", "direction")
 
 
@@ -32,7 +36,12 @@ class Export(Agreement):
 
 
 def export(
-    run: Run | str | Path, to: str | Path, *, precision: str | None = None, data: str | None = None
+    run: Run | str | Path,
+    to: str | Path,
+    *,
+    precision: str | None = None,
+    data: str | None = None,
+    threshold: float | str | None = None,
 ) -> Export:
     """Write the model, a script, a web page and a model card, and say how far the script agrees.
 
@@ -42,11 +51,15 @@ def export(
     to: a new folder.
     precision: "int8" or "fp32"; by default that of the tested model.
     data: where the run's images are now, if they have moved.
+    threshold: another threshold for its answers, as for `Run.with_threshold`.
     """
     if precision not in (None, *_CONVERSIONS):
         raise InputError(f"There is no precision named {precision!r}. Use int8 or fp32.")
     run = run if isinstance(run, Run) else load(run)
+    run = run if threshold is None else run.with_threshold(threshold)
     destination, model = Destination(to, "", option="--to"), _shareable(run)
+    if run.threshold is not None:
+        _set_thresholds(model, run.answering.thresholds_metadata)
     if precision not in (None, precision_of(model)):
         _CONVERSIONS[str(precision)](model)
     held_out, decoding = _held_out(run, data), run.model.decoding
@@ -60,6 +73,7 @@ def export(
             "record": run.record,
             "findings": concluding(run.findings),
             "export": result,
+            "threshold": run.threshold,
             "takes_photos": not decoding.channels and accepts_8_bits(decoding),
             "metadata": {each.key: json.loads(each.value) for each in model.metadata_props},
             "outputs": listed([f"`{each.name}`" for each in model.graph.output], most=9),
@@ -84,6 +98,17 @@ def _shareable(run: Run) -> onnx.ModelProto:
     bare = onnx.load_from_string(subgraph(model.SerializeToString(), {}, outputs))
     bare.metadata_props.extend(model.metadata_props)
     return bare
+
+
+def _set_thresholds(model: onnx.ModelProto, entries: Mapping[str, Any]) -> None:
+    """In the metadata, and in the graph where that makes the comparison itself."""
+    metadata = {each.key: each.value for each in model.metadata_props}
+    onnx.helper.set_model_props(model, metadata | {k: json.dumps(v) for k, v in entries.items()})
+    for node in model.graph.node:
+        if key := _COMPARISONS.get(node.output[0]):
+            constant = next(each for each in model.graph.initializer if each.name == node.input[1])
+            values = np.array(entries[key], np.float32)
+            constant.CopyFrom(onnx.numpy_helper.from_array(values, constant.name))
 
 
 def _held_out(run: Run, data: str | None) -> list[ImageSource]:

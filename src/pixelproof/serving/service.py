@@ -58,6 +58,7 @@ def create_app(run: Run, token: str | None = None) -> FastAPI:
             "method": record.model.method,
             "created": record.created,
             "columns": columns,
+            **run.answering.thresholds_metadata,
             "score": record.headline.to_json(),
             "conclusion": run.conclusion,
         }

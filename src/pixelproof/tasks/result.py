@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from pixelproof.errors import InputError
 from pixelproof.findings import Finding
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import GroupIds, Mask
+from pixelproof.stats.scores import Score
+from pixelproof.stats.wording import quoted
 from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.scoring import Task
 from pixelproof.tasks.table import Answer, Answers, Column, ScoredTable
@@ -72,8 +74,14 @@ class Answering(ABC):
     def prediction_fields(self, answer: Answer) -> dict[str, Any]:
         """Those that the task adds to a `Prediction`."""
 
-    def with_threshold(self, threshold: float) -> Self:
+    def with_threshold(self, threshold: float, name: str | None) -> "Answering":
+        """The same, with another threshold for the class `name`, or else for every class."""
         raise InputError("This run's answers have no threshold to move. Leave out --threshold.")
+
+    @property
+    def thresholds_metadata(self) -> Mapping[str, Any]:
+        """The entries of the saved model's metadata that hold its thresholds."""
+        return {}
 
     def heat_maps(self, regions: Floats, answer: Answer) -> Mapping[str, Floats]:
         """(h, w) from 0 to 1: the evidence for each part of the answer, by the part's name.
@@ -106,14 +114,29 @@ class TaskResult(Answering):
         """Sentences for a paper, on calibration and on what the score averages."""
 
     @abstractmethod
-    def findings(self) -> list[Finding | None]:
-        """One with the key of a general finding replaces it."""
+    def findings(self, tested: str, headline: Score) -> list[Finding | None]:
+        """One with the key of a general finding replaces it. `tested` names its test images."""
 
-    def page(self, validation: ScoredTable, test: ScoredTable | None) -> TaskPage:
-        table, images = (test, "test images") if test else (validation, "validation images")
+    def page(
+        self, validation: ScoredTable, test: ScoredTable | None, part: str = "validation"
+    ) -> TaskPage:
+        """`part` names the images of `validation`."""
+        table, images = (test, "test images") if test else (validation, f"{part} images")
         return self.task.page(table, images)
 
 
 def relative(evidence: Floats, at_least: float = 1e-30) -> Floats:
     """From 0 to 1, where 1 is the strongest evidence or `at_least`."""
     return np.asarray(evidence.clip(min=0) / max(float(evidence.max()), at_least))
+
+
+def moved(
+    thresholds: Sequence[float], classes: Sequence[str], threshold: float, name: str | None
+) -> tuple[float, ...]:
+    """Each class's threshold, after that of `name`, or else of all, is moved."""
+    if name not in (None, *classes):
+        raise InputError(f"--threshold names {name!r}. The classes are {quoted(classes, most=8)}.")
+    if threshold > 1:
+        raise InputError(f"--threshold is {threshold:g}. Give a number above 0 and up to 1.")
+    pairs = zip(classes, thresholds, strict=True)
+    return tuple(threshold if name in (None, own) else old for own, old in pairs)

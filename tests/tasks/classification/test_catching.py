@@ -50,7 +50,7 @@ def test_a_run_on_five_defects_says_what_they_can_and_cannot_show(tmp_path):
     assert run.evidence["models"]["pixels"]["test"]["balanced_accuracy"] == 1
     assert run.record.metric.is_uninformative(run.record.model.test)
     assert run.record.metric.of(run.record.headline).low < 0.85
-    assert "4 separate examples can vouch for catching 47.3% of 'defect'" in run.conclusion
+    assert "5 separate examples can vouch for catching 54.9% of 'defect'" in run.conclusion
     assert "95.0% needs at least 59" in run.conclusion
     assert "More images of 'defect' would probably help" in run.conclusion
     run = replace(run, record=replace(run.record, nested=None))  # as where a network is chosen

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import pixelproof
-from pixelproof.cli.options import Images, RunFolder, option, with_options
+from pixelproof.cli.options import Images, RunFolder, Threshold, option, with_options
 from pixelproof.cli.output import complain, note, show_table
 from pixelproof.errors import InputError
 from pixelproof.options import Options
@@ -52,10 +52,7 @@ def predict(
     ] = None,
     masks: Annotated[Path | None, option("Write each image's mask.", None, "DIR")] = None,
     yolo: Annotated[Path | None, option("Write each image's boxes as text.", None, "DIR")] = None,
-    threshold: Annotated[
-        float | None,
-        option("The score from which an object counts.", None, "T", show_default="the run's"),
-    ] = None,
+    threshold: Threshold = None,
     watch: Annotated[
         bool, typer.Option("--watch", help="Go on with new files in the folders, until Ctrl+C.")
     ] = False,
@@ -71,7 +68,7 @@ def predict(
     from pixelproof.tasks.dense.task import DenseTask
 
     saved = pixelproof.load(run, device=options["device"]).with_threshold(threshold)
-    task, result, decoding = saved.record.task, saved.record.result, saved.model.decoding
+    task, result, decoding = saved.record.task, saved.answering, saved.model.decoding
     _require_fitting(task, masks=bool(masks), yolo=bool(yolo), coco=style == "coco")
     if watch and style == "coco":
         raise InputError("--watch never ends, so it cannot finish a COCO file. Use --format json.")

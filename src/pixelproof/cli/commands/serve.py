@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import pixelproof
-from pixelproof.cli.options import RunFolder, option
+from pixelproof.cli.options import RunFolder, Threshold, option
 from pixelproof.cli.output import note, say
 
 commands = typer.Typer()
@@ -21,6 +21,7 @@ def serve(
     host: Annotated[
         str, option("Any but loopback needs PIXELPROOF_TOKEN to be set.", None, "HOST")
     ] = "127.0.0.1",
+    threshold: Threshold = None,
 ) -> None:
     """Answer for uploaded images over HTTP."""
     import os
@@ -28,7 +29,7 @@ def serve(
     from pixelproof.serving import service
 
     token = os.environ.get("PIXELPROOF_TOKEN") or None  # an option would show in the process list
-    app = service.create_app(pixelproof.load(run), token)
+    app = service.create_app(pixelproof.load(run).with_threshold(threshold), token)
     listener, address = service.listen(host, port, token)
     print(address, flush=True)
     note(f"Try: curl -F file=@photo.jpg {address}/predict")
@@ -45,9 +46,10 @@ def export(
     data: Annotated[
         str | None, option("Where the run's images are, if they have moved.", None, "DATA")
     ] = None,
+    threshold: Threshold = None,
 ) -> None:
     """Write a model, a script, a web page and a model card that need no pixelproof."""
-    result = pixelproof.export(run, to, precision=precision, data=data)
+    result = pixelproof.export(run, to, precision=precision, data=data, threshold=threshold)
     say(result.agreement)
     say(f"Exported in {result.precision} to {result.folder}")
     say(f"Start with {result.folder / 'README.md'}")

@@ -16,7 +16,21 @@ GROUPING = {
 }
 
 
-_BLENDING = " Each fold of the ensemble was scored with weights fitted on the other folds."
+_GROUP_NOUNS = {"pattern": "the file names", "subfolders": "the subfolders", "time": "EXIF times"}
+_OTHER_METRICS = {
+    "auroc": "AUROC",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "f1": "F1",
+    "r2": "R²",
+    "coverage": "coverage of the prediction intervals",
+    "mean_dice": "mean Dice",
+    "area_error": "area error",
+    "map50_95": "mAP50-95",
+    "precision": "precision",
+    "recall": "recall",
+    "count_error": "count error",
+}
 
 
 def methods(evidence: Evidence) -> str:
@@ -30,6 +44,11 @@ def _data(evidence: Evidence) -> str:
         f"{evidence.result.subject} was built from {counted(evidence.data.images, 'image')} with "
         f"pixelproof {evidence.versions['pixelproof']}. {GROUPING[split.groups_from]}."
     )
+    groups = counted(split.train_groups + split.test_groups, "group")
+    if split.groups_from == "column":
+        text += f" There were {groups}, from the column '{split.groups_option}'."
+    elif split.groups_from in _GROUP_NOUNS:
+        text += f" There were {groups}, from {_GROUP_NOUNS[split.groups_from]}."
     if split.joined_options and split.groups_from != "pixels":
         found = (
             "copies, overlaps or look-alikes" if split.look_alike_groups else "copies or overlaps"
@@ -64,36 +83,49 @@ def _parts(evidence: Evidence) -> str:
 
 
 def _choice(evidence: Evidence) -> str:
-    networks = any(model.is_trained for model in evidence.models.values())
     is_measured = evidence.metric.is_measured(evidence.model.validation)
     how = "compared by their held-out loss" if is_measured else "calibrated"
-    return (
-        f"The candidates ({', '.join(evidence.models)}) were {how} in "
-        f"{evidence.split.folds}-fold grouped cross-validation within the training part"
-        f"{', and trained networks on one of the folds' * networks} (seed "
-        f"{evidence.settings.seed}).{_BLENDING * (ENSEMBLE in evidence.models)} The chosen model, "
-        f"{evidence.model.method}, was refitted on "
-        f"the whole training part. {evidence.result.methods}"
+    sentences = [
+        f"The candidates ({', '.join(evidence.models)}) were {how} in {evidence.split.folds}-fold "
+        f"grouped cross-validation within the training part (seed {evidence.settings.seed})."
+    ]
+    if any(model.is_trained for model in evidence.models.values()):
+        sentences.append("Trained networks were validated on one of the folds.")
+    if ENSEMBLE in evidence.models:
+        sentences.append("Each fold of the ensemble was scored with weights from the other folds.")
+    sentences.append(
+        f"The chosen model, {evidence.model.method}, was refitted on the whole training part."
     )
+    return " ".join([*sentences, evidence.headline_result.methods])
 
 
 def _result(evidence: Evidence) -> str:
-    model, uses = evidence.model, evidence.looks
-    metric = evidence.metric.leading(model.final)
+    model, score, uses = evidence.model, evidence.headline, evidence.looks
+    metric, sentences = evidence.metric.leading(score), []
     where = "On the test part" if model.test else "In validation, which also chose the model,"
-    wrong = "" if model.final.errors is None else f", with {model.final.errors_text} images wrong"
-    text = (
-        f"{where} its {metric.name} was {metric.text(model.final)} (95% interval "
-        f"{metric.span(model.final)}){wrong}."
+    if evidence.nested:
+        where = f"Over all {counted(score.images, 'image')},"
+        sentences.append(
+            "As the test part is small, the whole procedure was repeated in nested "
+            "cross-validation by groups."
+        )
+    wrong = "" if score.errors is None else f", with {score.errors_text} images wrong"
+    sentences.append(
+        f"{where} its {metric.name} was {metric.text(score)} (95% interval "
+        f"{metric.span(score)}){wrong}."
     )
-    if model.test and metric.is_measured(model.validation):
-        text += f" Validation had given {metric.text(model.validation)}."
-    if nested := evidence.nested:
-        metric = evidence.metric
-        text += (
-            " As the test part is small, the whole procedure was also cross-validated in "
-            f"outer folds of groups, which gave {metric.text(nested)} ({metric.span(nested)})."
+    for key, name in _OTHER_METRICS.items():
+        if key != metric.key and (each := score.metrics.get(key)):
+            figure = f"{each.value:.3f} ({each.low:.3f} to {each.high:.3f})"
+            sentences.append(f"Its {name} was {figure}.")
+    if evidence.nested and model.test and metric.is_measured(model.test):
+        sentences.append(f"The test part alone gave a {metric.name} of {metric.text(model.test)}.")
+    elif model.test and metric.is_measured(model.validation):
+        sentences.append(
+            f"Validation had given a {metric.name} of {metric.text(model.validation)}."
         )
     if uses and uses.settings > 1:
-        text += f" The test images have been scored under {uses.settings} different settings."
-    return text
+        sentences.append(
+            f"The test images have been scored under {uses.settings} different settings."
+        )
+    return " ".join(sentences)

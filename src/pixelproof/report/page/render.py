@@ -35,7 +35,7 @@ def run_page(evidence: Evidence, task_page: TaskPage, exhibits: Exhibits) -> str
         evidence=evidence,
         chosen=evidence.model,
         has_networks="cnn" in LEARNING[evidence.task.name].models.builders,
-        overall=evidence.model.final,
+        overall=evidence.headline,
     )
 
 

@@ -32,5 +32,6 @@ _LAST = (gains.suspects, usage.failed_checks, usage.limits, usage.other_light, u
 
 def find(evidence: Evidence) -> list[Finding]:
     first, last = ([rule(evidence) for rule in rules] for rules in (_FIRST, _LAST))
-    own = [each for each in evidence.result.findings() if each]
+    tested = "cross-validated" if evidence.nested_result else "test"
+    own = evidence.headline_result.findings(tested, evidence.headline)
     return ranked([*first, *own, *last, *own])  # the task's own replace general ones of their key

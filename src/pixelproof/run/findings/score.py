@@ -27,7 +27,7 @@ def headline(model: str, metric: Metric, score: Score, image: str, *, grouped: b
 
 def verdict(evidence: Evidence) -> Finding:
     split, noun = evidence.split, evidence.data.noun
-    part = "cross-validated" if evidence.nested else "test" if evidence.model.test else "validation"
+    part = evidence.headline_part
     grouped = split.groups_from != "identical files" and not split.swallowed
     text = headline(
         evidence.chosen, evidence.metric, evidence.headline, f"{part} {noun}", grouped=grouped

@@ -12,6 +12,7 @@ from pixelproof.tasks.anomaly import findings
 from pixelproof.tasks.anomaly.metrics import AlarmTable
 from pixelproof.tasks.page import Section, TaskPage, curve, ranking_charts
 from pixelproof.tasks.table import ScoredTable
+from pixelproof.tasks.thresholds import with_thresholds
 
 _DETECTION = Section(
     id="detection",
@@ -23,6 +24,7 @@ _MAP_NOTE = (
     "The heat map is orange where a patch is least like any patch of a good image. It stays "
     "faint where no patch reaches the threshold."
 )
+_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2)
 _FURTHEST = 3  # the highest score that is drawn
 
 
@@ -59,7 +61,9 @@ class AnomalyBreakdown:
             rankings = {n: Ranking(labels[rows] == n, scores[rows]) for n, rows in pairs.items()}
             charts["ROC curves"] = ranking_charts(rankings)["ROC curves"]
         values = {"detection": self.detection, "kinds": kinds, "answered": images, "curves": charts}
-        return TaskPage(sections=[_DETECTION], values=values, map_note=_MAP_NOTE)
+        page = TaskPage(sections=[_DETECTION], values=values, map_note=_MAP_NOTE)
+        decisions = table.truth != self.good, table.answers["score"], table.groups
+        return with_thresholds(page, *decisions, subject="defects", thresholds=_THRESHOLDS)
 
 
 def _flagged(table: ScoredTable, labels: list[str]) -> Chart:

@@ -10,10 +10,12 @@ _SLIPS = 2  # false alarms that prove nothing, however few the images are
 _WEAK = 0.8  # recall
 
 
-def of_run(validation: AlarmTable, test: AlarmTable | None, asked: float) -> list[Finding | None]:
+def of_run(
+    validation: AlarmTable, test: AlarmTable | None, asked: float, tested: str
+) -> list[Finding | None]:
     final = test or validation
     return [
-        *of_images(final, asked, "test" if test else "validation"),
+        *of_images(final, asked, tested if test else "validation"),
         None if final.kinds else _untested(bool(validation.kinds)),
         None if final.good else _no_good_images(),
         _few_good(validation.good, asked) if validation.good else None,

@@ -1,14 +1,16 @@
 """A detector's part of a run, and its predictions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
+from pixelproof.errors import InputError
 from pixelproof.findings import Finding
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import Mask
+from pixelproof.stats.scores import Score
 from pixelproof.stats.wording import percent
 from pixelproof.tasks.anomaly import findings
 from pixelproof.tasks.anomaly.heat import shown_heat
@@ -37,6 +39,7 @@ class AnomalyResult(TaskResult):
     false_alarms: float  # the rate that was asked for
     validation_detection: AlarmTable
     test_detection: AlarmTable | None
+    threshold: float = 1  # the score above which an image is flagged
 
     @property
     def task(self) -> Anomaly:
@@ -51,14 +54,26 @@ class AnomalyResult(TaskResult):
             "groups."
         )
 
-    def findings(self) -> list[Finding | None]:
-        return findings.of_run(self.validation_detection, self.test_detection, self.false_alarms)
+    def findings(self, tested: str, headline: Score) -> list[Finding | None]:
+        return findings.of_run(
+            self.validation_detection, self.test_detection, self.false_alarms, tested
+        )
+
+    def with_threshold(self, threshold: float, name: str | None) -> Self:
+        if name:
+            raise InputError("An anomaly run has one threshold. Give a number, as in 1.2.")
+        return replace(self, threshold=threshold)
+
+    @property
+    def thresholds_metadata(self) -> Mapping[str, Any]:
+        return {"threshold": self.threshold}
 
     def prediction_fields(self, answer: Answer) -> dict[str, Any]:
-        return {"label": ANOMALY if answer["anomaly"] else GOOD, "score": float(answer["score"])}
+        is_flagged = answer["score"] > self.threshold
+        return {"label": ANOMALY if is_flagged else GOOD, "score": float(answer["score"])}
 
     def heat_maps(self, regions: Floats, answer: Answer) -> Mapping[str, Floats]:
         return {"": shown_heat(regions, answer["score"])}
 
     def agree(self, first: Answers, second: Answers) -> Mask:
-        return np.asarray(first["anomaly"] == second["anomaly"])
+        return np.asarray((first["score"] > self.threshold) == (second["score"] > self.threshold))

@@ -77,15 +77,16 @@ def run_page(
     catch: Catch | None,
     validation: ScoredTable,
     test: ScoredTable | None,
+    part: str,
 ) -> TaskPage:
     page = _page(
-        [(each.name, each.validation, each.test) for each in classes],
+        [(each.name, each.validation, each.test if test else None) for each in classes],
         validation,
         test,
-        part="Validation",
-        answered="validation images",
+        part=part.capitalize(),
+        answered=f"{part} images",
         caught_class=catch and catch.label,
-        tallies=catch and {"Validation": catch.validation, "Test": catch.test},
+        tallies=catch and {part.capitalize(): catch.validation, "Test": test and catch.test},
     )
     figures = [
         Figure(title="Probabilities", chart=_reliability(calibration), finding="calibration"),

@@ -44,9 +44,7 @@ class Threshold:
     threshold: float  # the probability from which an image is flagged
 
     def tally(self, table: ScoredTable, classes: tuple[str, ...]) -> Tally:
-        wanted = classes.index(self.label)
-        flagged = table.answers["probabilities"][:, wanted] >= self.threshold
-        return Tally.of(table.truth == wanted, flagged)
+        return Tally.of(table.truth == classes.index(self.label), table.answers["flagged"])
 
 
 @dataclass(frozen=True, kw_only=True)

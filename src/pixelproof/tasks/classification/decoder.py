@@ -10,6 +10,7 @@ from pixelproof.models.base import Outputs
 from pixelproof.stats.estimates import Floats
 from pixelproof.tasks.classification.calibration import softmax
 from pixelproof.tasks.classification.catching import Threshold
+from pixelproof.tasks.classification.task import Classification
 from pixelproof.tasks.learning import HeadDecoder, MistakeMap
 from pixelproof.tasks.table import Answers
 
@@ -35,6 +36,9 @@ class TemperatureScaling(HeadDecoder):
         scaled = graph.add("Div", "outputs", self.temperature)
         graph.add("Softmax", scaled, axis=1, name="probabilities")
         return {"probabilities": (np.float32, ["N", len(self.classes)])}
+
+    def applied_to(self, task: Any) -> Classification:
+        return Classification(self.classes, self.catch, task.positive)
 
     def mistake_map(self, regions: Floats, outputs: Outputs, truth: Any) -> MistakeMap:
         contrast = np.zeros_like(outputs)

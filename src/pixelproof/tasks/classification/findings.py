@@ -7,7 +7,8 @@ import shlex
 from collections.abc import Sequence
 
 from pixelproof.findings import Advice, Finding, Level
-from pixelproof.stats.wording import counted, listed, percent, points, quoted
+from pixelproof.stats.scores import Score
+from pixelproof.stats.wording import counted, listed, percent, points, quoted, span
 from pixelproof.tasks import per_class
 from pixelproof.tasks.classification.catching import (
     Catch,
@@ -25,11 +26,11 @@ _FEWEST_CONFUSED = 3  # images each way; among many small classes, fewer happen 
 
 
 def of_run(
-    classes: Sequence[ConfusionRecord], calibration: Calibration, catch: Catch | None
+    classes: Sequence[ConfusionRecord], calibration: Calibration, catch: Catch | None, tested: str
 ) -> list[Finding | None]:
     return [
         per_class.untested(classes, "classes"),
-        _catch(catch, classes) if catch else None,
+        _catch(catch, classes, tested) if catch else None,
         _rare_beside_common(classes),
         _classes_to_collect(classes),
         _confused_pair(classes),
@@ -46,12 +47,26 @@ def of_run(
     ]
 
 
-def _catch(catch: Catch, classes: Sequence[ClassRecord]) -> Finding:
+def of_positive(name: str, headline: Score) -> Finding | None:
+    keys = [key for key in ("sensitivity", "specificity") if key in headline.metrics]
+    figures = [
+        f"{key} {percent(headline.metrics[key].value)} ({span(headline.metrics[key].interval)})"
+        for key in keys
+    ]
+    statement = f"For '{name}': {' and '.join(figures)}."
+    return (
+        Finding(key="positive", level=Level.VERDICT, section="metrics", statement=statement)
+        if keys
+        else None
+    )
+
+
+def _catch(catch: Catch, classes: Sequence[ClassRecord], tested: str) -> Finding:
     part = next(each.validation for each in classes if each.name == catch.label)
     recall = supported_recall(part.groups, catch.validation.missed / part.images)
     outcome = (
         f"From a probability of {catch.threshold:.3g}, the flag {catch.test or catch.validation}, "
-        f"in {'the test' if catch.test else 'validation'}."
+        f"among the {tested if catch.test else 'validation'} images."
     )
     supported = (
         f"{counted(part.groups, 'separate example')} can vouch for catching {percent(recall)} of "

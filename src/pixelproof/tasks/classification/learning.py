@@ -121,4 +121,5 @@ class ClassLearning(HeadLearning[Classification, TemperatureScaling]):
             per_class=with_confusions(records, seen),
             calibration=Calibration.of(seen, decoder.temperature),
             catch=catch,
+            positive=self.task.positive,
         )

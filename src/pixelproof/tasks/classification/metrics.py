@@ -53,15 +53,21 @@ def class_statistics(table: ScoredTable) -> Iterator[dict[str, Statistic]]:
         yield yes_or_no(labels == number, chances, answers == number)
 
 
-def with_class_means(score: Score, table: ScoredTable) -> Score:
-    """The score with the mean over the classes of each of their metrics."""
-    if not (means := mean_statistics(filter(None, class_statistics(table)))):
-        return score
-    if table.answers["probabilities"].shape[1] == 2:  # the same, but for ties from rounding
-        means["auroc"] = list(class_statistics(table))[1]["auroc"]
-    sampling = Sampling(table.groups, table.truth)
-    metrics = {key: sampling.estimate(each) for key, each in means.items()}
-    metrics["sensitivity"] = BALANCED_ACCURACY.of(score)
+def in_full(score: Score, table: ScoredTable, positive: int | None) -> Score:
+    """With the other metrics: those of the `positive` class, or else the classes' means."""
+    sampling, by_class = Sampling(table.groups, table.truth), class_statistics(table)
+    if positive is not None:
+        own = class_parts(table)[positive].score
+        metrics = dict(own.metrics) if own else {}
+    else:
+        means = mean_statistics(filter(None, by_class))
+        if (
+            means and table.answers["probabilities"].shape[1] == 2
+        ):  # alike, but for ties from rounding
+            means["auroc"] = list(class_statistics(table))[1]["auroc"]
+        metrics = {key: sampling.estimate(each) for key, each in means.items()}
+        if means:
+            metrics["sensitivity"] = BALANCED_ACCURACY.of(score)
     return Score(score.images, score.groups, {**score.metrics, **metrics}, score.errors)
 
 

@@ -1,7 +1,8 @@
 """Classes, and the scoring of their probabilities."""
 
+import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,12 +15,14 @@ from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.ids import ClassIds, Strata
 from pixelproof.stats.scores import Score
+from pixelproof.stats.wording import quoted
 from pixelproof.tasks.classification import metrics
 from pixelproof.tasks.classification.breakdown import ClassBreakdown
 from pixelproof.tasks.classification.catching import Threshold
 from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.scoring import MOST_COLUMNS, MOST_LABELS, Task
 from pixelproof.tasks.table import Answers, Disagreement, ScoredTable, unrounded
+from pixelproof.tasks.thresholds import with_thresholds
 
 _SUSPECT = 2  # times as likely as the label
 
@@ -29,19 +32,27 @@ class Classification(Task):
     name = "classification"
     metric = metrics.BALANCED_ACCURACY
     kind = "class"
-    own_options = ("catch",)
+    own_options = ("catch", "positive")
 
     classes: tuple[str, ...]
     catch: Threshold | None = None
+    positive: str | None = None  # the class whose sensitivity is meant
 
     @classmethod
     def from_labels(cls, labels: Sequence[str], options: Options, notation: Notation) -> Self:
-        if len(classes := sorted(set(labels), key=natural_key)) > MOST_LABELS:
+        classes, positive = sorted(set(labels), key=natural_key), options.positive
+        if positive is not None and positive not in classes:
+            raise InputError(
+                f"--positive names {positive!r}. The classes are {quoted(classes, most=8)}."
+            )
+        if positive is not None and len(classes) > 2:
+            classes = [positive, _rest(positive)]
+        if len(classes) > MOST_LABELS:
             raise InputError(
                 f"There are {len(classes):,} classes ({some_of(classes)}); the limit is "
                 f"{MOST_LABELS:,}. If these are not classes, use --class-level or --label-column."
             )
-        return cls(tuple(classes))
+        return cls(tuple(classes), positive=positive)
 
     @property
     def choices(self) -> Sequence[str]:
@@ -55,11 +66,15 @@ class Classification(Task):
     def _ids(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.classes)}
 
+    def _number(self, label: str) -> int | None:
+        rest = self._ids.get(_rest(self.positive)) if self.positive else None
+        return self._ids.get(label, rest)
+
     def rejection(self, label: str) -> str | None:
-        return None if label in self._ids else f"class '{label}' has no training image"
+        return f"class '{label}' has no training image" if self._number(label) is None else None
 
     def encode(self, labels: Sequence[str]) -> ClassIds:
-        return np.array([self._ids[label] for label in labels], dtype=np.intp)
+        return np.array([self._number(label) for label in labels], dtype=np.intp)
 
     def strata(self, truth: ClassIds) -> Strata:
         return truth
@@ -70,6 +85,8 @@ class Classification(Task):
             "predicted": [self.classes[number] for number in probabilities.argmax(axis=1)],
             "probability": probabilities.max(axis=1).tolist(),
         }
+        if "flagged" in answers:
+            columns["flagged"] = [str(each).lower() for each in answers["flagged"].tolist()]
         if len(self.classes) <= MOST_COLUMNS:
             each_class = zip(self.classes, probabilities.T, strict=True)
             columns |= {f"p_{name}": unrounded(chances) for name, chances in each_class}
@@ -79,9 +96,17 @@ class Classification(Task):
         answers = self.encode([row["predicted"] for row in rows])
         return {"probabilities": np.eye(len(self.classes), dtype=np.float32)[answers]}
 
+    def measured(self, table: ScoredTable) -> ScoredTable:
+        if not self.catch:
+            return table
+        chances = table.answers["probabilities"][:, self._ids[self.catch.label]]
+        return table.with_columns({"flagged": chances >= self.catch.threshold})
+
     def score(self, table: ScoredTable, *, in_full: bool = False) -> Score:
         score = metrics.score(table.truth, metrics.likeliest(table), table.groups)
-        return metrics.with_class_means(score, table) if in_full else score
+        return (
+            metrics.in_full(score, table, self._ids.get(self.positive or "")) if in_full else score
+        )
 
     def compare(self, first: ScoredTable, second: ScoredTable) -> Difference:
         answers = metrics.likeliest(first), metrics.likeliest(second)
@@ -105,7 +130,19 @@ class Classification(Task):
         ]
 
     def page(self, table: ScoredTable, images: str) -> TaskPage:
-        return self.breakdown(table).page(table, images)
+        return self.completed(self.breakdown(table).page(table, images), table)
+
+    def completed(self, page: TaskPage, table: ScoredTable) -> TaskPage:
+        """With the thresholds of the class that was named, or else of the rarer of two."""
+        page = replace(page, values={**page.values, "positive": self.positive})
+        if len(self.classes) != 2:
+            return page
+        rarer = self.classes[np.bincount(table.truth, minlength=2).argmin()]
+        name = self.catch.label if self.catch else self.positive or rarer
+        wanted, chances = table.truth == self._ids[name], table.answers["probabilities"]
+        decisions = wanted, chances[:, self._ids[name]], table.groups
+        option = shlex.quote(f"{name}=T")
+        return with_thresholds(page, *decisions, subject=f"'{name}'", option=option)
 
     def breakdown(self, table: ScoredTable) -> ClassBreakdown:
         return ClassBreakdown(
@@ -113,6 +150,10 @@ class Classification(Task):
             per_class=dict(zip(self.classes, metrics.class_parts(table), strict=True)),
             catch=self.catch.tally(table, self.classes) if self.catch else None,
         )
+
+
+def _rest(positive: str) -> str:
+    return f"not {positive}"
 
 
 def _times_likelier(inverse: float) -> str:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 from pixelproof.data.labels.shapes.annotations import Legend
 from pixelproof.findings import Advice, Finding, Level
+from pixelproof.stats.scores import Score
 from pixelproof.stats.wording import percent
 from pixelproof.tasks import per_class
 from pixelproof.tasks.dense.breakdown import SECTION
 from pixelproof.tasks.dense.task import DenseTask
 from pixelproof.tasks.page import TaskPage
+from pixelproof.tasks.per_class import ClassRecord
 from pixelproof.tasks.result import TaskResult
 from pixelproof.tasks.table import ScoredTable
 
@@ -20,13 +22,13 @@ INTERVALS = "Intervals are Student's, on the log odds, with a variance that coun
 class DenseResult(TaskResult):
     classes: tuple[str, ...]
     legend: Legend
-    per_class: list[per_class.ClassRecord]
+    per_class: list[ClassRecord]
 
     @property
     def task(self) -> DenseTask:
         raise NotImplementedError
 
-    def findings(self) -> list[Finding | None]:
+    def findings(self, tested: str, headline: Score) -> list[Finding | None]:
         key, name = next(iter(self.task.figures.items()))
         records = self.per_class[self.task.foreground]
         return [
@@ -54,7 +56,7 @@ class DenseResult(TaskResult):
             ),
         ]
 
-    def _only_class(self, records: Sequence[per_class.ClassRecord]) -> Finding | None:
+    def _only_class(self, records: Sequence[ClassRecord]) -> Finding | None:
         """Its own figures say more than a mean with the background, or than one figure."""
         score = (records[0].test or records[0].validation).score if len(records) == 1 else None
         if not score:
@@ -69,7 +71,9 @@ class DenseResult(TaskResult):
             key="only class", level=Level.VERDICT, section=SECTION.id, statement=statement
         )
 
-    def page(self, validation: ScoredTable, test: ScoredTable | None) -> TaskPage:
+    def page(
+        self, validation: ScoredTable, test: ScoredTable | None, part: str = "validation"
+    ) -> TaskPage:
         """With the test's figures, and the pictures of validation."""
         page = super().page(validation, test)
         if not test:

@@ -44,8 +44,8 @@ class DetectionLearning(DenseLearning[Detection]):
 
     def result(self, seen: Observations, decoder: DenseDecoder) -> DetectionResult:
         assert isinstance(decoder.task, Detection)
-        own = {"thresholds": decoder.task.thresholds, "radius": decoder.task.radius}
-        return DetectionResult(**(self._common_fields(seen, decoder) | own))
+        task, fields = decoder.task, self._common_fields(seen, decoder)
+        return DetectionResult(**fields, thresholds=task.thresholds, radius=task.radius)
 
 
 def _admitting(scores: Floats, count: int) -> float:

@@ -1,7 +1,7 @@
 """A detector's errors by kind and by size, and pictures of them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -69,7 +69,7 @@ class ObjectBreakdown(DenseBreakdown):
     errors_by_size: dict[str, dict[str, int]]  # objects, by size and by verdict
 
 
-def by_size(images: Sequence[Judged]) -> dict[str, dict[str, int]]:
+def by_size(images: Iterable[Judged]) -> dict[str, dict[str, int]]:
     names, counts = list(_SIZES), Counter[tuple[str, str]]()
     for each in images:
         places = np.searchsorted(list(_SIZES.values()), matching.areas(each.objects.boxes), "right")

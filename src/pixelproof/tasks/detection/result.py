@@ -1,6 +1,6 @@
 """A detector's part of a run, and its predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from pixelproof.stats.ids import Mask
 from pixelproof.stats.wording import counted
 from pixelproof.tasks.dense.result import INTERVALS, DenseResult
 from pixelproof.tasks.detection.task import Detection, PointDetection
-from pixelproof.tasks.result import Prediction
+from pixelproof.tasks.result import Prediction, moved
 from pixelproof.tasks.table import Answer, Answers
 
 _SAME = 0.02  # of a count
@@ -80,8 +80,12 @@ class DetectionResult(DenseResult):
     def prediction_columns(self) -> Sequence[str]:
         return ["count", *(f"count_{name}" for name in self.classes), "known"]
 
-    def with_threshold(self, threshold: float) -> Self:
-        return replace(self, thresholds=(threshold,) * len(self.classes))
+    def with_threshold(self, threshold: float, name: str | None) -> Self:
+        return replace(self, thresholds=moved(self.thresholds, self.classes, threshold, name))
+
+    @property
+    def thresholds_metadata(self) -> Mapping[str, Any]:
+        return {"thresholds": self.thresholds}
 
     def prediction_fields(self, answer: Answer) -> dict[str, Any]:
         objects, kept = self.task.ranked(answer["objects"])

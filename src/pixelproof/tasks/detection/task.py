@@ -20,6 +20,7 @@ from pixelproof.tasks.detection.matching import HIT, IN_CROWD, UNLABELLED, Match
 from pixelproof.tasks.detection.metrics import average_precisions
 from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.table import Answers, Column, Disagreement, ScoredTable, column, column_of
+from pixelproof.tasks.thresholds import with_thresholds
 
 F1 = Metric(
     key="f1",
@@ -146,7 +147,20 @@ class Detection(DenseTask):
         )
 
     def page(self, table: ScoredTable, images: str) -> TaskPage:
-        return mistakes.page(self, self.breakdown(table), table, images)
+        page, decisions = mistakes.page(self, self.breakdown(table), table, images), []
+        for each, true, group in zip(
+            table.answers["matches"], table.answers["true"], table.groups, strict=True
+        ):
+            counted_rows = each.outcomes[:, 0] != IN_CROWD
+            hits = each.outcomes[counted_rows, 0] == HIT
+            never_found = true.sum() - hits.sum()
+            wanted = np.append(hits, np.ones(never_found, bool))
+            scores = np.append(each.scores[counted_rows], np.zeros(never_found))
+            decisions.append((wanted, scores, np.full(len(wanted), group)))
+        wanted, scores, groups = map(np.concatenate, zip(*decisions, strict=True))
+        return with_thresholds(
+            page, wanted, scores, groups, subject="the objects of all classes", has_negatives=False
+        )
 
     def columns(self, answers: Answers) -> Mapping[str, Sequence[str | float]]:
         return {

@@ -9,7 +9,9 @@ from pixelproof.stats.wording import percent
 from pixelproof.tasks.page import Section, TaskPage, ranking_charts
 from pixelproof.tasks.per_class import ClassPart, absent
 from pixelproof.tasks.table import ScoredTable
+from pixelproof.tasks.thresholds import with_thresholds
 
+_MOST_DECISIONS = 100_000
 KEY = "average_precision"  # each label's own figure
 SECTION = Section(
     id="per-label",
@@ -54,4 +56,11 @@ class LabelBreakdown:
             "answered": images,
             "curves": ranking_charts(rankings) if rankings else {},
         }
-        return TaskPage(sections=[SECTION], values=values)
+        rows = slice(_MOST_DECISIONS // len(names))  # the images are in no order
+        return with_thresholds(
+            TaskPage(sections=[SECTION], values=values),
+            table.truth[rows].ravel(),
+            table.answers["probabilities"][rows].ravel(),
+            table.groups[rows].repeat(len(names)),
+            subject="all labels together",
+        )

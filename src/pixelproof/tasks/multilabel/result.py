@@ -1,9 +1,10 @@
 """A multi-label model's part of a run, and its predictions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from pixelproof.data import LABEL_SEPARATOR, NONE
 from pixelproof.findings import Finding
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import Mask
+from pixelproof.stats.scores import Score
 from pixelproof.stats.wording import chance_text, counted, percent
 from pixelproof.tasks import per_class
 from pixelproof.tasks.multilabel.breakdown import KEY, SECTION
 from pixelproof.tasks.multilabel.task import Multilabel
-from pixelproof.tasks.result import Prediction, TaskResult, relative
+from pixelproof.tasks.result import Prediction, TaskResult, moved, relative
 from pixelproof.tasks.table import Answer, Answers
 
 
@@ -51,8 +53,11 @@ class MultilabelResult(TaskResult):
 
     @property
     def task(self) -> Multilabel:
-        thresholds = tuple(each.threshold for each in self.per_label)
-        return Multilabel(self.labels, self.separator, thresholds)
+        return Multilabel(self.labels, self.separator, self._thresholds)
+
+    @cached_property
+    def _thresholds(self) -> tuple[float, ...]:
+        return tuple(each.threshold for each in self.per_label)
 
     @property
     def subject(self) -> str:
@@ -76,7 +81,7 @@ class MultilabelResult(TaskResult):
     def probability_columns(self) -> Sequence[str]:
         return [f"p_{name}" for name in self.labels]
 
-    def findings(self) -> list[Finding | None]:
+    def findings(self, tested: str, headline: Score) -> list[Finding | None]:
         return [
             per_class.untested(self.per_label, SECTION.id),
             per_class.scarce(self.per_label, KEY, SECTION.id),
@@ -89,16 +94,29 @@ class MultilabelResult(TaskResult):
             ),
         ]
 
+    def with_threshold(self, threshold: float, name: str | None) -> Self:
+        new = zip(
+            self.per_label, moved(self._thresholds, self.labels, threshold, name), strict=True
+        )
+        return replace(self, per_label=[replace(each, threshold=own) for each, own in new])
+
+    @property
+    def thresholds_metadata(self) -> Mapping[str, Any]:
+        return {"thresholds": self._thresholds}
+
+    def _present(self, answer: Answer) -> Mask:
+        return np.asarray(answer["probabilities"] >= np.array(self._thresholds, np.float32))
+
     def prediction_fields(self, answer: Answer) -> dict[str, Any]:
         return {
-            "labels": tuple(compress(self.labels, answer["present"])),
+            "labels": tuple(compress(self.labels, self._present(answer))),
             "probabilities": dict(zip(self.labels, answer["probabilities"].tolist(), strict=True)),
         }
 
     def heat_maps(self, regions: Floats, answer: Answer) -> Mapping[str, Floats]:
         """For each label that is given, or else for the likeliest."""
-        given = np.flatnonzero(answer["present"]).tolist() or [answer["probabilities"].argmax()]
+        given = np.flatnonzero(self._present(answer)).tolist() or [answer["probabilities"].argmax()]
         return {self.labels[at]: relative(regions[..., at]) for at in given}
 
     def agree(self, first: Answers, second: Answers) -> Mask:
-        return np.asarray((first["present"] == second["present"]).all(axis=1))
+        return np.asarray((self._present(first) == self._present(second)).all(axis=1))

@@ -12,8 +12,8 @@ _SLIPS = 2  # misses that prove nothing, however few the images are
 _WEAKER = 1.4  # times the mean error
 
 
-def of_run(validation: Errors, test: Errors | None) -> list[Finding | None]:
-    found = intervals(test, "test images") if test else _untested_intervals(validation)
+def of_run(validation: Errors, test: Errors | None, tested: str) -> list[Finding | None]:
+    found = intervals(test, f"{tested} images") if test else _untested_intervals(validation)
     if stray := stray_values(validation.strays | (test.strays if test else {})):
         # Every error is that value's, so no other advice follows from them.
         unknown = Finding(

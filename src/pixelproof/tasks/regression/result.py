@@ -10,6 +10,7 @@ import numpy as np
 from pixelproof.findings import Finding, Level
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import Mask
+from pixelproof.stats.scores import Score
 from pixelproof.stats.wording import amount
 from pixelproof.tasks.regression import findings
 from pixelproof.tasks.regression.decoder import ValueDecoder
@@ -65,8 +66,11 @@ class RegressionResult(TaskResult):
             "is Student's, on its logarithm, with a variance that counts groups."
         )
 
-    def findings(self) -> list[Finding | None]:
-        return [*findings.of_run(self.validation_residuals, self.test_residuals), self._scale()]
+    def findings(self, tested: str, headline: Score) -> list[Finding | None]:
+        return [
+            *findings.of_run(self.validation_residuals, self.test_residuals, tested),
+            self._scale(),
+        ]
 
     def _scale(self) -> Finding:
         decoder = self.calibration

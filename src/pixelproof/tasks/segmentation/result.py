@@ -34,7 +34,7 @@ class MaskPrediction(Prediction):
         return self.annotation and self.annotation.load(list(self.areas))
 
     def values(self) -> dict[str, Any]:
-        own = {f"area_{name}": each for name, each in self.areas.items()}
+        own: dict[str, float] = {f"area_{name}": each for name, each in self.areas.items()}
         own |= {f"count_{name}": each for name, each in self.counts.items()}
         own |= {f"area_{name}_{self.unit}": each for name, each in self.real_areas.items()}
         return {

@@ -109,7 +109,8 @@ class Segmentation(DenseTask):
         marked = np.flatnonzero(Amounts.of(table, self.foreground).union > 0)
         ranked = marked[np.argsort(overlaps[marked], kind="stable")].tolist() or [0]
         rows = {ranked[0]: "worst", ranked[len(ranked) // 2]: "typical", ranked[-1]: "best"}
-        drawings, gallery = {}, {}
+        drawings: dict[str, Drawing] = {}
+        gallery = {}
         for row, rank in rows.items():
             path = table.paths[row]
             views = {
