@@ -85,3 +85,13 @@ def test_the_object_is_chosen_over_the_object_in_one_pose():
     found = similarity(vectors, Copies(alone, alone))
 
     assert joining(names, found, alone // 6 % 2, is_column=False)[-1] == 1
+
+
+def test_the_age_does_not_join_patients_of_whom_most_have_one_image():
+    rng, alone = np.random.default_rng(0), np.arange(240)
+    patient = numbered(np.where(alone < 100, alone // 4, alone).tolist())
+    look, own = rng.normal(size=(2, 240, 60)).astype(np.float32)
+    found = similarity(look[patient] + own, Copies(alone, alone))
+    age = numbered(rng.integers(20, 90, 240)[patient].tolist())
+
+    assert joining([age, patient], found, patient % 2) == [1]

@@ -57,8 +57,8 @@ def join_names(
             joins = _id_fits(each, groups, strata, _fewest_values(each, ranks[each], strata))
         else:
             joins = each in confirmed and _guess_fits(each, groups, strata)
-            # Once other names place most images, its alike neighbours may be owed to those.
-            if joins and places_most(groups, similarity.copies):
+            # Its alike neighbours may be owed to a name before it, as an age's are to the patient.
+            if joins and _count(groups) < _count(similarity.copies):
                 joins = _is_shorter_name(each, accepted[-1], strata) or _gathers_alike(
                     each, groups, similarity, strata, len(confirmed)
                 )
@@ -71,11 +71,6 @@ def join_names(
 def chains(first: GroupIds, second: GroupIds) -> bool:
     """Whether two groupings cut across each other, so that joined they leave fewer than either."""
     return _count(joined(first, second)) < _GROUPS_LEFT * min(_count(first), _count(second))
-
-
-def places_most(groups: GroupIds, copies: GroupIds) -> bool:
-    """Whether most images share their group with more than their copies."""
-    return bool(np.mean(np.bincount(groups)[groups] > np.bincount(copies)[copies]) > 0.5)
 
 
 def tells_stratum(groups: GroupIds, strata: Strata) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.grouping.joining import chains, places_most
+from pixelproof.grouping.joining import chains
 from pixelproof.grouping.overlap_search import FIRST_TRIES, Pictures, find_overlaps
 from pixelproof.grouping.similarity import Similarity
 from pixelproof.splits.folds import group_stratum_counts
@@ -63,7 +63,8 @@ def relate(
     *alike, repeats = similarity.levels
     is_fixed_scene = _is_fixed_scene(similarity, strata)
     # Where names place most images, likeness that has to give way to them is no loss.
-    is_named = not look_alikes or places_most(named, copies)
+    has_namesake = np.bincount(named)[named] > np.bincount(copies)[copies]
+    is_named = not look_alikes or has_namesake.mean() > 0.5
     levels = [level for level in alike if look_alikes and not chains(level, named)]
     if not (is_fixed_scene and is_named):
         levels.append(repeats)
@@ -82,13 +83,12 @@ def relate(
     else:
         repeated = crossing_pairs(repeats, test)
         shots = _other_shots(similarity, joined(repeats, overlapping), strata)
+    bound = joined(copies, overlapping, videos, *binding)
     kinds: dict[LeakKind, Pairs] = {
         "copy": crossing_pairs(copies, test),
         "repeat": repeated,
         "overlap": overlaps,
-        "group": np.vstack(
-            [crossing_pairs(joined(copies, overlapping, videos, *binding), test), shots]
-        ),
+        "group": np.vstack([crossing_pairs(bound, test), shots]),
     }
     related = certain if is_fixed_scene else joined(certain, repeats)
     if not is_named:
