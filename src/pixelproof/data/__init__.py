@@ -18,6 +18,7 @@ from pixelproof.data.labels.datasets import find_images, load_idx, read_catalogu
 from pixelproof.data.labels.memory import with_groups
 from pixelproof.data.labels.notation import Notation, UnreadableLabel
 from pixelproof.data.labels.shapes.annotations import Legend, MaskRef, Objects
+from pixelproof.data.labels.shapes.flaws import Flaw
 from pixelproof.data.labels.tags import LABEL_SEPARATOR, NONE, Tags
 from pixelproof.data.names import natural_key
 from pixelproof.data.storage.sources import ImageSource, UnreadableImage, as_source
@@ -29,6 +30,7 @@ __all__ = [
     "Catalogue",
     "DecodeOptions",
     "Entry",
+    "Flaw",
     "ImageInfo",
     "ImageSource",
     "Kind",

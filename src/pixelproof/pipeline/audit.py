@@ -1,6 +1,7 @@
 """`audit`: what is wrong with a set of labelled images, before any model is trained."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from pixelproof.run.notebook import Summarised
 from pixelproof.run.serialisation import to_json
 from pixelproof.splits.linkage import members
 from pixelproof.stats.ids import GroupIds, Mask
+from pixelproof.tasks.learning import HeadLearning
 
 
 def audit(
@@ -43,6 +45,7 @@ def audit(
 ) -> dict[str, Any]:
     """Find unreadable files, duplicates, groups, conflicts, leaks and suspect labels.
 
+    For boxes and masks, it finds faulty annotations instead of suspect labels.
     Gives a dict, as `pixelproof audit --format json` prints it.
 
     >>> audit("photos")["leaks"]  # doctest: +SKIP
@@ -87,14 +90,19 @@ def run_audit(data: Data, options: Options, report: str | Path | None) -> Audit:
     relations = grouping.relations
     test = choose_parts(labelled, grouping).test
     suspects, clues = _label_checks(labelled, grouping, test, plan.descriptor)
+    legend = task.notation.legend
+    flaws = [flaw for flaw in dataset.catalogue.flaws if flaw.is_fault]
+    notes = [note for note in dataset.notes if note not in (flaw.note for flaw in flaws)]
     found = Audit(
         task=task.name,
         description=dataset.catalogue.description,
-        notes=[*dataset.notes, *filter(None, [grouping.names.announcement])],
+        notes=[*notes, *filter(None, [grouping.names.announcement])],
         images=len(dataset.catalogue.entries),
         usable_images=len(dataset.entries),
         classes=_stratum_counts(labelled, relations.groups, test),
         unreadable=left_out(dataset.unreadable),
+        legend=legend and replace(legend, classes=tuple(task.choices)),
+        flaws=flaws,
         duplicates=_as_paths(dataset, relations.copies),
         groups=_as_paths(dataset, relations.groups),
         look_alikes=[sorted(dataset.paths_at(rows)) for rows in grouping.look_alikes],
@@ -116,6 +124,8 @@ def _label_checks(
 ) -> tuple[list[Suspect], list[Clue]]:
     dataset, task = labelled.dataset, labelled.task
     examples = labelled.examples(np.ones_like(test), grouping.relations.fold_groups, seed=0)
+    if not isinstance(examples.objective, HeadLearning):  # only training could dispute its labels
+        return [], []
     if len(set(dataset.labels)) < 2 or not examples.fold_masks():
         return [], []
     outputs = probe(descriptor.of(examples.images), examples)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pixelproof.checks.shortcuts import Clue
 from pixelproof.checks.suspects import Suspect
+from pixelproof.data import Flaw, Legend
 from pixelproof.grouping.records import GroupSource
 
 
@@ -37,6 +38,8 @@ class Audit:
     usable_images: int
     classes: list[StratumCount]
     unreadable: list[LeftOut]
+    legend: Legend | None  # how boxes, points or masks were read
+    flaws: list[Flaw]  # the faults among those
     duplicates: list[list[str]]
     groups: list[list[str]]  # of two or more images, the largest first
     look_alikes: list[list[str]]  # those of the groups that only likeness holds together

@@ -99,6 +99,11 @@ def _show_audit(found: "Audit") -> None:
         ["kind", "test", "training"],
         [[each.kind, each.test, each.train] for each in found.leaks],
     )
+    if found.legend:
+        say(f"\nFaults in the {found.legend.kind}: {len(found.flaws) or 'none'}", "bold")
+        for flaw in found.flaws:
+            say(flaw.note)
+        return
     _section(
         "Suspect labels",
         ["path", "label", "suggested", "probability", "strength", "part"],

@@ -98,7 +98,10 @@ class Catalogue:
         found = f"Found {counted(len(self.entries), 'image')}"
         if not (labels := set(self.labels)):
             return f"{found} with no labels."
-        found += " " + (self.contents or f"in {counted(len(labels), 'class')}")
+        if legend := self.notation.legend:
+            found += f" with {legend.kind} of {counted(len(legend.classes), 'class')}"
+        else:
+            found += " " + (self.contents or f"in {counted(len(labels), 'class')}")
         counts = Counter(entry.part for entry in self.entries)
         sizes = [f"{counts[part]:,} {part}" for part in get_args(Part) if counts[part]]
         split = f"supplied as {', '.join(sizes)}" if len(sizes) > 1 else "no split is supplied"

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from pixelproof.checks.suspects import Suspect
@@ -16,9 +17,12 @@ from pixelproof.run.evaluation import Evaluation
 from pixelproof.run.evidence import Evidence
 from pixelproof.run.findings import find
 from pixelproof.tasks import LEARNING, TASKS
-from pixelproof.tasks.page import TaskPage
+from pixelproof.tasks.dense.drawing import Pixels, colours
+from pixelproof.tasks.dense.task import classes_in
+from pixelproof.tasks.page import Drawing, TaskPage
 
 _PICTURE_BYTES = 5_500_000
+_AS_READ = 6  # images
 
 
 def run_page(evidence: Evidence, task_page: TaskPage, exhibits: Exhibits) -> str:
@@ -42,7 +46,7 @@ def run_page(evidence: Evidence, task_page: TaskPage, exhibits: Exhibits) -> str
 def audit_page(audit: Audit, exhibits: Exhibits) -> str:
     return _page(
         "audit.html",
-        TaskPage(),
+        _annotations_as_read(audit, exhibits),
         exhibits,
         suspects=audit.suspect_labels,
         conflicts=audit.conflicts,
@@ -52,6 +56,23 @@ def audit_page(audit: Audit, exhibits: Exhibits) -> str:
         audit=audit,
         noun=TASKS[audit.task].subset_noun,
     )
+
+
+def _annotations_as_read(audit: Audit, exhibits: Exhibits) -> TaskPage:
+    """A few images from all over the set, in which a wrong convention shows at once."""
+    if audit.legend is None:
+        return TaskPage()
+    key = colours(audit.legend)
+    paths = sorted(p for p, each in exhibits.annotations.items() if classes_in(each) & key.keys())
+    drawings = {
+        f"read {path}": Drawing(path, partial(_drawn, exhibits, path))
+        for path in paths[:: max(1, len(paths) // _AS_READ)][:_AS_READ]
+    }
+    return TaskPage(drawings=drawings, values={"key_colours": key})
+
+
+def _drawn(exhibits: Exhibits, path: str, picture: Pixels) -> Pixels:
+    return exhibits.draw(picture, exhibits.annotations[path])
 
 
 def evaluation_page(evaluation: Evaluation, task_page: TaskPage, exhibits: Exhibits) -> str:

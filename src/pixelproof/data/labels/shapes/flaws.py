@@ -16,7 +16,7 @@ _FAULTS = {
     "other shape": ("image", "Left out {} annotated at another size and shape"),
     "other size": ("image", "Scaled the annotations of {}, which were made at another size"),
     "stray values": ("mask", "Ignored stray values in {}"),
-    "empty mask": ("empty mask", "Kept {}, as images that show only background"),
+    "empty mask": ("empty mask", "Kept {}, with nothing but background"),
     "empty box": ("object", "Dropped {} of no size"),
     "doubled": ("object", "Dropped {} that repeated another"),
     "outside": ("object", "Dropped {} outside the image"),
@@ -43,9 +43,13 @@ class Flaw:
         return self.kind in _FAULTS
 
     @property
-    def note(self) -> str:
+    def summary(self) -> str:
         noun, sentence = (_FAULTS | _REMARKS)[self.kind]
-        return f"{sentence.format(counted(self.count, noun))}: {some_of(self.paths)}."
+        return sentence.format(counted(self.count, noun))
+
+    @property
+    def note(self) -> str:
+        return f"{self.summary}: {some_of(self.paths)}."
 
 
 def flaws_of(found: Iterable[tuple[str, str]]) -> tuple[Flaw, ...]:

@@ -33,7 +33,6 @@ from pixelproof.data.storage.formats import is_named_as_image
 from pixelproof.data.storage.listing import path_key
 from pixelproof.data.storage.remote import without_credentials
 from pixelproof.errors import InputError
-from pixelproof.stats.wording import counted
 
 _MASK_COLUMN = re.compile(rb"(?i)\A[^\n]*(mask|segmentation|(label|annotation|gt)_?(file|path))")
 _NO_LABEL = re.compile(r"patient|subject|case|site|camera|source|video|scene|fold|date|rle|encoded")
@@ -215,7 +214,6 @@ class _Search:
             group_column=self.table.group_column if self.table else found.group_column,
             notation=Notation(told.kind, legend=legend),
             kind_reason=f"the labels are {legend.kind}",
-            contents=f"with {legend.kind} of {counted(len(legend.classes), 'class')}",
             flaws=flaws,
             coco_files=found.coco_files,
         )
