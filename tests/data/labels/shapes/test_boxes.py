@@ -372,6 +372,15 @@ def test_classes_are_renamed_and_later_files_follow_the_run(tmp_path):
         read(first, classes="cow=cat")
 
 
+def test_classes_that_are_called_by_digits_are_not_taken_for_class_numbers(tmp_path):
+    files = {"a.jpg": None, "a.txt": YOLO_CAT}
+    first = write(tmp_path / "a", files | {"classes.txt": "1\n10\n2"})
+    run = read(first).notation
+
+    for later in (first, write(tmp_path / "b", files)):
+        assert objects(read(later, run)) == {"a.jpg": [("1", *CAT[1:])]}
+
+
 def test_a_typed_label_in_another_case_is_one_class(tmp_path):
     labels = [(name, n, 2, 20, 14) for n, name in enumerate(["cat", "cat", "Cat ", "a", "A"])]
 

@@ -156,5 +156,5 @@ class Legend:
     has_background: bool = False  # which is then the first class
     # The class of each value in a mask file: "0", "#00ff00", or "*" for the rest.
     values: dict[str, str] = field(default_factory=dict)
-    # The class of each label or class number in the files, where it is not that label itself.
+    # The class of each label that was renamed, and the label of each of YOLO's numbers ("#0").
     labels: dict[str, str] = field(default_factory=dict)

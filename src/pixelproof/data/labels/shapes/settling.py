@@ -107,26 +107,27 @@ class Settling:
 
     def _names(self, found: Found) -> dict[str, str]:
         """The class of each label in the files, in the order of the set's classes."""
+        earlier = self.stored or Legend(kind="boxes", classes=())
+        # YOLO's numbers are stored as "#0", since a class may itself be called 0.
+        numbers = {key[1:]: name for key, name in earlier.labels.items() if key[0] == "#"}
+        listed = found.names or (numbers if found.are_fractions else {})
         counts = Counter(shape.label for shape in found.shapes)
-        own = {label: class_name(found.names.get(label, label)) for label in counts}
-        if unknown := self.given.keys() - {"*", BACKGROUND, *own, *own.values(), *found.names}:
+        own = {label: class_name(listed.get(label, label)) for label in counts}
+        if unknown := self.given.keys() - {"*", BACKGROUND, *own.values(), *listed.values()}:
             raise InputError(
                 f"--classes names {some_of(sorted(unknown))}, but the labels are "
                 f"{some_of(sorted(own.values()), 12)}. Use those."
             )
-        earlier = self.stored or Legend(kind="boxes", classes=())
-        renamed = earlier.labels | dict(self.given)
+        self.labels = earlier.labels | dict(self.given) | {f"#{n}": listed[n] for n in listed}
         spellings = {folded(name): name for name in earlier.classes}
         names = {}
         for label, _ in counts.most_common():
-            name = self.given.get(label) or renamed.get(own[label]) or renamed.get("*", own[label])
+            name = self.labels.get(own[label]) or self.labels.get("*", own[label])
             # People type Cat and cat for one class, but the letters A and a may be two.
-            is_typed = len(name) > 2 and not found.names
+            is_typed = len(name) > 2 and not listed
             names[label] = spellings.setdefault(folded(name), name) if is_typed else name
             if names[label] != name:
                 self.notes.append(f"Read the label '{name}' as '{names[label]}'.")
-        unused = {number: renamed.get(name, name) for number, name in found.names.items()}
-        self.labels = renamed | unused | {key: name for key, name in names.items() if key != name}
         return {label: names[label] for label in sorted(names, key=natural_key)}
 
     def _in_pixels(self, found: Found, names: Mapping[str, str]) -> list[Page]:
