@@ -19,6 +19,7 @@ from pixelproof.stats.estimates import Difference
 from pixelproof.stats.scores import Score
 
 _SAMPLE = 120
+_MOST_BYTES = 2**30  # of its pixels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,13 +33,16 @@ def stress(validation: CrossValidation[Any], scorer: Scorer) -> list[Stress]:
     """Score one sample under each condition, in as much detail as the model was trained on."""
     from pixelproof.checks.conditions import CONDITIONS  # colour science is slow to import
 
-    examples, size = scorer.examples, decoding_size(validation.description.size or 0)
-    held, pictures = np.flatnonzero(held_out(validation.outputs)), {}
+    examples, size = scorer.examples, validation.description.size
+    at_least = decoding_size(size) if size else None  # a decoder sees images at their own size
+    held, pictures, room = np.flatnonzero(held_out(validation.outputs)), {}, _MOST_BYTES
     for row in held[spread_sample(examples.strata[held], examples.groups[held], _SAMPLE)].tolist():
         with suppress(UnreadableImage):  # gone since it was embedded
-            pictures[row] = decode_frames(
-                examples.images.source(row), examples.images.decoding, size
-            )
+            source = examples.images.source(row)
+            pictures[row] = decode_frames(source, examples.images.decoding, at_least)
+            room -= sum(frame.nbytes for frame in pictures[row])
+        if room < 0:
+            break
     if not pictures:
         raise InputError("None of the held-out images can still be read.")
     rows = np.array(list(pictures))

@@ -14,6 +14,13 @@ from pixelproof.data import Size, sides
 OPSET = 18  # the first whose Resize can filter before it shrinks
 IR_VERSION = 9
 FLOAT, INT8, UINT8 = onnx.TensorProto.FLOAT, onnx.TensorProto.INT8, onnx.TensorProto.UINT8
+# These settings of Resize are Pillow's bicubic filter, which training images go through.
+BICUBIC: dict[str, Any] = {
+    "mode": "cubic",
+    "cubic_coeff_a": -0.5,
+    "antialias": 1,
+    "exclude_outside": 1,
+}
 
 TensorType = tuple[type[np.generic], Sequence[int | str]]  # of its elements, and its shape
 
@@ -138,3 +145,12 @@ class GraphBuilder:
     def _new_name(self, kind: str) -> str:
         self._names += 1
         return f"{self._scope}/{kind}_{self._names}"
+
+
+def add_resize(graph: GraphBuilder, images: str, size: str | Sequence[int]) -> str:
+    """uint8 (N, H, W, 3) to `size`, which is a height and a width, or their tensor's name."""
+    planes = graph.add("Cast", graph.add("Transpose", images, perm=[0, 3, 1, 2]), to=FLOAT)
+    shape = graph.add("Concat", graph.add("Shape", planes, end=2), size, axis=0)
+    resized = graph.add("Resize", planes, "", "", shape, **BICUBIC)
+    levels = graph.add("Cast", graph.add("Round", graph.add("Clip", resized, 0.0, 255.0)), to=UINT8)
+    return graph.add("Transpose", levels, perm=[0, 2, 3, 1])

@@ -8,7 +8,7 @@ import msgspec
 from pixelproof.data import Size, sides
 from pixelproof.nets.history import History
 
-Kind = Literal["baseline", "head", "network", "fine-tuned"]
+Kind = Literal["baseline", "head", "network", "fine-tuned", "decoder"]
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class Description:
     @property
     def is_trained(self) -> bool:
         """Whether each fit is a whole training run, and so too slow to repeat freely."""
-        return self.kind in ("network", "fine-tuned")
+        return self.kind in ("network", "fine-tuned", "decoder")
 
     @property
     def history(self) -> History | None:
-        return msgspec.convert(self.details["history"], History) if self.is_trained else None
+        return msgspec.convert(self.details.get("history"), History | None)  # type: ignore[no-any-return]
 
 
 def resized(size: Size) -> str:

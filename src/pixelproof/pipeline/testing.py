@@ -71,14 +71,22 @@ def _saved_answers(saved: SavedModel, model: FittedModel, images: ImageSet) -> l
     gets the same answers. It does not where they were computed at another precision. A file that
     has gone since it was embedded keeps the answer from its features.
     """
+    sources, step = [images.source(at) for at in range(len(images))], 1 + len(images) // _SAMPLE
+    if not model.precomputed:  # a decoder embeds these images here, for the first time
+        return [_readable(each) for each in saved.answers(sources, images.workers, "Testing")]
     blocks = map(images.take, np.array_split(np.arange(len(images)), 1 + len(images) // _BATCH))
     tensors = ({name: of(block) for name, of in model.precomputed.items()} for block in blocks)
     answers = list(track(saved.answers_from(tensors), "Testing", len(images)))
-    sources, step = [images.source(at) for at in range(len(images))], 1 + len(images) // _SAMPLE
     if all(map(_agree, saved.answers(sources[::step]), answers[::step])):
         return answers
     again = zip(saved.answers(sources, images.workers, "Testing"), answers, strict=True)
     return [old if isinstance(new, UnreadableImage) else new for new, old in again]
+
+
+def _readable(answer: Answer | UnreadableImage) -> Answer:
+    if isinstance(answer, UnreadableImage):
+        raise answer
+    return answer
 
 
 def _agree(whole: Answer | UnreadableImage, shortened: Answer) -> bool:

@@ -1,17 +1,14 @@
 """Making `model.onnx`: a fitted model, with all that it needs to stand alone."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 from onnx import helper
-from onnx.utils import Extractor
 
 from pixelproof.data import DecodeOptions, Size, sides
-from pixelproof.features.graphs import FLOAT, UINT8, GraphBuilder, input_size
+from pixelproof.features.graphs import FLOAT, UINT8, GraphBuilder, add_resize, input_size
 from pixelproof.models.novelty import Novelty
 from pixelproof.tasks.learning import Decoder
 
@@ -29,9 +26,14 @@ def standalone(
 
     `averaged` names the tensors whose mean over a clip's frames stands for the clip.
     """
-    size = input_size(model)
-    regions = [each for each in model.graph.output if each.name == "regions"]
-    _accept_any_size(model, size)
+    own = {each.key: json.loads(each.value) for each in model.metadata_props}
+    if "shapes" in own:  # a decoder's graph resizes and answers by itself
+        kept = [each for each in model.graph.output if each.name != "features"]
+        model.graph.value_info.extend(e for e in model.graph.output if e.name == "features")
+    else:
+        own = {"size": input_size(model), "averaged": averaged}
+        kept = [each for each in model.graph.output if each.name == "regions"]
+        _accept_any_size(model, own["size"])
     graph = GraphBuilder(model, "answer")
     answers = decoder.extend(graph)
     _add_novelty(graph, novelty)
@@ -43,46 +45,21 @@ def standalone(
             "direction": (np.float32, ["N", novelty.prototypes.shape[1]]),
         }
     )
-    model.graph.output.extend(regions)
-    metadata = {"task": task, "size": size, "averaged": averaged, **decoder.metadata}
+    model.graph.output.extend(kept)
+    metadata = {"task": task, **own, **decoder.metadata}
     metadata |= {"reading": (stored := decoding.to_json()), "value_range": stored["value_range"]}
     helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
     model.producer_name = "pixelproof"
     return model
 
 
-def subgraph(saved: bytes, inputs: Mapping[str, NDArray[Any]], outputs: Sequence[str]) -> bytes:
-    """The part of a saved model that leads from tensors like these `inputs` to the `outputs`."""
-    model = onnx.load_from_string(saved)
-    inputs = {name: batch for name, batch in inputs.items() if name != "images"}
-    for name, batch in inputs.items():
-        element, shape = helper.np_dtype_to_tensor_dtype(batch.dtype), ["N", *batch.shape[1:]]
-        model.graph.value_info.append(helper.make_tensor_value_info(name, element, shape))
-    declared = {each.name for each in (*model.graph.output, *model.graph.value_info)}
-    model.graph.value_info.extend(onnx.ValueInfoProto(name=n) for n in outputs if n not in declared)
-    return bytes(
-        Extractor(model).extract_model([*inputs] or ["images"], list(outputs)).SerializeToString()
-    )
-
-
 def _accept_any_size(model: onnx.ModelProto, size: Size) -> None:
     del model.graph.input[:]
     model.graph.input.append(helper.make_tensor_value_info("images", UINT8, ["N", "H", "W", 3]))
     graph = GraphBuilder(model, "resize", at_start=True)
-    planes = graph.add("Cast", graph.add("Transpose", "images", perm=[0, 3, 1, 2]), to=FLOAT)
-    shape = graph.add("Concat", graph.add("Shape", planes, end=2), sides(size), axis=0)
-    # These settings are Pillow's bicubic filter, which the training images went through.
-    pillow: dict[str, Any] = {
-        "mode": "cubic",
-        "cubic_coeff_a": -0.5,
-        "antialias": 1,
-        "exclude_outside": 1,
-    }
-    resized = graph.add("Resize", planes, "", "", shape, **pillow)
-    levels = graph.add("Cast", graph.add("Round", graph.add("Clip", resized, 0.0, 255.0)), to=UINT8)
     # A fixed shape from here on lets the runtime fold and fuse as it did in training.
-    channels_last = graph.add("Transpose", levels, perm=[0, 2, 3, 1])
-    graph.add("Reshape", channels_last, [-1, *sides(size), 3], name="pixels")
+    resized = add_resize(graph, "images", sides(size))
+    graph.add("Reshape", resized, [-1, *sides(size), 3], name="pixels")
 
 
 def _add_novelty(graph: GraphBuilder, novelty: Novelty) -> None:

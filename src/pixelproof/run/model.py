@@ -1,7 +1,6 @@
 """Running a saved `model.onnx`. Testing, `predict` and `evaluate` all come through here."""
 
 import json
-import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import DecodeOptions, ImageSource, Size, UnreadableImage, decode_frames, resize
+from pixelproof.data import (
+    DecodeOptions,
+    ImageSource,
+    Size,
+    UnreadableImage,
+    decode,
+    decode_frames,
+    resize,
+)
+from pixelproof.dense.runner import Runner
 from pixelproof.features.embedding import decoding_size, mean_of_frames
-from pixelproof.features.runtime import cuda_obstacle, graph_bytes, open_on_device, open_session
+from pixelproof.features.parts import GraphParts
+from pixelproof.features.runtime import cuda_obstacle, graph_bytes, open_on_device
 from pixelproof.progress import track
 from pixelproof.tasks.learning import Explanation
 from pixelproof.tasks.table import Answer
@@ -19,6 +28,7 @@ from pixelproof.workers import Threads, Workers
 
 _FEW = 8  # images that need no progress bar
 _BATCH = 4
+_NOVELTY = ("known", "distance", "direction")
 _EXPLAINING = ("distance", "direction", "regions")
 
 
@@ -28,13 +38,13 @@ class SavedModel:
         self._model, self._asked = model, device
         self._session, self.device = open_on_device(model, device)
         metadata = self._session.get_modelmeta().custom_metadata_map
-        size = json.loads(metadata["size"])
+        size = json.loads(metadata.get("size", "0"))  # a decoder has none
         self.size: Size = size if isinstance(size, int) else (size[0], size[1])
         self.decoding = DecodeOptions.from_json(json.loads(metadata["reading"]))
         self._averaged: list[str] = json.loads(metadata.get("averaged", '["features"]'))
         self._raw = "outputs" if "task" in metadata else "logits"  # its name in format 1
-        self._parts: dict[tuple[str, ...], Any] = {}
-        self._cutting = threading.Lock()
+        self._parts = GraphParts(model, self.device)
+        self._runner = Runner(self._parts, metadata) if "shapes" in metadata else None
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._answering = [name for name in self._outputs if name not in _EXPLAINING]
 
@@ -59,20 +69,19 @@ class SavedModel:
     def answers_from(self, batches: Iterable[Mapping[str, NDArray[Any]]]) -> Iterator[Answer]:
         """The rest of the same graph, for images whose inner tensors are already computed."""
         for tensors in batches:
-            rows = self._part(tensors, self._answering).run(self._answering, tensors)
+            rows = self._parts.run(tensors, self._answering)
             for row in zip(*rows, strict=True):
                 yield dict(zip(self._answering, row, strict=True))
 
     def raw_outputs(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
         """A batch's outputs before calibration."""
-        inputs = {"images": images}
-        return np.asarray(self._part(inputs, [self._raw]).run(None, inputs)[0])
+        return self._parts.run({"images": images}, [self._raw])[0]
 
     def explain(self, source: ImageSource) -> Explanation:
         outputs = self._run(source, self._outputs)
         regions = outputs.get("regions")
         return Explanation(
-            answer={name: outputs[name] for name in self._answering},
+            answer=_without_explanation(outputs),
             direction=outputs["direction"],
             # In format 1, a head on max-pooled features gives a map that is all zeros.
             regions=regions if regions is not None and regions.any() else None,
@@ -83,28 +92,31 @@ class SavedModel:
 
     def answer(self, source: ImageSource) -> Answer | UnreadableImage:
         try:
-            return self._run(source, self._answering)
+            return _without_explanation(self._run(source, self._answering))
         except UnreadableImage as failure:
             return failure
 
     def _run(self, source: ImageSource, outputs: list[str]) -> Answer:
+        if self._runner:
+            return self._run_decoder(self._runner, decode(source, self.decoding))
         frames = decode_frames(source, self.decoding, decoding_size(self.size))
         inputs = {"images": np.stack([resize(frame, self.size) for frame in frames])}
-        session = self._session
-        if len(frames) > 1:  # as in training, a clip's features are the mean of its frames'
+        if len(frames) == 1:
+            batches = self._session.run(outputs, inputs)
+        else:  # as in training, a clip's features are the mean of its frames'
             outputs = [name for name in outputs if name != "regions"]
-            tensors = self._part(inputs, self._averaged).run(self._averaged, inputs)
-            means = (mean_of_frames(each)[np.newaxis] for each in tensors)
-            inputs = dict(zip(self._averaged, means, strict=True))
-            session = self._part(inputs, outputs)
-        return {n: batch[0] for n, batch in zip(outputs, session.run(outputs, inputs), strict=True)}
+            means = (mean_of_frames(e)[np.newaxis] for e in self._parts.run(inputs, self._averaged))
+            batches = self._parts.run(dict(zip(self._averaged, means, strict=True)), outputs)
+        return {name: batch[0] for name, batch in zip(outputs, batches, strict=True)}
 
-    def _part(self, inputs: Mapping[str, NDArray[Any]], outputs: Sequence[str]) -> Any:
-        """A session for the part of the graph that lies between these tensors."""
-        from pixelproof.run.graph import subgraph
+    def _run_decoder(self, runner: Runner, image: NDArray[np.uint8]) -> Answer:
+        def novelty(features: NDArray[np.float32]) -> dict[str, Any]:
+            batches = self._parts.run({"features": features[np.newaxis]}, _NOVELTY)
+            return {name: batch[0] for name, batch in zip(_NOVELTY, batches, strict=True)}
 
-        with self._cutting:
-            if (key := (*inputs, *outputs)) not in self._parts:
-                graph = subgraph(graph_bytes(self._model), inputs, outputs)
-                self._parts[key] = open_session(graph, threads=1, device=self.device)
-            return self._parts[key]
+        found, features = runner(image, lambda each: novelty(each)["distance"])
+        return {"mask" if runner.kind == "masks" else "objects": found, **novelty(features)}
+
+
+def _without_explanation(outputs: Answer) -> Answer:
+    return {name: value for name, value in outputs.items() if name not in _EXPLAINING}

@@ -1,0 +1,217 @@
+"""The decoder as a candidate. One training gives both its held-out answers and the final model."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Protocol, TypeVar, cast
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from pixelproof.data import decode
+from pixelproof.data.labels.shapes.annotations import Legend, MaskRef, Objects
+from pixelproof.dense.encoder import CODE_STEP, Encoder
+from pixelproof.dense.geometry import Scale, Window
+from pixelproof.dense.graph import dense_graph
+from pixelproof.dense.network import Decoder
+from pixelproof.dense.presets import EFFORTS
+from pixelproof.dense.runner import Runner
+from pixelproof.dense.scaling import choose_scale
+from pixelproof.dense.training import PATCHES_A_STEP, Training
+from pixelproof.dense.views import TrainingImages, View, ViewStore, plan_views
+from pixelproof.devices import training_device
+from pixelproof.features.image_set import ImageSet
+from pixelproof.features.parts import GraphParts
+from pixelproof.features.registry import DINOV2
+from pixelproof.models.base import (
+    Candidate,
+    Context,
+    FittedModel,
+    Fold,
+    Outputs,
+    Precomputed,
+    TrainingSet,
+)
+from pixelproof.models.description import Description, Pretrained
+from pixelproof.models.validation import CrossValidation, Learner
+from pixelproof.options import Options
+from pixelproof.progress import track
+from pixelproof.stats.ids import Mask
+from pixelproof.workers import Threads
+
+Result = TypeVar("Result")
+
+_exporting = threading.Lock()  # PyTorch exports one model at a time
+_BEFORE_VALIDATION = 0.65  # of the steps. The rest learn from the held-out images too
+_CATCHING_UP = 2.0  # how much more often those are then drawn
+_STEPS = 2.3  # times the square root of the set's patches
+_MOST_STEPS = 4000
+
+
+class _Task(Protocol):
+    @property
+    def legend(self) -> Legend: ...
+
+
+class _Objective(Protocol):
+    @property
+    def task(self) -> _Task: ...
+
+
+def dense_candidate(name: str, context: Context) -> Candidate:
+    """It asks nothing of the shared embedding pass, since its resolution depends on the labels."""
+    options = context.options
+    device, encoder = training_device(options.device), Encoder(options.weights_folder)
+
+    def cross_validate(examples: TrainingSet) -> CrossValidation[DenseModel]:
+        embedded = _embed(examples, encoder, options)
+        return _DenseLearner(embedded, options, device).cross_validate(examples)
+
+    return Candidate((), cross_validate)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Embedded:
+    """The training part, with its features."""
+
+    images: ImageSet
+    legend: Legend
+    scale: Scale
+    encoder: Encoder
+    store: ViewStore
+
+    def views_of(self, images: ImageSet, position: int) -> list[View]:
+        """Those that show an image as `predict` sees it. Any other image than ours has none."""
+        is_ours = images.sources is self.images.sources
+        return self._by_row.get(int(images.rows[position]), []) if is_ours else []
+
+    @cached_property
+    def _by_row(self) -> dict[int, list[View]]:
+        found: dict[int, list[View]] = {}
+        for view in self.store.views:
+            if view.plan.variant == 0:
+                found.setdefault(int(self.images.rows[view.plan.image]), []).append(view)
+        return found
+
+
+def _embed(examples: TrainingSet, encoder: Encoder, options: Options) -> _Embedded:
+    legend, effort = cast("_Objective", examples.objective).task.legend, EFFORTS[options.preset]
+    images, annotations = examples.images, list(examples.targets)
+    scale = choose_scale(annotations, legend, effort, options.size)
+    given = TrainingImages(lambda at: _pixels(images, at), annotations, legend)
+    store = ViewStore(given, plan_views(given, scale, effort, examples.seed), encoder)
+    return _Embedded(images=images, legend=legend, scale=scale, encoder=encoder, store=store)
+
+
+def _pixels(images: ImageSet, position: int) -> NDArray[np.uint8]:
+    return decode(images.source(position), images.decoding)
+
+
+@dataclass(frozen=True)
+class DenseModel(FittedModel):
+    embedded: _Embedded
+    decoder: Decoder
+
+    @property
+    def parameters(self) -> int:
+        own = sum(each.numel() for each in self.decoder.parameters())
+        return own + self.embedded.encoder.parameters
+
+    @property
+    def precomputed(self) -> Precomputed:
+        return {}
+
+    def outputs(self, images: ImageSet) -> Outputs:
+        def answer(position: int) -> MaskRef | Objects:
+            views = self.embedded.views_of(images, position)
+            if not views or views[0].plan.window.grid != views[0].plan.grid:
+                return self._runner(_pixels(images, position))[0]
+            (view,) = views
+            codes, pixels, _ = self.embedded.store.read(view, Window.whole(view.plan.grid))
+            return self._runner.decode(codes * np.float32(CODE_STEP), pixels, view.plan.size)
+
+        answers = _for_each(answer, images, images.task and "Validating")
+        return np.fromiter(answers, object, len(images))
+
+    def features(self, images: ImageSet) -> NDArray[np.float32]:
+        def features(position: int) -> NDArray[np.float32]:
+            views = self.embedded.views_of(images, position)
+            if not views:
+                return self._runner.features(_pixels(images, position))
+            return np.asarray(np.mean([each.features for each in views], axis=0))
+
+        return np.array(_for_each(features, images))
+
+    def graph(self) -> onnx.ModelProto:
+        given = self.embedded
+        projection = given.store.projection
+        return dense_graph(given.encoder, projection, self.decoder, given.scale, given.legend)
+
+    @property
+    def _runner(self) -> Runner:
+        with _exporting:
+            return self._exported
+
+    @cached_property
+    def _exported(self) -> Runner:
+        graph = self.graph()
+        metadata = {each.key: each.value for each in graph.metadata_props}
+        return Runner(GraphParts(graph.SerializeToString()), metadata)
+
+
+def _for_each(
+    work: Callable[[int], Result], images: ImageSet, title: str | None = None
+) -> list[Result]:
+    results = Threads().map(lambda some: [work(each) for each in some], range(len(images)), 1)
+    return list(track(results, title, len(images)) if title else results)
+
+
+class _DenseLearner(Learner[DenseModel]):
+    def __init__(self, embedded: _Embedded, options: Options, device: str) -> None:
+        self._embedded, self._device = embedded, device
+        plans = [each.plan for each in embedded.store.views]
+        self._images = np.array([each.image for each in plans])
+        patches = sum(each.patches for each in plans if each.variant == 0)
+        steps = min(_STEPS * math.sqrt(patches), _MOST_STEPS) * EFFORTS[options.preset].steps
+        if options.epochs:
+            steps = min(steps, options.epochs * patches / PATCHES_A_STEP)
+        self._steps = max(round(steps), 10)
+
+    def choose_folds(self, examples: TrainingSet, folds: Sequence[Fold]) -> Sequence[Fold]:
+        return folds[:1]
+
+    def fit(self, examples: TrainingSet, learning: Sequence[Mask]) -> list[DenseModel]:
+        (mask,), given = learning, self._embedded
+        self._training = Training(given.store, given.legend, self._steps, examples.seed, self._device)
+        return [self._train(mask * 1.0, round(_BEFORE_VALIDATION * self._steps), "Training")]
+
+    def refit(self, validation: CrossValidation[DenseModel]) -> DenseModel:
+        weights = np.where(validation.folds[0].learning, 1.0, _CATCHING_UP)
+        return self._train(weights, self._steps - self._training.done, "Training on all images")
+
+    def _train(self, weights: NDArray[np.float64], steps: int, title: str) -> DenseModel:
+        for _ in track(self._training.run(weights[self._images], steps), title, steps):
+            pass
+        return DenseModel(self._embedded, self._training.decoder())
+
+    def describe(self, validation: CrossValidation[DenseModel]) -> Description:
+        scale, views = self._embedded.scale, self._embedded.store.views
+        details: dict[str, object] = {"backbone": DINOV2.weights, "licence": self._embedded.encoder.licence}
+        details |= {"scale": asdict(scale), "steps": self._steps, "views": len(views)}
+        method = (
+            f"a convolutional decoder on the frozen patch features of {DINOV2.weights}, with "
+            f"images at {scale.factor:.0%} of their size, trained for {self._steps:,} steps"
+        )
+        used = len(np.unique(self._images))
+        if used < len(validation.examples):
+            method += f" on a sample of {used:,} images"
+        return Description(
+            kind="decoder",
+            summary="a small decoder on frozen DINOv2 features",
+            method=method,
+            pretrained=(Pretrained(DINOV2.weights, self._embedded.encoder.licence),),
+            details=details,
+        )

@@ -1,0 +1,160 @@
+"""The decoder: from patch features and pixels to a mask's logits, or to a box in each cell."""
+
+import math
+import os
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pixelproof.dense.geometry import CELL, PATCH
+
+_WIDTH = int(os.environ.get("W", 96))  # channels on the patch grid
+_CELL_WIDTH = int(os.environ.get("CW", 48))
+_STEM_WIDTH = 24
+_PIXEL_WIDTH = 24
+_PIXEL_KERNEL = 5
+_DROPOUT = float(os.environ.get("DROP", 0.1))
+_USUAL_BOX = 3.0 * PATCH  # pixels
+_RARE = -4.0  # the logit from which the search for objects starts
+
+
+def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    padding = kernel // 2 if kernel > stride else 0
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class _Residual(nn.Sequential):
+    def __init__(self, width: int) -> None:
+        super().__init__(_convolution(width, width))
+
+    def forward(self, input: Tensor) -> Tensor:
+        change: Tensor = super().forward(input)
+        return input + change
+
+
+def _doubled(coarse: Tensor, like: Tensor) -> Tensor:
+    larger = functional.interpolate(coarse, scale_factor=2.0, mode="nearest")
+    return larger[:, :, : like.shape[2], : like.shape[3]]
+
+
+class Trunk(nn.Module):
+    """Features for each cell, of which a patch has four.
+
+    Flipping the grid of features is free, but leaves each patch describing its unflipped self.
+    So the first layer is told of the flips, and learns which features change their sign with them.
+    """
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, features: int, mean: Tensor, deviation: Tensor) -> None:
+        """`mean` and `deviation` are of the training pixels' three channels."""
+        super().__init__()
+        self.register_buffer("mean", mean)
+        self.register_buffer("deviation", deviation)
+        self.even = nn.Parameter(torch.randn(features, _WIDTH) / math.sqrt(3 * features))
+        self.odd = nn.Parameter(torch.zeros(2, features, _WIDTH))
+        self.first = nn.Sequential(nn.BatchNorm2d(_WIDTH), _Residual(_WIDTH))
+        self.half_size = _convolution(_WIDTH, _WIDTH, stride=2)
+        self.quarter_size = nn.Sequential(_convolution(_WIDTH, _WIDTH, stride=2), _Residual(_WIDTH))
+        self.wide = _Residual(_WIDTH)
+        self.split = nn.Sequential(
+            _Residual(_WIDTH), _convolution(_WIDTH, 4 * _CELL_WIDTH, 1), nn.PixelShuffle(2)
+        )
+        self.stem = _convolution(3, _STEM_WIDTH, CELL, CELL)
+        self.join = _convolution(_CELL_WIDTH + _STEM_WIDTH, _CELL_WIDTH)
+        self.last = _Residual(_CELL_WIDTH)
+
+    def standardise(self, pixels: Tensor) -> Tensor:
+        """(N, H, W, 3) levels to (N, 3, H, W)."""
+        return ((pixels.float() - self.mean) / self.deviation).permute(0, 3, 1, 2)
+
+    def forward(self, codes: Tensor, planes: Tensor, signs: Tensor) -> Tensor:
+        """`codes` is (N, rows, columns, C). `signs` (N or 1, 2) is -1 for each flipped axis."""
+        if self.training:
+            codes = codes * (torch.rand_like(codes[:, :1, :1]) > _DROPOUT) / (1 - _DROPOUT)
+        matrices = self.even + (signs[:, :, None, None] * self.odd).sum(1)  # (N, C, width)
+        mixed = (codes.flatten(1, 2) @ matrices).reshape(*codes.shape[:3], _WIDTH)
+        patches = self.first(mixed.permute(0, 3, 1, 2))
+        half = self.half_size(patches)
+        half = self.wide(half + _doubled(self.quarter_size(half), half))
+        cells = self.split(patches + _doubled(half, patches))
+        result: Tensor = self.last(cells + self.join(torch.cat([cells, self.stem(planes)], 1)))
+        return result
+
+
+class BoxHead(nn.Module):
+    """For each cell, each class's logit and then a box: its centre's shift, and its log size."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.outputs = nn.Conv2d(_CELL_WIDTH, classes + 4, 1)
+        with torch.no_grad():
+            self.outputs.weight.mul_(0.1)
+            self.outputs.bias = nn.Parameter(torch.tensor([_RARE] * classes + [0.0] * 4))
+
+    def forward(self, cells: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits (N, classes, h, w), and boxes (N, 4, h, w) measured from their cell's centre."""
+        outputs = self.outputs(cells).float()
+        sizes = _USUAL_BOX * outputs[:, -2:].clamp(-4, 4).exp()
+        centres = outputs[:, -4:-2] * sizes / 4
+        return outputs[:, :-4], torch.cat([centres - sizes / 2, centres + sizes / 2], 1)
+
+
+class MaskHead(nn.Module):
+    """Each pixel's logits: those of the cells around it, corrected from the pixels around it.
+
+    No layer after the first looks at a neighbour, so training needs only a sample of the pixels.
+    """
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.coarse = nn.Conv2d(_CELL_WIDTH, _PIXEL_WIDTH + classes, 1)
+        self.local = nn.Conv2d(3, _PIXEL_WIDTH, _PIXEL_KERNEL)
+        self.correction = nn.Sequential(
+            nn.ReLU(),
+            nn.Conv2d(_PIXEL_WIDTH, _PIXEL_WIDTH, 1),
+            nn.ReLU(),
+            nn.Conv2d(_PIXEL_WIDTH, classes, 1),
+        )
+
+    def forward(self, cells: Tensor, planes: Tensor) -> Tensor:
+        """(N, classes, H, W)."""
+        coarse = functional.interpolate(self.coarse(cells), scale_factor=CELL, mode="bilinear")
+        return self._logits(coarse, self.local(_padded(planes)))
+
+    def at(self, cells: Tensor, planes: Tensor, places: Tensor) -> Tensor:
+        """The same at `places` (N, P, 2), which are rows and columns: (N, classes, P)."""
+        count, _, height, width = planes.shape
+        unit = (2 * places.flip(2) + 1) / places.new_tensor([width, height]) - 1
+        coarse = functional.grid_sample(
+            self.coarse(cells).float(), unit[:, :, None], padding_mode="border", align_corners=False
+        )
+        windows = _padded(planes).unfold(2, _PIXEL_KERNEL, 1).unfold(3, _PIXEL_KERNEL, 1)
+        images = torch.arange(count, device=places.device)[:, None]
+        around = windows[images, :, places[..., 0], places[..., 1]].flatten(2)  # (N, P, 3 k k)
+        local = functional.linear(around, self.local.weight.flatten(1), self.local.bias)
+        return self._logits(coarse, local.transpose(1, 2)[..., None])[..., 0]
+
+    def _logits(self, coarse: Tensor, local: Tensor) -> Tensor:
+        correction: Tensor = self.correction(local + coarse[:, :_PIXEL_WIDTH])
+        return coarse[:, _PIXEL_WIDTH:] + correction
+
+
+def _padded(planes: Tensor) -> Tensor:
+    return functional.pad(planes, [_PIXEL_KERNEL // 2] * 4, mode="replicate")
+
+
+class Decoder(nn.Module):
+    def __init__(self, trunk: Trunk, head: BoxHead | MaskHead) -> None:
+        super().__init__()
+        self.trunk, self.head = trunk, head
+
+    def forward(self, codes: Tensor, pixels: Tensor) -> Tensor | tuple[Tensor, Tensor]:
+        planes = self.trunk.standardise(pixels)
+        cells = self.trunk(codes, planes, torch.ones(1, 2))
+        if isinstance(self.head, MaskHead):
+            return self.head.forward(cells, planes)
+        return self.head.forward(cells)

@@ -1,0 +1,41 @@
+"""What each preset spends on resolution, views and steps."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    detail: float  # a factor on the pixels that the smallest structures get
+    usual_patches: int  # of an image: it gets at least half, and is enlarged to no more
+    most_views: int  # of each image
+    view_patches: int  # further views are added while the set has fewer patches than this
+    most_patches: int  # of the set; a larger one is sampled
+    steps: float  # a factor on the number of training steps
+
+
+EFFORTS = {
+    "fast": Effort(
+        detail=0.7,
+        usual_patches=600,
+        most_views=1,
+        view_patches=0,
+        most_patches=500_000,
+        steps=0.5,
+    ),
+    "balanced": Effort(
+        detail=1.0,
+        usual_patches=1200,
+        most_views=4,
+        view_patches=80_000,
+        most_patches=2_500_000,
+        steps=1.0,
+    ),
+    "best": Effort(
+        detail=1.4,
+        usual_patches=3200,
+        most_views=8,
+        view_patches=4_000_000,
+        most_patches=8_000_000,
+        steps=4.0,
+    ),
+}

@@ -1,0 +1,133 @@
+"""Training the decoder on crops of the stored views."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from pixelproof.data.labels.shapes.annotations import Legend
+from pixelproof.dense.crops import CROP_SIDE, Crop, CropSampler
+from pixelproof.dense.encoder import CODE_STEP
+from pixelproof.dense.losses import box_loss, mask_loss
+from pixelproof.dense.network import BoxHead, Decoder, MaskHead, Trunk
+from pixelproof.dense.views import ViewStore
+from pixelproof.nets.device import memory_layout, reuse_freed_memory, seeded
+from pixelproof.workers import stop_if_interrupted
+
+_CROPS = int(os.environ.get("B", 6))  # in a step
+PATCHES_A_STEP = _CROPS * CROP_SIDE**2
+_RATE = float(os.environ.get("LR", 0.008))
+_DECAY = float(os.environ.get("WD", 0.1))
+_WARM_UP = 0.05  # of the steps
+_AVERAGED = 0.05  # of the steps: the span of the moving average of the weights
+_LIGHT = float(os.environ.get("LIGHT", 0.15))  # the deviation of the random changes of contrast and brightness
+_NOISE = float(os.environ.get("NOISE", 0))
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum whose update is made orthogonal (Jordan et al., 2024). It suits short runs.
+
+    PyTorch's own takes no convolutions and computes in bfloat16, which many processors lack.
+    """
+
+    def __init__(self, weights: Iterable[Tensor]) -> None:
+        super().__init__(weights, {"lr": _RATE})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for weight in group["params"]:
+            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+            momentum.lerp_(weight.grad, 0.1)
+            update = _orthogonal(weight.grad.lerp(momentum, 0.9).flatten(1))
+            weight.mul_(1 - group["lr"] * _DECAY)
+            # This size is that of AdamW's updates, so the two share one rate.
+            size = 0.2 * max(update.shape) ** 0.5
+            weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * size)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """By the Newton-Schulz iteration, which brings every singular value near 1."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=3.4445)
+    return matrix
+
+
+class Training:
+    """One run of `steps` steps, which may go on with other views part of the way through."""
+
+    def __init__(
+        self, store: ViewStore, legend: Legend, steps: int, seed: int, device: str = "cpu"
+    ) -> None:
+        self._store, self._steps, self.done = store, steps, 0
+        self._device = torch.device(device)
+        self._random = np.random.default_rng(seed)
+        sampler = CropSampler(store, store.views, np.ones(len(store.views)), self._random)
+        levels = np.stack([sampler.draw().pixels[::7, ::7] for _ in range(64)]).reshape(-1, 3)
+        levels = torch.from_numpy(levels).float()
+        with seeded(seed):
+            trunk = Trunk(store.projection.width, levels.mean(0), levels.std(0) + 1)
+            head = (MaskHead if legend.kind == "masks" else BoxHead)(len(legend.classes))
+        self._network = Decoder(trunk, head).to(device, memory_format=memory_layout(self._device))  # type: ignore[call-overload]
+        self._average = deepcopy(self._network)
+        matrices = [each.weight for each in trunk.modules() if isinstance(each, nn.Conv2d)]
+        if os.environ.get("ME"): matrices.append(trunk.even)
+        others = [p for p in self._network.parameters() if all(p is not each for each in matrices)]
+        adam = torch.optim.AdamW(others, _RATE, (0.9, 0.99), weight_decay=_DECAY, fused=True)
+        self._optimisers = Muon(matrices), adam
+
+    def run(self, weights: NDArray[np.float64], steps: int) -> Iterator[float]:
+        """Yield each step's loss. `weights` says how often each view is drawn; 0 is never."""
+        views = [view for view, weight in zip(self._store.views, weights, strict=True) if weight]
+        sampler = CropSampler(self._store, views, weights[weights > 0], self._random)
+        reuse_freed_memory()
+        with seeded(int(self._random.integers(2**31)), self._device):
+            for _ in range(steps):
+                stop_if_interrupted()
+                yield self._step([sampler.draw() for _ in range(_CROPS)])
+
+    def decoder(self) -> Decoder:
+        """As it is now, with the weights of the last few steps averaged."""
+        return deepcopy(self._average).cpu().eval()
+
+    def _step(self, crops: Sequence[Crop]) -> float:
+        self.done += 1
+        progress = self.done / (self._steps + 1)
+        rate = _RATE * min(progress / _WARM_UP, 1, (1 - progress) / 0.6)
+        self._network.zero_grad()
+        loss = self._loss(crops)
+        loss.backward()
+        for optimiser in self._optimisers:
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.step()
+        share = 1 / min(self.done, 1 + _AVERAGED * self._steps)
+        pairs = zip(self._average.state_dict().values(), self._network.state_dict().values(), strict=True)
+        for average, value in pairs:
+            if value.is_floating_point():
+                average.lerp_(value, share)
+        return loss.item()
+
+    def _loss(self, crops: Sequence[Crop]) -> Tensor:
+        trunk, head = self._network.trunk, self._network.head
+        codes, pixels, flips = (
+            torch.from_numpy(np.stack(each)).to(self._device)
+            for each in zip(*((crop.codes, crop.pixels, crop.flips) for crop in crops), strict=True)
+        )
+        gain, shift = _LIGHT * torch.randn(2, len(crops), 1, 1, 1, device=self._device)
+        planes = trunk.standardise(pixels).mul_(gain.exp()).add_(shift)
+        truths = [each.truth for each in crops]
+        codes = codes.float() * CODE_STEP
+        if _NOISE: codes = codes + _NOISE * torch.randn_like(codes[:1]) + _NOISE * torch.randn_like(codes[:, :1, :1])
+        cells = trunk(codes, planes, 1 - 2 * flips.float())
+        if isinstance(head, MaskHead):
+            return mask_loss(head, cells, planes, truths, self._random)
+        return box_loss(head, cells, truths)
