@@ -185,8 +185,10 @@ class _DenseLearner(Learner[DenseModel]):
 
     def fit(self, examples: TrainingSet, learning: Sequence[Mask]) -> list[DenseModel]:
         (mask,), given = learning, self._embedded
-        self._training = Training(given.store, given.legend, self._steps, examples.seed, self._device)
-        return [self._train(mask * 1.0, round(_BEFORE_VALIDATION * self._steps), "Training")]
+        self._training = Training(
+            given.store, given.legend, self._steps, examples.seed, self._device
+        )
+        return [self._train(mask.astype(float), round(_BEFORE_VALIDATION * self._steps), "Training")]
 
     def refit(self, validation: CrossValidation[DenseModel]) -> DenseModel:
         weights = np.where(validation.folds[0].learning, 1.0, _CATCHING_UP)
@@ -199,7 +201,10 @@ class _DenseLearner(Learner[DenseModel]):
 
     def describe(self, validation: CrossValidation[DenseModel]) -> Description:
         scale, views = self._embedded.scale, self._embedded.store.views
-        details: dict[str, object] = {"backbone": DINOV2.weights, "licence": self._embedded.encoder.licence}
+        details: dict[str, object] = {
+            "backbone": DINOV2.weights,
+            "licence": self._embedded.encoder.licence,
+        }
         details |= {"scale": asdict(scale), "steps": self._steps, "views": len(views)}
         method = (
             f"a convolutional decoder on the frozen patch features of {DINOV2.weights}, with "

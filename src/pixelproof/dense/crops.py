@@ -1,6 +1,5 @@
 """Random crops of the stored views, drawn so that rare classes are seen often."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,10 +10,9 @@ from pixelproof.data.labels.shapes.annotations import IGNORE
 from pixelproof.dense.geometry import PATCH, Window
 from pixelproof.dense.views import CROWD, Truth, View, ViewStore
 
-CROP_SIDE = int(os.environ.get("SIDE", 20))  # patches
+CROP_SIDE = 20  # patches
 _ANYWHERE = 0.25  # the share of crops that are not drawn round an annotation
-_BALANCE = float(os.environ.get("BAL", 0.5))  # 0 draws annotations equally often, and 1 draws classes equally often
-FL = int(os.environ.get("FL", 2))
+_BALANCE = 0.5  # 0 draws annotations equally often, and 1 classes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +58,7 @@ class CropSampler:
         shown = np.minimum(self.grid, view.plan.window.grid)
         top, left = np.rint(centre - shown / 2).astype(int).clip(0, view.plan.window.grid - shown)
         window = Window(range(top, top + shown[0]), range(left, left + shown[1]))
-        return self._crop(view, window, (FL > 1 and random.random() < 0.5, FL > 0 and random.random() < 0.5))
+        return self._crop(view, window, (random.random() < 0.5, random.random() < 0.5))
 
     def _pick(self, cumulative: NDArray[np.float64]) -> int:
         return int(np.searchsorted(cumulative, self._random.random() * cumulative[-1]))
@@ -71,10 +69,13 @@ class CropSampler:
             margins = np.c_[[0, 0, 0], [*(self.grid - window.grid), 0]]
             codes, pixels = np.pad(codes, margins), np.pad(pixels, PATCH * margins)
             mask = np.pad(mask, PATCH * margins, constant_values=IGNORE)
-        boxes = view.truth.boxes - PATCH * np.float32([window.columns.start, window.rows.start] * 2)
-        for axis in np.flatnonzero(flips):
-            codes, pixels, mask = (np.flip(each, axis) for each in (codes, pixels, mask))
+        corner = np.array([window.columns.start, window.rows.start], np.float32)
+        boxes = view.truth.boxes - PATCH * np.tile(corner, 2)
+        for axis in np.flatnonzero(flips).tolist():
+            codes, pixels, mask = np.flip(codes, axis), np.flip(pixels, axis), np.flip(mask, axis)
             ends = [1 - axis, 3 - axis]
             boxes[:, ends] = pixels.shape[axis] - boxes[:, ends[::-1]]
-        truth = Truth(labels=view.truth.labels, boxes=boxes, mask=mask[..., 0] if mask.size else None)
+        truth = Truth(
+            labels=view.truth.labels, boxes=boxes, mask=mask[..., 0] if mask.size else None
+        )
         return Crop(codes=codes, pixels=pixels, truth=truth, flips=flips)

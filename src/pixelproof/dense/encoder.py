@@ -14,7 +14,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper
 
-from pixelproof.dense.geometry import LARGEST_TILE, PATCH, TILE_OVERLAP
+from pixelproof.dense.geometry import CODE_WIDTH, LARGEST_TILE, PATCH, TILE_OVERLAP
 from pixelproof.features.graphs import BICUBIC, FLOAT, UINT8, GraphBuilder, empty_model
 from pixelproof.features.registry import DINOV2
 from pixelproof.features.runtime import CpuForward
@@ -23,7 +23,6 @@ from pixelproof.features.weights import load_pretrained
 CODE_STEP = 1 / 20  # of a stored feature, whose mean square is about 1
 POOLED = slice(768, 1536)  # the features whose means describe a whole image: the later two blocks
 
-_COMPONENTS = 384
 _BLOCKS = (2, 5, 8, 11)  # whose outputs are joined: from texture to meaning
 _HEAD_WIDTH = 64
 _INT64 = onnx.TensorProto.INT64
@@ -58,10 +57,6 @@ class Projection:
     matrix: NDArray[np.float32]
     offset: NDArray[np.float32]
 
-    @property
-    def width(self) -> int:
-        return len(self.offset)
-
     def codes(self, patches: NDArray[np.float32]) -> NDArray[np.int8]:
         """The projected features in one byte each, as multiples of `CODE_STEP`."""
         flat = patches.reshape(-1, patches.shape[-1]) @ self.matrix + self.offset
@@ -76,9 +71,9 @@ def fit_projection(samples: Sequence[NDArray[np.float32]]) -> Projection:
     points -= mean
     points /= deviation
     variances, directions = np.linalg.eigh(points.T @ points / len(points))
-    variances = variances[: -_COMPONENTS - 1 : -1].clip(1e-2)
+    variances = variances[: -CODE_WIDTH - 1 : -1].clip(1e-2)
     gains = variances**-0.25 / np.sqrt(np.sqrt(variances).mean())
-    matrix = directions[:, : -_COMPONENTS - 1 : -1] * gains / deviation[:, np.newaxis]
+    matrix = directions[:, : -CODE_WIDTH - 1 : -1] * gains / deviation[:, np.newaxis]
     return Projection(matrix=matrix, offset=-mean @ matrix)
 
 

@@ -12,6 +12,7 @@ from pixelproof.features.registry import DINOV2
 
 PATCH = DINOV2.stride  # pixels of the resized image
 CELL = PATCH // 2  # the decoder's finer grid
+CODE_WIDTH = 384  # the features of a patch that the decoder is given
 LARGEST_TILE = 37  # patches along a side, as in DINOv2's own training
 TILE_OVERLAP = 6  # patches
 LARGEST_VIEW = 68  # patches along a side that are embedded and decoded in one call: two tiles

@@ -7,6 +7,7 @@ import io
 import json
 import warnings
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import onnx
@@ -15,7 +16,7 @@ from onnx import helper
 
 from pixelproof.data.labels.shapes.annotations import Legend
 from pixelproof.dense.encoder import CODE_STEP, POOLED, Encoder, Projection
-from pixelproof.dense.geometry import CELL, PATCH, Scale
+from pixelproof.dense.geometry import CELL, CODE_WIDTH, PATCH, Scale
 from pixelproof.dense.network import Decoder
 from pixelproof.features.graphs import FLOAT, OPSET, UINT8, GraphBuilder, TensorType, add_resize
 
@@ -40,11 +41,11 @@ def dense_graph(
     graph.add("Slice", means, [POOLED.start], [POOLED.stop], [1], name="features")
     codes = graph.add("Add", graph.add("MatMul", "patches", projection.matrix), projection.offset)
     graph.add("Clip", codes, -127 * CODE_STEP, 127 * CODE_STEP, name="codes")
-    shape = ["N", "rows", "columns", projection.width]
+    shape: list[str | int] = ["N", "rows", "columns", CODE_WIDTH]
     model.graph.value_info.append(helper.make_tensor_value_info("codes", FLOAT, shape))
     model.graph.value_info.append(helper.make_tensor_value_info("size", _INT64, [2]))
 
-    exported = _exported(decoder, projection.width, legend.kind == "masks")
+    exported = _exported(decoder, legend.kind == "masks")
     model.graph.node.extend(exported.node)
     model.graph.initializer.extend(exported.initializer)
     graph = GraphBuilder(model, "decode")
@@ -66,9 +67,9 @@ def _add_scaling(graph: GraphBuilder, scale: Scale) -> None:
     add("Identity", add_resize(graph, "images", add("Mul", grid, PATCH)), name="pixels")
 
 
-def _exported(decoder: Decoder, width: int, is_mask: bool) -> onnx.GraphProto:
+def _exported(decoder: Decoder, is_mask: bool) -> onnx.GraphProto:
     """From `codes` and `pixels` to `logits`, and perhaps to `offsets` too."""
-    example = torch.zeros(2, 5, 7, width), torch.zeros(2, 5 * PATCH, 7 * PATCH, 3).byte()
+    example = torch.zeros(2, 5, 7, CODE_WIDTH), torch.zeros(2, 5 * PATCH, 7 * PATCH, 3).byte()
     axes = {"codes": {0: "N", 1: "rows", 2: "columns"}, "pixels": {0: "N", 1: "H", 2: "W"}}
     buffer = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
@@ -102,7 +103,7 @@ def _add_mask(graph: GraphBuilder, legend: Legend) -> dict[str, TensorType]:
 def _add_objects(graph: GraphBuilder, legend: Legend) -> dict[str, TensorType]:
     """The objects of all N images in one list, by falling score. Nothing caps their number."""
     add = graph.add
-    around = {"kernel_shape": [3, 3], "pads": [1] * 4}
+    around: dict[str, Any] = {"kernel_shape": [3, 3], "pads": [1] * 4}
     heat = add("Sigmoid", "logits")  # (N, classes, h, w)
     highest = add("Max", add("MaxPool", heat, **around), LEAST_SCORE)
     peaks = add("Transpose", add("NonZero", add("GreaterOrEqual", heat, highest)))  # (K, 4)

@@ -1,6 +1,5 @@
 """What the decoder is taught on a batch of crops."""
 
-import os
 from collections.abc import Sequence
 
 import cv2
@@ -17,9 +16,10 @@ from pixelproof.dense.network import BoxHead, MaskHead
 from pixelproof.dense.views import CROWD, Truth
 
 _PIXELS = 768  # sampled from a crop near its outlines, and as many from the rest
-_PEAK_SHARE = float(os.environ.get("PK", 0.125))  # of a box's sides: the deviations of the peak at its centre
+_PEAK_SHARE = 0.125  # of a box's sides: the deviations of the peak at its centre
 _PEAK_LIMITS = 0.6 * CELL, 2.0 * CELL
-_BOX_WEIGHT = float(os.environ.get("BW", 2))
+_BOX_WEIGHT = 2
+_NOWHERE = np.array([[-999, -999, -990, -990]], np.float32)  # owns the cells of an empty crop
 
 
 def mask_loss(
@@ -40,7 +40,7 @@ def mask_loss(
     dice = 2 * shared / ((chances * weights[:, None]).sum((0, 2)) + true).clamp(min=1)
     is_present = true > 0
     dice_loss = ((1 - dice) * is_present).sum() / is_present.sum().clamp(min=1)
-    return (entropy * weights).sum() / weights.sum().clamp(min=1) + float(os.environ.get("DICE", 1)) * dice_loss
+    return (entropy * weights).sum() / weights.sum().clamp(min=1) + dice_loss
 
 
 def _sample_pixels(
@@ -70,11 +70,11 @@ def box_loss(head: BoxHead, cells: Tensor, truths: Sequence[Truth]) -> Tensor:
     near = shares > 0
     misfit = generalized_box_iou_loss(boxes[near], true_boxes[near])
     quality = torch.ones_like(peaks)
-    quality[near] = (1 - misfit.detach()).clamp(min=0) ** float(os.environ.get("Q", 0.5))
+    quality[near] = (1 - misfit.detach()).clamp(min=0) ** 0.5
     wanted = functional.one_hot(labels, logits.shape[2]) * (peaks * quality)[..., None]
     entropy = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
     focal = (entropy * (logits.sigmoid() - wanted).square()).sum(2)
-    finding = (focal * is_scored).sum() / peaks.sum().clamp(min=10)
+    finding: Tensor = (focal * is_scored).sum() / peaks.sum().clamp(min=10)
     placing: Tensor = (misfit * shares[near]).sum() / shares.sum().clamp(min=1)
     return 4 * finding + _BOX_WEIGHT * placing
 
@@ -86,15 +86,17 @@ def _assign_cells(truth: Truth, rows: int, columns: int) -> tuple[NDArray[np.gen
     is_shown = ((boxes[:, 2:] > 0) & (boxes[:, :2] < (CELL * columns, CELL * rows))).all(axis=1)
     crowds = boxes[is_shown & (labels == CROWD), np.newaxis]
     in_crowd = ((places >= crowds[..., :2]) & (places <= crowds[..., 2:])).all(axis=2).any(axis=0)
-    # A box far outside the crop stands in where there is no object.
-    boxes = np.r_[boxes[is_shown & (labels != CROWD)], np.float32([[-999, -999, -990, -990]])]
+    boxes = np.r_[boxes[is_shown & (labels != CROWD)], _NOWHERE]
     labels = np.r_[labels[is_shown & (labels != CROWD)], 0]
 
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     deviations = (_PEAK_SHARE * (boxes[:, 2:] - boxes[:, :2])).clip(*_PEAK_LIMITS)
     nearest = np.square((centres % CELL - CELL / 2) / deviations)  # so that each peak reaches 1
     across, down = (
-        np.square((CELL * (np.arange(count, dtype=np.float32) + 0.5) - centres[:, [axis]]) / deviations[:, [axis]])
+        np.square(
+            (CELL * (np.arange(count, dtype=np.float32) + 0.5) - centres[:, [axis]])
+            / deviations[:, [axis]]
+        )
         - nearest[:, [axis]]
         for axis, count in enumerate((columns, rows))
     )

@@ -1,7 +1,6 @@
 """The decoder: from patch features and pixels to a mask's logits, or to a box in each cell."""
 
 import math
-import os
 
 import torch
 from torch import Tensor, nn
@@ -9,12 +8,12 @@ from torch.nn import functional
 
 from pixelproof.dense.geometry import CELL, PATCH
 
-_WIDTH = int(os.environ.get("W", 96))  # channels on the patch grid
-_CELL_WIDTH = int(os.environ.get("CW", 48))
+_WIDTH = 96  # channels on the patch grid
+_CELL_WIDTH = 48
 _STEM_WIDTH = 24
 _PIXEL_WIDTH = 24
 _PIXEL_KERNEL = 5
-_DROPOUT = float(os.environ.get("DROP", 0.1))
+_DROPOUT = 0.1
 _USUAL_BOX = 3.0 * PATCH  # pixels
 _RARE = -4.0  # the logit from which the search for objects starts
 
@@ -25,13 +24,14 @@ def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) ->
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-class _Residual(nn.Sequential):
+class _Residual(nn.Module):
     def __init__(self, width: int) -> None:
-        super().__init__(_convolution(width, width))
+        super().__init__()
+        self.change = _convolution(width, width)
 
-    def forward(self, input: Tensor) -> Tensor:
-        change: Tensor = super().forward(input)
-        return input + change
+    def forward(self, planes: Tensor) -> Tensor:
+        change: Tensor = self.change(planes)
+        return planes + change
 
 
 def _doubled(coarse: Tensor, like: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from pixelproof.data.labels.shapes.annotations import MaskRef, Objects, Size
 from pixelproof.dense.geometry import (
+    CODE_WIDTH,
     LARGEST_VIEW,
     Grid,
     Scale,
@@ -105,20 +106,16 @@ class Runner:
         embedded = Threads().map(
             lambda some: [self._embed(resample(image, grid, each)) for each in some], windows, 1
         )
-        whole, features = None, []
+        whole = zeros(grid[0], np.dtype((np.float32, (grid[1], CODE_WIDTH))))
+        features = []
         for rows, row_shares in down.items():
-            strip = None
-            for (columns, shares), (codes, pooled) in zip(across.items(), embedded, strict=False):
-                if whole is None:
-                    whole = zeros(grid[0], np.dtype((np.float32, (grid[1], codes.shape[2]))))
-                if strip is None:
-                    strip = whole[rows.start : rows.stop]
+            strip = whole[rows.start : rows.stop]
+            for columns, shares in across.items():
+                codes, pooled = next(embedded)
                 weights = np.outer(row_shares, shares)[..., np.newaxis]
                 strip[:, columns.start : columns.stop] += weights * codes
                 features.append(pooled)
-            assert whole is not None and strip is not None
             whole[rows.start : rows.stop] = strip
-        assert whole is not None
         return whole, np.mean(features, axis=0)
 
     def _answer(self, blocks: Iterator[_Block], size: Size) -> MaskRef | Objects:
@@ -180,4 +177,6 @@ def _blocks(image: Pixels, grid: Grid, codes: Matrix) -> Iterator[_Block]:
 
 def _block(codes: Floats, pixels: Pixels, box: list[int], core: list[int]) -> _Block:
     size = np.array([box[3] - box[1], box[2] - box[0]], np.int64)
-    return _Block({"codes": codes[np.newaxis], "pixels": pixels[np.newaxis], "size": size}, box, core)
+    return _Block(
+        {"codes": codes[np.newaxis], "pixels": pixels[np.newaxis], "size": size}, box, core
+    )

@@ -54,7 +54,7 @@ def _structures(
     annotations: Sequence[Shapes], legend: Legend
 ) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
     """The image, the class and the size in pixels of each object, or of each class in a mask."""
-    rows = np.arange(len(annotations))
+    rows = range(len(annotations))
     if legend.kind == "masks":
         rows = rows[:: math.ceil(len(rows) / _MOST_MASKS)]
 

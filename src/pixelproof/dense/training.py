@@ -1,6 +1,5 @@
 """Training the decoder on crops of the stored views."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 
@@ -12,20 +11,20 @@ from torch import Tensor, nn
 from pixelproof.data.labels.shapes.annotations import Legend
 from pixelproof.dense.crops import CROP_SIDE, Crop, CropSampler
 from pixelproof.dense.encoder import CODE_STEP
+from pixelproof.dense.geometry import CODE_WIDTH
 from pixelproof.dense.losses import box_loss, mask_loss
 from pixelproof.dense.network import BoxHead, Decoder, MaskHead, Trunk
 from pixelproof.dense.views import ViewStore
 from pixelproof.nets.device import memory_layout, reuse_freed_memory, seeded
 from pixelproof.workers import stop_if_interrupted
 
-_CROPS = int(os.environ.get("B", 6))  # in a step
+_CROPS = 6  # in a step
 PATCHES_A_STEP = _CROPS * CROP_SIDE**2
-_RATE = float(os.environ.get("LR", 0.008))
-_DECAY = float(os.environ.get("WD", 0.1))
+_RATE = 0.008
+_DECAY = 0.1
 _WARM_UP = 0.05  # of the steps
 _AVERAGED = 0.05  # of the steps: the span of the moving average of the weights
-_LIGHT = float(os.environ.get("LIGHT", 0.15))  # the deviation of the random changes of contrast and brightness
-_NOISE = float(os.environ.get("NOISE", 0))
+_LIGHT = 0.15  # the deviation of the random changes of contrast and brightness
 
 
 class Muon(torch.optim.Optimizer):
@@ -72,15 +71,14 @@ class Training:
         self._device = torch.device(device)
         self._random = np.random.default_rng(seed)
         sampler = CropSampler(store, store.views, np.ones(len(store.views)), self._random)
-        levels = np.stack([sampler.draw().pixels[::7, ::7] for _ in range(64)]).reshape(-1, 3)
-        levels = torch.from_numpy(levels).float()
+        sample = np.stack([sampler.draw().pixels[::7, ::7] for _ in range(64)]).reshape(-1, 3)
+        levels = torch.from_numpy(sample).float()
         with seeded(seed):
-            trunk = Trunk(store.projection.width, levels.mean(0), levels.std(0) + 1)
+            trunk = Trunk(CODE_WIDTH, levels.mean(0), levels.std(0) + 1)
             head = (MaskHead if legend.kind == "masks" else BoxHead)(len(legend.classes))
         self._network = Decoder(trunk, head).to(device, memory_format=memory_layout(self._device))  # type: ignore[call-overload]
-        self._average = deepcopy(self._network)
+        self._average: Decoder = deepcopy(self._network)
         matrices = [each.weight for each in trunk.modules() if isinstance(each, nn.Conv2d)]
-        if os.environ.get("ME"): matrices.append(trunk.even)
         others = [p for p in self._network.parameters() if all(p is not each for each in matrices)]
         adam = torch.optim.AdamW(others, _RATE, (0.9, 0.99), weight_decay=_DECAY, fused=True)
         self._optimisers = Muon(matrices), adam
@@ -110,7 +108,9 @@ class Training:
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
         share = 1 / min(self.done, 1 + _AVERAGED * self._steps)
-        pairs = zip(self._average.state_dict().values(), self._network.state_dict().values(), strict=True)
+        pairs = zip(
+            self._average.state_dict().values(), self._network.state_dict().values(), strict=True
+        )
         for average, value in pairs:
             if value.is_floating_point():
                 average.lerp_(value, share)
@@ -126,7 +126,6 @@ class Training:
         planes = trunk.standardise(pixels).mul_(gain.exp()).add_(shift)
         truths = [each.truth for each in crops]
         codes = codes.float() * CODE_STEP
-        if _NOISE: codes = codes + _NOISE * torch.randn_like(codes[:1]) + _NOISE * torch.randn_like(codes[:, :1, :1])
         cells = trunk(codes, planes, 1 - 2 * flips.float())
         if isinstance(head, MaskHead):
             return mask_loss(head, cells, planes, truths, self._random)

@@ -13,6 +13,7 @@ from PIL import Image
 from pixelproof.data.labels.shapes.annotations import IGNORE, Legend, MaskRef, Objects
 from pixelproof.dense.encoder import Encoder, Projection, fit_projection, pooled
 from pixelproof.dense.geometry import (
+    CODE_WIDTH,
     LARGEST_VIEW,
     PATCH,
     Grid,
@@ -101,7 +102,8 @@ def _mask_truth(whole: NDArray[np.uint8], plan: Plan) -> Truth:
     labels, anchors = [], []
     for label in np.setdiff1d(sparse, IGNORE):
         places = np.argwhere(sparse == label)[:, ::-1] * _ANCHOR_STEP
-        count = math.ceil(math.sqrt(len(places)) / 8)  # so a small region is seen more than its share
+        # By the root, so that a small region is seen more often than its area would have it.
+        count = math.ceil(math.sqrt(len(places)) / 8)
         anchors += list(places[((np.arange(count) + 0.5) * len(places) / count).astype(int)])
         labels += [label] * count
     boxes = np.tile(np.reshape(anchors, (-1, 2)), 2).astype(np.float32)
@@ -175,7 +177,7 @@ class ViewStore:
         self._images, self._encoder = images, encoder
         self._embedded = self._first_sample(plans)
         self.projection: Projection = fit_projection(list(self._embedded.values()))
-        widths = [self.projection.width, 3 * PATCH**2, PATCH**2 * (images.legend.kind == "masks")]
+        widths = [CODE_WIDTH, 3 * PATCH**2, PATCH**2 * (images.legend.kind == "masks")]
         self._ends = np.cumsum(widths)
         starts = np.cumsum([0, *(each.patches for each in plans)]).tolist()
         self._starts = dict(zip(plans, starts, strict=False))
@@ -186,7 +188,7 @@ class ViewStore:
     def read(
         self, view: View, window: Window
     ) -> tuple[NDArray[np.int8], NDArray[np.uint8], NDArray[np.uint8]]:
-        """Codes (rows, columns, C), pixels (H, W, 3) and mask (H, W, 1 or 0) of a part of a view."""
+        """A window's codes (rows, columns, C), pixels (H, W, 3) and mask (H, W, 1 or 0)."""
         places = np.add.outer(np.array(window.rows) * view.plan.window.grid[1], window.columns)
         codes, pixels, mask = np.split(self._rows[view.start + places], self._ends[:2], axis=2)
         return codes.view(np.int8), _from_patches(pixels), _from_patches(mask)
@@ -204,7 +206,9 @@ class ViewStore:
 
     def _store(self, plans: list[Plan]) -> list[View]:
         views, images = [], self._images
-        for plan, pixels, truth in zip(plans, images.pixels(plans), images.truths(plans), strict=True):
+        for plan, pixels, truth in zip(
+            plans, images.pixels(plans), images.truths(plans), strict=True
+        ):
             patches = self._embedded.pop(plan, None)
             if patches is None:
                 patches = self._encoder(pixels)

@@ -33,7 +33,7 @@ class Description:
 
     @property
     def history(self) -> History | None:
-        return msgspec.convert(self.details.get("history"), History | None)  # type: ignore[no-any-return]
+        return msgspec.convert(self.details.get("history"), History | None)
 
 
 def resized(size: Size) -> str:
