@@ -188,7 +188,9 @@ class _DenseLearner(Learner[DenseModel]):
         self._training = Training(
             given.store, given.legend, self._steps, examples.seed, self._device
         )
-        return [self._train(mask.astype(float), round(_BEFORE_VALIDATION * self._steps), "Training")]
+        return [
+            self._train(mask.astype(float), round(_BEFORE_VALIDATION * self._steps), "Training")
+        ]
 
     def refit(self, validation: CrossValidation[DenseModel]) -> DenseModel:
         weights = np.where(validation.folds[0].learning, 1.0, _CATCHING_UP)

@@ -24,13 +24,13 @@ class GraphParts:
         key = (*inputs, *outputs)
         with self._cutting:
             if key not in self._sessions:
-                graph = _subgraph(graph_bytes(self._model), inputs, outputs)
+                graph = subgraph(graph_bytes(self._model), inputs, outputs)
                 self._sessions[key] = open_session(graph, threads=1, device=self._device)
         return list(self._sessions[key].run(list(outputs), inputs))
 
 
-def _subgraph(saved: bytes, inputs: Tensors, outputs: Sequence[str]) -> bytes:
-    """An input that the model does not declare gets the shape that it has here."""
+def subgraph(saved: bytes, inputs: Tensors, outputs: Sequence[str]) -> bytes:
+    """With no `inputs`, it starts at the model's. An undeclared one keeps its present shape."""
     import onnx
     from onnx import helper
     from onnx.utils import Extractor
@@ -43,4 +43,5 @@ def _subgraph(saved: bytes, inputs: Tensors, outputs: Sequence[str]) -> bytes:
         shape = ["N", *inputs[name].shape[1:]]
         graph.value_info.append(helper.make_tensor_value_info(name, element, shape))
     graph.value_info.extend(onnx.ValueInfoProto(name=n) for n in outputs if n not in declared)
-    return bytes(Extractor(model).extract_model(list(inputs), list(outputs)).SerializeToString())
+    part = Extractor(model).extract_model(list(inputs) or [graph.input[0].name], list(outputs))
+    return bytes(part.SerializeToString())

@@ -14,10 +14,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from pixelproof.data import ImageSource
 from pixelproof.data.images.depth import accepts_8_bits
 from pixelproof.errors import InputError
+from pixelproof.features.parts import subgraph
 from pixelproof.findings import concluding
 from pixelproof.run import folder as names
 from pixelproof.run.folder import Destination
-from pixelproof.run.graph import subgraph
 from pixelproof.run.saved import Run, load
 from pixelproof.serving.agreement import Agreement, check_export
 from pixelproof.serving.precision import precision_of, to_fp32, to_int8
