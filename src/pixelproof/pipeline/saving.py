@@ -9,6 +9,7 @@ import numpy as np
 
 from pixelproof.features.extractor import THUMBNAIL
 from pixelproof.features.runtime import cuda_obstacle
+from pixelproof.features.sharpness import Sharpness
 from pixelproof.grouping.copies import signatures
 from pixelproof.grouping.find import Grouping
 from pixelproof.matrices import Matrix, blocks
@@ -61,6 +62,12 @@ def save_relations(folder: Path, dataset: Dataset, split: Split, grouping: Group
         columns = [naming.names(dataset) for naming in grouping.names.joined]
         given = np.array([[name or "" for name in column] for column in columns]).T  # (N, kinds)
         np.save(folder / names.GROUP_NAMES, given[split.parts.train][order])
+
+
+def save_sharpness(folder: Path, split: Split, sharpness: Sharpness) -> None:
+    """`drift` finds all else that it needs in the other files."""
+    values = split.examples.images.features(sharpness)[_by_path(split), 0]
+    np.savez(folder / names.SHARPNESS, values=values, size=np.array(sharpness.size))
 
 
 def _by_path(split: Split) -> Rows:

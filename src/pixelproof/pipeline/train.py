@@ -12,6 +12,7 @@ import numpy as np
 from pixelproof.data import with_groups
 from pixelproof.devices import prediction_device
 from pixelproof.features.cluster import ray_workers
+from pixelproof.features.sharpness import sharpness_beside
 from pixelproof.grouping.find import find_groups, plan_grouping
 from pixelproof.options import Options
 from pixelproof.pipeline import saving
@@ -81,7 +82,9 @@ def _run_stages(
             plan = plan_grouping(dataset, options)
         learning = learning_for(task)
         lineup = learning.models.lineup(replace(dataset.context(options), width=learning.width))
-        dataset = dataset.embedded([*plan.extractors, *lineup.extractors])
+        extractors = [*plan.extractors, *lineup.extractors]
+        sharpness = sharpness_beside(extractors, dataset.image_side)
+        dataset = dataset.embedded([*extractors, sharpness])
     with stage("group"):
         task = learnable_task(dataset, options)  # again, without the damaged files
         labelled = label(dataset, task)
@@ -104,6 +107,7 @@ def _run_stages(
             device = prediction_device(options.device)
             saved = saving.save_model(folder, dataset, split, fitted, device)
             saving.save_relations(folder, dataset, split, grouping)
+            saving.save_sharpness(folder, split, sharpness)
         attempt = Attempts(checked.checks.failed_checks)
         tested, rows = None, np.flatnonzero(parts.test)
         if options.test and len(rows):
