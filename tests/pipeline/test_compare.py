@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from drawings import jittered, marked, save, texture, write_classes
 from sklearn.metrics import balanced_accuracy_score
+from task_sets import inspection
 
 import pixelproof
 
@@ -85,3 +86,81 @@ def test_selection_cannot_flatter_the_nested_score(train):
     runs = [train(([texture(rng) for _ in range(30)], ["a", "b"] * 15)) for _ in range(12)]
     claims = [run.evidence["nested"]["balanced_accuracy"] for run in runs]
     assert np.mean(claims) == pytest.approx(0.5, abs=0.07)
+
+
+def test_on_new_images_the_better_run_is_named(marks, marks_run, tmp_path, train, cli):
+    counts = {"2": 12, "10": 12, "left": 12}
+    rng, others = np.random.default_rng(3), tmp_path / "others"
+    for number in range(36):  # labels that mean nothing
+        save(texture(rng), others / [*counts][number % 3] / f"other-{number}.png")
+    weak, new = train(others), write_classes(tmp_path / "new", counts, seed=9)
+    seen = {}
+    for run, data in ((marks_run, marks), (weak, others)):
+        row = run.training_images[0]
+        seen[row.path] = f"{run.folder} was trained on this image, or on a copy of it"
+        shutil.copy(data / row.path, new / row.path)
+
+    found = pixelproof.compare(weak, marks_run, on=new)
+    shown = cli("compare", weak.folder, marks_run.folder, "--on", new)
+
+    files = sorted(new.rglob("9-*.png"))
+    truth = [each.parent.name for each in files]
+    low, high = (
+        balanced_accuracy_score(truth, [each.label for each in run.predict(files)])
+        for run in (weak, marks_run)
+    )
+    (pair,) = found["pairs"]
+    assert (pair["images"], pair["lead"]["difference"]) == (36, pytest.approx(low - high))
+    assert {each["path"]: each["reason"] for each in found["left_out"]} == seen
+    assert found["better"] == str(marks_run.folder)
+    assert f"{marks_run.folder} is better than {weak.folder}: on 36 new images" in shown.stdout
+    assert all(path in shown.stderr for path in seen)
+    assert pixelproof.compare(weak, marks_run, marks_run, on=new)["better"] is None
+
+
+def test_options_that_would_do_nothing_are_refused(marks, marks_run, cli):
+    both = "compare", marks_run.folder, marks_run.folder
+    assert "Leave out one" in cli(*both, "--on", marks, "--test").stderr
+    assert "Name those with --on" in cli(*both, "--groups", "folder").stderr
+
+
+def test_plain_compare_names_the_images_that_only_one_run_held_out(
+    marks, marks_run, tmp_path, train
+):
+    data = shutil.copytree(marks, tmp_path / "data")
+    added = write_classes(data, {"2": 3}, seed=4).glob("2/4-*")
+    later = train(data, split_like=marks_run.folder)
+
+    found = pixelproof.compare(marks_run, later)
+
+    assert [each["path"] for each in found["left_out"]] == sorted(f"2/{e.name}" for e in added)
+    assert found["conclusion"].startswith("Neither")
+    assert "split_like" not in found["runs"][1]["settings"]
+
+
+def test_split_like_is_advised_only_where_it_was_not_used(marks, marks_run, train):
+    grouped = train(marks, groups=r"-(\d\d)\d")
+    reused = train(marks, split_like=grouped.folder)
+
+    assert "--split-like" in pixelproof.compare(marks_run, grouped)["notes"][0]
+    assert "--split-like" not in pixelproof.compare(marks_run, reused)["notes"][0]
+    assert [each["settings"] for each in pixelproof.compare(grouped, reused)["runs"]] == [{}, {}]
+
+
+def test_anomaly_runs_are_compared_on_their_defects(tmp_path, train):
+    data = inspection(tmp_path / "data", np.random.default_rng(0))
+    first = train(data)
+    typed = train(data, task="anomaly", good="good", false_alarms=0.05)
+    untested = train(data, test=False, false_alarms=0.5)
+
+    found, blind = pixelproof.compare(first, typed), pixelproof.compare(first, untested)
+
+    caught = sum(row.predicted == "anomaly" for row in first.images if row.label != "good")
+    assert (found["part"], found["metric"]) == ("test", "auroc")
+    assert f"Of 12 defects, {first.folder} catches {caught} and" in found["conclusion"]
+    assert [each["settings"] for each in found["runs"]] == [{}, {}]
+    assert (blind["pairs"][0]["lead"]["interval"][0] > 0, blind["better"]) == (True, None)
+    assert "all good, so they cannot show which finds more defects" in blind["conclusion"]
+    # One detector at two thresholds has one AUROC, but the false alarms tell them apart.
+    new = inspection(tmp_path / "new", np.random.default_rng(1))
+    assert "at their thresholds" in pixelproof.compare(first, untested, on=new)["conclusion"]

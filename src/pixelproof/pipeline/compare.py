@@ -1,167 +1,237 @@
-"""`compare`: runs side by side, with paired differences on the held-out images that they share."""
+"""`compare`: runs side by side, with paired differences on images that none learned from."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from pixelproof.data import text_of
+import numpy as np
+
+from pixelproof.data import Layout, text_of, with_groups
 from pixelproof.errors import InputError
-from pixelproof.options import INFO, as_arguments
+from pixelproof.options import INFO, Options
+from pixelproof.pipeline.dataset import Data
+from pixelproof.pipeline.evaluate import new_images
+from pixelproof.pipeline.reporting import left_out
+from pixelproof.run.audit import LeftOut
+from pixelproof.run.comparison import ComparedRun, Flagged, RunComparison, RunPair
 from pixelproof.run.image_table import ImageRow
 from pixelproof.run.notebook import Summarised
 from pixelproof.run.saved import Run, load
-from pixelproof.run.serialisation import to_json
 from pixelproof.splits.linkage import joined
-from pixelproof.stats.estimates import Difference
-from pixelproof.stats.scores import Metric, Score
-from pixelproof.tasks import TASKS
-
-Table = tuple[list[str], list[list[str]]]  # a header and rows
-
-
-@dataclass(frozen=True, kw_only=True)
-class ComparedRun:
-    run: str
-    model: str
-    score: Score
-    settings: dict[str, Any]  # those in which the runs differ
+from pixelproof.stats.ids import Mask, Rows
+from pixelproof.stats.scores import Score
+from pixelproof.tasks.anomaly.task import Anomaly
+from pixelproof.tasks.table import ScoredTable
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunPair:
-    first: str
-    second: str
-    images: int  # held out in both, under the same label
-    lead: Difference | None  # of the first; None where they share no image
-    same_groups: bool  # whether both runs group those images alike
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunComparison:
-    task: str
-    metric: str
-    part: str
-    runs: list[ComparedRun]
-    pairs: list[RunPair]
-
-    @property
-    def shown_metric(self) -> Metric:
-        return TASKS[self.task].metric.leading(self.runs[0].score)
-
-    def score_table(self, name: Callable[[str], str] = str) -> Table:
-        """`name` is given a run's folder."""
-        metric = self.shown_metric
-        rows = [
-            [
-                name(each.run),
-                each.model,
-                metric.text(each.score),
-                metric.span(each.score),
-                each.score.errors_text,
-                as_arguments(each.settings),
-            ]
-            for each in self.runs
-        ]
-        return ["run", "model", self.part, "95% interval", "errors", "settings that differ"], rows
-
-    def pair_table(self, name: Callable[[str], str] = str) -> Table:
-        metric = self.shown_metric
-        rows = [
-            [name(each.first), name(each.second), f"{each.images:,}"]
-            + (
-                [metric.signed(each.lead), metric.change(each.lead)]
-                if each.lead
-                else ["-", "no held-out image with the same choice of labels is shared"]
-            )
-            for each in self.pairs
-        ]
-        return ["run", "against", "shared images", "lead (95% interval)", "verdict"], rows
-
-    @property
-    def warning(self) -> str:
-        if all(pair.same_groups for pair in self.pairs):
-            return ""
-        return "Some runs group the images differently, which moves a score by itself."
-
-
-def compare(*runs: Run | str | Path, test: bool = False) -> dict[str, Any]:
+def compare(
+    *runs: Run | str | Path,
+    test: bool = False,
+    on: Data = None,
+    groups: str | Iterable[Any] | None = None,
+    weights: str | Path | None = None,
+    device: str | None = None,
+    layout: Layout | None = None,
+) -> dict[str, Any]:
     """Compare two or more runs. Gives a dict, as `pixelproof compare --format json` prints it.
 
-    >>> compare("runs/first", "runs/second")["pairs"][0]["lead"]  # doctest: +SKIP
+    >>> compare("runs/first", "runs/second", on="next-week")["conclusion"]  # doctest: +SKIP
 
     runs: each a `Run`, or its folder.
     test: compare on the test images instead of in validation. Choosing by that flatters the choice.
+    on: new labelled images to compare them on instead, in any form that `train` takes.
+    groups: for those, "folder", a table's column, a regular expression on the path, or an array.
+    weights: a folder of pretrained weights, instead of a download.
+    device: where to embed and predict: "cpu" or "cuda".
+    layout: overrides how `on` is read.
     """
+    if on is not None:
+        on, groups = with_groups(on, groups)
+    options = Options.parse(layout, groups=groups, weights=weights, device=device)
     opened = [run if isinstance(run, Run) else load(run) for run in runs]
-    return Summarised(to_json(compare_runs(opened, test=test)))
+    return Summarised(compare_runs(opened, test=test, on=on, options=options).to_json())
 
 
-def compare_runs(runs: Sequence[Run], *, test: bool) -> RunComparison:
+def compare_runs(
+    runs: Sequence[Run], *, test: bool = False, on: Data = None, options: Options | None = None
+) -> RunComparison:
+    """`options` say how to read the new images `on`."""
+    options = options or Options()
     if len(runs) < 2:
         raise InputError("A comparison needs two or more runs. Name their folders.")
-    task = runs[0].record.task
-    if other := next((run for run in runs if run.record.task.name != task.name), None):
-        raise InputError(
-            f"{runs[0].folder} is a {task.name} run and {other.folder} a {other.record.task.name} "
-            "run, so their scores measure different things. Compare runs of one task."
-        )
-    settings = [asdict(run.record.settings) for run in runs]
+    first = runs[0].record
+    for other in runs:
+        if (other.record.task.name, other.record.metric.key) != (first.task.name, first.metric.key):
+            raise InputError(
+                f"{runs[0].folder} is a {first.task.name} run, scored by {first.metric.name}, and "
+                f"{other.folder} a {other.record.task.name} run, scored by "
+                f"{other.record.metric.name}. Compare runs of one task."
+            )
+    if on is not None and test:
+        raise InputError("--on and --test name different images. Leave out one of them.")
+    if on is not None:
+        return _on_new_images(runs, on, options)
+    if unused := options.chosen().keys() - {"weights", "device"}:
+        flag = min(unused).replace("_", "-")
+        raise InputError(f"--{flag} says how to read new images. Name those with --on DATA.")
+    return _on_held_out_images(runs, test)
+
+
+def _on_new_images(runs: Sequence[Run], data: Data, options: Options) -> RunComparison:
+    found = [new_images(run, data, options) for run in runs]
+    unused: dict[str, str] = {}
+    for run, each in zip(runs, found, strict=True):
+        for image in left_out([*each.dataset.unreadable, *each.dataset.left_out]):
+            unused.setdefault(image.path, image.reason.replace("the run", str(run.folder)))
+    tables = [each.without(unused).scored() for each in found]
+    # Runs that decode images differently also order them differently.
+    tables = [_taken(table, np.argsort(table.paths, kind="stable")) for table in tables]
+    groups = joined(*(table.groups for table in tables))
+    tables = [replace(table, groups=groups) for table in tables]
+    both = list(zip(runs, tables, strict=True))
+    return _comparison(
+        runs,
+        [run.record.task.score(table) for run, table in both],
+        part="new",
+        pairs=[_pair(*first, *second) for first, second in combinations(both, 2)],
+        unused=unused,
+        notes=list(dict.fromkeys(note for each in found for note in each.notes)),
+    )
+
+
+def _on_held_out_images(runs: Sequence[Run], test: bool) -> RunComparison:
+    models, notes = [run.record.model for run in runs], []
+    metric = runs[0].record.metric
+    is_anomaly = isinstance(runs[0].record.task, Anomaly)
+    if is_anomaly and not test and all(e.test and metric.is_measured(e.test) for e in models):
+        test = True
+        notes.append("Validation has no defects, so the runs are compared on their test images.")
+    if test:
+        notes.append("Choosing a run by its test score flatters that score.")
+    scores = []
+    for run, model in zip(runs, models, strict=True):
+        score = model.test if test else model.validation
+        if score is None:
+            raise InputError(f"{run.folder} has no test score. Compare without --test.")
+        if run.record.nested_result and not test:  # it stored the answers of that instead
+            score = run.record.task.score(run.table(list(_answered(run, test).values())))
+        scores.append(score)
+
+    part = "test" if test else "validation"
+    pairs, unused = [], dict[str, str]()
+    for first, second in combinations(runs, 2):
+        ours, theirs = _answered(first, test), _answered(second, test)
+        unused |= _unshared(ours, theirs, second, part) | _unshared(theirs, ours, first, part)
+        shared = sorted(ours.keys() & theirs.keys())
+        own = first.table([ours[key] for key in shared]) if shared else None
+        other = second.table([theirs[key] for key in shared]) if shared else None
+        pairs.append(_pair(first, own, second, other))
+    if not test and not all(pair.same_groups for pair in pairs):
+        # New images make --split-like find the groups anew, and keep only the test part.
+        is_reused = any(run.record.settings.split_like for run in runs)
+        remedy = "Compare with --test or --on DATA" if is_reused else "Train with --split-like RUN"
+        notes.append(f"The runs group the images differently, which moves a score. {remedy}.")
+    return _comparison(runs, scores, part=part, pairs=pairs, unused=unused, notes=notes)
+
+
+def _comparison(
+    runs: Sequence[Run], scores: Sequence[Score], *, unused: Mapping[str, str], **more: Any
+) -> RunComparison:
+    settings = [_settings(run, runs) for run in runs]
     differing = [
         name
         for name, info in INFO.items()
         if info.changes_score and any(each[name] != settings[0][name] for each in settings)
     ]
     return RunComparison(
-        task=task.name,
-        metric=task.metric.leading(_score(runs[0], test)).key,
-        part="test" if test else "validation",
+        task=runs[0].record.task.name,
+        metric=runs[0].record.metric.leading(scores[0]).key,
         runs=[
             ComparedRun(
                 run=str(run.folder),
                 model=run.record.chosen,
-                score=_score(run, test),
+                training_images=run.record.split.train_images,
+                score=score,
                 settings={name: own[name] for name in differing},
             )
-            for run, own in zip(runs, settings, strict=True)
+            for run, score, own in zip(runs, scores, settings, strict=True)
         ],
-        pairs=[_pair(*pair, "test" if test else "train") for pair in combinations(runs, 2)],
+        left_out=[LeftOut(path, reason) for path, reason in sorted(unused.items())],
+        **more,
     )
 
 
-def _score(run: Run, test: bool) -> Score:
-    if (score := run.record.model.test if test else run.record.model.validation) is None:
-        raise InputError(f"{run.folder} has no test score. Compare without --test.")
-    return score
+def _settings(run: Run, runs: Sequence[Run]) -> dict[str, Any]:
+    """As they took effect. To type what would have been chosen anyway changes nothing."""
+    task, given = run.record.task, run.record.settings
+    settings = asdict(given) | {"task": task.name}
+    if isinstance(task, Anomaly):
+        usual = task.false_alarms == Anomaly.false_alarms
+        settings |= {"good": task.good, "false_alarms": None if usual else task.false_alarms}
+    for other in runs:
+        # By name, because the folders may have moved since.
+        if given.split_like and Path(given.split_like).name == other.folder.absolute().name:
+            theirs = other.record.settings
+            settings |= {"groups": theirs.groups, "split": theirs.split}
+            settings["split_like"] = theirs.split_like
+    return settings
 
 
-def _answered(run: Run, part: str) -> dict[tuple[str, str], ImageRow]:
-    """By image and canonical label, since two runs may write one label differently."""
-    notation = run.record.task.notation
+Answered = Mapping[tuple[str, str], ImageRow]  # by image and label
+
+
+def _answered(run: Run, test: bool) -> Answered:
+    """Labels are made canonical, since two runs may write one label differently."""
+    notation, part = run.record.task.notation, "test" if test else "train"
     rows = (row for row in run.images if row.part == part and row.predicted)
     if notation.legend:  # such a label only sums an annotation up, and has one spelling
         return {(row.sha256, row.label): row for row in rows}
     return {(row.sha256, text_of(notation.parse(row.label))): row for row in rows}
 
 
-def _pair(first: Run, second: Run, part: str) -> RunPair:
-    ours, theirs = _answered(first, part), _answered(second, part)
-    task, shared = first.record.task, sorted(ours.keys() & theirs.keys())
+def _unshared(ours: Answered, theirs: Answered, other: Run, part: str) -> dict[str, str]:
+    """Why each of our images that the other run lacks is left out, by path."""
+    digests = {digest for digest, _ in theirs}
+    relabelled, absent = "the runs label it differently", f"not a {part} image of {other.folder}"
+    lacking = (row for key, row in ours.items() if key not in theirs)
+    return {row.path: relabelled if row.sha256 in digests else absent for row in lacking}
+
+
+def _pair(first: Run, own: ScoredTable | None, second: Run, other: ScoredTable | None) -> RunPair:
+    """The tables have the same images in the same order."""
+    task = first.record.task
+    pair = RunPair(first=str(first.folder), second=str(second.folder))
     if task.choices != second.record.task.choices:  # the two answer different questions
-        shared = []
-    lead, same_groups = None, True
-    if shared:
-        rows = [[each[key] for key in shared] for each in (ours, theirs)]
-        own, other = first.table(rows[0]), second.table(rows[1])
-        groups = joined(own.groups, other.groups)
-        both = replace(own, groups=groups)
-        lead = task.compare(both, replace(both, answers=other.answers))
-        same_groups = bool((own.groups == other.groups).all())
-    return RunPair(
-        first=str(first.folder),
-        second=str(second.folder),
-        images=len(shared),
-        lead=lead,
-        same_groups=same_groups,
+        return replace(pair, same_classes=False)
+    if not own or not other:
+        return pair
+    ours = replace(own, groups=joined(own.groups, other.groups))
+    theirs = replace(ours, answers=other.answers)
+
+    def flagged(rows: Mask) -> Flagged | None:
+        if not rows.any():
+            return None
+        return Flagged(
+            images=int(rows.sum()),
+            first=int(ours.answers["anomaly"][rows].sum()),
+            second=int(theirs.answers["anomaly"][rows].sum()),
+            lead=task.compare(_taken(ours, rows), _taken(theirs, rows)),
+        )
+
+    if isinstance(task, Anomaly):
+        is_good = ours.truth == task.good
+        pair = replace(pair, defects=flagged(~is_good), good=flagged(is_good))
+    return replace(
+        pair,
+        images=len(ours),
+        score=task.score(ours),
+        lead=task.compare(ours, theirs),
+        same_groups=bool((own.groups == other.groups).all()),
     )
+
+
+def _taken(table: ScoredTable, rows: Rows | Mask) -> ScoredTable:
+    answers = {name: entries[rows] for name, entries in table.answers.items()}
+    return ScoredTable(truth=table.truth[rows], answers=answers, groups=table.groups[rows])

@@ -1,40 +1,50 @@
 """`pixelproof compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from pixelproof.cli.options import READING_OPTIONS, option, with_options
 from pixelproof.cli.output import Format, FormatOption, note, say, show_json, show_table
+from pixelproof.options import Options
 
 commands = typer.Typer()
 
+_READING = [name for name in READING_OPTIONS if not name.startswith(("corrections", "channel"))]
+
 
 @commands.command()
+@with_options("groups", "weights", "device", *_READING)
 def compare(
     runs: Annotated[
         list[Path], typer.Argument(metavar="RUN RUN...", help="Folders that train wrote.")
     ],
+    on: Annotated[
+        str | None, option("New labelled images to compare them on.", None, "DATA")
+    ] = None,
     test: Annotated[
         bool, typer.Option("--test", help="Compare on the test images, not in validation.")
     ] = False,
     output: FormatOption = Format.TABLE,
+    **options: Any,
 ) -> None:
-    """Compare runs on the held-out images that they share."""
+    """Say which run is better, on new images or on the held-out images that they share."""
     from pixelproof.pipeline.compare import compare_runs
     from pixelproof.run.saved import load
-    from pixelproof.run.serialisation import to_json
 
-    comparison = compare_runs([load(run) for run in runs], test=test)
+    opened = [load(run) for run in runs]
+    comparison = compare_runs(opened, test=test, on=on, options=Options.parse(**options))
     if output is Format.JSON:
-        show_json(to_json(comparison))
+        show_json(comparison.to_json())
     else:
-        show_table(*comparison.score_table(), align="llrrr")
+        show_table(*comparison.score_table(), align="llrrrr")
         say()
         show_table(*comparison.pair_table(), align="llrr")
-        metric = comparison.shown_metric.name
-        say(f"Scores are {metric}. A lead is paired, and its interval counts groups.", "dim")
-    if comparison.warning:
-        note(f"{comparison.warning} Train with --split-like RUN.")
-    if test:
-        note("Choosing a run by its test score flatters that score.")
+        metric = comparison.shown_metric
+        paired = "A lead is paired, and its interval counts groups."
+        say(f"Scores are {metric.name}{metric.remark}. {paired}", "dim")
+        say()
+        say(comparison.conclusion(), "bold")
+    for remark in comparison.remarks:
+        note(remark)
