@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pixelproof.lessons.summary import summary
     from pixelproof.pipeline.audit import audit
     from pixelproof.pipeline.compare import compare
+    from pixelproof.pipeline.drift import drift
     from pixelproof.pipeline.evaluate import evaluate
     from pixelproof.pipeline.reporting import methods
     from pixelproof.pipeline.suggest import suggest
@@ -28,6 +29,7 @@ __all__ = [
     "Run",
     "audit",
     "compare",
+    "drift",
     "evaluate",
     "export",
     "load",
@@ -47,6 +49,7 @@ _HOMES = {
     "Run": "run.saved",
     "audit": "pipeline.audit",
     "compare": "pipeline.compare",
+    "drift": "pipeline.drift",
     "evaluate": "pipeline.evaluate",
     "export": "serving.export",
     "load": "run.saved",

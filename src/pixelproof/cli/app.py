@@ -10,6 +10,7 @@ from pixelproof.cli.commands import (
     backprop,
     colour,
     compare,
+    drift,
     experiment,
     explore,
     filter,
@@ -31,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _SECTIONS = {
-    "Models": (train, predict, audit, suggest, compare, serve, explore),
+    "Models": (train, predict, audit, suggest, compare, drift, serve, explore),
     "Networks": (summary, backprop, experiment),
     "Colour, light and filters": (colour, tone, light, filter),
 }

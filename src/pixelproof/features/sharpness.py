@@ -36,7 +36,7 @@ class Sharpness:
 
 
 def sharpness_beside(extractors: Sequence[Extractor], image_side: int) -> Sharpness:
-    """It looks at the largest picture that these are given, and so costs no decoding or resizing."""
+    """It takes the largest picture that these are given, so it costs no decoding or resizing."""
     least = Thumbnail(min(image_side, _LEAST_SIDE))
     largest = max([*extractors, least], key=lambda each: (sides(each.size), each.batch))
     return Sharpness(largest.size, largest.batch)
