@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from pixelproof.pipeline.drift import drift
     from pixelproof.pipeline.evaluate import evaluate
     from pixelproof.pipeline.reporting import methods
+    from pixelproof.pipeline.score import score
+    from pixelproof.pipeline.split_table import split
     from pixelproof.pipeline.suggest import suggest
     from pixelproof.pipeline.train import train
     from pixelproof.run.saved import Run, load
@@ -36,6 +38,8 @@ __all__ = [
     "methods",
     "pixels",
     "read_image",
+    "score",
+    "split",
     "suggest",
     "summary",
     "train",
@@ -55,6 +59,8 @@ _HOMES = {
     "load": "run.saved",
     "methods": "pipeline.reporting",
     "read_image": "data",
+    "score": "pipeline.score",
+    "split": "pipeline.split_table",
     "suggest": "pipeline.suggest",
     "summary": "lessons.summary",
     "train": "pipeline.train",

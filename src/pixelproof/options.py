@@ -43,6 +43,21 @@ def _names(value: str | Sequence[str | int]) -> tuple[str, ...] | None:
     return tuple(filter(None, (str(item).strip() for item in items))) or None
 
 
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise InputError(
+            f"models and net take text, not a {type(value).__name__}. To score a model of your "
+            "own, train it on the table from pixelproof.split, and give its answers to "
+            "pixelproof.score."
+        )
+    return value
+
+
+def _model_names(value: Any) -> tuple[str, ...] | None:
+    several = isinstance(value, list | tuple | set)
+    return _names([_text(each) for each in value] if several else _text(value))
+
+
 def _absolute(path: str | Path) -> str:
     return str(Path(path).absolute())
 
@@ -123,9 +138,9 @@ class Options:
         MODELS,
         "A,B",
         "the preset's",
-        parse=_names,
+        parse=_model_names,
     )
-    net: str | None = _option(None, "A network of your own to train.", MODELS, "SPEC")
+    net: str | None = _option(None, "A network of your own to train.", MODELS, "SPEC", parse=_text)
     size: int | None = _option(None, "Working resolution, instead of the preset's.", MODELS, "N")
     epochs: int | None = _option(None, "The most that a network trains.", MODELS, "N")
     weights: str | None = _option(

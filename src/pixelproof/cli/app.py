@@ -16,6 +16,7 @@ from pixelproof.cli.commands import (
     filter,
     light,
     predict,
+    score,
     serve,
     suggest,
     summary,
@@ -33,6 +34,7 @@ app = typer.Typer(
 )
 _SECTIONS = {
     "Models": (train, predict, audit, suggest, compare, drift, serve, explore),
+    "Models from other tools": (score,),
     "Networks": (summary, backprop, experiment),
     "Colour, light and filters": (colour, tone, light, filter),
 }

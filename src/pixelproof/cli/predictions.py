@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any, TextIO
 
 from pixelproof.cli.output import note, show_table
-from pixelproof.data.labels.shapes.annotations import Objects
 from pixelproof.data.labels.shapes.writing import coco_document
 from pixelproof.run.predictions import as_record, as_table, write_predictions
+from pixelproof.tasks.detection.result import ObjectPrediction
 from pixelproof.tasks.result import Prediction
 
 _FIGURES = ("probability", "value", "score", "count")
@@ -58,7 +58,16 @@ def _show_tables(batches: Iterable[Iterable[Prediction]], more: Sequence[str], o
         note("Unknown means unlike the training images; about 3% of ordinary ones are too.")
 
 
-def show_coco(predictions: Iterable[Prediction], classes: Sequence[str], out: TextIO) -> None:
+def show_coco(
+    predictions: Iterable[Prediction],
+    classes: Sequence[str],
+    thresholds: Sequence[float],
+    out: TextIO,
+) -> None:
     """One document, so it is printed at the end."""
-    found = {e.path: e.annotation for e in predictions if isinstance(e.annotation, Objects)}
-    print(json.dumps(coco_document(found, classes)), file=out)
+    found = {
+        each.path: each.candidates
+        for each in predictions
+        if isinstance(each, ObjectPrediction) and each.candidates is not None
+    }
+    print(json.dumps(coco_document(found, classes, thresholds)), file=out)

@@ -1,13 +1,15 @@
 """How runs and predictions look in the terminal."""
 
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pixelproof.cli.output import note, say, show_table
+from pixelproof.cli.output import Format, note, say, show_json, show_table
 from pixelproof.findings import BRIEF_LINES, Finding, concluding
 
 if TYPE_CHECKING:
+    from pixelproof.run.evaluation import Evaluation
     from pixelproof.run.saved import Run
     from pixelproof.stats.scores import Score
 
@@ -70,3 +72,15 @@ def show_findings(findings: Sequence[Finding]) -> None:
 
 def suggest_predict(run: "Run") -> None:
     say(f"Next: pixelproof predict {shlex.quote(str(run.folder))} PATH")
+
+
+def show_evaluation(evaluation: "Evaluation", output: Format) -> None:
+    for reason, count in Counter(each.reason for each in evaluation.left_out).items():
+        note(f"Left out {count:,}: {reason}.")
+    if output is Format.JSON:
+        show_json(evaluation.to_json())
+    else:
+        header, rows = evaluation.breakdown.rows()
+        show_table(header, rows, align="l".ljust(len(header), "r"))
+        say()
+        show_findings(evaluation.findings)

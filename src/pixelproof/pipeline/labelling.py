@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from itertools import compress
 
+from pixelproof.data import Annotation
+from pixelproof.grouping.find import Grouping, find_groups, plan_grouping
 from pixelproof.models.base import Targets, TrainingSet
 from pixelproof.options import Options
-from pixelproof.pipeline.dataset import Dataset
+from pixelproof.pipeline.dataset import Data, Dataset, read_dataset
 from pixelproof.splits.folds import make_folds
 from pixelproof.stats.ids import GroupIds, Mask, Strata
 from pixelproof.tasks import learning_for
@@ -31,12 +33,28 @@ class LabelledSet:
         )
 
 
-def learnable_task(dataset: Dataset, options: Options) -> Task:
+def task_of(dataset: Dataset, options: Options) -> Task:
     """The task that the labels outside a supplied test part define."""
-    labels = list(compress(dataset.annotations, ~dataset.supplied_test))
-    task = dataset.task_type.from_labels(labels, options, dataset.catalogue.notation)
-    learning_for(task).require_learnable(task.encode(labels), options)
+    return dataset.task_type.from_labels(_training(dataset), options, dataset.catalogue.notation)
+
+
+def learnable_task(dataset: Dataset, options: Options) -> Task:
+    task = task_of(dataset, options)
+    learning_for(task).require_learnable(task.encode(_training(dataset)), options)
     return task
+
+
+def _training(dataset: Dataset) -> list[Annotation]:
+    return list(compress(dataset.annotations, ~dataset.supplied_test))
+
+
+def grouped(data: Data, options: Options) -> tuple[LabelledSet, Grouping]:
+    """DATA, read and grouped as `train` does it, for a command that trains nothing."""
+    dataset = read_dataset(data, options)
+    plan = plan_grouping(dataset, options)
+    dataset = dataset.embedded(plan.extractors)
+    labelled = label(dataset, task_of(dataset, options))
+    return labelled, find_groups(labelled.dataset, plan, labelled.strata)
 
 
 def label(dataset: Dataset, task: Task) -> LabelledSet:

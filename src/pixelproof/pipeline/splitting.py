@@ -38,7 +38,7 @@ def choose_parts(
         test = split_by_group(labelled.strata, relations.groups, dataset.digests)
         parts = Parts(kind="anew" if supplied.any() else "by group", train=~test, test=test)
     parts = parts.without(grouping.unplaced)
-    return without_conflicts(parts, numbered(dataset.labels), numbered(dataset.digests))
+    return without_conflicts(parts, numbered(dataset.annotations), numbered(dataset.digests))
 
 
 def supplied_leaks(dataset: Dataset, relations: Relations) -> list[Leak]:

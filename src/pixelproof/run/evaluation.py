@@ -1,4 +1,4 @@
-"""What `evaluate` finds, and the verdicts on it."""
+"""What `evaluate` or `score` finds, and the verdicts on it."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -18,16 +18,16 @@ _REASONS_SHOWN = 5
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """A saved run's score on new images."""
+    """The score of a saved run, or of another tool's answers, on new images."""
 
     task: str
     model: str
     score: Score
-    earlier: Score  # the run's own headline
-    known: float
+    earlier: Score | None = None  # the run's own headline
+    known: float | None = None
     breakdown: Breakdown
     left_out: list[LeftOut]  # unreadable, related to training images, or with a label that is new
-    notes: list[str]  # on relations to the training images that could not be checked
+    notes: list[str]  # on what could not be checked
     predictions: list[dict[str, Any]]  # `path`, `label`, `known` and the task's columns
 
     @property
@@ -37,14 +37,16 @@ class Evaluation:
     @property
     def interval_held(self) -> bool | None:
         """Whether the earlier interval meets this one; None if that could hardly fail."""
-        metric, scores = self.metric, (self.score, self.earlier)
-        if metric.is_uninformative(self.earlier) or not metric.is_measured(self.score):
+        metric, now, before = self.metric, self.score, self.earlier
+        if not before or metric.is_uninformative(before) or not metric.is_measured(now):
             return None
-        return not (metric.is_clearly_worse(*scores) or metric.is_clearly_worse(*scores[::-1]))
+        return not (metric.is_clearly_worse(now, before) or metric.is_clearly_worse(before, now))
 
     @property
     def findings(self) -> list[Finding]:
-        known = f"{percent(self.known)} of the images resemble its training images."
+        known = ""
+        if self.known is not None:
+            known = f"{percent(self.known)} of the images resemble its training images."
         statements = {
             "score": (Level.VERDICT, headline(self.model, self.metric, self.score, "new image")),
             "earlier interval": (Level.VERDICT, self._against_earlier()),
@@ -63,7 +65,7 @@ class Evaluation:
         return to_json(self, "score", "breakdown") | derived
 
     def _against_earlier(self) -> str:
-        if not self.metric.is_measured(self.score):
+        if not self.earlier or not self.metric.is_measured(self.score):
             return ""
         if not self.metric.is_measured(self.earlier):
             return f"The run itself could not measure its {self.metric.name}."

@@ -14,6 +14,7 @@ from pixelproof.data.names import numbered_names
 from pixelproof.errors import InputError
 
 EVIDENCE = "evidence.json"
+SCORE = "score.json"  # instead of the evidence, in a folder that `score` wrote
 IMAGES = "images.csv"
 MODEL = "model.onnx"
 REPORT = "report.html"

@@ -1,9 +1,11 @@
-"""What a notebook shows for a run, its predictions, an audit and an evaluation."""
+"""What a notebook or `print` shows for a run, its predictions, an audit and an evaluation."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
+from pixelproof.characters import UNPRINTABLE
 from pixelproof.findings import Finding, concluding
 from pixelproof.run.evidence import Evidence
 from pixelproof.stats.scores import Score
@@ -39,6 +41,12 @@ def run_html(evidence: Evidence, findings: Sequence[Finding], report: str) -> st
 class Summarised(dict[str, Any]):
     """A dict whose lists, which may run to thousands of paths, show by their length."""
 
+    def __str__(self) -> str:
+        lines = text_table(
+            [key, _brief(value)] for key, value in self.items() if key != "conclusion"
+        )
+        return f"{self.get('conclusion', '')}\n\n{lines}".strip()
+
     def _repr_html_(self) -> str:
         rows = ([key, _brief(value)] for key, value in self.items())
         return table_html("A dict: look up a key for all that it holds", ["Key", "Value"], rows)
@@ -54,6 +62,12 @@ def _brief(value: object) -> str:
 
 def rows_caption(count: int, noun: str) -> str:
     return counted(count, noun) + (f"; the first {MOST_ROWS}" if count > MOST_ROWS else "")
+
+
+def text_table(rows: Iterable[Sequence[str]]) -> str:
+    cells = [[re.sub(f"[\n{UNPRINTABLE}]", "\ufffd", cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def table_html(caption: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
 from pixelproof.data import write_csv
-from pixelproof.run.notebook import MOST_ROWS, rows_caption, table_html
+from pixelproof.run.notebook import MOST_ROWS, rows_caption, table_html, text_table
 from pixelproof.stats.wording import chance_text
 from pixelproof.tasks.result import Prediction
 
@@ -12,16 +12,30 @@ from pixelproof.tasks.result import Prediction
 class Predictions(list[Any]):
     """A list of the task's kind of `Prediction`, which can show itself as a table."""
 
+    def __init__(self, predictions: Iterable[Any] = (), row_labels: Any = None) -> None:
+        super().__init__(predictions)
+        self._row_labels = row_labels
+        self._as_given = list(self)  # the labels no longer fit once the list is sorted or cut
+
     def to_pandas(self) -> Any:
-        """Give a pandas DataFrame with a row for each image, and a column for each probability."""
+        """Give a pandas DataFrame with a row for each image, and a column for each probability.
+
+        It has the index of the data frame or series that `predict` was given, if any.
+        """
         import pandas
 
         rows = [
             {name: value for name, value in each.values().items() if not isinstance(value, dict)}
             for each in self
         ]
-        frame = pandas.DataFrame(rows or {"path": []})
+        is_aligned = self._row_labels is not None and len(self._row_labels) == len(rows)
+        is_aligned = is_aligned and self == self._as_given
+        frame = pandas.DataFrame(rows or {"path": []}, self._row_labels if is_aligned else None)
         return frame.dropna(axis="columns", how="all") if rows else frame
+
+    def __str__(self) -> str:
+        header, rows = as_table(self[:MOST_ROWS])
+        return f"{rows_caption(len(self), 'prediction')}\n{text_table([header, *rows])}"
 
     def _repr_html_(self) -> str:
         return table_html(rows_caption(len(self), "prediction"), *as_table(self[:MOST_ROWS]))

@@ -26,6 +26,7 @@ from pixelproof.data import (
 )
 from pixelproof.data.images.video import sample_frames
 from pixelproof.data.labels.memory import images_in, is_record, is_table
+from pixelproof.data.storage.formats import is_named_as_image
 from pixelproof.data.storage.remote import is_address, remote_readers
 from pixelproof.data.storage.sources import StoredFile
 from pixelproof.devices import prediction_device
@@ -175,7 +176,8 @@ class Run:
         found = self._given(images)
         with ray_workers(ray) as cluster:
             readers = cluster or remote_readers(path for path, _ in found)
-            return Predictions(self.stream(found, readers, frames))
+            row_labels = images.index if hasattr(images, "iloc") else None
+            return Predictions(self.stream(found, readers, frames), row_labels)
 
     def embed(self, images: Any) -> NDArray[np.float32]:
         """Give a unit vector for each image, N x D, comparable with the rows of `embeddings`.
@@ -245,7 +247,11 @@ class Run:
         """The images that it lists, by path, and nothing else that DATA may hold."""
         listed = {row.path for row in self.images}
         location, layout = self.location(data), Layout.of(self.record.settings)
-        entries = read_catalogue(location, layout, kind="class", unlabelled=True).entries
+        notation = self.record.task.notation
+        if notation.legend:
+            entries = read_catalogue(location, layout, kind=notation).entries
+        else:
+            entries = read_catalogue(location, layout, kind="class", unlabelled=True).entries
         return {entry.path: entry.source for entry in entries if entry.path in listed}
 
     def _frame_predictions(self, path: str, video: StoredFile) -> list[Prediction]:
@@ -284,10 +290,15 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {self.folder}: {self.record.chosen}, {self.record.task.name}>"
 
+    def __str__(self) -> str:
+        return f"{self!r}\n{self.conclusion}"
+
     def _repr_html_(self) -> str:  # what a notebook shows
         return run_html(self.record, self.findings, str(self.report))
 
     def _given(self, images: Any) -> list[tuple[str, ImageSource]]:
+        if hasattr(images, "to_frame") and all(map(_is_one_file, images)):
+            images = images.to_frame("path")  # a pandas series, which gets an answer for each row
         if not is_table(images):
             images = [images] if _is_one_image(images) else list(images)
             if not any(map(is_record, images)):
@@ -308,6 +319,10 @@ class Run:
                 numbered = enumerate(some, start=len(found))
                 found += [(f"image {number}", as_source(image)) for number, image in numbered]
         return [each for each in found if not each[0].endswith(OWN_SUFFIXES)]
+
+
+def _is_one_file(image: object) -> bool:
+    return isinstance(image, str | Path) and is_named_as_image(str(image)) and not is_address(image)
 
 
 def _is_one_image(images: object) -> bool:

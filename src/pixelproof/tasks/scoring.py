@@ -13,6 +13,7 @@ from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.ids import Mask, Strata
 from pixelproof.stats.scores import Metric, Score
+from pixelproof.tasks.given import Given
 from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.table import Answers, Column, Disagreement, ScoredTable
 
@@ -134,6 +135,10 @@ class Scoring(ABC):
     @abstractmethod
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Answers:
         """Enough of the answers for `compare` and `disagreements`, from those columns."""
+
+    def given(self, table: Given, truth: Column) -> Answers:
+        """From another tool's table. Masks and objects come in files of their own instead."""
+        raise NotImplementedError
 
 
 class Task(Labels, Scoring):

@@ -14,6 +14,7 @@ from pixelproof.stats.ids import GroupIds
 Column = NDArray[Any]
 Answers = Mapping[str, Column]  # under their names in `model.onnx`, with any per-image statistics
 Answer = Mapping[str, Any]  # one image's entry of each column
+UNRANKED = "unranked"  # the name of a column that only marks the answers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,8 +33,22 @@ class ScoredTable:
     def group_count(self) -> int:
         return len(np.unique(self.groups))
 
+    @property
+    def is_ranked(self) -> bool:
+        """False where another tool gave only decisions, which then stand in for probabilities."""
+        return UNRANKED not in self.answers
+
     def answer(self, row: int) -> Answer:
         return {name: entries[row] for name, entries in self.answers.items()}
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        return replace(
+            self,
+            truth=self.truth[rows],
+            answers={name: entries[rows] for name, entries in self.answers.items()},
+            groups=self.groups[rows],
+            paths=np.array(self.paths, object)[rows].tolist() if self.paths else (),
+        )
 
     def with_columns(self, more: Answers) -> Self:
         return replace(self, answers={**self.answers, **more})

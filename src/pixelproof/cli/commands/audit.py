@@ -1,6 +1,5 @@
 """`pixelproof audit` and `pixelproof evaluate`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +8,7 @@ import typer
 
 from pixelproof.cli.options import READING_OPTIONS, Data, RunFolder, option, with_options
 from pixelproof.cli.output import Format, FormatOption, note, say, show_json, show_table
-from pixelproof.cli.results import show_findings
+from pixelproof.cli.results import show_evaluation
 from pixelproof.options import Options
 
 if TYPE_CHECKING:
@@ -56,15 +55,7 @@ def evaluate(
     from pixelproof.run.saved import load
 
     evaluation = run_evaluation(load(run), data, Options.parse(**options), report)
-    for reason, count in Counter(each.reason for each in evaluation.left_out).items():
-        note(f"Left out {count:,}: {reason}.")
-    if output is Format.JSON:
-        show_json(evaluation.to_json())
-    else:
-        header, rows = evaluation.breakdown.rows()
-        show_table(header, rows, align="l".ljust(len(header), "r"))
-        say()
-        show_findings(evaluation.findings)
+    show_evaluation(evaluation, output)
     if report:
         note(f"Report: {report}")
 

@@ -100,7 +100,7 @@ def predict(
         wanted = [*more, *result.json_columns] if style == "json" else more
         columns = saved.prediction_columns(frames=frames, more=wanted, errors=errors)
         if style == "coco":
-            show_coco(answer(found), task.choices, out)
+            show_coco(answer(found), task.choices, result.thresholds_metadata["thresholds"], out)
         else:
             batches = Watcher(paths, decoding) if watch else [found]
             show_predictions(map(answer, batches), style, columns, more, out)

@@ -13,7 +13,9 @@ from pixelproof.data.labels.annotations import SHAPE_KINDS, Kind
 from pixelproof.data.labels.catalogue import Catalogue, Layout
 from pixelproof.data.labels.columns import image_cells
 from pixelproof.data.labels.containers import read_container
+from pixelproof.data.labels.csv_files import read_csv
 from pixelproof.data.labels.idx import IdxPart, read_idx
+from pixelproof.data.labels.linked import PATH_THERE, link_in, read_linked
 from pixelproof.data.labels.locating import Locator, normalised
 from pixelproof.data.labels.memory import read_memory
 from pixelproof.data.labels.named import fetch_mnist
@@ -38,6 +40,7 @@ from pixelproof.errors import InputError
 
 _NO_OVERRIDES = Layout()
 _SAMPLE_ROWS = 30
+_HEADER_BYTES = 1000
 _WHAT_DATA_IS = "Give a folder with one folder a class, a table, or a zip or tar archive."
 
 
@@ -59,7 +62,9 @@ def read_catalogue(
     told = Notation(kind) if isinstance(kind, str) else kind
     if unlabelled:  # such images are given a label each, never a box or a mask
         told = told or Notation()
-    if isinstance(data, str | os.PathLike):
+    if linked := _read_linked(data, layout, told):
+        catalogue = linked
+    elif isinstance(data, str | os.PathLike):
         catalogue = _read_place(_locate(data), layout, told, unlabelled=unlabelled)
     else:
         catalogue = read_memory(data, layout)
@@ -75,6 +80,30 @@ def read_catalogue(
     if not unlabelled:
         _require_labels(catalogue)
     return with_patients(annotated(catalogue, kind, unlabelled=unlabelled))
+
+
+def _read_linked(data: Any, layout: Layout, told: Notation | None) -> Catalogue | None:
+    """The table that `split` gives for masks or objects, as a file or as a data frame."""
+    file = None
+    if isinstance(data, str | os.PathLike) and str(data).lower().endswith(".csv"):
+        file = None if is_address(data) else Path(str(_locate(data)))
+    if file and file.is_file() and PATH_THERE.encode() in FileSource(str(file)).read(_HEADER_BYTES):
+        rows = read_csv(file)
+    elif hasattr(data, "to_dict") and link_in(getattr(data, "columns", ())):
+        rows = data.astype(str).to_dict("records")
+    else:
+        return None
+    if not rows or not (link := link_in(rows[0])):
+        return None
+
+    def read(place: str, kind: Kind) -> Catalogue:
+        there = (file.parent if file else Path()).joinpath(place).resolve()
+        if there == (file and file.resolve()):
+            raise InputError(f"The column '{link}' names the table itself. Name the annotations.")
+        return read_catalogue(there, layout, kind=told if told and told.kind == kind else kind)
+
+    catalogue = read_linked(rows, link, read)
+    return replace(catalogue, location=str(file)) if file else catalogue
 
 
 def _read_place(

@@ -83,6 +83,10 @@ def images_in(data: Any, path_column: str | None) -> list[tuple[str, ImageSource
     return found
 
 
+def sheets_in(data: Any) -> list[Sheet]:
+    return _sheets(data).sheets
+
+
 def is_record(item: Any) -> bool:
     """Whether an item of a sequence holds an image among other values."""
     is_pair = isinstance(item, tuple | list) and len(item) > 1 and _is_image_or_path(item[0])

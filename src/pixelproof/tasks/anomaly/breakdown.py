@@ -9,10 +9,10 @@ from pixelproof.findings import Finding
 from pixelproof.stats.ranking import Ranking
 from pixelproof.stats.wording import percent, span
 from pixelproof.tasks.anomaly import findings
-from pixelproof.tasks.anomaly.metrics import AlarmTable
+from pixelproof.tasks.anomaly.metrics import AlarmTable, threshold_of
 from pixelproof.tasks.page import Section, TaskPage, curve, ranking_charts
 from pixelproof.tasks.table import ScoredTable
-from pixelproof.tasks.thresholds import with_thresholds
+from pixelproof.tasks.thresholds import PROBABILITIES, with_thresholds
 
 _DETECTION = Section(
     id="detection",
@@ -63,14 +63,22 @@ class AnomalyBreakdown:
         values = {"detection": self.detection, "kinds": kinds, "answered": images, "curves": charts}
         page = TaskPage(sections=[_DETECTION], values=values, map_note=_MAP_NOTE)
         decisions = table.truth != self.good, table.answers["score"], table.groups
-        return with_thresholds(page, *decisions, subject="defects", thresholds=_THRESHOLDS)
+        tried = (
+            _THRESHOLDS if threshold_of(table) == 1 else np.quantile(decisions[1], PROBABILITIES)
+        )
+        return with_thresholds(page, *decisions, subject="defects", thresholds=list(tried))
 
 
 def _flagged(table: ScoredTable, labels: list[str]) -> Chart:
     """The share of each label's images that each threshold would flag."""
-    scores = table.answers["score"]
-    across = value_axis("Threshold (the model's is 1)", 0, np.clip(scores.max(), 1.1, _FURTHEST))
-    thresholds, lines = np.linspace(0, across.ticks[-1], 200), {}
+    scores, threshold = table.answers["score"], threshold_of(table)
+    ends = (
+        (0, np.clip(scores.max(), 1.1, _FURTHEST))
+        if threshold == 1
+        else (scores.min(), scores.max())
+    )
+    across = value_axis(f"Threshold (the model's is {threshold:.3g})", *ends)
+    thresholds, lines = np.linspace(across.ticks[0], across.ticks[-1], 200), {}
     for label in labels:
         own = np.sort(scores[table.truth == label])
         lines[label] = curve(thresholds, 1 - np.searchsorted(own, thresholds, "right") / len(own))

@@ -30,6 +30,14 @@ AUROC = Metric(
 )
 
 
+def threshold_of(table: ScoredTable) -> float:
+    """Ours is 1. Another tool's scores have a scale of their own."""
+    scores, flagged = table.answers["score"], table.answers["anomaly"]
+    if scores.min() >= 0 and np.array_equal(flagged, scores > 1):
+        return 1.0
+    return float(scores[flagged].min(initial=scores.max()))
+
+
 def ranking(table: ScoredTable, defective: Mask) -> Ranking | None:
     both = defective.any() and not defective.all()
     return Ranking(defective, table.answers["score"]) if both else None

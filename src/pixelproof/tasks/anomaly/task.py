@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import Catalogue, Layout, Notation, read_catalogue
+from pixelproof.data import Catalogue, Layout, Notation, UnreadableLabel, read_catalogue
 from pixelproof.data.names import GOOD_NAMES, names_defects
 from pixelproof.errors import InputError
 from pixelproof.options import Options
@@ -19,6 +19,7 @@ from pixelproof.stats.scores import Score
 from pixelproof.stats.wording import quoted
 from pixelproof.tasks.anomaly import metrics
 from pixelproof.tasks.anomaly.breakdown import AnomalyBreakdown
+from pixelproof.tasks.given import PREDICTED, Given
 from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.scoring import Task
 from pixelproof.tasks.table import Answers, Disagreement, ScoredTable, column_of, unrounded
@@ -27,6 +28,7 @@ Kinds = NDArray[np.str_]  # each image's label as text, so that a new kind of de
 
 GOOD, ANOMALY = "good", "anomaly"
 _FALSE_ALARMS = 0.05
+_NO, _YES = ("0", "false", "no"), ("1", "true", "yes")  # as other tools answer
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,29 @@ class Anomaly(Task):
         flagged = np.array([row["predicted"] != self.good for row in rows])
         return {"score": column_of(rows, "score"), "anomaly": flagged}
 
+    def given(self, table: Given, truth: Kinds) -> Answers:
+        defective, kinds = truth != self.good, {kind.casefold() for kind in truth.tolist()}
+
+        def parse(cell: str) -> bool:
+            if cell.casefold() in (self.good.casefold(), *GOOD_NAMES, *_NO):
+                return False
+            if cell.casefold() in (ANOMALY, *kinds, *_YES) or names_defects(cell):
+                return True
+            raise UnreadableLabel(f"'{cell}' is neither '{GOOD}' nor '{ANOMALY}'")
+
+        if not (column := table.column("(pred(icted)?|anomaly)?score")):
+            raise table.lacking("a column 'score', which is higher for a defect")
+        scores = table.numbers(column)
+        flagged = table.answers([PREDICTED, "label"], parse, defective)
+        if flagged is None:
+            usual = scores[~defective] if not defective.all() else scores
+            flagged = scores > np.quantile(usual, 1 - self.false_alarms, method="higher")
+            table.notes.append(
+                f"With no labels given, the threshold was set to flag {self.false_alarms:.0%} of "
+                "these good images, so their false alarms test nothing."
+            )
+        return {"score": scores, "anomaly": flagged}
+
     def score(self, table: ScoredTable, *, in_full: bool = False) -> Score:
         return metrics.score(table, self.good)
 
@@ -104,6 +129,7 @@ class Anomaly(Task):
         """By how far the score is from the threshold. Only a flagged good image is suspect."""
         scores, flagged = table.answers["score"], table.answers["anomaly"]
         wrong = np.flatnonzero(flagged != (table.truth != self.good))
+        distances = np.abs(scores[wrong] - metrics.threshold_of(table))
         return [
             Disagreement(
                 row=row,
@@ -112,7 +138,7 @@ class Anomaly(Task):
                 strength=f"score {scores[row]:.2f}",
                 is_suspect=bool(flagged[row]),
             )
-            for row in wrong[np.argsort(-np.abs(scores[wrong] - 1), kind="stable")].tolist()
+            for row in wrong[np.argsort(-distances, kind="stable")].tolist()
         ]
 
     def page(self, table: ScoredTable, images: str) -> TaskPage:

@@ -110,7 +110,10 @@ def _page(
     ]
     matrix = confusion_matrix(answers, classes)
     galleries = {
-        matrix.key(cell): [(each.path, percent(each.probability)) for each in cell.listed]
+        matrix.key(cell): [
+            (each.path, percent(each.probability) if table.is_ranked else "")
+            for each in cell.listed
+        ]
         for cell in matrix.cells.values()
         if cell.listed
     }
@@ -130,7 +133,7 @@ def _metrics(rows: Sequence[ClassRow], table: ScoredTable) -> dict[str, Any]:
     scores = {number: (test or main).score for number, (_, main, test) in enumerate(rows)}
     ranked = sorted(
         ((number, score) for number, score in scores.items() if score),
-        key=lambda pair: pair[1].metrics["auroc"].value,
+        key=lambda pair: pair[1].metrics["auroc" if table.is_ranked else "f1"].value,
     )
     probabilities = table.answers["probabilities"]
     rankings = {
@@ -138,9 +141,13 @@ def _metrics(rows: Sequence[ClassRow], table: ScoredTable) -> dict[str, Any]:
         for number, _ in ranked[:MOST_LINES]
     }
     return {
-        "metric_names": _METRIC_NAMES,
+        "metric_names": {
+            key: name
+            for key, name in _METRIC_NAMES.items()
+            if ranked and key in ranked[0][1].metrics
+        },
         "class_scores": [(rows[number][0], score) for number, score in ranked],
-        "curves": ranking_charts(rankings) if rankings else {},
+        "curves": ranking_charts(rankings) if rankings and table.is_ranked else {},
     }
 
 

@@ -10,7 +10,7 @@ from pixelproof.stats.ranking import yes_or_no
 from pixelproof.stats.sampling import Sampling, Statistic, mean_statistics, proportion
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.per_class import ClassPart
-from pixelproof.tasks.table import ScoredTable
+from pixelproof.tasks.table import Answers, ScoredTable
 
 BALANCED_ACCURACY = Metric(
     key="balanced_accuracy",
@@ -18,10 +18,18 @@ BALANCED_ACCURACY = Metric(
     meaning="is the balanced accuracy on {}: each class's share of right answers, averaged over "
     "the classes.",
 )
+_RANKING = ("auroc", "average_precision")
 
 
 def likeliest(table: ScoredTable) -> ClassIds:
-    return np.asarray(table.answers["probabilities"].argmax(axis=1))
+    return decided(table.answers)
+
+
+def decided(answers: Answers) -> ClassIds:
+    """Another tool may decide by a threshold of its own."""
+    if "decided" in answers:
+        return answers["decided"]
+    return np.asarray(answers["probabilities"].argmax(axis=1))
 
 
 def score(labels: ClassIds, answers: ClassIds, groups: GroupIds) -> Score:
@@ -50,7 +58,8 @@ def class_statistics(table: ScoredTable) -> Iterator[dict[str, Statistic]]:
     """Each class against the rest: empty where no image lies on one side of that question."""
     labels, answers = table.truth, likeliest(table)
     for number, chances in enumerate(table.answers["probabilities"].T):
-        yield yes_or_no(labels == number, chances, answers == number)
+        found = yes_or_no(labels == number, chances, answers == number)
+        yield {key: each for key, each in found.items() if table.is_ranked or key not in _RANKING}
 
 
 def in_full(score: Score, table: ScoredTable, positive: int | None) -> Score:
@@ -61,9 +70,8 @@ def in_full(score: Score, table: ScoredTable, positive: int | None) -> Score:
         metrics = dict(own.metrics) if own else {}
     else:
         means = mean_statistics(filter(None, by_class))
-        if (
-            means and table.answers["probabilities"].shape[1] == 2
-        ):  # alike, but for ties from rounding
+        if "auroc" in means and table.answers["probabilities"].shape[1] == 2:
+            # The two classes have the same, but for ties from rounding.
             means["auroc"] = list(class_statistics(table))[1]["auroc"]
         metrics = {key: sampling.estimate(each) for key, each in means.items()}
         if means:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pixelproof.data import Notation, natural_key
+from pixelproof.data import Notation, UnreadableLabel, natural_key
 from pixelproof.data.names import some_of
 from pixelproof.errors import InputError
 from pixelproof.options import Options
@@ -19,9 +19,11 @@ from pixelproof.stats.wording import quoted
 from pixelproof.tasks.classification import metrics
 from pixelproof.tasks.classification.breakdown import ClassBreakdown
 from pixelproof.tasks.classification.catching import Threshold
+from pixelproof.tasks.classification.given import given_answers
+from pixelproof.tasks.given import Given
 from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.scoring import MOST_COLUMNS, MOST_LABELS, Task
-from pixelproof.tasks.table import Answers, Disagreement, ScoredTable, unrounded
+from pixelproof.tasks.table import UNRANKED, Answers, Disagreement, ScoredTable, unrounded
 from pixelproof.tasks.thresholds import with_thresholds
 
 _SUSPECT = 2  # times as likely as the label
@@ -80,11 +82,13 @@ class Classification(Task):
         return truth
 
     def columns(self, answers: Answers) -> Mapping[str, Sequence[str | float]]:
-        probabilities = answers["probabilities"]
+        probabilities, decided = answers["probabilities"], metrics.decided(answers)
         columns: dict[str, Sequence[str | float]] = {
-            "predicted": [self.classes[number] for number in probabilities.argmax(axis=1)],
-            "probability": probabilities.max(axis=1).tolist(),
+            "predicted": [self.classes[number] for number in decided],
         }
+        if UNRANKED in answers:
+            return columns
+        columns["probability"] = probabilities[np.arange(len(decided)), decided].tolist()
         if "flagged" in answers:
             columns["flagged"] = [str(each).lower() for each in answers["flagged"].tolist()]
         if len(self.classes) <= MOST_COLUMNS:
@@ -95,6 +99,17 @@ class Classification(Task):
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Answers:
         answers = self.encode([row["predicted"] for row in rows])
         return {"probabilities": np.eye(len(self.classes), dtype=np.float32)[answers]}
+
+    def given(self, table: Given, truth: ClassIds) -> Answers:
+        spelling = Notation(vocabulary=self.classes)
+
+        def parse(cell: str) -> int:
+            number = self._number(str(spelling.parse(cell))) if cell else None
+            if number is None:
+                raise UnreadableLabel(f"'{cell}' is none of {quoted(self.classes, most=8)}")
+            return number
+
+        return given_answers(table, self.classes, parse, truth)
 
     def measured(self, table: ScoredTable) -> ScoredTable:
         if not self.catch:
@@ -115,15 +130,16 @@ class Classification(Task):
     def disagreements(self, table: ScoredTable) -> list[Disagreement]:
         """By how many times likelier the answer is than the label."""
         probabilities, answers = table.answers["probabilities"], metrics.likeliest(table)
-        confidence = probabilities.max(axis=1)
-        ratio = probabilities[np.arange(len(answers)), table.truth] / confidence
+        rows = np.arange(len(answers))
+        confidence = probabilities[rows, answers]
+        ratio = probabilities[rows, table.truth] / np.maximum(confidence, 1e-30)
         wrong = np.flatnonzero(answers != table.truth)
         return [
             Disagreement(
                 row=row,
                 suggested=self.classes[answers[row]],
-                probability=float(confidence[row]),
-                strength=_times_likelier(ratio[row]),
+                probability=float(confidence[row]) if table.is_ranked else None,
+                strength=_times_likelier(ratio[row]) if table.is_ranked else "",
                 is_suspect=bool(ratio[row] <= 1 / _SUSPECT),
             )
             for row in wrong[np.argsort(ratio[wrong], kind="stable")].tolist()
@@ -135,7 +151,7 @@ class Classification(Task):
     def completed(self, page: TaskPage, table: ScoredTable) -> TaskPage:
         """With the thresholds of the class that was named, or else of the rarer of two."""
         page = replace(page, values={**page.values, "positive": self.positive})
-        if len(self.classes) != 2:
+        if len(self.classes) != 2 or not table.is_ranked:
             return page
         rarer = self.classes[np.bincount(table.truth, minlength=2).argmin()]
         name = self.catch.label if self.catch else self.positive or rarer

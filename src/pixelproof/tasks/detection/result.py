@@ -22,6 +22,7 @@ class ObjectPrediction(Prediction):
     count: int | None = None
     counts: dict[str, int] = field(default_factory=dict)  # by class
     annotation: Objects | None = field(default=None, repr=False)
+    candidates: Objects | None = field(default=None, repr=False)  # with those below the threshold
 
     @property
     def objects(self) -> list[dict[str, Any]]:
@@ -88,11 +89,15 @@ class DetectionResult(DenseResult):
         return {"thresholds": self.thresholds}
 
     def prediction_fields(self, answer: Answer) -> dict[str, Any]:
-        objects, kept = self.task.ranked(answer["objects"])
-        objects = objects.take(kept)
+        candidates, kept = self.task.ranked(answer["objects"])
+        objects = candidates.take(kept)
         counts = objects.counts
-        by_class = {name: counts[name] for name in self.classes}
-        return {"count": len(objects.labels), "counts": by_class, "annotation": objects}
+        return {
+            "count": len(objects.labels),
+            "counts": {name: counts[name] for name in self.classes},
+            "annotation": objects,
+            "candidates": candidates,
+        }
 
     def agree(self, first: Answers, second: Answers) -> Mask:
         ours, theirs = (

@@ -51,8 +51,9 @@ class LabelBreakdown:
             for at in order[:MOST_LINES]
             if parts[at].score
         }
+        thresholds = self.thresholds or [None] * len(names)  # another tool's are not known
         values = {
-            "label_rows": [(names[at], parts[at], self.thresholds[at]) for at in order],
+            "label_rows": [(names[at], parts[at], thresholds[at]) for at in order],
             "answered": images,
             "curves": ranking_charts(rankings) if rankings else {},
         }

@@ -8,13 +8,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from pixelproof.data import LABEL_SEPARATOR, NONE, Notation, Tags, natural_key, text_of
+from pixelproof.data import (
+    LABEL_SEPARATOR,
+    NONE,
+    Notation,
+    Tags,
+    UnreadableLabel,
+    natural_key,
+    text_of,
+)
 from pixelproof.errors import InputError
 from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.ids import Mask, Strata
 from pixelproof.stats.scores import Score
-from pixelproof.stats.wording import counted
+from pixelproof.stats.wording import counted, quoted
+from pixelproof.tasks.given import PREDICTED, Given
 from pixelproof.tasks.multilabel import metrics
 from pixelproof.tasks.multilabel.breakdown import LabelBreakdown
 from pixelproof.tasks.page import TaskPage
@@ -112,6 +121,27 @@ class Multilabel(Task):
         chances = np.column_stack([column_of(rows, f"p_{name}") for name in self.labels])
         answers: list[Any] = [self.notation.parse(row["predicted"]) for row in rows]
         return {"probabilities": chances, "present": self.encode(answers)}
+
+    def given(self, table: Given, truth: Mask) -> Answers:
+        def parse(cell: str) -> Any:
+            names: Any = self.notation.parse(cell)
+            if strange := sorted(names - self._ids.keys()):
+                raise UnreadableLabel(f"'{strange[0]}' is none of {quoted(self.labels, most=8)}")
+            return self.encode([names])[0]
+
+        present = table.answers([PREDICTED, "labels?|tags"], parse, truth)
+        chances = table.probabilities(self.labels)
+        if len(chances) < len(self.labels) and (chances or present is None):
+            missing = next(name for name in self.labels if name not in chances)
+            raise table.lacking(f"a probability for each label, like p_{missing}")
+        if not chances:
+            table.notes.append("With no probabilities to rank by, average precision comes out low.")
+            return {"probabilities": present.astype(float), "present": present}
+        probabilities = np.column_stack([chances[name] for name in self.labels])
+        if present is None:
+            table.notes.append("A label counts as given from a probability of 0.5.")
+            present = probabilities >= 0.5
+        return {"probabilities": probabilities, "present": present}
 
     def score(self, table: ScoredTable, *, in_full: bool = False) -> Score:
         return metrics.score(table, in_full=in_full)

@@ -10,7 +10,7 @@ from pixelproof.stats.estimates import Floats
 from pixelproof.stats.wording import amount, percent
 from pixelproof.tasks.page import Section, TaskPage
 from pixelproof.tasks.regression.findings import intervals, stray_values
-from pixelproof.tasks.regression.metrics import covered, residuals
+from pixelproof.tasks.regression.metrics import covered, has_intervals, residuals
 from pixelproof.tasks.regression.records import Errors
 from pixelproof.tasks.regression.values import Values
 from pixelproof.tasks.table import ScoredTable
@@ -38,7 +38,7 @@ class ValueBreakdown:
                 f"{each.images:,}",
                 amount(each.error),
                 amount(each.bias, each.error),
-                percent(each.covered / each.images),
+                "-" if each.covered is None else percent(each.covered / each.images),
             ]
             for each in self.residuals.ranges
         ]
@@ -60,6 +60,8 @@ def _charts(table: ScoredTable, values: Values) -> dict[str, Chart]:
 
     def dots(xs: Floats, ys: Floats) -> dict[str, list[Point]]:
         kinds = {"within its interval": rows[inside[rows]], "outside it": rows[~inside[rows]]}
+        if not has_intervals(table):
+            kinds = {"": rows}
         return {
             name: [
                 Point(
@@ -76,10 +78,10 @@ def _charts(table: ScoredTable, values: Values) -> dict[str, Chart]:
     both = np.concatenate([truth[rows], answers[rows]])
     low, high, furthest = float(both.min()), float(both.max()), float(np.abs(misses[rows]).max())
     axis = log_axis if len(values.scales) > 1 and 0 < 30 * low < high else value_axis
-    across, upward = axis("True value", low, high), axis("ScoredTable value", low, high)
-    residual = value_axis("ScoredTable less true", -furthest, furthest)
+    across, upward = axis("True value", low, high), axis("Predicted value", low, high)
+    residual = value_axis("Predicted less true", -furthest, furthest)
     return {
-        "ScoredTable against true": Chart(
+        "Predicted against true": Chart(
             across, upward, dots(truth, answers), joined=False, diagonal=True
         ),
         "Residuals": Chart(upward, residual, dots(answers, misses), joined=False),

@@ -47,13 +47,15 @@ def stray_values(strays: Mapping[str, float]) -> Finding | None:
     )
 
 
-def intervals(errors: Errors, images: str) -> Finding:
+def intervals(errors: Errors, images: str) -> Finding | None:
     coverage = errors.coverage
+    if coverage is None or errors.width is None:
+        return None
     statement = (
         f"Its {COVERAGE:.0%} intervals, typically {amount(errors.width)} wide, held the true value "
         f"for {percent(coverage.value)} of the {images} ({span(coverage.interval)})."
     )
-    missed = sum(each.images - each.covered for each in errors.ranges)
+    missed = sum(each.images - (each.covered or 0) for each in errors.ranges)
     if coverage.high >= COVERAGE or missed <= _SLIPS:
         return Finding(key="intervals", level=Level.VERDICT, section="errors", statement=statement)
     return Finding(
@@ -70,7 +72,7 @@ def intervals(errors: Errors, images: str) -> Finding:
 
 
 def _untested_intervals(validation: Errors) -> Finding:
-    text = f"Its {COVERAGE:.0%} intervals are typically {amount(validation.width)} wide."
+    text = f"Its {COVERAGE:.0%} intervals are typically {amount(validation.width or 0)} wide."
     return Finding(key="intervals", level=Level.VERDICT, section="errors", statement=text)
 
 

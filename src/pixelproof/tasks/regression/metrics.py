@@ -22,17 +22,29 @@ def residuals(table: ScoredTable) -> Floats:
     return np.asarray(table.answers["value"] - table.truth)
 
 
+def has_intervals(table: ScoredTable) -> bool:
+    return "low" in table.answers
+
+
+def bounds(table: ScoredTable) -> tuple[Floats, Floats]:
+    """For answers with no intervals, those that would hold all but the largest misses."""
+    if has_intervals(table):
+        return table.answers["low"], table.answers["high"]
+    reach = np.quantile(np.abs(residuals(table)), COVERAGE)
+    return table.answers["value"] - reach, table.answers["value"] + reach
+
+
 def covered(table: ScoredTable) -> Mask:
-    low, high = table.answers["low"], table.answers["high"]
+    low, high = bounds(table)
     truth = table.truth.astype(low.dtype)  # a bound that is the true value may be rounded
     return np.asarray((low <= truth) & (truth <= high))
 
 
 def surprise(table: ScoredTable) -> Floats:
     """Each miss, as a multiple of how far its interval reaches on that side."""
-    misses, answers = residuals(table), table.answers
-    reach = np.abs(np.where(misses > 0, answers["low"], answers["high"]) - answers["value"])
-    least = np.maximum((answers["high"] - answers["low"]) / 4, 1e-3 * np.abs(misses).mean() + 1e-30)
+    misses, (low, high) = residuals(table), bounds(table)
+    reach = np.abs(np.where(misses > 0, low, high) - table.answers["value"])
+    least = np.maximum((high - low) / 4, 1e-3 * np.abs(misses).mean() + 1e-30)
     return np.asarray(np.abs(misses) / np.maximum(reach, least))
 
 
@@ -50,7 +62,7 @@ def score(table: ScoredTable, spread: float, *, in_full: bool) -> Score:
     elif groups < 2:  # one group shows nothing of how groups differ
         error = Estimate(error.value, (0.0, 3 * max(spread, error.value)))
     metrics = {MEAN_ABSOLUTE_ERROR.key: error}
-    if in_full:
+    if in_full and has_intervals(table):
         metrics["coverage"] = proportion(covered(table), table.groups)
     if in_full and np.ptp(table.truth) and groups > 1:
         variance = mean((table.truth - table.truth.mean()) ** 2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pixelproof.stats.estimates import Estimate, Floats
 from pixelproof.stats.sampling import proportion
-from pixelproof.tasks.regression.metrics import covered, residuals
+from pixelproof.tasks.regression.metrics import bounds, covered, has_intervals, residuals
 from pixelproof.tasks.regression.values import Values
 from pixelproof.tasks.table import ScoredTable
 
@@ -23,23 +23,24 @@ class RangeRecord:
     images: int
     error: float  # the mean absolute one
     bias: float  # the mean of the answer less the truth
-    covered: int  # by their intervals
+    covered: int | None  # by their intervals
 
 
 @dataclass(frozen=True, kw_only=True)
 class Errors:
-    coverage: Estimate
-    width: float  # of the median interval
+    coverage: Estimate | None  # None, as is the width, for answers with no intervals
+    width: float | None  # of the median interval
     ranges: list[RangeRecord]
     strays: dict[str, float] = field(default_factory=dict)  # values far from all others, by path
 
     @classmethod
     def of(cls, table: ScoredTable, values: Values) -> Self:
         misses, inside = residuals(table), covered(table)
-        ranges = values.ranges(table.truth)
+        ranges, (low, high) = values.ranges(table.truth), bounds(table)
+        are_given = has_intervals(table)
         return cls(
-            coverage=proportion(inside, table.groups),
-            width=float(np.median(table.answers["high"] - table.answers["low"])),
+            coverage=proportion(inside, table.groups) if are_given else None,
+            width=float(np.median(high - low)) if are_given else None,
             strays={table.paths[row]: float(table.truth[row]) for row in stray_rows(table.truth)},
             ranges=[
                 RangeRecord(
@@ -47,7 +48,7 @@ class Errors:
                     images=int(rows.sum()),
                     error=float(np.abs(misses[rows]).mean()),
                     bias=float(misses[rows].mean()),
-                    covered=int(inside[rows].sum()),
+                    covered=int(inside[rows].sum()) if are_given else None,
                 )
                 for at, name in enumerate(values.range_names)
                 if (rows := ranges == at).any()

@@ -12,6 +12,7 @@ from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats
 from pixelproof.stats.ids import Strata
 from pixelproof.stats.scores import Score
+from pixelproof.tasks.given import PREDICTED, Given, number_in
 from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.regression import metrics
 from pixelproof.tasks.regression.breakdown import ValueBreakdown
@@ -19,6 +20,8 @@ from pixelproof.tasks.regression.records import Errors
 from pixelproof.tasks.regression.values import Values
 from pixelproof.tasks.scoring import Task
 from pixelproof.tasks.table import Answers, Disagreement, ScoredTable, column_of, unrounded
+
+_ANSWERS = ("value", "low", "high")  # another tool may give only the first
 
 
 @dataclass(frozen=True)
@@ -62,14 +65,23 @@ class Regression(Task):
     def columns(self, answers: Answers) -> Mapping[str, Sequence[str | float]]:
         return {
             "predicted": [self._as_label(each) for each in answers["value"].tolist()],
-            **{name: unrounded(answers[name]) for name in ("value", "low", "high")},
+            **{name: unrounded(answers[name]) for name in _ANSWERS if name in answers},
         }
 
     def _as_label(self, value: float) -> str:
         return unmistakable(self.values.text(value).replace(",", ""))
 
     def from_columns(self, rows: Sequence[Mapping[str, Any]]) -> Answers:
-        return {name: column_of(rows, name) for name in ("value", "low", "high")}
+        return {name: column_of(rows, name) for name in _ANSWERS if name in rows[0]}
+
+    def given(self, table: Given, truth: Floats) -> Answers:
+        exact = ["value"] if table.column("low") else []  # `images.csv` also has it rounded
+        values = table.answers([*exact, PREDICTED, "value", "label"], number_in, truth)
+        if values is None:
+            raise table.lacking("a column 'value' or 'predicted'")
+        low, high = table.column("low(er)?"), table.column("high|upper")
+        bounds = {"low": table.numbers(low), "high": table.numbers(high)} if low and high else {}
+        return {"value": values, **bounds}
 
     def score(self, table: ScoredTable, *, in_full: bool = False) -> Score:
         return metrics.score(table, self.values.spread, in_full=in_full)
@@ -79,6 +91,7 @@ class Regression(Task):
 
     def disagreements(self, table: ScoredTable) -> list[Disagreement]:
         """The values that lie outside their intervals, by how far."""
+        measure = "its interval reaches" if metrics.has_intervals(table) else "nine in ten are"
         surprise, suspect = metrics.surprise(table), metrics.suspect(table)
         outside = np.flatnonzero(~metrics.covered(table))
         return [
@@ -86,7 +99,7 @@ class Regression(Task):
                 row=row,
                 suggested=self._as_label(float(table.answers["value"][row])),
                 probability=None,
-                strength=f"{surprise[row]:,.1f} times as far off as its interval reaches",
+                strength=f"{surprise[row]:,.1f} times as far off as {measure}",
                 is_suspect=bool(suspect[row]),
             )
             for row in outside[np.argsort(-surprise[outside], kind="stable")].tolist()

@@ -14,6 +14,7 @@ from pixelproof.data.labels.shapes.formats import COCO
 from pixelproof.data.labels.shapes.geometry import Found, Page
 from pixelproof.data.labels.shapes.mask_files import Look, key_of_value
 from pixelproof.data.labels.shapes.settling import Settling
+from pixelproof.data.labels.shapes.writing import WEAKER
 from pixelproof.data.names import some_of
 from pixelproof.data.storage.archives import is_archive
 from pixelproof.data.storage.listing import Listing, list_files
@@ -64,6 +65,13 @@ def read_answers(
     return {image: _known(answer, legend) for image, answer in settling.annotations.items()}
 
 
+def stated_thresholds(path: Path) -> dict[str, float]:
+    """By class, where the file is one that `predict` wrote."""
+    content = path.read_bytes() if path.is_file() else b""
+    categories = json.loads(content)["categories"] if WEAKER.encode() in content else []
+    return {each["name"]: each["threshold"] for each in categories}
+
+
 def _known(answer: Objects | MaskRef, legend: Legend) -> Objects | MaskRef:
     """A class that DATA names but never shows has no score."""
     if isinstance(answer, MaskRef):
@@ -88,6 +96,10 @@ def _with_ids(files: Files, truth: Catalogue, locator: Locator, needed: Collecti
     """COCO's results are a bare list, whose ids are those of the file that holds the truth."""
     ((name, file),) = files.items()
     content = file.whole()
+    if WEAKER.encode() in content:  # `predict` keeps them apart, but the ranking needs them
+        document = json.loads(content)
+        document["annotations"] += document.pop(WEAKER, [])
+        return {name: held_file(name, json.dumps(document).encode())}
     if not content.lstrip().startswith(b"[") or not COCO.marks(content):
         return files
     wanted, fitting = set(needed), []

@@ -5,8 +5,12 @@ from typing import Any
 
 from pixelproof.data.labels.shapes.annotations import Objects
 
+WEAKER = "annotations_below_threshold"  # a key that labelling tools pass over
 
-def coco_document(images: Mapping[str, Objects], classes: Sequence[str]) -> dict[str, Any]:
+
+def coco_document(
+    images: Mapping[str, Objects], classes: Sequence[str], thresholds: Sequence[float] = ()
+) -> dict[str, Any]:
     """For `json.dump`. `images` go by path. A point is one keypoint with no size."""
     numbers = {name: number for number, name in enumerate(classes, start=1)}
     listed, annotations = [], list[dict[str, Any]]()
@@ -28,18 +32,26 @@ def coco_document(images: Mapping[str, Objects], classes: Sequence[str]) -> dict
             if objects.are_points:
                 annotation |= {"keypoints": [*box[:2], 2], "num_keypoints": 1}
             if objects.scores is not None:
-                annotation["score"] = round(float(objects.scores[place]), 4)
+                annotation["score"] = float(str(objects.scores[place]))
             annotations.append(annotation)
     categories = [{"id": n, "name": name, "supercategory": ""} for name, n in numbers.items()]
     if any(objects.are_points for objects in images.values()):
         categories = [each | {"keypoints": ["centre"], "skeleton": []} for each in categories]
-    return {
+    document: dict[str, Any] = {
         "info": {},
         "licenses": [],
         "categories": categories,
         "images": listed,
         "annotations": annotations,
     }
+    if thresholds:
+        document["annotations"], document[WEAKER] = [], []
+        for category, threshold in zip(categories, thresholds, strict=True):
+            category["threshold"] = threshold
+        for each in annotations:
+            counts = each["score"] >= thresholds[each["category_id"] - 1]
+            document["annotations" if counts else WEAKER].append(each)
+    return document
 
 
 def yolo_text(objects: Objects, classes: Sequence[str]) -> str:
