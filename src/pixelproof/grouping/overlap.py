@@ -82,7 +82,7 @@ def align(first: Keypoints, second: Keypoints, *, in_place: bool) -> Transform |
             needed = _AGREEMENT if moved else _AGREEMENT_IN_PLACE
             if (moved or in_place) and _agreement(view, second, transform) >= needed:
                 whole = np.vstack([transform, [0, 0, 1]])
-                return np.linalg.inv(second.scaling) @ whole @ first.scaling @ flip
+                return np.asarray(np.linalg.inv(second.scaling) @ whole @ first.scaling @ flip)
     return None
 
 

@@ -51,7 +51,7 @@ def _mosaics(alignments: Sequence[Alignment]) -> Iterator[dict[int, NDArray[np.f
     for each in alignments:
         if each.is_upright:
             links[each.second].append((each.first, each.transform))
-            links[each.first].append((each.second, np.linalg.inv(each.transform)))
+            links[each.first].append((each.second, np.linalg.inv(each.transform).astype(float)))
     while links:
         waiting = [next(iter(links))]
         places = {waiting[0]: np.eye(3)}
