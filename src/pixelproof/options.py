@@ -230,7 +230,10 @@ class Options:
     )
     path_column: str | None = _option(None, "A table's column of file names.", READING, "COLUMN")
     label_column: str | None = _option(
-        None, "A table's column of labels, or its 0/1 columns as A,B,C.", READING, "COLUMN"
+        None,
+        "A table's column of labels, or its 0/1 or numeric columns as A,B,C.",
+        READING,
+        "COLUMN",
     )
     split_column: str | None = _option(None, "A table's train/val/test column.", READING, "COLUMN")
 

@@ -20,6 +20,10 @@ def show_run(run: "Run") -> None:
     say()
     _show_models(run)
     say()
+    if table := run.record.result.rows(run.record.headline):
+        show_table(*table, align="l".ljust(len(table[0]), "r"))
+        say(f"On the {run.record.headline_part} images, with 95% intervals.", "dim")
+        say()
     show_findings(run.findings)
     say()
     say(f"Saved in {run.folder}")

@@ -101,7 +101,7 @@ def widened(score: Score, metric: Metric) -> Score:
     """With intervals that allow for folds whose errors are not independent."""
     metrics = {}
     for key, each in score.metrics.items():
-        low, high = np.clip(_wider(each.value, each.interval), *metric.limits.get(key, (0, 1)))
+        low, high = np.clip(_wider(each.value, each.interval), *metric.limits_of(key))
         metrics[key] = Estimate(each.value, (float(low), float(high)))
     return Score(score.images, score.groups, metrics, score.errors)
 

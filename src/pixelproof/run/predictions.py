@@ -60,7 +60,8 @@ def _cell(column: str, value: object) -> object:
         return str(value).lower()
     if isinstance(value, float) and column == "probability":
         return round(value, 4)
-    if isinstance(value, float) and column not in ("value", "low", "high"):  # those are rounded
+    is_rounded = column.partition("_")[0] in ("value", "low", "high")
+    if isinstance(value, float) and not is_rounded:
         return float(f"{value:.7g}")
     return "" if value is None else value
 

@@ -11,6 +11,7 @@ from pixelproof.run.evidence import Evidence
 from pixelproof.run.findings import find
 from pixelproof.stats.scores import Score
 from pixelproof.tasks import LEARNING
+from pixelproof.tasks.regression.multi.result import MultiRegressionResult
 
 Json = dict[str, Any]
 
@@ -38,7 +39,7 @@ def evidence_to_json(evidence: Evidence) -> Json:
 
 def evidence_from_json(stored: Json) -> Evidence:
     """Raises ValueError, KeyError or TypeError where a key is missing or of the wrong type."""
-    kind = LEARNING[stored["task"]].result_type
+    kind = MultiRegressionResult if "columns" in stored else LEARNING[stored["task"]].result_type
     results = {
         "result": msgspec.convert(stored, kind, dec_hook=_decode),
         "nested_result": msgspec.convert(

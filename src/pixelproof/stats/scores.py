@@ -57,6 +57,10 @@ class Metric:
     def title(self) -> str:
         return self.name[:1].upper() + self.name[1:]
 
+    def limits_of(self, key: str) -> tuple[float, float]:
+        """Also for the figure of one column, whose key is followed by the column's name."""
+        return next((ends for own, ends in self.limits.items() if key.startswith(own)), (0, 1))
+
     def is_measured(self, score: Score) -> bool:
         """Some images cannot give it, as good parts alone give no AUROC."""
         return self.key in score.metrics

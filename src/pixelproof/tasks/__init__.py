@@ -16,6 +16,8 @@ from pixelproof.tasks.learning import Learning
 from pixelproof.tasks.multilabel.learning import MultilabelLearning
 from pixelproof.tasks.multilabel.task import Multilabel
 from pixelproof.tasks.regression.learning import RegressionLearning
+from pixelproof.tasks.regression.multi.learning import MultiRegressionLearning
+from pixelproof.tasks.regression.multi.task import MultiRegression
 from pixelproof.tasks.regression.task import Regression
 from pixelproof.tasks.scoring import Task
 from pixelproof.tasks.segmentation.learning import SegmentationLearning
@@ -35,6 +37,8 @@ LEARNING = {task.name: learning for task, learning in _PAIRS}
 
 
 def learning_for(task: Task) -> Learning[Any, Any]:
+    if isinstance(task, MultiRegression):
+        return MultiRegressionLearning(task)
     return LEARNING[task.name](task)
 
 
@@ -62,6 +66,8 @@ def read_for_task(
     named = named_task(options)
     catalogue = named.read(data, options) if named else read_catalogue(data, layout)
     task_type, reason = (named, "") if named else _inferred(catalogue)
+    if catalogue.notation.columns:
+        task_type = MultiRegression
     labels = [entry.annotation for entry in catalogue.training]
     found = task_type.from_labels(labels, options, catalogue.notation) if labels else None
     return task_type, replace(

@@ -117,6 +117,10 @@ class TaskResult(Answering):
     def findings(self, tested: str, headline: Score) -> list[Finding | None]:
         """One with the key of a general finding replaces it. `tested` names its test images."""
 
+    def rows(self, headline: Score) -> tuple[list[str], list[list[str]]] | None:
+        """A header and rows for the terminal, where the headline alone would say too little."""
+        return None
+
     def page(
         self, validation: ScoredTable, test: ScoredTable | None, part: str = "validation"
     ) -> TaskPage:

@@ -94,6 +94,10 @@ def concatenated(parts: Sequence[Answers]) -> Answers:
     return {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
 
 
+def side_by_side(parts: Sequence[Answers]) -> Answers:
+    return {name: np.stack([each[name] for each in parts], axis=1) for name in parts[0]}
+
+
 def unrounded(values: Floats) -> list[float]:
     """For `images.csv`. Rounding would make ties, and the metrics could not be rebuilt."""
     return list(values.astype(str).astype(float).tolist())

@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
 
 from pixelproof.data.labels import tags
-from pixelproof.data.labels.annotations import Annotation, Kind, text_of
+from pixelproof.data.labels.annotations import Annotation, Kind, Numbers, text_of
 from pixelproof.data.labels.catalogue import Catalogue, Entry
 from pixelproof.data.labels.cells import names_in
 from pixelproof.data.labels.kinds import Cell, Inference, infer_kind, lone_name
@@ -29,7 +29,11 @@ def annotated(catalogue: Catalogue, told: Kind | Notation | None, *, unlabelled:
     kind = told.kind if isinstance(told, Notation) else told
     cells = _cells(catalogue.training)
     found = Inference(kind) if kind else infer_kind(cells, catalogue)
-    if found.kind == "number":
+    has_numbers = any(isinstance(entry.annotation, Numbers) for entry in catalogue.entries)
+    if (earlier and earlier.columns) or has_numbers:
+        catalogue = _with_numbers(catalogue, None if unlabelled else told)
+        found = Inference("number", "the labels are numbers")
+    elif found.kind == "number":
         catalogue = _parsed(catalogue, _number_notation(catalogue, earlier))
     elif found.kind == "tags":
         catalogue = _with_tags(catalogue, earlier, unlabelled=unlabelled)
@@ -59,6 +63,8 @@ def _parsed(catalogue: Catalogue, notation: Notation) -> Catalogue:
     def parse(cell: Annotation) -> Annotation:
         if notation.kind == "tags" and isinstance(cell, frozenset):
             return notation.spelled(cell)
+        if isinstance(cell, Numbers):
+            return notation.numbers(cell.cells)
         return notation.parse(_name_in(cell))
 
     def read(entry: Entry) -> Entry:
@@ -156,6 +162,39 @@ def _require_few_blanks(blanks: Sequence[bool], catalogue: Catalogue) -> None:
             f"are empty. If those images have none of the labels, write {NONE} there. If they are "
             "not labelled yet, write ? there or delete their rows."
         )
+
+
+def _with_numbers(catalogue: Catalogue, told: Kind | Notation | None) -> Catalogue:
+    """Each of several columns has a notation of its own."""
+    earlier = told.columns if isinstance(told, Notation) else {}
+    given = catalogue.label_columns
+    if not earlier and told not in (None, "number"):
+        raise InputError(
+            f"The columns {quoted(given)} give each image several numbers, and one label is "
+            "needed here. Name its column with --label-column."
+        )
+    names = tuple(earlier or given)
+    if set(names) == set(given):
+        given = names
+    elif len(names) != len(given) or set(names) & set(given):  # others stand for them, in order
+        raise InputError(
+            f"The run learned the columns {quoted(names)}, and DATA gives {quoted(given)}. Give "
+            "a number for each, and name their columns with --label-column."
+        )
+
+    def annotated_by(read: Callable[[Entry], Annotation]) -> Catalogue:
+        entries = (replace(e, annotation=read(e)) if e.label else e for e in catalogue.entries)
+        return replace(catalogue, entries=tuple(entries))
+
+    def notation_of(name: str, column: str) -> Notation:
+        try:
+            return _number_notation(annotated_by(lambda e: e.columns[column]), earlier.get(name))
+        except InputError as error:
+            raise InputError(f"In the column '{column}': {error}") from error
+
+    columns = dict(zip(names, map(notation_of, names, given), strict=True))
+    typed = annotated_by(lambda e: Numbers(names, tuple(e.columns[c] for c in given)))
+    return _parsed(typed, Notation("number", columns=columns))
 
 
 def _number_notation(catalogue: Catalogue, earlier: Notation | None) -> Notation:

@@ -28,6 +28,7 @@ class Layout:
     channel_pattern: str | None = None
     label_pattern: str | None = None
     classes: str | None = None  # names for the values of masks, or for the labels of objects
+    task: str | None = None  # "regression" settles cells that could be numbers or marks
 
     @classmethod
     def of(cls, options: Options) -> "Layout":
@@ -66,7 +67,7 @@ class Catalogue:
     location: str | None = None  # absolute DATA; None for data from Python
     notes: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()  # the keys of every entry's `columns`
-    label_columns: tuple[str, ...] = ()  # several, if each marks one label with 0 or 1
+    label_columns: tuple[str, ...] = ()  # several, if each holds a number, or marks a label
     group_column: str | None = None
     notation: Notation = field(default_factory=Notation)
     kind_reason: str = ""  # why the labels are not taken for classes, where nobody said so

@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from pixelproof.data.labels.annotations import Numbers
 from pixelproof.data.labels.tags import Tags, listed
 from pixelproof.data.names import folded, is_unlabelled
 from pixelproof.errors import InputError
 
-Labels = dict[int, str | Tags | None]  # by row number: a cell as it was typed, or a list
+Labels = dict[int, str | Tags | Numbers | None]  # by row number: a cell as it was typed, or a list
 _Rows = Mapping[int, Mapping[str, str]]
 
 _FLAG_WORDS = {"true": True, "yes": True, "x": True, "✓": True, "false": False, "no": False}
@@ -43,7 +44,7 @@ def labels_in(table: str, rows: _Rows, columns: Sequence[str], flags: Sequence[s
     if any(len(each) > 1 and any(map(is_fraction, each)) for each in lists):
         raise InputError(
             f"The column '{columns[0]}' of {table} holds several numbers an image. "
-            "Give one number, or the names of the image's labels."
+            "Give every image the same count of numbers, or the names of its labels."
         )
     is_vector = len(set(map(len, lists))) == 1 and len(lists[0]) > 1
     is_one_hot = is_vector and all(flag_of(cell) is not None for each in lists for cell in each)
@@ -56,6 +57,11 @@ def labels_in(table: str, rows: _Rows, columns: Sequence[str], flags: Sequence[s
         else:
             labels[number] = frozenset(filter(None, each))
     return labels
+
+
+def numbers_in(rows: _Rows, columns: tuple[str, ...]) -> Labels:
+    cells = {number: tuple(row[column] for column in columns) for number, row in rows.items()}
+    return {number: Numbers(columns, own) if any(own) else None for number, own in cells.items()}
 
 
 def names_in(label: object) -> Tags:
@@ -90,7 +96,8 @@ def _flagged(table: str, rows: _Rows, columns: Sequence[str], flags: Sequence[st
         if odd := [column for column in columns if row[column] and flag_of(row[column]) is None]:
             raise InputError(
                 f"Row {number} of {table} has '{row[odd[0]]}' in the column '{odd[0]}', which "
-                "marks a label. Write 0 or 1 there, or name the labels with --label-column."
+                "marks a label. Write 0 or 1 there, or name the labels with --label-column. If "
+                "the columns hold amounts, give --task regression."
             )
         marked = frozenset(column for column in columns if flag_of(row[column]))
         is_blank = not any(row[column] for column in telling)
@@ -99,7 +106,7 @@ def _flagged(table: str, rows: _Rows, columns: Sequence[str], flags: Sequence[st
         return labels
     unmarked = [number for number, each in labels.items() if each == frozenset()]
     gaps = {number for number in unmarked if not all(rows[number][c] for c in columns)}
-    if all(each is None or len(each) == 1 for n, each in labels.items() if n not in gaps):
+    if all(each is None or len(names_in(each)) == 1 for n, each in labels.items() if n not in gaps):
         labels |= dict.fromkeys(gaps)  # in a one-hot table, the empty cell may be the lost 1
     return labels
 
@@ -116,4 +123,7 @@ def with_class_names(labels: Labels, lines: Sequence[str], first: int) -> Labels
     if not all(label.isdecimal() and int(label) in names for label in used):
         return labels
     by_text = {label: names[int(label)] for label in used}
-    return {number: each and renamed(each, by_text) for number, each in labels.items()}
+    return {
+        number: renamed(each, by_text) if isinstance(each, str | frozenset) else each
+        for number, each in labels.items()
+    }

@@ -1,14 +1,21 @@
 """Finding a table's header, and its path, label, split, group and mask columns."""
 
+import csv
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from pixelproof.data.labels import headers
-from pixelproof.data.labels.catalogue import Layout
+from pixelproof.data.labels.catalogue import Catalogue, Layout
 from pixelproof.data.labels.cells import flag_of
 from pixelproof.data.labels.csv_files import unguarded
 from pixelproof.data.labels.headers import Finder, header_and_body, key_of, matching
+from pixelproof.data.labels.number_columns import (
+    are_amounts,
+    holds_amounts,
+    may_be_no_amount,
+    vector_columns,
+)
 from pixelproof.data.labels.sheets import Row, Sheet
 from pixelproof.data.names import folded, part_named, some_of
 from pixelproof.data.storage.formats import is_named_as_image
@@ -22,6 +29,24 @@ _SAMPLE_ROWS = 50
 class UnclearLabels(InputError):
     """A table lists the images, but several of its columns could be their labels."""
 
+    amounts: Sequence[str] = ()  # those columns, if all of them can only be numbers to learn
+
+
+def with_all_amounts(read: Callable[[Layout], Catalogue], layout: Layout) -> Catalogue:
+    """Where nothing else in DATA gives labels, a table's columns of amounts do."""
+    try:
+        return read(layout)
+    except UnclearLabels as error:
+        if not error.amounts or layout.task not in (None, "regression"):
+            raise
+        return read(replace(layout, label_column=column_list(error.amounts)))
+
+
+def column_list(columns: Iterable[str]) -> str:
+    """As --label-column takes them: a row of a CSV file."""
+    quote = '"'
+    return ",".join(f'"{c.replace(quote, 2 * quote)}"' if "," in c else c for c in columns)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Table:
@@ -29,7 +54,8 @@ class Table:
     header: tuple[str, ...]
     rows: dict[int, dict[str, str]]  # by the row's number in the file
     path: str
-    labels: tuple[str, ...]  # none, one, or a 0/1 column for each label
+    labels: tuple[str, ...]  # none, one, a 0/1 column for each label, or several of numbers
+    has_amounts: bool  # whether it is the last of those
     flags: tuple[str, ...]  # all the 0/1 columns
     split: str | None
     group: str | None
@@ -57,13 +83,23 @@ def understand(
     rest = [column for column in rest if column not in (split, group, mask)]
     if not labels and known is not None:
         labels = tuple(classes) or _label_columns(name, rest, header, rows, known)
+    told = layout.task == "regression"
+    if len(labels) == 1 and header[0] != "1":
+        vectors = vector_columns([row[labels[0]] for row in rows], told=told)
+        if vectors and vectors.keys().isdisjoint(header):
+            for row, *cells in zip(rows, *vectors.values(), strict=True):
+                del row[labels[0]]
+                row.update(zip(vectors, cells, strict=True))
+            header, labels, told = list(rows[0]), tuple(vectors), True
+    marks = [column for column in labels if _holds_flags(column, rows)]
     return Table(
         name=name,
         header=tuple(filter(None, header)),
         rows=records,
         path=path,
         labels=labels,
-        flags=tuple(classes or (column for column in rest if _holds_flags(column, rows))),
+        has_amounts=are_amounts(labels, rows, marks, told=told),
+        flags=tuple(classes or (c for c in rest if c in header and _holds_flags(c, rows))),
         split=split,
         group=group,
         mask=mask,
@@ -114,7 +150,11 @@ def _given(name: str, header: Sequence[str], wanted: str | None) -> str | None:
 def _given_labels(name: str, header: Sequence[str], wanted: str | None) -> tuple[str, ...]:
     if wanted is None:
         return ()
-    several = [wanted] if wanted in header else wanted.split(",")
+    several = (
+        [wanted]
+        if wanted in header or not wanted
+        else next(csv.reader([wanted], skipinitialspace=True))
+    )
     return tuple(str(_given(name, header, each.strip())) for each in several)
 
 
@@ -176,8 +216,18 @@ def _label_columns(
         remedy = "--label-column"
         if len(flags) > 1:
             remedy += ", or several 0/1 columns as A,B,C"
-        kind = UnclearLabels if possible else InputError
-        raise kind(_cannot_tell(name, "labels", header, remedy))
+        numeric = [column for column in possible if holds_amounts(column, rows)]
+        if len(numeric) > 1:
+            remedy += f", or learn several numbers with --label-column '{column_list(numeric)}'"
+        message = _cannot_tell(name, "labels", header, remedy)
+        if not possible:
+            raise InputError(message)
+        error = UnclearLabels(message)
+        sizes = matching(headers.SIZE, rest)  # of the image, or of what it shows
+        are_all = has_header and set(candidates) == set(numeric) and not (named or sizes)
+        if are_all and not any(may_be_no_amount(column, rows) for column in numeric):
+            error.amounts = numeric
+        raise error
     return tuple(candidates)
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from pixelproof.data.images.channel_sets import join_channels, split_channel
 from pixelproof.data.labels.annotating import annotated
 from pixelproof.data.labels.annotations import SHAPE_KINDS, Kind
 from pixelproof.data.labels.catalogue import Catalogue, Layout
-from pixelproof.data.labels.columns import image_cells
+from pixelproof.data.labels.columns import column_list, image_cells, with_all_amounts
 from pixelproof.data.labels.containers import read_container
 from pixelproof.data.labels.csv_files import read_csv
 from pixelproof.data.labels.idx import IdxPart, read_idx
@@ -62,10 +62,14 @@ def read_catalogue(
     told = Notation(kind) if isinstance(kind, str) else kind
     if unlabelled:  # such images are given a label each, never a box or a mask
         told = told or Notation()
+    if told and told.columns:
+        named = layout.label_column or column_list(told.columns)
+        layout = replace(layout, label_column=named, task="regression")
     if linked := _read_linked(data, layout, told):
         catalogue = linked
     elif isinstance(data, str | os.PathLike):
-        catalogue = _read_place(_locate(data), layout, told, unlabelled=unlabelled)
+        read = partial(_read_place, _locate(data), told=told, unlabelled=unlabelled)
+        catalogue = with_all_amounts(read, layout)
     else:
         catalogue = read_memory(data, layout)
     if catalogue.labels_from == "shapes":

@@ -26,9 +26,10 @@ GROUP = re.compile(r"group(id)?")
 MASK = re.compile(r"(mask|segmentation)(file)?(path|name)?|(label|annotation|gt)(file|path)")
 LABEL_STUDIO = re.compile(r"annotationid|leadtime")
 BOX = re.compile(r"(b?box)?(xmin|minx|xtl|xcent(er|re))|b?box[xw]?")
+SIZE = re.compile(r"(image|img)?(width|height)")
 _ANNOTATOR = re.compile(r"(annotator|rater|labell?er|reviewer)(id)?")
 NEVER_LABEL = re.compile(  # unless the table has no other column
-    r"id|idx|index|unnamed0|uuid|url|(image|img)?(width|height)|notes?|comments?|groups"
+    rf"id|idx|index|unnamed0|uuid|url|{SIZE.pattern}|notes?|comments?|groups"
     r"|remarks?|(annotation|task|patient|subject|lesion|study|case)id|leadtime|(created|updated)at"
     rf"|agreement|labelledby|skipped|{_ANNOTATOR.pattern}|{PATH.pattern}"
 )

@@ -4,12 +4,13 @@ import copy
 import os
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from PIL import Image
 
 from pixelproof.data.labels.catalogue import Catalogue, Layout
-from pixelproof.data.labels.columns import image_cells
+from pixelproof.data.labels.columns import column_list, image_cells, with_all_amounts
 from pixelproof.data.labels.locating import Locator
 from pixelproof.data.labels.parquet import class_names_of
 from pixelproof.data.labels.records import (
@@ -38,13 +39,16 @@ _FORMS = (
 class _Sheets:
     sheets: list[Sheet]
     are_pairs: bool
+    has_array: bool  # of labels, whose rows are therefore no lists of class numbers
 
 
 def read_memory(data: Any, layout: Layout) -> Catalogue:
     given = _sheets(data)
     if given.are_pairs:
-        layout = Layout(path_column=_PAIR[0], label_column=_PAIR[1])
-    catalogue = read_tables(given.sheets, Locator(None, None), layout)
+        labels = [name for name in given.sheets[0].header or () if name not in (_PAIR[0], _GROUPS)]
+        task = layout.task or ("regression" if given.has_array else None)
+        layout = Layout(path_column=_PAIR[0], label_column=column_list(labels), task=task)
+    catalogue = with_all_amounts(partial(read_tables, given.sheets, Locator(None, None)), layout)
     if not given.are_pairs:
         return replace(catalogue, labels_from="Python")
     if len(given.sheets) == 1:  # pairs supply no split, wherever their files lie
@@ -113,15 +117,16 @@ def _sheets(data: Any) -> _Sheets:
     if isinstance(data, _Sheets):
         return data
     is_split = isinstance(data, Mapping) and data and all(part_named(str(name)) for name in data)
-    sheets, are_pairs = [], False
+    sheets, are_pairs, has_array = [], False, False
     for name, part in data.items() if is_split else [("DATA", data)]:
         records, are_pairs = _records(part)
+        has_array = _is_images_and_labels(part) and getattr(part[1], "ndim", 0) == 2
         if not records:
             raise InputError(f"{name} holds no images. {_FORMS}")
         sheets.append(
             sheet_of(str(name), records, _class_names(part), f"{name}/" if is_split else "")
         )
-    return _Sheets(sheets, are_pairs)
+    return _Sheets(sheets, are_pairs, has_array)
 
 
 def _records(data: Any) -> tuple[list[Record], bool]:
@@ -140,7 +145,8 @@ def _records(data: Any) -> tuple[list[Record], bool]:
             return _zipped(data) if all(map(_is_column, data.values())) else [data], False
         data = list(data.items())
     elif _is_images_and_labels(data):
-        rows = _zipped({"images": data[0], "labels": data[1]})
+        labels = _records(data[1])[0] if hasattr(data[1], "columns") else data[1]
+        rows = _zipped({"images": data[0], "labels": labels})
         return [_pair(*row.values()) for row in rows], True
     items = _items(data)
     if all(isinstance(item, Mapping) or hasattr(item, "_asdict") for item in items):

@@ -1,11 +1,13 @@
 """How one data set writes its labels. All text becomes an annotation here."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from pixelproof.data.labels import tags
-from pixelproof.data.labels.annotations import SHAPE_KINDS, Annotation, Kind
-from pixelproof.data.labels.numbers import quantity
+from pixelproof.data.labels.annotations import SHAPE_KINDS, Annotation, Kind, Numbers
+from pixelproof.data.labels.numbers import number_text, quantity
 from pixelproof.data.labels.shapes.annotations import Legend
 from pixelproof.data.labels.tags import LABEL_SEPARATOR, Tags
 from pixelproof.data.names import CODE_LENGTH, plain, spelling_key
@@ -29,6 +31,9 @@ class Notation:
     thousands: str = ""  # the mark that is known to group digits
     unit: str = ""
     legend: Legend | None = None  # of boxes, points or masks
+    columns: Mapping[str, "Notation"] = field(
+        default_factory=dict, hash=False
+    )  # of several numbers
 
     def parse(self, text: str) -> Annotation:
         """From a cell of this data set, a correction to it, or canonical text.
@@ -38,6 +43,8 @@ class Notation:
         """
         if self.kind == "tags":
             return self._tags(text)
+        if self.columns:
+            return self.numbers(self._cells(text))
         if self.kind == "number":
             return self._number(text)
         if self.kind in SHAPE_KINDS:
@@ -62,6 +69,25 @@ class Notation:
             if reading <= self._spellings.keys():
                 return reading
         return self.spelled(tags.split(text, self.separator))
+
+    def _cells(self, text: str) -> Sequence[str]:
+        """From "a=1; b=2", or from "1; 2"."""
+        pattern = ";".join(rf"\s*(?:{re.escape(name)}\s*=)?([^;]*)" for name in self.columns)
+        if not (found := re.fullmatch(pattern, text)):
+            example = "; ".join(f"{name}=1" for name in self.columns)
+            raise UnreadableLabel(f"'{text}' is not a number for each column, as in '{example}'")
+        return found.groups()
+
+    def numbers(self, cells: Sequence[str]) -> Numbers:
+        """From one cell for each of its `columns`."""
+        parsed = []
+        for (name, own), cell in zip(self.columns.items(), cells, strict=True):
+            try:
+                parsed.append(number_text(own._number(cell.strip())))
+            except UnreadableLabel as error:
+                problem = str(error) if cell.strip() else "the cell is empty"
+                raise UnreadableLabel(f"in the column '{name}', {problem}") from error
+        return Numbers(tuple(self.columns), tuple(parsed))
 
     def _number(self, text: str) -> float:
         found = quantity(text)

@@ -48,6 +48,8 @@ def reconciled(
             known = () if are_storage else set(map(folded, classes))
             by_tables = read_tables(sheets, locator, layout, known)
         except InputError as error:
+            if are_storage and isinstance(error, UnclearLabels) and error.amounts:
+                raise
             if are_storage or (is_rival and isinstance(error, UnclearLabels)):
                 raise InputError(f"{error} {or_folders(classes)}") from error
             if any(map(names_labels, sheets)):

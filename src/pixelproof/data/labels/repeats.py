@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pixelproof.data.labels.annotations import Numbers
 from pixelproof.data.labels.catalogue import Entry
 from pixelproof.data.labels.cells import is_fraction
 from pixelproof.data.labels.tags import LABEL_SEPARATOR, Tags, split
@@ -24,7 +25,7 @@ def one_entry_a_file(
     """
     files: dict[str, dict[Tags | None, Entry]] = defaultdict(dict)
     for entry in sorted(entries, key=lambda entry: (entry.part == "test", entry.part == "val")):
-        files[entry.path][_meaning(entry.label)] = entry
+        files[entry.path][_meaning(entry)] = entry
     kept = [
         [e for e in rows.values() if e.label is not None] or [rows[None]] for rows in files.values()
     ]
@@ -33,7 +34,7 @@ def one_entry_a_file(
     is_meant = is_most or len(several) >= max(_FEWEST_WITH_SEVERAL, len(kept) / 10)
     found = f"The table lists {counted(len(several), 'file')} under more than one label"
     found += f" ({some_of(rows[0].path for rows in several)})"
-    are_rivals = by_annotators or any(is_fraction(entry.label or "") for entry in entries)
+    are_rivals = by_annotators or any(map(_is_measured, entries))
     if is_meant and not are_rivals:
         whole = [replace(rows[-1], annotation=_all_labels(rows)) for rows in kept]
         return whole, [f"{found}, which is read as several labels an image."]
@@ -43,10 +44,16 @@ def one_entry_a_file(
     return [entry for rows in kept for entry in rows], [conflict] if several else []
 
 
-def _meaning(label: str | None) -> Tags | None:
+def _is_measured(entry: Entry) -> bool:
+    return isinstance(entry.annotation, Numbers) or is_fraction(entry.label or "")
+
+
+def _meaning(entry: Entry) -> Tags | None:
     """The same for labels that differ only in spelling, or in the order of what they list."""
-    if label is None:
+    if (label := entry.label) is None:
         return None
+    if isinstance(entry.annotation, Numbers):
+        return frozenset([label])
     pieces = [label] if is_fraction(label) else re.split(r"[;|,]", label)
     return frozenset(word for piece in pieces for word in spelling_key(piece).split())
 

@@ -11,6 +11,7 @@ from pixelproof.data.labels.cells import (
     Labels,
     labels_in,
     names_in,
+    numbers_in,
     uncertain_cells,
     with_class_names,
 )
@@ -59,7 +60,7 @@ def read_tables(
         part = part_of_path(table.name) if len(tables) > 1 else None
         entries += _entries(sheet, table, matches.files, own, locator, part)
         match_notes += matches.notes
-        if count := uncertain_cells(table.rows, table.labels):
+        if not table.has_amounts and (count := uncertain_cells(table.rows, table.labels)):
             match_notes.append(
                 f"Read -1 (uncertain) as absent, in {counted(count, 'cell')} of {table.name}."
             )
@@ -90,6 +91,8 @@ def read_tables(
 
 def _labels(tables: Sequence[Table], locator: Locator) -> list[Labels]:
     """Lists of "path number" get their class names from a file beside them."""
+    if any(table.has_amounts for table in tables):
+        return [numbers_in(table.rows, table.labels) for table in tables]
     labels = [labels_in(table.name, table.rows, table.labels, table.flags) for table in tables]
     folders = (posixpath.dirname(tables[0].name), "")
     paths = (posixpath.join(folder, name) for folder in folders for name in CLASS_NAME_FILES)

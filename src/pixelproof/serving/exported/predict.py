@@ -196,6 +196,9 @@ def answer(outputs: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
     known = {"known": outputs["known"]} if "known" in outputs else {}
     if task == "anomaly":
         return {"label": "anomaly" if outputs["anomaly"] else "good", "score": outputs["score"]}
+    if "columns" in metadata:  # a regression of several
+        columns, fields = enumerate(metadata["columns"]), ("value", "low", "high")
+        return {f"{key}_{name}": outputs[key][at] for at, name in columns for key in fields} | known
     if task == "regression":
         return {name: outputs[name] for name in ("value", "low", "high")} | known
     chances = dict(zip(metadata["classes"], outputs["probabilities"].tolist(), strict=True))

@@ -15,7 +15,7 @@ from pixelproof.tasks.regression.records import Errors
 from pixelproof.tasks.regression.values import Values
 from pixelproof.tasks.table import ScoredTable
 
-_ERRORS = Section(
+ERRORS = Section(
     id="errors",
     name="Errors",
     title="How far off are the answers?",
@@ -51,7 +51,7 @@ class ValueBreakdown:
             "scatter": _charts(table, self.values),
             "drawn": f"{MOST_DOTS} of the {len(table):,}" if len(table) > MOST_DOTS else "the",
         }
-        return TaskPage(sections=[_ERRORS], values=values)
+        return TaskPage(sections=[ERRORS], values=values)
 
 
 def _charts(table: ScoredTable, values: Values) -> dict[str, Chart]:

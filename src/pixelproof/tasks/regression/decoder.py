@@ -75,7 +75,8 @@ class ValueDecoder(HeadDecoder):
         low, high = np.minimum(np.maximum(low, self._floor), value), np.maximum(high, value)
         return {"value": value, "low": low, "high": high}
 
-    def extend(self, graph: "GraphBuilder") -> Mapping[str, "TensorType"]:
+    def extend(self, graph: "GraphBuilder", suffix: str = "") -> Mapping[str, "TensorType"]:
+        value, low, high = (f"{name}{suffix}" for name in ("value", "low", "high"))
         scale, chosen = self.scale, graph.add("Gather", "outputs", self.output, axis=1)
         line = graph.add("Add", graph.add("Mul", chosen, self.slope), self.intercept)
         # From here on in float64, as values may be large and yet close together.
@@ -89,16 +90,20 @@ class ValueDecoder(HeadDecoder):
                 return plain
             return graph.add("Sub", graph.add("Exp", plain), graph.double(scale.shift))
 
-        graph.add("Round" if self.rounds else "Identity", restored(0), name="value")
-        low = graph.add("Max", restored(-self.reach), graph.double(self._floor))
-        graph.add("Min", low, "value", name="low")
-        graph.add("Max", restored(self.reach), "value", name="high")
-        return dict.fromkeys(("value", "low", "high"), (np.float64, ["N"]))
+        graph.add("Round" if self.rounds else "Identity", restored(0), name=value)
+        floored = graph.add("Max", restored(-self.reach), graph.double(self._floor))
+        graph.add("Min", floored, value, name=low)
+        graph.add("Max", restored(self.reach), value, name=high)
+        return dict.fromkeys((value, low, high), (np.float64, ["N"]))
+
+    def miss(self, outputs: Outputs, truth: float) -> float:
+        """One image's answer less its true value, on `scale`."""
+        centre = self._centres(outputs[np.newaxis])[0]
+        return float(centre - self.scale.standardise(np.array(truth)))
 
     def mistake_map(self, regions: Floats, outputs: Outputs, truth: Any) -> MistakeMap:
         contrast = np.zeros_like(outputs)
-        miss = self._centres(outputs[np.newaxis])[0] - self.scale.standardise(np.array(truth))
-        contrast[self.output] = np.sign(miss) * self.slope
+        contrast[self.output] = np.sign(self.miss(outputs, truth)) * self.slope
         return MistakeMap.of(regions, outputs, contrast)
 
 

@@ -4,15 +4,31 @@ import numpy as np
 
 from pixelproof.stats.estimates import Difference, Estimate, Floats
 from pixelproof.stats.ids import Mask
-from pixelproof.stats.sampling import Sampling, mean, proportion, ratio
+from pixelproof.stats.sampling import Sampling, Statistic, mean, proportion, ratio
 from pixelproof.stats.scores import ErrorMetric, Score
 from pixelproof.tasks.table import ScoredTable
 
-MEAN_ABSOLUTE_ERROR = ErrorMetric(
+_LIMITS = {"mean_absolute_error": (0, np.inf), "r2": (-np.inf, 1)}
+RELATIVE_ABSOLUTE_ERROR = ErrorMetric(
+    key="relative_absolute_error",
+    name="relative absolute error",
+    meaning="is how far the answers for {} were off, where 0 is perfect and 1 is as far as always "
+    "giving the median (relative absolute error, averaged over the columns).",
+    limits=_LIMITS | {"relative_absolute_error": (0, np.inf)},
+)
+
+
+class _AbsoluteError(ErrorMetric):
+    def leading(self, score: Score) -> ErrorMetric:
+        """Several columns may differ in their units, so their relative error leads."""
+        return RELATIVE_ABSOLUTE_ERROR if RELATIVE_ABSOLUTE_ERROR.is_measured(score) else self
+
+
+MEAN_ABSOLUTE_ERROR = _AbsoluteError(
     key="mean_absolute_error",
     name="mean absolute error",
     meaning="is how far the answers for {} were off, on average (mean absolute error).",
-    limits={"mean_absolute_error": (0, np.inf), "r2": (-np.inf, 1)},
+    limits=_LIMITS,
 )
 COVERAGE = 0.9  # of a prediction interval
 _SUSPECT = 2  # times as far off as the interval reaches
@@ -52,16 +68,20 @@ def suspect(table: ScoredTable) -> Mask:
     return surprise(table) >= _SUSPECT
 
 
+def estimated(error: Statistic, table: ScoredTable, spread: float) -> Estimate:
+    """`spread` is that of the values, in the error's unit."""
+    if not error.value:  # by the rule of three, so many groups may still be off
+        return Estimate(0.0, (0.0, 3 * spread / table.group_count))
+    if table.group_count < 2:  # one group shows nothing of how groups differ
+        return Estimate(error.value, (0.0, 3 * max(spread, error.value)))
+    return Sampling(table.groups).magnitude(error)
+
+
 def score(table: ScoredTable, spread: float, *, in_full: bool) -> Score:
     """`spread` is that of the values."""
     misses, sampling = residuals(table), Sampling(table.groups)
     groups = table.group_count
-    error = sampling.magnitude(mean(np.abs(misses)))
-    if not error.value:  # by the rule of three, so many groups may still be off
-        error = Estimate(0.0, (0.0, 3 * spread / groups))
-    elif groups < 2:  # one group shows nothing of how groups differ
-        error = Estimate(error.value, (0.0, 3 * max(spread, error.value)))
-    metrics = {MEAN_ABSOLUTE_ERROR.key: error}
+    metrics = {MEAN_ABSOLUTE_ERROR.key: estimated(mean(np.abs(misses)), table, spread)}
     if in_full and has_intervals(table):
         metrics["coverage"] = proportion(covered(table), table.groups)
     if in_full and np.ptp(table.truth) and groups > 1:

@@ -45,6 +45,12 @@ class RegressionResult(TaskResult):
     subject = "A regression model"
     prediction_type = ValuePrediction
     prediction_columns = ("value", "low", "high", "known")
+    calibrating = (
+        "Its answers were calibrated by a straight line on held-out groups and kept within the "
+        f"training range. The {COVERAGE:.0%} prediction intervals are conformal, from the held-out "
+        "residuals; the error's interval is Student's, on its logarithm, with a variance that "
+        "counts groups."
+    )
 
     values: Values
     calibration: ValueDecoder
@@ -56,15 +62,14 @@ class RegressionResult(TaskResult):
         return Regression(self.values)
 
     @property
-    def methods(self) -> str:
+    def fitting(self) -> str:
         scale = "values" if self.calibration.scale.shift is None else "logarithm of the values"
-        rounded = ", and rounded to whole numbers" if self.calibration.rounds else ""
-        return (
-            f"It was fitted to the {scale}. Its answers were calibrated by a straight line on "
-            f"held-out groups and kept within the training range{rounded}. The {COVERAGE:.0%} "
-            "prediction intervals are conformal, from the held-out residuals; the error's interval "
-            "is Student's, on its logarithm, with a variance that counts groups."
-        )
+        rounded = " and gives whole numbers" if self.calibration.rounds else ""
+        return f"was fitted to the {scale}{rounded}"
+
+    @property
+    def methods(self) -> str:
+        return f"It {self.fitting}. {self.calibrating}"
 
     def findings(self, tested: str, headline: Score) -> list[Finding | None]:
         return [

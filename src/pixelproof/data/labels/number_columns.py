@@ -1,0 +1,60 @@
+"""Several numbers an image: telling their columns from 0/1 marks, class ids and other data."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from pixelproof.data.labels.cells import flag_of, is_fraction
+from pixelproof.data.labels.numbers import quantity
+from pixelproof.data.labels.tags import listed, says_nothing
+from pixelproof.data.names import words
+
+_Rows = Sequence[Mapping[str, str]]
+
+# In a header, these words suggest a class, an id or a fact about the file.
+_NO_AMOUNT = re.compile(
+    r"labels?|targets?|class(es)?|category|grade|stage|type|kind|species|id|idx|index|code|unnamed"
+    r"|fold|batch|site|patient|subject|camera|session|plate|well|frame|date|year|width|height"
+)
+
+
+def _holds_numbers(column: str, rows: _Rows) -> bool:
+    filled = [row[column] for row in rows if not says_nothing(row[column])]
+    return sum(quantity(cell) is not None for cell in filled) > 0.7 * len(filled)
+
+
+def holds_amounts(column: str, rows: _Rows) -> bool:
+    """Numbers, and not only 0 and 1."""
+    cells = (row[column] for row in rows)
+    return _holds_numbers(column, rows) and any(flag_of(c) is None and quantity(c) for c in cells)
+
+
+def are_amounts(columns: Sequence[str], rows: _Rows, flags: Sequence[str], *, told: bool) -> bool:
+    """For columns that were named. Unless `told`, a few 2s among 0 and 1 are taken for slips."""
+    if len(columns) < 2 or not all(_holds_numbers(column, rows) for column in columns):
+        return False
+    return any(holds_amounts(column, rows) for column in columns if told or column not in flags)
+
+
+def may_be_no_amount(column: str, rows: _Rows) -> bool:
+    """Whether its name or its cells suggest a class, an id or the row's number."""
+    cells = [row[column] for row in rows]
+    numbered = ([str(first + at) for at in range(len(cells))] for first in (0, 1))
+    return cells in numbered or any(map(_NO_AMOUNT.fullmatch, words(column)))
+
+
+def vector_columns(cells: Sequence[str], *, told: bool) -> dict[str, list[str]]:
+    """Lists of numbers as the columns 0, 1 and so on. Lists that may be tags give none.
+
+    >>> vector_columns(["[2, 2]", "[0, 7]"], told=False), vector_columns(["[2, 3]"], told=False)
+    ({'0': ['2', '0'], '1': ['2', '7']}, {})
+    """
+    items = [listed(cell) if cell else [] for cell in cells]
+    lists = [each for each in items if each]
+    found = {cell for each in lists for cell in each if cell}
+    is_table = None not in items and len(set(map(len, lists))) == 1 and len(lists[0]) > 1
+    if not is_table or not all(map(quantity, found)) or None not in map(flag_of, found):
+        return {}
+    repeats = sum(len(set(each)) < len(each) for each in lists)  # which no list of tags does
+    if not (told or any(map(is_fraction, found)) or repeats > len(lists) / 10):
+        return {}
+    return {str(at): [each[at] if each else "" for each in items] for at in range(len(lists[0]))}
