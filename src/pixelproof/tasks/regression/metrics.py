@@ -1,5 +1,7 @@
 """A regression's metrics, with intervals that count groups."""
 
+import math
+
 import numpy as np
 
 from pixelproof.stats.estimates import Difference, Estimate, Floats
@@ -8,14 +10,12 @@ from pixelproof.stats.sampling import Sampling, Statistic, mean, proportion, rat
 from pixelproof.stats.scores import ErrorMetric, Score
 from pixelproof.tasks.table import ScoredTable
 
-_LIMITS = {"mean_absolute_error": (0, np.inf), "r2": (-np.inf, 1)}
-RELATIVE_ABSOLUTE_ERROR = ErrorMetric(
-    key="relative_absolute_error",
-    name="relative absolute error",
-    meaning="is how far the answers for {} were off, where 0 is perfect and 1 is as far as always "
-    "giving the median (relative absolute error, averaged over the columns).",
-    limits=_LIMITS | {"relative_absolute_error": (0, np.inf)},
-)
+
+class _RelativeError(ErrorMetric):
+    def tolerance(self, score: Score, *, points: float, relative: float) -> float:
+        """A mean over columns varies less than each of them, and each must be measured well."""
+        columns = sum(key.startswith("mean_absolute_error_") for key in score.metrics)
+        return super().tolerance(score, points=points, relative=relative) / math.sqrt(columns or 1)
 
 
 class _AbsoluteError(ErrorMetric):
@@ -24,6 +24,14 @@ class _AbsoluteError(ErrorMetric):
         return RELATIVE_ABSOLUTE_ERROR if RELATIVE_ABSOLUTE_ERROR.is_measured(score) else self
 
 
+_LIMITS = {"mean_absolute_error": (0, np.inf), "r2": (-np.inf, 1)}
+RELATIVE_ABSOLUTE_ERROR = _RelativeError(
+    key="relative_absolute_error",
+    name="relative absolute error",
+    meaning="is how far the answers for {} were off, where 0 is perfect and 1 is as far as always "
+    "giving the median (relative absolute error, averaged over the columns).",
+    limits=_LIMITS | {"relative_absolute_error": (0, np.inf)},
+)
 MEAN_ABSOLUTE_ERROR = _AbsoluteError(
     key="mean_absolute_error",
     name="mean absolute error",
