@@ -131,7 +131,7 @@ def test_each_column_has_its_own_notation_and_calibration(trained):
 
 def test_images_csv_rebuilds_every_metric(trained):
     run = trained[1]
-    rows = pandas.read_csv(run.file("images.csv")).dropna(subset="predicted")
+    rows = pandas.read_csv(run.folder / "images.csv").dropna(subset="predicted")
     rows = rows if run.record.nested else rows[rows.part == "test"]
     truth = rows.label.str.extractall(r"=([^;]+)")[0].astype(float).unstack().to_numpy()
     metrics, shares = run.record.headline.metrics, []
@@ -142,7 +142,9 @@ def test_images_csv_rebuilds_every_metric(trained):
         shares.append(error / np.abs(own - np.median(own)).mean())
         assert metrics[f"mean_absolute_error_{name}"].value == pytest.approx(error)
         assert metrics[f"r2_{name}"].value == pytest.approx(r2_score(own, value))
-        assert metrics[f"coverage_{name}"].value == pytest.approx(((low <= own) & (own <= high)).mean())
+        assert metrics[f"coverage_{name}"].value == pytest.approx(
+            ((low <= own) & (own <= high)).mean()
+        )
     assert metrics["relative_absolute_error"].value == pytest.approx(np.mean(shares))
     assert metrics["mean_absolute_error_mass, dry"].high > 1  # no share, so it is not cut off
     assert "mean_absolute_error" not in metrics  # grams and counts have no mean

@@ -67,7 +67,7 @@ def _show_audit(found: "Audit") -> None:
     for sentence in (found.description, *found.notes):
         note(sentence)
     usable, task = found.usable_images, TASKS[found.task]
-    metric = task.metric
+    metric = task.metric.leading(found.clues[0].score) if found.clues else task.metric
     balance = [
         [each.name, f"{each.images:,}", percent(each.images / usable), f"{each.groups:,}"]
         for each in found.classes

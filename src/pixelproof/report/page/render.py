@@ -44,6 +44,7 @@ def run_page(evidence: Evidence, task_page: TaskPage, exhibits: Exhibits) -> str
 
 
 def audit_page(audit: Audit, exhibits: Exhibits) -> str:
+    metric = TASKS[audit.task].metric
     return _page(
         "audit.html",
         _annotations_as_read(audit, exhibits),
@@ -52,7 +53,7 @@ def audit_page(audit: Audit, exhibits: Exhibits) -> str:
         conflicts=audit.conflicts,
         clues=audit.clues,
         shortcuts=audit.shortcuts,
-        metric=TASKS[audit.task].metric,
+        metric=metric.leading(audit.clues[0].score) if audit.clues else metric,
         audit=audit,
         noun=TASKS[audit.task].subset_noun,
     )
