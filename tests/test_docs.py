@@ -62,6 +62,8 @@ def examples(tmp_path_factory):
     write_classes(folder / "next-week", {"cat": 4, "dog": 4}, seed=1)
     write_classes(folder / "parts", {"good": 8, "defective": 8})
     task_sets.readings(folder / "dials", rng, 30)
+    counts = [(marked(rng, number % 3), *rng.integers(0, 9, 3)) for number in range(20)]
+    task_sets.write_table(folder / "smears", counts, ("path", "red", "white", "platelets"))
     task_sets.tags(folder / "scenes", rng, 30)
     shutil.copy(save(marked(rng, 0, 48), folder / "new/photo.jpg"), folder)
     (folder / "corrections.csv").write_text("path,action,label\ncat/0-000.png,relabel,dog\n")

@@ -233,8 +233,9 @@ def _answers(
         old, new = (_indicators(run, [str(text) for text in each]) for each in given)
         return old, new
     predictions = [run.prediction("", answer).values() for answer in answers]
-    stored = next(row.more for row in trained if row.predicted).keys() - {"low", "high"}
-    columns = [name for name in run.record.result.prediction_columns if name in stored]
+    stored = next(row.more for row in trained if row.predicted)
+    answered = [name for name in run.record.result.prediction_columns if name in stored]
+    columns = [name for name in answered if not name.startswith(("low", "high"))]
     return (
         {name: np.array([float(row.more.get(name, "nan")) for row in trained]) for name in columns},
         {name: np.array([each[name] for each in predictions], float) for name in columns},

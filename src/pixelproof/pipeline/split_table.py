@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from pixelproof.data import Entry, Layout, decode, with_groups, write_csv
+from pixelproof.data.labels.annotations import Numbers
 from pixelproof.data.labels.linked import LINKS, PATH_THERE
 from pixelproof.data.storage.remote import is_address
 from pixelproof.data.storage.sources import ChannelFiles, FileSource, StoredFile
@@ -28,6 +29,7 @@ from pixelproof.stats.wording import counted
 class SplitTable:
     task: str
     rows: list[dict[str, Any]]
+    numbers: list[str]  # the columns of a regression that has several
     notes: list[str]
 
 
@@ -62,8 +64,8 @@ def split(
 
     data, groups = with_groups(data, groups)
     parsed = Options.parse(layout, task=task, groups=groups, seed=seed, **options)
-    rows = run_split(data, parsed, None if to is None else Path(to)).rows
-    return SplitFrame(rows).astype({"fold": "Int64"})
+    table = run_split(data, parsed, None if to is None else Path(to))
+    return SplitFrame(table.rows).astype({"fold": "Int64"} | dict.fromkeys(table.numbers, float))
 
 
 def run_split(data: Data, options: Options, to: Path | None) -> SplitTable:
@@ -89,6 +91,7 @@ def run_split(data: Data, options: Options, to: Path | None) -> SplitTable:
                 "group": grouping.titles[row],
                 "part": "train" if row in folds else "test",
                 "fold": folds.get(row),
+                **_numbers(dataset.entries[row]),
                 **({link[0]: written(link[1]), PATH_THERE: dataset.paths[row]} if link else {}),
             }
             for row in used
@@ -107,7 +110,21 @@ def run_split(data: Data, options: Options, to: Path | None) -> SplitTable:
         *(f"Left out {counted(count, 'image')}: {reason}." for reason, count in reasons.items()),
         copies,
     ]
-    return SplitTable(task=labelled.task.name, rows=rows(str), notes=[*filter(None, notes)])
+    return SplitTable(
+        task=labelled.task.name,
+        rows=rows(str),
+        numbers=list(dataset.catalogue.notation.columns),
+        notes=[*filter(None, notes)],
+    )
+
+
+def _numbers(entry: Entry) -> dict[str, str]:
+    """Several numbers get a column each, besides their label."""
+    label = entry.annotation
+    cells = dict(zip(label.columns, label.cells, strict=True)) if isinstance(label, Numbers) else {}
+    if taken := cells.keys() & {"path", "label", "group", "part", "fold"}:
+        raise InputError(f"The table needs the name '{min(taken)}' for itself. Rename that column.")
+    return cells
 
 
 def _require_new(to: Path) -> None:

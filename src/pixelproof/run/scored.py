@@ -13,6 +13,7 @@ from pixelproof.run.image_table import ImageRow, read_rows, write_rows
 from pixelproof.run.serialisation import to_json
 from pixelproof.stats.scores import Score
 from pixelproof.tasks import TASKS
+from pixelproof.tasks.regression.multi.task import MultiRegression
 from pixelproof.tasks.scoring import Task
 
 
@@ -39,9 +40,10 @@ def load_scored(folder: Path) -> Scored:
         stored = json.loads((folder / SCORE).read_bytes())
         scoring, usual = stored["scoring"], TASKS[stored["task"]]
         metric, labels = scoring.pop("metric"), scoring.pop("task")
+        kinds: list[type[Task]] = [usual, *usual.__subclasses__(), MultiRegression]
         kind = next(
             each
-            for each in (usual, *usual.__subclasses__())
+            for each in kinds
             if each.metric.key == metric and {f.name for f in fields(each)} == labels.keys()  # type: ignore[arg-type]
         )
         return Scored(

@@ -17,6 +17,7 @@ from task_sets import write_table
 import pixelproof
 from pixelproof.data import Layout, read_catalogue
 from pixelproof.errors import InputError
+from pixelproof.run.scored import load_scored
 from pixelproof.serving.service import create_app
 
 NAMES = ("count", "mass, dry", "price")
@@ -158,7 +159,7 @@ def test_a_column_is_learned_as_well_as_in_a_run_of_its_own(trained, tmp_path):
 
     own = alone.record.model.validation.metrics["mean_absolute_error"].value
     assert run.record.model.validation.metrics["mean_absolute_error_mass, dry"].value < 1.15 * own
-    with pytest.raises(InputError, match="different things"):
+    with pytest.raises(InputError, match="Compare runs of one task"):
         pixelproof.compare(run, alone)
     with pytest.raises(InputError, match="several numbers, and one label is needed"):
         pixelproof.evaluate(alone, data)
@@ -208,3 +209,32 @@ def test_a_correction_gives_every_column(trained, tmp_path):
     file.write_text("path,action,label\nimages/000.png,relabel,3\n")
     with pytest.raises(InputError, match="not a number for each column"):
         pixelproof.train(data, tmp_path / "wrong", **options)
+
+
+def test_score_gives_the_runs_figures_through_the_table_of_split(trained, cli, tmp_path):
+    data, run = trained
+    paths = [data / row.path for row in run.images if row.part == "test"]
+    answers, file = tmp_path / "answers.csv", tmp_path / "split.csv"
+    answers.write_text(cli("predict", run.folder, *paths, "--format", "csv").stdout)
+    frame = pixelproof.split(data, file)
+
+    for number, given in enumerate([data, file, frame]):
+        found = pixelproof.score(given, answers, tmp_path / str(number))
+        for key, value in run.evidence["models"][run.record.chosen]["test"].items():
+            assert found[key] == pytest.approx(value, abs=1e-3), key
+    assert load_scored(tmp_path / "1").task.choices == list(NAMES)
+    with pytest.raises(InputError, match="differs from the columns"):
+        read_catalogue(frame.assign(price=1))
+
+
+def test_score_takes_values_alone_but_no_copy_of_the_truth(trained, cli, tmp_path):
+    frame = pixelproof.split(trained[0])
+    rows = frame[frame.part == "test"]
+    answers = rows.assign(**{f"predicted_{name}": rows[name] + 2 for name in NAMES})
+
+    found = pixelproof.score(frame, answers, tmp_path / "out")
+
+    assert found["mean_absolute_error"] == pytest.approx(2)
+    assert "coverage_price" not in found
+    with pytest.raises(InputError, match="a column 'value_count'"):
+        pixelproof.score(frame, rows)

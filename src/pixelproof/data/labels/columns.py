@@ -14,7 +14,7 @@ from pixelproof.data.labels.number_columns import (
     are_amounts,
     holds_amounts,
     may_be_no_amount,
-    vector_columns,
+    unpack_numbers,
 )
 from pixelproof.data.labels.sheets import Row, Sheet
 from pixelproof.data.names import folded, part_named, some_of
@@ -84,13 +84,9 @@ def understand(
     if not labels and known is not None:
         labels = tuple(classes) or _label_columns(name, rest, header, rows, known)
     told = layout.task == "regression"
-    if len(labels) == 1 and header[0] != "1":
-        vectors = vector_columns([row[labels[0]] for row in rows], told=told)
-        if vectors and vectors.keys().isdisjoint(header):
-            for row, *cells in zip(rows, *vectors.values(), strict=True):
-                del row[labels[0]]
-                row.update(zip(vectors, cells, strict=True))
-            header, labels, told = list(rows[0]), tuple(vectors), True
+    may_be_several = len(labels) == 1 and (told or layout.task is None)
+    if may_be_several and (several := unpack_numbers(labels[0], rows, told=told)):
+        header, labels, told = list(rows[0]), several, True
     marks = [column for column in labels if _holds_flags(column, rows)]
     return Table(
         name=name,

@@ -1,12 +1,13 @@
 """Several numbers an image: telling their columns from 0/1 marks, class ids and other data."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pixelproof.data.labels.cells import flag_of, is_fraction
 from pixelproof.data.labels.numbers import quantity
 from pixelproof.data.labels.tags import listed, says_nothing
 from pixelproof.data.names import words
+from pixelproof.errors import InputError
 
 _Rows = Sequence[Mapping[str, str]]
 
@@ -42,10 +43,41 @@ def may_be_no_amount(column: str, rows: _Rows) -> bool:
     return cells in numbered or any(map(_NO_AMOUNT.fullmatch, words(column)))
 
 
-def vector_columns(cells: Sequence[str], *, told: bool) -> dict[str, list[str]]:
+def unpack_numbers(label: str, rows: Sequence[dict[str, str]], *, told: bool) -> tuple[str, ...]:
+    """Where the column `label` holds several numbers, put a column for each in its place."""
+    columns = _columns_in_label(label, rows)
+    vectors = _vector_columns([row[label] for row in rows], told=told)
+    if not columns and not (vectors and vectors.keys().isdisjoint(rows[0])):
+        return ()
+    for row, *cells in zip(rows, *vectors.values(), strict=True):
+        del row[label]
+        row.update(zip(vectors, cells, strict=True))
+    return columns or tuple(vectors)
+
+
+def _columns_in_label(label: str, rows: _Rows) -> tuple[str, ...]:
+    """The columns a and b, where the `label` only repeats them as "a=1; b=2", as `split` writes."""
+    names = tuple(pair.rpartition("=")[0] for pair in rows[0][label].split("; "))
+    if len(names) < 2 or not all(name in rows[0] and _holds_numbers(name, rows) for name in names):
+        return ()
+    for row in rows:
+        repeated = (pair.rpartition("=")[2] for pair in row[label].split("; "))
+        if _values(repeated) != _values(row[name] for name in names):
+            raise InputError(
+                f"The label '{row[label]}' differs from the columns that it names. Make them "
+                "agree, or name the columns with --label-column."
+            )
+    return names
+
+
+def _values(cells: Iterable[str]) -> list[float | None]:
+    return [each.value() if each else None for each in map(quantity, cells)]
+
+
+def _vector_columns(cells: Sequence[str], *, told: bool) -> dict[str, list[str]]:
     """Lists of numbers as the columns 0, 1 and so on. Lists that may be tags give none.
 
-    >>> vector_columns(["[2, 2]", "[0, 7]"], told=False), vector_columns(["[2, 3]"], told=False)
+    >>> _vector_columns(["[2, 2]", "[0, 7]"], told=False), _vector_columns(["[2, 3]"], told=False)
     ({'0': ['2', '0'], '1': ['2', '7']}, {})
     """
     items = [listed(cell) if cell else [] for cell in cells]

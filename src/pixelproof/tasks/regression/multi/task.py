@@ -15,6 +15,7 @@ from pixelproof.stats.ids import Mask, Strata
 from pixelproof.stats.sampling import Sampling, Statistic, mean, mean_statistics, ratio
 from pixelproof.stats.scores import Score
 from pixelproof.stats.wording import counted
+from pixelproof.tasks.given import Given
 from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.regression import metrics
 from pixelproof.tasks.regression.multi.breakdown import ColumnsBreakdown, joined_page
@@ -104,6 +105,22 @@ class MultiRegression(Task):
 
         parts = self.parts.items()
         return side_by_side([part.from_columns([cells(r, n) for r in rows]) for n, part in parts])
+
+    def given(self, table: Given, truth: Floats) -> Answers:
+        def values(name: str, own: Floats) -> Floats:
+            for column in (f"value_{name}", f"predicted_{name}", f"pred_{name}", f"{name}_pred"):
+                if column in table.header:
+                    return table.numbers(column)
+            if name in table.header and not np.array_equal(table.numbers(name), own):
+                return table.numbers(name)
+            raise table.lacking(f"a column 'value_{name}'")
+
+        answers = {"value": np.column_stack(list(map(values, self.parts, truth.T)))}
+        bounds = {key: [f"{key}_{name}" for name in self.parts] for key in ("low", "high")}
+        if {*bounds["low"], *bounds["high"]} <= set(table.header):
+            for key, columns in bounds.items():
+                answers[key] = np.column_stack(list(map(table.numbers, columns)))
+        return answers
 
     def _each(self, table: ScoredTable) -> Iterator[tuple[str, Regression, ScoredTable]]:
         for at, (name, part) in enumerate(self.parts.items()):
