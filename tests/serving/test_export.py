@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import runpy
 import shutil
 import subprocess
@@ -18,6 +19,7 @@ import pytest
 import tifffile
 from needs import require
 from PIL import Image
+from scipy import ndimage
 from task_sets import WRITERS
 
 import pixelproof
@@ -276,3 +278,26 @@ def test_the_page_shows_the_answer_of_each_task(task, browser, tmp_path):
         shown = {path: shown_answer(page, path) for path in {p.name: p for p in paths}.values()}
 
     assert list(shown.values()) == [*map(SHOWN[task], run.predict(list(shown)))]
+
+
+@pytest.mark.parametrize("task", ["segmentation", "detection"])
+def test_the_page_draws_masks_and_objects(task, trained, browser, tmp_path):
+    data, run = trained(task)
+    photo = data / run.training_images[0].path
+    (expected,) = run.predict(photo)
+
+    with exported_page(run, browser, tmp_path / "out") as page:
+        shown = float(re.match(r"[\d.]+", shown_answer(page, photo))[0])
+
+    if task == "detection":
+        assert shown == expected.count > 0
+    else:
+        assert shown == pytest.approx(100 * (expected.mask > 0).mean(), abs=0.5)
+
+
+@pytest.mark.parametrize("density", [0, 0.2, 0.45, 0.7, 1])
+def test_the_script_counts_regions_as_scipy_does(density):
+    script = runpy.run_path(Path(pixelproof.__file__).parent / "serving/exported/predict.py")
+    inside = np.random.default_rng(0).random((40, 50)) < density
+
+    assert script["count_regions"](inside) == ndimage.label(inside, np.ones((3, 3)))[1]

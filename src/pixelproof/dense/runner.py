@@ -30,6 +30,7 @@ Floats = NDArray[np.float32]
 # The decoder takes a large grid in blocks, each with a margin as wide as it can see. Both are
 # multiples of its coarsest stride, so a block's answer is the one that the whole grid would give.
 _BLOCK, _MARGIN = 48, 16  # patches
+_MOST_FOR_THE_GRAPH = 3 * 2_500_000  # values; Pillow resizes a larger image in far less time
 _PROBES = (0.0, 0.5, 1.0)  # of the way along the image's diagonal
 
 
@@ -59,7 +60,7 @@ class Runner:
         if distance and self._shows_other_area(image, distance):
             grid = grid_of(size, self._scale.factor)
         if max(grid) <= LARGEST_VIEW:
-            pixels = resample(image, grid, Window.whole(grid))
+            pixels = self._resized(image, grid)
             codes, features = self._embed(pixels)
             return self.decode(codes, pixels, size), features
         rows, features = self._embed_in_tiles(image, grid)
@@ -78,6 +79,12 @@ class Runner:
     def _grid(self, image: Pixels) -> Grid:
         size = image.shape[1], image.shape[0]
         return grid_of(size, self._scale.factor_for(size))
+
+    def _resized(self, image: Pixels, grid: Grid) -> Pixels:
+        """By the graph where that is quick, so that the file alone gives the very same answer."""
+        if image.size > _MOST_FOR_THE_GRAPH or grid != self._grid(image):
+            return resample(image, grid, Window.whole(grid))
+        return np.asarray(self._parts.run({"images": image[np.newaxis]}, ["pixels"])[0][0])
 
     def _shows_other_area(self, image: Pixels, distance: Callable[[Floats], float]) -> bool:
         """Whether it looks like the training images with its pixels as they are, or when resized.

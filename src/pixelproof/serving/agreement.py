@@ -27,6 +27,7 @@ from pixelproof.workers import batches
 _FILES_A_CALL = 50  # so that the command fits Windows' limit
 _REFUSED = 2  # the script's exit status if it could not read some file
 _TOLERANCE = 1e-3
+_AMOUNT_TOLERANCE = 0.02
 
 Row = dict[str, str]
 
@@ -106,4 +107,6 @@ def _as_file(run: Run, source: ImageSource, spare: Path) -> str:
 def _shows(cell: str, value: Any) -> bool:
     if isinstance(value, float):
         return math.isclose(float(cell), value, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
+    if type(value) is int:  # an area or a count, which a large image's resizing moves a little
+        return math.isclose(int(cell), value, rel_tol=_AMOUNT_TOLERANCE)
     return cell in (str(value), f"'{value}")

@@ -22,6 +22,8 @@ from pixelproof.run.saved import Run, load
 from pixelproof.serving.agreement import Agreement, check_export
 from pixelproof.serving.precision import precision_of, to_fp32, to_int8
 from pixelproof.stats.wording import listed
+from pixelproof.tasks.dense.drawing import colours
+from pixelproof.tasks.dense.task import DenseTask
 
 _MOST_CHECKED = 200
 _CONVERSIONS = {"int8": to_int8, "fp32": to_fp32}
@@ -62,7 +64,7 @@ def export(
         _set_thresholds(model, run.answering.thresholds_metadata)
     if precision not in (None, precision_of(model)):
         _CONVERSIONS[str(precision)](model)
-    held_out, decoding = _held_out(run, data), run.model.decoding
+    held_out, decoding, task = _held_out(run, data), run.model.decoding, run.record.task
     with destination.draft() as folder:
         (folder / names.MODEL).write_bytes(model.SerializeToString())
         script = folder / "predict.py"
@@ -76,6 +78,7 @@ def export(
             "threshold": run.threshold,
             "takes_photos": not decoding.channels and accepts_8_bits(decoding),
             "metadata": {each.key: json.loads(each.value) for each in model.metadata_props},
+            "colours": colours(task.legend) if isinstance(task, DenseTask) else {},
             "outputs": listed([f"`{each.name}`" for each in model.graph.output], most=9),
         }
         for name in ("index.html", "README.md"):

@@ -34,8 +34,11 @@ NOT_IMAGES = (
     ".db",
     ".ini",
     ".heatmap.png",
+    ".mask.png",
+    ".overlay.png",
 )
 GREY = (128, 128, 128)  # what lies under transparent pixels
+LARGEST_SIDE = 3000  # pixels, once resized. pixelproof takes a larger image in parts
 Tag = ExifTags.Base
 
 
@@ -57,7 +60,8 @@ def find(paths: list[str]) -> Iterator[str]:
 
 def read(path: str, metadata: dict[str, Any]) -> Image.Image:
     """Upright 8-bit sRGB, as the model saw its training images."""
-    reading, least = metadata["reading"], max(224, int(np.min(metadata["size"])))
+    # A model of masks or objects has no size of its own, and takes the whole image.
+    reading, least = metadata["reading"], max(224, int(np.min(metadata.get("size", 2**30))))
     with Path(path).open("rb") as file:  # given a path, Pillow garbles a turned TIFF
         image = open_image(file, reading)
         image.draft(None, (least, least))  # decodes a JPEG smaller
@@ -183,6 +187,8 @@ def upright(image: Image.Image, orientation: Any) -> Image.Image:
 
 def run(session: Any, image: Image.Image, metadata: dict[str, Any]) -> dict[str, Any]:
     """The model's outputs for one image. It can resize too, but rounds otherwise than Pillow."""
+    if "shapes" in metadata:
+        return run_at_full_size(session, np.asarray(image), metadata["scale"])
     height, width = np.broadcast_to(metadata["size"], 2).tolist()
     pixels = np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
     names = [each.name for each in session.get_outputs()]
@@ -190,10 +196,75 @@ def run(session: Any, image: Image.Image, metadata: dict[str, Any]) -> dict[str,
     return {name: batch[0] for name, batch in zip(names, batches, strict=True)}
 
 
+def run_at_full_size(session: Any, pixels: Any, scale: dict[str, Any]) -> dict[str, Any]:
+    """Gives a `mask`, or else `boxes`, `scores` and `class_ids`, with `known`."""
+    side = np.sqrt(pixels.size / 3)
+    usual = round(np.clip(side, scale["least_side"], scale["most_side"]))
+    if usual * scale["factor"] > LARGEST_SIDE:
+        raise Refused("too large to take in one piece")
+    names = [each.name for each in session.get_outputs()]
+    outputs = dict(zip(names, session.run(names, {"images": pixels[None]}), strict=True))
+    if not scale["is_relative"] and not 0.8 < usual / side < 1.25:
+        # The model resizes it to the usual size, which is wrong if its parts look more familiar.
+        distances = []
+        for share in (0, 0.5, 1):
+            top, left = (int(share * max(each - usual, 0)) for each in pixels.shape[:2])
+            part = pixels[top : top + usual, left : left + usual]
+            missing = [(0, usual - part.shape[0]), (0, usual - part.shape[1]), (0, 0)]
+            distances += session.run(
+                ["distance"], {"images": np.pad(part, missing, "symmetric")[None]}
+            )
+        if np.median(distances) < outputs["distance"][0]:
+            raise Refused("it shows a larger or smaller area than the training images")
+    return outputs | {name: outputs[name][0] for name in ("mask", "known") if name in outputs}
+
+
+def count_regions(inside: Any) -> int:
+    """Joins each row's runs of pixels with those that they touch in the next, corners included."""
+    width = inside.shape[1] + 2
+    edges = np.flatnonzero(np.diff(np.pad(inside, ((0, 0), (1, 1))).ravel()))
+    starts, ends = edges[::2], edges[1::2]
+    firsts = np.searchsorted(ends, starts + width).tolist()
+    lasts = np.searchsorted(starts, ends + width, "right").tolist()
+    parents = list(range(len(starts)))
+
+    def root(run: int) -> int:
+        while parents[run] != run:
+            parents[run] = parents[parents[run]]
+            run = parents[run]
+        return run
+
+    for run, touched in enumerate(map(range, firsts, lasts)):
+        for other in touched:
+            parents[root(other)] = root(run)
+    return sum(parent == run for run, parent in enumerate(parents))
+
+
+def areas(mask: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+    insides = {name: mask == number for number, name in enumerate(metadata["classes"])}
+    row = {f"area_{name}": int(inside.sum()) for name, inside in insides.items()}
+    row |= {f"count_{name}": count_regions(inside) for name, inside in insides.items()}
+    if metadata["pixel_size"]:
+        length, unit = metadata["pixel_size"]
+        row |= {f"area_{name}_{unit}2": row[f"area_{name}"] * length**2 for name in insides}
+    return row
+
+
+def counts(outputs: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
+    classes, thresholds = outputs["class_ids"], np.array(metadata["thresholds"], np.float32)
+    kept = classes[outputs["scores"] >= thresholds[classes]]
+    by_class = {f"count_{name}": (kept == at).sum() for at, name in enumerate(metadata["classes"])}
+    return {"count": len(kept), **by_class}
+
+
 def answer(outputs: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
     """One image's outputs as the columns of a table."""
     task = metadata.get("task", "classification")
     known = {"known": outputs["known"]} if "known" in outputs else {}
+    if task == "segmentation":
+        return areas(outputs["mask"], metadata) | known
+    if task == "detection":
+        return counts(outputs, metadata) | known
     if task == "anomaly":
         return {"label": "anomaly" if outputs["anomaly"] else "good", "score": outputs["score"]}
     if "columns" in metadata:  # a regression of several
@@ -230,13 +301,13 @@ def main(paths: list[str]) -> int:
     table, answered, refused = csv.writer(sys.stdout, lineterminator="\n"), 0, 0
     for path in find(paths):
         try:
-            image = read(path, metadata)
+            outputs = run(session, read(path, metadata), metadata)
         except Exception as error:  # on damaged bytes, decoders raise nearly every type there is
             advice = "; use pixelproof predict" if isinstance(error, Refused) else ""
             print(f"Cannot read {path}: {error}{advice}.", file=sys.stderr)
             refused += 1
             continue
-        row = {"path": path, **answer(run(session, image, metadata), metadata)}
+        row = {"path": path, **answer(outputs, metadata)}
         if not answered:
             table.writerow(map(as_text, row))
         table.writerow(map(as_text, row.values()))

@@ -1,12 +1,13 @@
 """How a segmentation is trained."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
 from pixelproof.data.labels.shapes.annotations import MaskRef
 from pixelproof.models.base import Outputs, Targets
-from pixelproof.options import Options
+from pixelproof.options import Options, length_and_unit
 from pixelproof.stats.ids import GroupIds
 from pixelproof.tasks.dense.learning import DenseDecoder, DenseLearning, dense_models
 from pixelproof.tasks.result import Observations
@@ -25,8 +26,10 @@ class SegmentationLearning(DenseLearning[Segmentation]):
     def calibrate(
         self, outputs: Outputs, targets: Targets, groups: GroupIds, options: Options
     ) -> DenseDecoder:
-        return DenseDecoder("mask", self.task, {"pixel_size": options.pixel_size})
+        pixel_size = options.pixel_size and length_and_unit(options.pixel_size)
+        return DenseDecoder("mask", self.task, {"pixel_size": pixel_size})
 
     def result(self, seen: Observations, decoder: DenseDecoder) -> SegmentationResult:
-        fields = {**self._common_fields(seen, decoder), **decoder.about}
-        return SegmentationResult(**fields)
+        pixel_size: Any = decoder.about["pixel_size"]
+        text = pixel_size and "{!r}{}".format(*pixel_size)
+        return SegmentationResult(**self._common_fields(seen, decoder), pixel_size=text)
