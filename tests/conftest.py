@@ -3,11 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from needs import require
 from playwright.sync_api import sync_playwright
+from task_sets import OPTIONS, WRITERS
 
+import pixelproof
 from pixelproof.cli.app import main
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -53,3 +56,18 @@ def cli(capsys, monkeypatch):
         return subprocess.CompletedProcess(args, stopped.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """By a task's name: its DATA, and a run whose task was inferred."""
+    runs = {}
+
+    def get(task):
+        if task not in runs:
+            folder = tmp_path_factory.mktemp(task)
+            data = WRITERS[task](folder / "data", np.random.default_rng(0))
+            runs[task] = data, pixelproof.train(data, folder / "run", **OPTIONS[task])
+        return runs[task]
+
+    return get

@@ -12,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from drawings import jittered, marked, save
+from drawings import jittered, marked, save, write_classes
 from manual import GUIDES, ROOT, blocks, fenced
 from needs import require
 from PIL import Image
 from servers import free_port
-from task_sets import part
+from task_sets import COLOURS, blobs, part
+from task_sets import masks as write_masks
 from videos import write_video
 
 import pixelproof
@@ -116,7 +117,7 @@ def test_table_to_figures(reader, browser):
     (train,) = reader.step()
     run = pixelproof.load("runs/study")
     assert_kept_together(run, {name: animal for name, _, animal in rows})
-    assert "on 40 cross-validated images in 20 independent groups" in train.stdout
+    assert "on 40 cross-validated images in 20 groups" in train.stdout
     assert run.evidence["nested"]["balanced_accuracy"] > 0.9
 
     with browser.new_page() as page:
@@ -129,7 +130,7 @@ def test_table_to_figures(reader, browser):
         assert "ROC curves" in started.value.path().read_text(encoding="utf-8")
 
     counts = reader.step()["matrix"].confusion_matrix
-    tested = run.evidence["models"][run.evidence["chosen"]]["test"]
+    tested = run.evidence["nested"]
     assert (counts.sum(), counts.sum() - counts.trace()) == (tested["images"], tested["errors"])
     assert Path("confusion.pdf").read_bytes().startswith(b"%PDF")
     assert "built from 40 images" in Path("methods.txt").read_text(encoding="utf-8")
@@ -215,7 +216,7 @@ def test_clips_to_score(reader):
     (train,) = reader.step()
     run = pixelproof.load("runs/clips")
     assert_kept_together(run, {name: patient for name, _, patient in rows})
-    assert "in 16 independent groups" in train.stdout
+    assert "in 16 groups" in train.stdout
     assert "a random split gives it" in train.stdout
     assert run.evidence["nested"]["balanced_accuracy"] > 0.9
 
@@ -224,3 +225,65 @@ def test_clips_to_score(reader):
     seconds = [float(row["seconds"]) for row in read_csv(Path("frames.csv"))]
     assert (len(set(seconds)), sorted(seconds)) == (8, seconds)
     assert seconds[-1] - seconds[0] > 1  # of the clip's 1.6
+
+
+def test_masks_to_areas(reader):
+    write_masks(Path("field"), np.random.default_rng(0), count=10)
+    write_masks(Path("truth"), np.random.default_rng(1), count=3)
+    shutil.copytree("truth/images", "new-plots")
+
+    (audit,) = reader.step()
+    assert "weed" in audit.stdout
+    (train,) = reader.step()
+    assert "mean IoU" in train.stdout
+
+    reader.step()
+    rows = read_csv("areas.csv")
+    assert len(rows) == len([*Path("overlays").iterdir()]) == 3
+    for row in rows:
+        true = np.asarray(Image.open(Path("truth/masks", Path(row["path"]).name))) == 1
+        assert float(row["area_crop_mm2"]) == pytest.approx(true.sum() / 4, rel=0.1)
+
+
+def test_yolo_to_counts(reader):
+    rng, counts = np.random.default_rng(0), {}
+    for number in range(16):
+        pixels, found = blobs(rng)
+        if number >= 13:
+            counts[save(pixels, Path(f"new-frames/{number}.png")).name] = len(found)
+            continue
+        folder = Path("pond", "train" if number < 10 else "valid")
+        save(pixels, folder / f"images/{number}.png")
+        lines = []
+        for name, left, top, right, bottom in found:
+            box = np.array([(left + right) / 2, (top + bottom) / 2, right - left, bottom - top])
+            lines.append(" ".join(map(str, [list(COLOURS).index(name), *box / len(pixels)])))
+        (folder / "labels").mkdir(exist_ok=True)
+        (folder / f"labels/{number}.txt").write_text("\n".join(lines))
+    Path("pond/data.yaml").write_text("names: [fish, frog]\n")
+
+    reader.step()
+    (train,) = reader.step()
+    assert "mAP50" in train.stdout
+
+    reader.step()
+    rows = read_csv("counts.csv")
+    assert sum(abs(int(row["count"]) - counts[Path(row["path"]).name]) for row in rows) <= 1
+
+    reader.step()
+    drafts = json.loads(Path("drafts.json").read_text())["annotations"]
+    lines = [Path(f"drafts/{Path(name).stem}.txt").read_text().count("\n") for name in counts]
+    assert len(drafts) == sum(lines) == sum(int(row["count"]) for row in rows)
+
+
+def test_own_model_to_report(reader):
+    write_classes(Path("photos"), {"cat": 20, "dog": 20})
+
+    reader.step()
+    names = reader.step()
+    (score,) = reader.step()
+    assert f"on {len(names['test'])} new images" in " ".join(score.stdout.split())
+    assert "ROC curves" in Path("scores/svm/report.html").read_text(encoding="utf-8")
+
+    _, compare = reader.step()
+    assert "is clearly better" in compare.stdout
