@@ -88,12 +88,13 @@ def prepare_weights(names):
 
 
 def peer_python(workspace):
-    """Of an environment with fastai and anomalib, which is built once."""
+    """Of an environment with all the peers, which is built once."""
     environment = workspace / "peers"
     python = environment / "bin/python"
     if not (environment / "installed").exists():
         venv.create(environment, with_pip=True)
-        run_process(python, "-m", "pip", "install", "fastai", "timm", "anomalib")
+        peers = ("fastai", "timm", "anomalib", "segmentation-models-pytorch", "ultralytics")
+        run_process(python, "-m", "pip", "install", *peers)
         run_process(python, "-c", "import fastai.vision.all, timm")  # fills the font cache
         (environment / "installed").touch()
     return python

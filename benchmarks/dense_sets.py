@@ -1,5 +1,6 @@
-"""The sets of masks as plain folders, so that every tool gets the same images and truth."""
+"""The sets of masks and boxes as plain folders, so that every tool gets the same truth."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from pixelproof.data import read_catalogue
+from pixelproof.data.labels.shapes.writing import yolo_text
 
 
 def parts(entries, count=None):
@@ -36,3 +38,19 @@ def plain_masks(source, folder, count=None):
             mask = Image.fromarray(entry.annotation.load(classes))
             mask.save(folder / part / "masks" / f"{name.stem}.png")
     return classes
+
+
+def plain_boxes(source, folder, count=None):
+    """The same, with labels/ and a data.yaml as YOLO has them."""
+    catalogue = read_catalogue(source)
+    classes = catalogue.notation.legend.classes
+    for part, entries in parts(catalogue.entries, count).items():
+        for kind in ("images", "labels"):
+            (folder / part / kind).mkdir(parents=True)
+        for entry in entries:
+            name = Path(entry.path)
+            shutil.copy(source / name, folder / part / "images")
+            text = yolo_text(entry.annotation, classes)
+            (folder / part / "labels" / f"{name.stem}.txt").write_text(text)
+    settings = {"train": "train/images", "val": "test/images", "names": classes}
+    (folder / "data.yaml").write_text(json.dumps(settings))
