@@ -1,7 +1,7 @@
 """False alarms and power of `drift`: `python benchmarks/drift.py DATA`. It takes minutes.
 
-Each set is cut in two by groups, and a `fast` run is trained on one part. Every image of the other
-is measured once for each condition, and batches of 50 are drawn from those measurements.
+A `fast` run is trained on 200 images of each set, which are then deleted. Each of 150 others is
+measured once for each condition, and batches of 50 are drawn from those measurements.
 """
 
 import shutil
@@ -14,7 +14,7 @@ import pixelproof
 from pixelproof.options import Options
 from pixelproof.pipeline.drift import measure
 
-# Each set, with the one that its foreign images come from. The method was chosen on the first.
+# Each set, with the one that its foreign images come from. The method was chosen on the first two.
 SETS = {
     "trashnet": "food",
     "food": "trashnet",
@@ -23,6 +23,7 @@ SETS = {
     "commutators": "solar-cells",
 }
 TRAINING, HELD_OUT, FOREIGN = 200, 150, 40  # images
+NO_DRIFT = ("unchanged", "half is a burst of one object")
 BATCH, BATCHES, BURSTS, SHOTS = 50, 200, 10, 25
 
 
@@ -101,10 +102,9 @@ def main():
     with scratch() as folder:
         for name in arguments.sets:
             shares = alarms(*measured(arguments.data / "photos", name, folder))
-            for number, (case, share) in enumerate(shares.items()):
-                is_real = number >= 2
-                target, held = ("95% or more", share >= 0.95)
-                if not is_real:
+            for case, share in shares.items():
+                target, held = "95% or more", share >= 0.95
+                if case in NO_DRIFT:
                     target, held = "6% or less", share <= 0.06
                 verdicts.report(f"{name}, {case}", f"{share:.1%} of batches", target, held)
     verdicts.exit()

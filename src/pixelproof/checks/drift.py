@@ -93,7 +93,8 @@ def tone_measures(signatures: Vectors) -> dict[str, Floats]:
 
 
 def novelty(training: Vectors, groups: GroupIds, new: Vectors) -> tuple[Floats, Floats]:
-    """For both, the share of an image's features that no mixture of training images gives.
+    """For both, the share of an image's features that no mixture of training images gives, times
+    its distance from their mean. Either alone misses some kinds of foreign image.
 
     A training image is judged without its own fold, so that it is as strange as a new one.
     """
@@ -106,9 +107,10 @@ def novelty(training: Vectors, groups: GroupIds, new: Vectors) -> tuple[Floats, 
         gram = basis @ basis.T + _RIDGE * len(basis) * np.eye(len(basis))
         products = basis @ queries.T
         explained = (products * np.linalg.solve(gram, products)).sum(axis=0)
-        shares = 1 - explained / np.square(queries).sum(axis=1).clip(min=1e-12)
-        own[held] = shares[: held.sum()]
-        fresh.append(shares[held.sum() :])
+        lengths = np.linalg.norm(queries, axis=1).clip(min=1e-12)
+        values = (1 - explained / lengths**2) * lengths
+        own[held] = values[: held.sum()]
+        fresh.append(values[held.sum() :])
     return own, np.mean(fresh, axis=0)
 
 
