@@ -82,7 +82,7 @@ def test_a_few_foreign_images_are_found_and_named(marks_run, tmp_path, cli):
     assert [Path(each["path"]).name for each in found["left_out"]] == ["broken.png"]
     assert (shown.returncode, found["most_changed"][0]["path"] in shown.stdout) == (0, True)
     page = (tmp_path / "drift.html").read_text()
-    assert (page.count("<symbol"), "<b>foreign" in page) == (12, False)
+    assert (page.count("<symbol"), "<b>foreign" in page) == (len(found["most_changed"]), False)
     assert "already exists" in cli(*command, "--report", tmp_path / "drift.html").stderr
     cli(*command, "--report", tmp_path / "plain.html", "--no-pictures")
     assert "<symbol" not in (tmp_path / "plain.html").read_text()

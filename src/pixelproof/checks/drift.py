@@ -22,7 +22,7 @@ _FALSE_ALARMS = 0.005  # for each of the six aspects
 _FOLDS = 5
 _RIDGE = 1e-3  # of the features' total variance
 # Images are one group if they are this close, against the usual gap between training groups.
-_SAME_THING, _SAME_SHOT = 0.8, 0.3
+_SAME_THING, _SAME_SHOT = 0.9, 0.3
 _FADED = 0.75  # of the least among the training images
 
 

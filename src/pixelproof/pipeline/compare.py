@@ -131,7 +131,7 @@ def _on_held_out_images(runs: Sequence[Run], test: bool) -> RunComparison:
     if not test and not all(pair.same_groups for pair in pairs):
         # New images make --split-like find the groups anew, and keep only the test part.
         is_reused = any(run.record.settings.split_like for run in runs)
-        remedy = "Compare with --test or --on DATA" if is_reused else "Train with --split-like RUN"
+        remedy = "Compare with --on DATA" if is_reused else "Train with --split-like RUN"
         notes.append(f"The runs group the images differently, which moves a score. {remedy}.")
     return _comparison(runs, scores, part=part, pairs=pairs, unused=unused, notes=notes)
 

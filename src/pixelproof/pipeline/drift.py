@@ -262,10 +262,12 @@ def _most_changed(
     groups: GroupIds,
 ) -> list[ChangedImage]:
     """In the ways in which the new images changed or, if they did not, in any."""
-    changed = {(each.measure, each.how) for each in changes}
-    ways = [way for way in oddness if way in changed] or list(oddness)
+    changed = [each for each in changes if (each.measure, each.how) in oddness]
+    ways = [(each.measure, str(each.how)) for each in changed] or list(oddness)
+    # Where only a few images changed, the next in line are ordinary.
+    most = max((each.outliers or MOST_CHANGED for each in changed), default=MOST_CHANGED)
     scores = np.column_stack([oddness[way] for way in ways])
     by_group: dict[int, ChangedImage] = {}
     for row in np.argsort(-scores.max(axis=1), kind="stable"):
         by_group.setdefault(groups[row], ChangedImage(paths[row], ways[scores[row].argmax()][1]))
-    return list(by_group.values())[:MOST_CHANGED]
+    return list(by_group.values())[: min(most, MOST_CHANGED)]

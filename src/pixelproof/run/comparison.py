@@ -53,12 +53,14 @@ class RunPair:
         """An anomaly model is better only on defects and good images together."""
         if not self.lead or bool(self.defects) != bool(self.good):
             return None
-        verdicts = {self.lead.verdict}
-        if self.defects and self.good and verdicts == {"unclear"}:
-            verdicts = {self.defects.lead.verdict, self.good.lead.verdict} - {"unclear"}
-        if verdicts == {"better"}:
+        leads = [self.lead]
+        if self.defects and self.good and self.lead.verdict == "unclear":
+            leads = [self.defects.lead, self.good.lead]
+        if all(each.verdict == "unclear" for each in leads):
+            return None
+        if all(each.difference >= 0 for each in leads):
             return self.first
-        return self.second if verdicts == {"worse"} else None
+        return self.second if all(each.difference <= 0 for each in leads) else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,10 +192,10 @@ class RunComparison:
 
 
 def _counts(pair: RunPair, first: str, second: str) -> str:
-    kinds = ((pair.defects, "defect", "catches"), (pair.good, "good image", "flags"))
-    return " ".join(
-        f"Of {counted(each.images, noun)}, {first} {verb} {each.first:,} and {second} "
-        f"{each.second:,}."
-        for each, noun, verb in kinds
-        if each
-    )
+    sentences = []
+    for each, noun, verb in (pair.defects, "defect", "catches"), (pair.good, "good image", "flags"):
+        if each:
+            counts = f"{first} {verb} {each.first:,} and {second} {verb} {each.second:,}"
+            clear = "" if each.lead.verdict == "unclear" else ", a clear difference"
+            sentences.append(f"Of {counted(each.images, noun)}, {counts}{clear}.")
+    return " ".join(sentences)
