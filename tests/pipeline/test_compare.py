@@ -164,3 +164,20 @@ def test_anomaly_runs_are_compared_on_their_defects(tmp_path, train):
     # One detector at two thresholds has one AUROC, but the false alarms tell them apart.
     new = inspection(tmp_path / "new", np.random.default_rng(1))
     assert "at their thresholds" in pixelproof.compare(first, untested, on=new)["conclusion"]
+
+
+def test_another_tools_score_is_compared_on_the_test_images(marks, marks_run, tmp_path, cli):
+    tested = [row for row in marks_run.images if row.part == "test"]
+    lines = [f"{row.path},left" for row in tested]
+    (tmp_path / "answers.csv").write_text("\n".join(["path,label", *lines]))
+    cli("score", marks, tmp_path / "answers.csv", "--out", tmp_path / "scored")
+
+    found = pixelproof.compare(tmp_path / "scored", marks_run)
+
+    own = balanced_accuracy_score([row.label for row in tested], [row.predicted for row in tested])
+    (pair,) = found["pairs"]
+    assert (pair["images"], pair["lead"]["difference"]) == (len(tested), pytest.approx(1 / 3 - own))
+    assert (found["part"], found["better"]) == ("test", str(marks_run.folder))
+    both = "compare", marks_run.folder, tmp_path / "scored"
+    assert "answered only for test images" in cli(*both).stderr
+    assert "Compare without --on" in cli(*both, "--on", marks).stderr

@@ -156,7 +156,7 @@ def test_a_stored_run_checks_what_it_can_and_names_the_rest(name, unchecked):
 
     assert (same["drifted"], ways(dark)["brightness"]) == (False, "darker")
     assert list(same["unchecked"]) == unchecked
-    assert "Sharpness was not checked" in same["conclusion"]
+    assert "Not checked: sharpness" in same["conclusion"]
 
 
 def test_of_very_many_images_a_sample_is_measured(marks_run, monkeypatch):

@@ -16,18 +16,23 @@ from pixelproof.pipeline.evaluate import new_images
 from pixelproof.pipeline.reporting import left_out
 from pixelproof.run.audit import LeftOut
 from pixelproof.run.comparison import ComparedRun, Flagged, RunComparison, RunPair
+from pixelproof.run.folder import SCORE
 from pixelproof.run.image_table import ImageRow
 from pixelproof.run.notebook import Summarised
 from pixelproof.run.saved import Run, load
-from pixelproof.splits.linkage import joined
-from pixelproof.stats.ids import Mask, Rows
+from pixelproof.run.scored import Scored, load_scored
+from pixelproof.splits.linkage import joined, numbered
+from pixelproof.stats.ids import Mask
 from pixelproof.stats.scores import Score
 from pixelproof.tasks.anomaly.task import Anomaly
+from pixelproof.tasks.scoring import Task
 from pixelproof.tasks.table import ScoredTable
+
+Compared = Run | Scored
 
 
 def compare(
-    *runs: Run | str | Path,
+    *runs: Compared | str | Path,
     test: bool = False,
     on: Data = None,
     groups: str | Iterable[Any] | None = None,
@@ -39,7 +44,7 @@ def compare(
 
     >>> compare("runs/first", "runs/second", on="next-week")["conclusion"]  # doctest: +SKIP
 
-    runs: each a `Run`, or its folder.
+    runs: each a `Run` or its folder, or a folder that `score` wrote.
     test: compare on the test images instead of in validation. Choosing by that flatters the choice.
     on: new labelled images to compare them on instead, in any form that `train` takes.
     groups: for those, "folder", a table's column, a regular expression on the path, or an array.
@@ -50,33 +55,50 @@ def compare(
     if on is not None:
         on, groups = with_groups(on, groups)
     options = Options.parse(layout, groups=groups, weights=weights, device=device)
-    opened = [run if isinstance(run, Run) else load(run) for run in runs]
+    opened = [run if isinstance(run, Compared) else open_compared(run) for run in runs]
     return Summarised(compare_runs(opened, test=test, on=on, options=options).to_json())
 
 
+def open_compared(folder: str | Path) -> Compared:
+    return load_scored(Path(folder)) if Path(folder, SCORE).is_file() else load(folder)
+
+
 def compare_runs(
-    runs: Sequence[Run], *, test: bool = False, on: Data = None, options: Options | None = None
+    runs: Sequence[Compared], *, test: bool = False, on: Data = None, options: Options | None = None
 ) -> RunComparison:
     """`options` say how to read the new images `on`."""
     options = options or Options()
     if len(runs) < 2:
         raise InputError("A comparison needs two or more runs. Name their folders.")
-    first = runs[0].record
-    for other in runs:
-        if (other.record.task.name, other.record.metric.key) != (first.task.name, first.metric.key):
+    kinds = [f"a {task.name} run, scored by {task.metric.name}" for task in map(_task, runs)]
+    for other, kind in zip(runs, kinds, strict=True):
+        if kind != kinds[0]:
             raise InputError(
-                f"{runs[0].folder} is a {first.task.name} run, scored by {first.metric.name}, and "
-                f"{other.folder} a {other.record.task.name} run, scored by "
-                f"{other.record.metric.name}. Compare runs of one task."
+                f"{runs[0].folder} is {kinds[0]}, and {other.folder} {kind}. Compare runs of one "
+                "task."
             )
-    if on is not None and test:
+    if on is None:
+        if unused := options.chosen().keys() - {"weights", "device"}:
+            flag = min(unused).replace("_", "-")
+            raise InputError(f"--{flag} says how to read new images. Name those with --on DATA.")
+        return _on_held_out_images(runs, test)
+    if test:
         raise InputError("--on and --test name different images. Leave out one of them.")
-    if on is not None:
-        return _on_new_images(runs, on, options)
-    if unused := options.chosen().keys() - {"weights", "device"}:
-        flag = min(unused).replace("_", "-")
-        raise InputError(f"--{flag} says how to read new images. Name those with --on DATA.")
-    return _on_held_out_images(runs, test)
+    for each in runs:
+        if isinstance(each, Scored):
+            raise InputError(
+                f"{each.folder} holds another tool's answers, and no model to answer for new "
+                "images. Compare without --on."
+            )
+    return _on_new_images(_own(runs), on, options)
+
+
+def _own(runs: Sequence[Compared]) -> list[Run]:
+    return [each for each in runs if isinstance(each, Run)]
+
+
+def _task(run: Compared) -> Task:
+    return run.record.task if isinstance(run, Run) else run.task
 
 
 def _on_new_images(runs: Sequence[Run], data: Data, options: Options) -> RunComparison:
@@ -87,7 +109,7 @@ def _on_new_images(runs: Sequence[Run], data: Data, options: Options) -> RunComp
             unused.setdefault(image.path, image.reason.replace("the run", str(run.folder)))
     tables = [each.without(unused).scored() for each in found]
     # Runs that decode images differently also order them differently.
-    tables = [_taken(table, np.argsort(table.paths, kind="stable")) for table in tables]
+    tables = [table.take(np.argsort(table.paths, kind="stable")) for table in tables]
     groups = joined(*(table.groups for table in tables))
     tables = [replace(table, groups=groups) for table in tables]
     both = list(zip(runs, tables, strict=True))
@@ -101,23 +123,17 @@ def _on_new_images(runs: Sequence[Run], data: Data, options: Options) -> RunComp
     )
 
 
-def _on_held_out_images(runs: Sequence[Run], test: bool) -> RunComparison:
-    models, notes = [run.record.model for run in runs], []
-    metric = runs[0].record.metric
-    is_anomaly = isinstance(runs[0].record.task, Anomaly)
-    if is_anomaly and not test and all(e.test and metric.is_measured(e.test) for e in models):
-        test = True
+def _on_held_out_images(runs: Sequence[Compared], test: bool) -> RunComparison:
+    task, own, notes = _task(runs[0]), _own(runs), []
+    tested = [run.record.model.test for run in own]
+    if not test and len(own) < len(runs):
+        notes.append("Another tool answered only for test images, so those are compared.")
+    elif not test and isinstance(task, Anomaly) and all(e and "auroc" in e.metrics for e in tested):
         notes.append("Validation has no defects, so the runs are compared on their test images.")
+    test = test or bool(notes)
     if test:
         notes.append("Choosing a run by its test score flatters that score.")
-    scores = []
-    for run, model in zip(runs, models, strict=True):
-        score = model.test if test else model.validation
-        if score is None:
-            raise InputError(f"{run.folder} has no test score. Compare without --test.")
-        if run.record.nested_result and not test:  # it stored the answers of that instead
-            score = run.record.task.score(run.table(list(_answered(run, test).values())))
-        scores.append(score)
+    scores = [_score(run, test) for run in runs]
 
     part = "test" if test else "validation"
     pairs, unused = [], dict[str, str]()
@@ -125,38 +141,52 @@ def _on_held_out_images(runs: Sequence[Run], test: bool) -> RunComparison:
         ours, theirs = _answered(first, test), _answered(second, test)
         unused |= _unshared(ours, theirs, second, part) | _unshared(theirs, ours, first, part)
         shared = sorted(ours.keys() & theirs.keys())
-        own = first.table([ours[key] for key in shared]) if shared else None
-        other = second.table([theirs[key] for key in shared]) if shared else None
-        pairs.append(_pair(first, own, second, other))
+        one = _table(first, [ours[key] for key in shared])
+        other = _table(second, [theirs[key] for key in shared])
+        pairs.append(_pair(first, one, second, other))
     if not test and not all(pair.same_groups for pair in pairs):
         # New images make --split-like find the groups anew, and keep only the test part.
-        is_reused = any(run.record.settings.split_like for run in runs)
+        is_reused = any(run.record.settings.split_like for run in own)
         remedy = "Compare with --on DATA" if is_reused else "Train with --split-like RUN"
         notes.append(f"The runs group the images differently, which moves a score. {remedy}.")
     return _comparison(runs, scores, part=part, pairs=pairs, unused=unused, notes=notes)
 
 
+def _score(run: Compared, test: bool) -> Score:
+    if isinstance(run, Scored):
+        return run.score
+    if not test and run.record.nested_result:  # it stored those answers, and not validation's
+        return run.record.task.score(run.table(list(_answered(run, test).values())))
+    score = run.record.model.test if test else run.record.model.validation
+    if score is None:
+        raise InputError(
+            f"{run.folder} has no test score. Train it again without --no-test, or compare it "
+            "with other runs in validation."
+        )
+    return score
+
+
 def _comparison(
-    runs: Sequence[Run], scores: Sequence[Score], *, unused: Mapping[str, str], **more: Any
+    runs: Sequence[Compared], scores: Sequence[Score], *, unused: Mapping[str, str], **more: Any
 ) -> RunComparison:
-    settings = [_settings(run, runs) for run in runs]
+    settings = {run.folder: _settings(run, _own(runs)) for run in _own(runs)}
     differing = [
         name
         for name, info in INFO.items()
-        if info.changes_score and any(each[name] != settings[0][name] for each in settings)
+        if info.changes_score and len({repr(each[name]) for each in settings.values()}) > 1
     ]
     return RunComparison(
-        task=runs[0].record.task.name,
-        metric=runs[0].record.metric.leading(scores[0]).key,
+        task=_task(runs[0]).name,
+        metric=_task(runs[0]).metric.leading(scores[0]).key,
         runs=[
             ComparedRun(
                 run=str(run.folder),
-                model=run.record.chosen,
-                training_images=run.record.split.train_images,
+                model=run.record.chosen if isinstance(run, Run) else run.model,
+                training_images=sum(row.part == "train" for row in run.images),
                 score=score,
-                settings={name: own[name] for name in differing},
+                settings={k: v for k, v in settings.get(run.folder, {}).items() if k in differing},
             )
-            for run, score, own in zip(runs, scores, settings, strict=True)
+            for run, score in zip(runs, scores, strict=True)
         ],
         left_out=[LeftOut(path, reason) for path, reason in sorted(unused.items())],
         **more,
@@ -182,16 +212,24 @@ def _settings(run: Run, runs: Sequence[Run]) -> dict[str, Any]:
 Answered = Mapping[tuple[str, str], ImageRow]  # by image and label
 
 
-def _answered(run: Run, test: bool) -> Answered:
+def _answered(run: Compared, test: bool) -> Answered:
     """Labels are made canonical, since two runs may write one label differently."""
-    notation, part = run.record.task.notation, "test" if test else "train"
+    notation, part = _task(run).notation, "test" if test else "train"
     rows = (row for row in run.images if row.part == part and row.predicted)
     if notation.legend:  # such a label only sums an annotation up, and has one spelling
         return {(row.sha256, row.label): row for row in rows}
     return {(row.sha256, text_of(notation.parse(row.label))): row for row in rows}
 
 
-def _unshared(ours: Answered, theirs: Answered, other: Run, part: str) -> dict[str, str]:
+def _table(run: Compared, rows: Sequence[ImageRow]) -> ScoredTable | None:
+    if not rows:
+        return None
+    truth = _task(run).stored_truth([row.label for row in rows])
+    answers = _task(run).from_columns([row.columns for row in rows])
+    return ScoredTable(truth=truth, answers=answers, groups=numbered([row.group for row in rows]))
+
+
+def _unshared(ours: Answered, theirs: Answered, other: Compared, part: str) -> dict[str, str]:
     """Why each of our images that the other run lacks is left out, by path."""
     digests = {digest for digest, _ in theirs}
     relabelled, absent = "the runs label it differently", f"not a {part} image of {other.folder}"
@@ -199,11 +237,13 @@ def _unshared(ours: Answered, theirs: Answered, other: Run, part: str) -> dict[s
     return {row.path: relabelled if row.sha256 in digests else absent for row in lacking}
 
 
-def _pair(first: Run, own: ScoredTable | None, second: Run, other: ScoredTable | None) -> RunPair:
+def _pair(
+    first: Compared, own: ScoredTable | None, second: Compared, other: ScoredTable | None
+) -> RunPair:
     """The tables have the same images in the same order."""
-    task = first.record.task
+    task = _task(first)
     pair = RunPair(first=str(first.folder), second=str(second.folder))
-    if task.choices != second.record.task.choices:  # the two answer different questions
+    if task.choices != _task(second).choices:  # the two answer different questions
         return replace(pair, same_classes=False)
     if not own or not other:
         return pair
@@ -217,7 +257,7 @@ def _pair(first: Run, own: ScoredTable | None, second: Run, other: ScoredTable |
             images=int(rows.sum()),
             first=int(ours.answers["anomaly"][rows].sum()),
             second=int(theirs.answers["anomaly"][rows].sum()),
-            lead=task.compare(_taken(ours, rows), _taken(theirs, rows)),
+            lead=task.compare(ours.take(rows), theirs.take(rows)),
         )
 
     if isinstance(task, Anomaly):
@@ -230,8 +270,3 @@ def _pair(first: Run, own: ScoredTable | None, second: Run, other: ScoredTable |
         lead=task.compare(ours, theirs),
         same_groups=bool((own.groups == other.groups).all()),
     )
-
-
-def _taken(table: ScoredTable, rows: Rows | Mask) -> ScoredTable:
-    answers = {name: entries[rows] for name, entries in table.answers.items()}
-    return ScoredTable(truth=table.truth[rows], answers=answers, groups=table.groups[rows])

@@ -159,6 +159,8 @@ def measure(run: Run, paths: Any, options: Options) -> Measured:
         old["novelty"], new["novelty"] = novelty(old_features, split_groups, new_features)
 
     old_answers, new_answers = _answers(run, trained, dataset)
+    if not old_answers:
+        unchecked["answers"] = "this run stored none for its training images"
     named = numbered([None if row.group.startswith("#") else row.group for row in trained])
     images = Measurements(values=old, answers=old_answers, features=old_features, named=named)
     kinds = list(training_images(run, dataset, descriptor).names)

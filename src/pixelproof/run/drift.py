@@ -37,7 +37,7 @@ class Drift:
 
     @property
     def findings(self) -> list[Finding]:
-        doubts = [f"{aspect.title()} was not checked: {e}." for aspect, e in self.unchecked.items()]
+        doubts = [f"Not checked: {aspect}, since {why}." for aspect, why in self.unchecked.items()]
         if self.left_out:
             first, files = self.left_out[0], counted(len(self.left_out), "file")
             doubts.append(f"{files} could not be read, such as {first.path}: {first.reason}.")

@@ -18,7 +18,7 @@ _READING = [name for name in READING_OPTIONS if not name.startswith(("correction
 @with_options("groups", "weights", "device", *_READING)
 def compare(
     runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN RUN...", help="Folders that train wrote.")
+        list[Path], typer.Argument(metavar="RUN RUN...", help="Folders that train or score wrote.")
     ],
     on: Annotated[
         str | None, option("New labelled images to compare them on.", None, "DATA")
@@ -30,10 +30,9 @@ def compare(
     **options: Any,
 ) -> None:
     """Say which run is better, on new images or on the held-out images that they share."""
-    from pixelproof.pipeline.compare import compare_runs
-    from pixelproof.run.saved import load
+    from pixelproof.pipeline.compare import compare_runs, open_compared
 
-    opened = [load(run) for run in runs]
+    opened = [open_compared(run) for run in runs]
     comparison = compare_runs(opened, test=test, on=on, options=Options.parse(**options))
     if output is Format.JSON:
         show_json(comparison.to_json())
