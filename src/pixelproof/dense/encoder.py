@@ -23,6 +23,7 @@ from pixelproof.features.weights import load_pretrained
 CODE_STEP = 1 / 20  # of a stored feature, whose mean square is about 1
 POOLED = slice(768, 1536)  # the features whose means describe a whole image: the later two blocks
 
+_WIDEST = 1.6  # the deviation of any component, so that four of them fit in a byte
 _BLOCKS = (2, 5, 8, 11)  # whose outputs are joined: from texture to meaning
 _HEAD_WIDTH = 64
 _INT64 = onnx.TensorProto.INT64
@@ -73,6 +74,7 @@ def fit_projection(samples: Sequence[NDArray[np.float32]]) -> Projection:
     variances, directions = np.linalg.eigh(points.T @ points / len(points))
     variances = variances[: -CODE_WIDTH - 1 : -1].clip(1e-2)
     gains = variances**-0.25 / np.sqrt(np.sqrt(variances).mean())
+    gains = np.minimum(gains, _WIDEST / np.sqrt(variances))
     matrix = directions[:, : -CODE_WIDTH - 1 : -1] * gains / deviation[:, np.newaxis]
     return Projection(matrix=matrix, offset=-mean @ matrix)
 

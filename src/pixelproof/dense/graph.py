@@ -61,7 +61,7 @@ def _add_scaling(graph: GraphBuilder, scale: Scale) -> None:
     add = graph.add
     size = add("Cast", add("Shape", "images", start=1, end=3, name="size"), to=FLOAT)
     side = add("Sqrt", add("ReduceProd", size))
-    usual = add("Clip", side, scale.least_side, scale.most_side)
+    usual = add("Clip", side, float(scale.least_side), float(scale.most_side))
     patches = add("Mul", size, add("Mul", add("Div", usual, side), scale.factor / PATCH))
     grid = add("Cast", add("Max", add("Floor", add("Add", patches, 0.501)), 1.0), to=_INT64)
     add("Identity", add_resize(graph, "images", add("Mul", grid, PATCH)), name="pixels")

@@ -9,7 +9,7 @@ from torch.nn import functional
 from pixelproof.dense.geometry import CELL, PATCH
 
 _WIDTH = 96  # channels on the patch grid
-_CELL_WIDTH = 48
+CELL_WIDTH = 48
 _STEM_WIDTH = 24
 _PIXEL_WIDTH = 24
 _PIXEL_KERNEL = 5
@@ -61,11 +61,11 @@ class Trunk(nn.Module):
         self.quarter_size = nn.Sequential(_convolution(_WIDTH, _WIDTH, stride=2), _Residual(_WIDTH))
         self.wide = _Residual(_WIDTH)
         self.split = nn.Sequential(
-            _Residual(_WIDTH), _convolution(_WIDTH, 4 * _CELL_WIDTH, 1), nn.PixelShuffle(2)
+            _Residual(_WIDTH), _convolution(_WIDTH, 4 * CELL_WIDTH, 1), nn.PixelShuffle(2)
         )
         self.stem = _convolution(3, _STEM_WIDTH, CELL, CELL)
-        self.join = _convolution(_CELL_WIDTH + _STEM_WIDTH, _CELL_WIDTH)
-        self.last = _Residual(_CELL_WIDTH)
+        self.join = _convolution(CELL_WIDTH + _STEM_WIDTH, CELL_WIDTH)
+        self.last = _Residual(CELL_WIDTH)
 
     def standardise(self, pixels: Tensor) -> Tensor:
         """(N, H, W, 3) levels to (N, 3, H, W)."""
@@ -90,7 +90,7 @@ class BoxHead(nn.Module):
 
     def __init__(self, classes: int) -> None:
         super().__init__()
-        self.outputs = nn.Conv2d(_CELL_WIDTH, classes + 4, 1)
+        self.outputs = nn.Conv2d(CELL_WIDTH, classes + 4, 1)
         with torch.no_grad():
             self.outputs.weight.mul_(0.1)
             self.outputs.bias = nn.Parameter(torch.tensor([_RARE] * classes + [0.0] * 4))
@@ -111,7 +111,7 @@ class MaskHead(nn.Module):
 
     def __init__(self, classes: int) -> None:
         super().__init__()
-        self.coarse = nn.Conv2d(_CELL_WIDTH, _PIXEL_WIDTH + classes, 1)
+        self.coarse = nn.Conv2d(CELL_WIDTH, _PIXEL_WIDTH + classes, 1)
         self.local = nn.Conv2d(3, _PIXEL_WIDTH, _PIXEL_KERNEL)
         self.correction = nn.Sequential(
             nn.ReLU(),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True, kw_only=True)
 class Effort:
     detail: float  # a factor on the pixels that the smallest structures get
-    usual_patches: int  # of an image: it gets at least half, and is enlarged to no more
+    usual_patches: int  # that an image gets, unless its structures need fewer or many more
     most_views: int  # of each image
     view_patches: int  # further views are added while the set has fewer patches than this
     most_patches: int  # of the set; a larger one is sampled
@@ -16,7 +16,7 @@ class Effort:
 EFFORTS = {
     "fast": Effort(
         detail=0.7,
-        usual_patches=600,
+        usual_patches=700,
         most_views=1,
         view_patches=0,
         most_patches=500_000,
@@ -24,7 +24,7 @@ EFFORTS = {
     ),
     "balanced": Effort(
         detail=1.0,
-        usual_patches=1200,
+        usual_patches=1600,
         most_views=4,
         view_patches=80_000,
         most_patches=2_500_000,

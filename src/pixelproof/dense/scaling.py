@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
@@ -18,6 +19,8 @@ Shapes = Objects | MaskRef
 
 # The size, once resized, of a set's small boxes, close points and thin regions, in pixels.
 WANTED_SIZE = {"boxes": 26.0, "points": 20.0, "masks": 20.0}
+_NEEDED = 0.7  # of that size
+_LARGE_BOX = 10.0 * PATCH  # a typical box is kept below this, so that a training crop holds it
 _SMALL = 0.1  # the quantile that counts as small, with every class weighted equally
 _WIDEST_SPACING = 64.0  # pixels. Points that lie further apart say nothing of their objects' size
 _MOST_MASKS = 48  # that are measured
@@ -39,15 +42,20 @@ def choose_scale(
     if side:
         return replace(scale, factor=side / typical)
 
-    small = typical
-    if len(sizes):
-        small = np.quantile(sizes, _SMALL, weights=balanced_weights(labels), method="inverted_cdf")
     usual = PATCH * math.sqrt(effort.usual_patches) / typical
-    wanted = effort.detail * WANTED_SIZE[legend.kind] / small
-    factor = min(max(wanted, usual / math.sqrt(2)), max(usual, 1.0), _MOST_ENLARGED)
-    # In steps, so that one more label seldom changes it.
-    factor = 2 ** (round(math.log2(factor) * _STEPS_AN_OCTAVE) / _STEPS_AN_OCTAVE)
-    return replace(scale, factor=factor)
+    factor = usual / math.sqrt(2)
+    if len(sizes):
+        small, middling = np.quantile(
+            sizes, [_SMALL, 0.5], weights=balanced_weights(labels), method="inverted_cdf"
+        )
+        if legend.kind == "boxes":
+            factor = np.clip(_LARGE_BOX / middling, usual / 2, factor)
+        wanted = effort.detail * WANTED_SIZE[legend.kind] / small
+        # Beyond the usual cost, the structures get only what they need, and are never enlarged.
+        factor = max(factor, min(wanted, usual), min(_NEEDED * wanted, 1.0))
+    # In steps, so that one more label seldom changes it. A slight enlargement would only blur.
+    steps = round(math.log2(min(factor, _MOST_ENLARGED)) * _STEPS_AN_OCTAVE)
+    return replace(scale, factor=1.0 if steps == 1 else 2 ** (steps / _STEPS_AN_OCTAVE))
 
 
 def _structures(
@@ -84,16 +92,14 @@ def _object_sizes(objects: Objects, classes: Sequence[str]) -> list[tuple[int, f
 def _thicknesses(mask: NDArray[np.uint8]) -> list[tuple[int, float]]:
     """Four times a class's area over its outline: the side of a square, or twice a line's width.
 
-    The edge of an ignored area counts too, since a brush stroke is no wider than what it marks.
+    The edge of an ignored area is no outline: a brush stroke says nothing of what it lies on.
     """
-    import cv2
-
     outline = np.zeros(IGNORE + 1)
     for first, second in ((mask[1:], mask[:-1]), (mask[:, 1:], mask[:, :-1])):
-        differs = first != second
+        differs = (first != second) & (np.maximum(first, second) != IGNORE)
         outline += np.bincount(np.r_[first[differs], second[differs]], minlength=IGNORE + 1)
     areas = cv2.calcHist([mask], [0], None, [IGNORE + 1], [0, IGNORE + 1]).ravel()
-    return [(c, 4 * areas[c] / outline[c]) for c in np.flatnonzero(outline[:IGNORE]).tolist()]
+    return [(c, 4 * areas[c] / outline[c]) for c in np.flatnonzero(outline).tolist()]
 
 
 def _grows_with_image(

@@ -70,11 +70,9 @@ class Training:
         self._store, self._steps, self.done = store, steps, 0
         self._device = torch.device(device)
         self._random = np.random.default_rng(seed)
-        sampler = CropSampler(store, store.views, np.ones(len(store.views)), self._random)
-        sample = np.stack([sampler.draw().pixels[::7, ::7] for _ in range(64)]).reshape(-1, 3)
-        levels = torch.from_numpy(sample).float()
+        mean, deviation = map(torch.from_numpy, store.pixel_statistics())
         with seeded(seed):
-            trunk = Trunk(CODE_WIDTH, levels.mean(0), levels.std(0) + 1)
+            trunk = Trunk(CODE_WIDTH, mean, deviation)
             head = (MaskHead if legend.kind == "masks" else BoxHead)(len(legend.classes))
         self._network = Decoder(trunk, head).to(device, memory_format=memory_layout(self._device))  # type: ignore[call-overload]
         self._average: Decoder = deepcopy(self._network)

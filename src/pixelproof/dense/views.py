@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 from pixelproof.data.labels.shapes.annotations import IGNORE, Legend, MaskRef, Objects
 from pixelproof.dense.encoder import Encoder, Projection, fit_projection, pooled
@@ -35,7 +36,8 @@ CROWD = -1  # the label of a box whose content is not learned
 
 _ZOOMS = (1.0, 0.8, 1.2, 0.9, 1.1, 0.7, 1.3, 1.0)  # of an image's views; every other is mirrored
 _PROJECTION_PATCHES = 24_000  # from which the principal components are found
-_ANCHOR_STEP = 3  # pixels between the places where a mask is searched for anchors
+_PIXEL_SAMPLE = 2000  # patches
+_ANCHOR_SPACING = 24  # pixels of a region's side for each place that crops are centred on
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,12 +100,11 @@ class TrainingImages:
 def _mask_truth(whole: NDArray[np.uint8], plan: Plan) -> Truth:
     mask = resample(whole, plan.grid, plan.window, Image.Resampling.NEAREST)
     mask = mask[:, ::-1] if plan.is_mirrored else mask
-    sparse = mask[::_ANCHOR_STEP, ::_ANCHOR_STEP]
     labels, anchors = [], []
-    for label in np.setdiff1d(sparse, IGNORE):
-        places = np.argwhere(sparse == label)[:, ::-1] * _ANCHOR_STEP
+    for label in np.flatnonzero(np.bincount(mask.ravel())[:IGNORE]):
+        places = np.argwhere(mask == label)[:, ::-1]
         # By the root, so that a small region is seen more often than its area would have it.
-        count = math.ceil(math.sqrt(len(places)) / 8)
+        count = math.ceil(math.sqrt(len(places)) / _ANCHOR_SPACING)
         anchors += list(places[((np.arange(count) + 0.5) * len(places) / count).astype(int)])
         labels += [label] * count
     boxes = np.tile(np.reshape(anchors, (-1, 2)), 2).astype(np.float32)
@@ -183,7 +184,8 @@ class ViewStore:
         self._starts = dict(zip(plans, starts, strict=False))
         self._rows = zeros(starts[-1], np.dtype((np.uint8, (sum(widths),))))
         stored = _image_by_image(self._store, plans)
-        self.views = list(track(stored, "Computing features", len(plans)))
+        with threadpool_limits(1):  # each image has a thread already
+            self.views = list(track(stored, "Computing features", len(plans)))
 
     def read(
         self, view: View, window: Window
@@ -192,6 +194,12 @@ class ViewStore:
         places = np.add.outer(np.array(window.rows) * view.plan.window.grid[1], window.columns)
         codes, pixels, mask = np.split(self._rows[view.start + places], self._ends[:2], axis=2)
         return codes.view(np.int8), _from_patches(pixels), _from_patches(mask)
+
+    def pixel_statistics(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The mean and the deviation of each channel."""
+        rows = np.linspace(0, len(self._rows) - 1, _PIXEL_SAMPLE).astype(np.intp)
+        levels = self._rows[rows][:, self._ends[0] : self._ends[1]].reshape(-1, 3)
+        return levels.mean(axis=0).astype(np.float32), levels.std(axis=0).astype(np.float32) + 1
 
     def _first_sample(self, plans: Sequence[Plan]) -> dict[Plan, NDArray[np.float32]]:
         """The full features of some views from all over the set."""
