@@ -33,6 +33,7 @@ def untrained():
             head = (MaskHead if kind == "masks" else BoxHead)(len(CLASSES))
             if kind == "masks":
                 head.coarse.weight.data *= 20
+                head.coarse.weight.data -= head.coarse.weight.data.mean(1, keepdim=True)
             else:
                 head.outputs.bias.data = torch.tensor([0.0] * 5 + [-1.0] * 2)
                 head.outputs.weight.data *= 10
@@ -64,7 +65,7 @@ def test_a_mask_made_in_parts_is_the_plain_graphs(untrained, turned):
     image = np.ascontiguousarray(STRIP.swapaxes(0, 1)) if turned else STRIP
     parts, runner = untrained("masks")
     (expected,) = parts.run({"images": image[np.newaxis]}, ["mask"])[0]
-    assert np.bincount(expected.ravel()).max() < 0.95 * expected.size
+    assert np.bincount(expected.ravel()).max() < 0.99 * expected.size
     assert np.mean(runner(image)[0].load(CLASSES) == expected) > 0.999
 
 

@@ -9,7 +9,7 @@ from pixelproof.data.labels.shapes.annotations import IGNORE, Legend, MaskRef, O
 from pixelproof.dense.crops import CropSampler
 from pixelproof.dense.geometry import CELL, PATCH, Scale
 from pixelproof.dense.losses import box_loss, mask_loss
-from pixelproof.dense.network import CELL_WIDTH, BoxHead, MaskHead
+from pixelproof.dense.network import CELL_WIDTH, BoxHead, Decoder, MaskHead, Trunk
 from pixelproof.dense.presets import EFFORTS
 from pixelproof.dense.training import Training
 from pixelproof.dense.views import CROWD, TrainingImages, Truth, ViewStore, plan_views
@@ -108,7 +108,20 @@ def test_one_seed_gives_one_decoder_and_held_out_views_play_no_part(kind):
         images = replace(images, annotations=[images.annotations[0], *other])
         training = Training(store_of(images, most_views=1), images.legend, 3, seed)
         assert np.isfinite(list(training.run(np.array([1.0, 0.0]), 3))).all()
-        return torch.cat([each.flatten() for each in training.decoder().parameters()])
+        return torch.cat([each.flatten() for each in training.decoder(1).parameters()])
 
     assert torch.equal(weights(0, []), weights(0, [(20, 20)]))
     assert not torch.equal(weights(0, []), weights(1, []))
+
+
+@pytest.mark.parametrize("head", [MaskHead, BoxHead])
+def test_the_mean_over_flips_undoes_each_flip(head):
+    """A new decoder takes no notice of the flips, so a mirrored image gets the mirrored answer."""
+    torch.manual_seed(0)
+    decoder = Decoder(Trunk(8, torch.zeros(3), torch.full((3,), 255.0)), head(2)).eval()
+    codes, pixels = torch.randn(1, 3, 5, 8), torch.randint(256, (1, 3 * PATCH, 5 * PATCH, 3))
+    plain, mirrored = decoder(codes, pixels), decoder(codes.flip(2), pixels.flip(2))
+    torch.testing.assert_close(mirrored[0].flip(3), plain[0])
+    if head is BoxHead:
+        left, top, right, bottom = mirrored[1].flip(3).unbind(1)
+        torch.testing.assert_close(torch.stack([-right, top, -left, bottom], 1), plain[1])

@@ -31,4 +31,4 @@ def test_predict_imports_no_torch(trained):
         "import sys, pixelproof; (answer,) = pixelproof.load(sys.argv[1]).predict([sys.argv[2]]); "
         "sys.exit(not answer.count or 'torch' in sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", code, run.path, data / "images/000.png"], check=True)
+    subprocess.run([sys.executable, "-c", code, run.folder, data / "images/000.png"], check=True)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pixelproof.data import decode
 from pixelproof.data.labels.shapes.annotations import Legend, MaskRef, Objects
-from pixelproof.dense.encoder import CODE_STEP, Encoder
+from pixelproof.dense.encoder import CODE_STEP, Encoder, open_encoder
 from pixelproof.dense.geometry import Scale, Window
 from pixelproof.dense.graph import dense_graph
 from pixelproof.dense.network import Decoder
@@ -64,7 +64,7 @@ class _Objective(Protocol):
 def dense_candidate(name: str, context: Context) -> Candidate:
     """It asks nothing of the shared embedding pass, since its resolution depends on the labels."""
     options = context.options
-    device, encoder = training_device(options.device), Encoder(options.weights_folder)
+    device, encoder = training_device(options.device), open_encoder(options.weights_folder)
 
     def cross_validate(examples: TrainingSet) -> CrossValidation[DenseModel]:
         embedded = _embed(examples, encoder, options)
@@ -172,6 +172,7 @@ def _for_each(
 class _DenseLearner(Learner[DenseModel]):
     def __init__(self, embedded: _Embedded, options: Options, device: str) -> None:
         self._embedded, self._device = embedded, device
+        self._flips = EFFORTS[options.preset].flips
         plans = [each.plan for each in embedded.store.views]
         self._images = np.array([each.image for each in plans])
         patches = sum(each.patches for each in plans if each.variant == 0)
@@ -199,7 +200,7 @@ class _DenseLearner(Learner[DenseModel]):
     def _train(self, weights: NDArray[np.float64], steps: int, title: str) -> DenseModel:
         for _ in track(self._training.run(weights[self._images], steps), title, steps):
             pass
-        return DenseModel(self._embedded, self._training.decoder())
+        return DenseModel(self._embedded, self._training.decoder(self._flips))
 
     def describe(self, validation: CrossValidation[DenseModel]) -> Description:
         scale, views = self._embedded.scale, self._embedded.store.views

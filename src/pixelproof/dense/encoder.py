@@ -6,6 +6,7 @@ features are blended. The graph is assembled from the weights, since a traced on
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from pixelproof.features.runtime import CpuForward
 from pixelproof.features.weights import load_pretrained
 
 CODE_STEP = 1 / 20  # of a stored feature, whose mean square is about 1
+CODE_LIMIT = 127 * CODE_STEP
 POOLED = slice(768, 1536)  # the features whose means describe a whole image: the later two blocks
 
 _WIDEST = 1.6  # the deviation of any component, so that four of them fit in a byte
@@ -49,6 +51,12 @@ class Encoder:
 
     def graph(self) -> onnx.ModelProto:
         return onnx.load_from_string(self._graph)
+
+
+@lru_cache(maxsize=1)
+def open_encoder(weights_folder: Path | None) -> Encoder:
+    """Kept for the next run of this process, since it takes seconds to assemble."""
+    return Encoder(weights_folder)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ import torch
 from onnx import helper
 
 from pixelproof.data.labels.shapes.annotations import Legend
-from pixelproof.dense.encoder import CODE_STEP, POOLED, Encoder, Projection
+from pixelproof.dense.encoder import POOLED, Encoder, Projection
 from pixelproof.dense.geometry import CELL, CODE_WIDTH, PATCH, Scale
 from pixelproof.dense.network import Decoder
 from pixelproof.features.graphs import FLOAT, OPSET, UINT8, GraphBuilder, TensorType, add_resize
@@ -23,7 +23,6 @@ from pixelproof.features.graphs import FLOAT, OPSET, UINT8, GraphBuilder, Tensor
 LEAST_SCORE = 0.03
 _SAME_OBJECT = {"boxes": 0.5, "points": 0.3}  # the IoU above which the lower score is dropped
 _MOST_LOGITS = 2.0**25  # for one image. A larger mask is enlarged after its classes are chosen
-_FAR = 2.0**16  # pixels: further than any two boxes of one resized image
 _INT64 = onnx.TensorProto.INT64
 
 
@@ -39,8 +38,8 @@ def dense_graph(
     graph = GraphBuilder(model, "project")
     means = graph.add("ReduceMean", "patches", [1, 2], keepdims=0)
     graph.add("Slice", means, [POOLED.start], [POOLED.stop], [1], name="features")
-    codes = graph.add("Add", graph.add("MatMul", "patches", projection.matrix), projection.offset)
-    graph.add("Clip", codes, -127 * CODE_STEP, 127 * CODE_STEP, name="codes")
+    projected = graph.add("MatMul", "patches", projection.matrix)
+    graph.add("Add", projected, projection.offset, name="codes")
     shape: list[str | int] = ["N", "rows", "columns", CODE_WIDTH]
     model.graph.value_info.append(helper.make_tensor_value_info("codes", FLOAT, shape))
     model.graph.value_info.append(helper.make_tensor_value_info("size", _INT64, [2]))
@@ -101,31 +100,23 @@ def _add_mask(graph: GraphBuilder, legend: Legend) -> dict[str, TensorType]:
 
 
 def _add_objects(graph: GraphBuilder, legend: Legend) -> dict[str, TensorType]:
-    """The objects of all N images in one list, by falling score. Nothing caps their number."""
+    """The objects of all N images in one list, by image, class and falling score, with no cap."""
     add = graph.add
     around: dict[str, Any] = {"kernel_shape": [3, 3], "pads": [1] * 4}
     heat = add("Sigmoid", "logits")  # (N, classes, h, w)
-    highest = add("Max", add("MaxPool", heat, **around), LEAST_SCORE)
-    peaks = add("Transpose", add("NonZero", add("GreaterOrEqual", heat, highest)))  # (K, 4)
-    scores = add("GatherND", heat, peaks)
-
-    # A peak's box is the mean of those around it, weighted by their scores.
+    # A cell's box is the mean of those around it, weighted by their scores.
     votes = add("Add", add("Pow", add("ReduceMax", heat, [1]), 2.0), 1e-9)
     boxes = add("Mul", add("Add", "offsets", _cell_centres(graph)), votes)
     boxes = add("Div", add("AveragePool", boxes, **around), add("AveragePool", votes, **around))
-    boxes = add("Transpose", boxes, perm=[0, 2, 3, 1])
-    boxes = add("GatherND", boxes, add("Gather", peaks, [0, 2, 3], axis=1))  # (K, 4)
+    boxes = add("Transpose", add("Reshape", boxes, [0, 0, -1]), perm=[0, 2, 1])  # (N, cells, 4)
+    scores = add("Reshape", heat, [0, 0, -1])  # (N, classes, cells)
 
-    # Boxes of other images and classes are moved away, so that one pass serves them all.
-    moved = add("Mul", add("Cast", add("Gather", peaks, [0, 1, 0, 1], axis=1), to=FLOAT), _FAR)
-    batch = add("Unsqueeze", add("Add", boxes, moved), [0]), add("Unsqueeze", scores, [0, 1])
-    chosen = add("NonMaxSuppression", *batch, add("Shape", scores), [_SAME_OBJECT[legend.kind]])
-    kept = add("Gather", chosen, 2, axis=1)
-    add("Gather", scores, kept, name="scores")
-    add("Gather", add("Gather", peaks, kept), 0, axis=1, name="image_ids")
-    add("Gather", add("Gather", peaks, kept), 1, axis=1, name="class_ids")
-
-    boxes = add("Gather", boxes, kept)
+    limits = add("Shape", scores, start=2), [_SAME_OBJECT[legend.kind]], [LEAST_SCORE]
+    kept = add("NonMaxSuppression", boxes, scores, *limits)  # (K, 3): image, class and cell
+    add("GatherND", scores, kept, name="scores")
+    add("Gather", kept, 0, axis=1, name="image_ids")
+    add("Gather", kept, 1, axis=1, name="class_ids")
+    boxes = add("GatherND", boxes, add("Gather", kept, [0, 2], axis=1))
     if legend.kind == "points":
         boxes = add("Mul", add("Add", boxes, add("Gather", boxes, [2, 3, 0, 1], axis=1)), 0.5)
     ends = add("Cast", add("Gather", "size", [1, 0, 1, 0]), to=FLOAT)

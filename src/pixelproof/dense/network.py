@@ -1,11 +1,13 @@
 """The decoder: from patch features and pixels to a mask's logits, or to a box in each cell."""
 
 import math
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pixelproof.dense.encoder import CODE_LIMIT
 from pixelproof.dense.geometry import CELL, PATCH
 
 _WIDTH = 96  # channels on the patch grid
@@ -15,6 +17,7 @@ _PIXEL_WIDTH = 24
 _PIXEL_KERNEL = 5
 _DROPOUT = 0.1
 _USUAL_BOX = 3.0 * PATCH  # pixels
+_FLIPS: tuple[tuple[int, ...], ...] = ((), (0, 1), (1,), (0,))
 _RARE = -4.0  # the logit from which the search for objects starts
 
 
@@ -148,13 +151,31 @@ def _padded(planes: Tensor) -> Tensor:
 
 
 class Decoder(nn.Module):
-    def __init__(self, trunk: Trunk, head: BoxHead | MaskHead) -> None:
-        super().__init__()
-        self.trunk, self.head = trunk, head
+    """The mean of its answers for the image flipped in several ways, from one set of features."""
 
-    def forward(self, codes: Tensor, pixels: Tensor) -> Tensor | tuple[Tensor, Tensor]:
+    def __init__(self, trunk: Trunk, head: BoxHead | MaskHead, flips: int = len(_FLIPS)) -> None:
+        super().__init__()
+        self.trunk, self.head, self._flips = trunk, head, _FLIPS[:flips]
+
+    def forward(self, codes: Tensor, pixels: Tensor) -> tuple[Tensor, ...]:
+        """A mask's logits, or the logits and the boxes of the cells."""
+        codes = codes.clamp(-CODE_LIMIT, CODE_LIMIT)  # as the stored ones are
         planes = self.trunk.standardise(pixels)
-        cells = self.trunk(codes, planes, torch.ones(1, 2))
+        answers = [self._flipped(codes, planes, axes) for axes in self._flips]
+        return tuple(reduce(torch.add, each) / len(answers) for each in zip(*answers, strict=True))
+
+    def _flipped(self, codes: Tensor, planes: Tensor, axes: tuple[int, ...]) -> tuple[Tensor, ...]:
+        """`axes` holds 0 to reverse the rows, and 1 to reverse the columns."""
+
+        def flip(values: Tensor, first: int = 2) -> Tensor:
+            return values.flip([first + axis for axis in axes]) if axes else values
+
+        down, across = (-1.0 if axis in axes else 1.0 for axis in (0, 1))
+        planes = flip(planes)
+        cells = self.trunk(flip(codes, first=1), planes, torch.tensor([[down, across]]))
         if isinstance(self.head, MaskHead):
-            return self.head.forward(cells, planes)
-        return self.head.forward(cells)
+            return (flip(self.head(cells, planes)),)
+        logits, boxes = map(flip, self.head(cells))
+        # The left edge of a mirrored box is the right edge of the true one.
+        edges = [(edge + 2) % 4 if 1 - edge % 2 in axes else edge for edge in range(4)]
+        return logits, boxes[:, edges] * torch.tensor([across, down] * 2).view(4, 1, 1)

@@ -27,9 +27,9 @@ from pixelproof.workers import Threads
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 
-# The decoder takes a large grid in blocks, each with a margin as wide as it can see. Both are
-# multiples of its coarsest stride, so a block's answer is the one that the whole grid would give.
-_BLOCK, _MARGIN = 48, 16  # patches
+# The decoder takes a large grid in blocks, each with a margin of about as far as it can see. Both
+# are multiples of its coarsest stride, so a block gets the answer that the whole grid would.
+_BLOCK, _MARGIN, _COARSEST_STRIDE = 56, 12, 4  # patches
 _MOST_FOR_THE_GRAPH = 3 * 2_500_000  # values; Pillow resizes a larger image in far less time
 _PROBES = (0.0, 0.5, 1.0)  # of the way along the image's diagonal
 
@@ -168,7 +168,9 @@ def _blend(length: int) -> dict[range, Floats]:
 def _blocks(image: Pixels, grid: Grid, codes: Matrix) -> Iterator[_Block]:
     def spans(length: int) -> Iterator[tuple[range, range]]:
         for start in range(0, length, _BLOCK):
-            shown = range(max(start - _MARGIN, 0), min(start + _BLOCK + _MARGIN, length))
+            # Flipped, the strides count from the far end.
+            end = start + _BLOCK + _MARGIN + length % _COARSEST_STRIDE
+            shown = range(max(start - _MARGIN, 0), min(end, length))
             yield shown, range(start, min(start + _BLOCK, length))
 
     def box(window: Window) -> list[int]:

@@ -24,7 +24,6 @@ _LARGE_BOX = 10.0 * PATCH  # a typical box is kept below this, so that a trainin
 _SMALL = 0.1  # the quantile that counts as small, with every class weighted equally
 _WIDEST_SPACING = 64.0  # pixels. Points that lie further apart say nothing of their objects' size
 _MOST_MASKS = 48  # that are measured
-_MOST_ENLARGED = 3.0
 _STEPS_AN_OCTAVE = 4
 
 
@@ -54,7 +53,7 @@ def choose_scale(
         # Beyond the usual cost, the structures get only what they need, and are never enlarged.
         factor = max(factor, min(wanted, usual), min(_NEEDED * wanted, 1.0))
     # In steps, so that one more label seldom changes it. A slight enlargement would only blur.
-    steps = round(math.log2(min(factor, _MOST_ENLARGED)) * _STEPS_AN_OCTAVE)
+    steps = round(math.log2(min(factor, effort.most_enlarged)) * _STEPS_AN_OCTAVE)
     return replace(scale, factor=1.0 if steps == 1 else 2 ** (steps / _STEPS_AN_OCTAVE))
 
 

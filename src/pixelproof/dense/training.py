@@ -91,9 +91,10 @@ class Training:
                 stop_if_interrupted()
                 yield self._step([sampler.draw() for _ in range(_CROPS)])
 
-    def decoder(self) -> Decoder:
+    def decoder(self, flips: int) -> Decoder:
         """As it is now, with the weights of the last few steps averaged."""
-        return deepcopy(self._average).cpu().eval()
+        average = deepcopy(self._average).cpu()
+        return Decoder(average.trunk, average.head, flips).eval()
 
     def _step(self, crops: Sequence[Crop]) -> float:
         self.done += 1
