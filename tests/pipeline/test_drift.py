@@ -103,11 +103,14 @@ def test_names_make_the_images_of_one_subject_count_once(marks_run, tmp_path):
     for number, pixels in enumerate(batch(places=[2])):
         save(pixels, tmp_path / f"ids/patient{number % 2}_{number}.png")
         save(pixels, tmp_path / f"trays/tray-{number % 2}/{number}.png")
+        save(pixels, tmp_path / f"mouse1/study2/{number}.png")
+        save(pixels, tmp_path / f"patient7/{number}.png")
 
     def groups(folder, **options):
         return pixelproof.drift(marks_run, tmp_path / folder, **options)["groups"]
 
     assert (groups("ids"), groups("ids", groups="pixels"), groups("trays")) == (2, 48, 48)
+    assert (groups("mouse1/study2"), groups("patient7")) == (48, 1)
     assert groups("trays", groups="folder") == groups("trays", groups=r"tray-(\d)") == 2
 
 

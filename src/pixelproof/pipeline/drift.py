@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from os.path import commonprefix
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -17,6 +18,7 @@ from pixelproof.features.sharpness import Sharpness
 from pixelproof.grouping.copies import signatures
 from pixelproof.grouping.descriptor import TINY_SIDE, Descriptor
 from pixelproof.grouping.find import PIXELS_ONLY
+from pixelproof.grouping.ids import Rank
 from pixelproof.grouping.naming import SUBFOLDERS, asked_naming, path_ids
 from pixelproof.grouping.videos import video_groups
 from pixelproof.options import Options
@@ -202,6 +204,12 @@ def _named_groups(
     """By --groups, or else by the `kinds` of name that grouped the training images."""
     if PIXELS_ONLY in (asked, asked or run.record.settings.groups):
         return np.arange(len(dataset.paths))
+    # As in DATA, the folders above all the images are no part of their names.
+    root = "".join(commonprefix(dataset.paths).rpartition("/")[:2])
+    entries = [replace(each, path=each.path.removeprefix(root)) for each in dataset.entries]
+    dataset = replace(dataset, entries=entries)
+    if not asked and any(e.rank is Rank.SUBJECT for e in path_ids([PurePosixPath(root).name])):
+        return np.zeros(len(entries), np.intp)  # one subject's own folder
     namings = [asked_naming(asked, dataset)] if asked else list(path_ids(dataset.paths))
     # One folder for all, or one for each class, marks no groups.
     folders = {PurePosixPath(path).parent for path in dataset.paths}
