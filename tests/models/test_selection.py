@@ -9,6 +9,7 @@ import pytest
 from drawings import marked
 
 import pixelproof
+from pixelproof.data import Notation
 from pixelproof.errors import InputError, SkippedStep
 from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.runtime import open_session
@@ -19,7 +20,10 @@ from pixelproof.models.presets import SearchStep
 from pixelproof.models.registry import Lineup
 from pixelproof.models.selection import best_of, select_model
 from pixelproof.options import Options
+from pixelproof.tasks import learning_for
 from pixelproof.tasks.classification.task import Classification
+from pixelproof.tasks.regression.multi.task import MultiRegression
+from pixelproof.tasks.regression.task import Regression
 
 LABELS = np.arange(200) % 2
 HEAD = Description(kind="head", summary="", size=8, pretrained=(Pretrained("a", "b"),))
@@ -60,6 +64,23 @@ def test_a_blend_gains_from_independent_errors_and_leaves_out_a_useless_model(ex
     assert errors(blend) < 0.7 * min(map(errors, members.values()))
 
 
+def test_each_column_of_a_regression_has_its_own_weights(examples):
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(len(LABELS), 2))
+    parts = {
+        name: Regression.from_labels(own, Options(), Notation("number"))
+        for name, own in zip("xy", truth.T, strict=True)
+    }
+    examples = replace(examples, targets=truth, objective=learning_for(MultiRegression(parts)))
+    members = {"a": answering(0, 1), "b": answering(0, 2)}
+    for column, member in enumerate(members.values()):  # each knows one column
+        member.outputs[:, column] = truth[:, column]
+
+    weights = best_blend(members, examples).learner.weights
+
+    np.testing.assert_allclose(weights, np.eye(2), atol=0.15)
+
+
 def test_a_folds_labels_have_no_say_in_its_weights(examples):
     members, held = {"a": answering(1, 0), "b": answering(1, 1)}, examples.folds == 0
     changed = held & (held.cumsum() <= 4)
@@ -80,7 +101,7 @@ def test_a_blends_graph_runs_its_backbone_once(examples_of):
     )
     candidates = Classification.models.lineup(context).candidates
     members = {name: each.cross_validate(examples) for name, each in candidates.items()}
-    shares = np.float32([0.1, 0.2, 0.4, 0.3])
+    shares = np.float32([[0.1, 0.2, 0.4, 0.3], [0.7, 0, 0, 0.3], [0, 0.5, 0.5, 0]]).T
     blend = FittedBlend([each.refit() for each in members.values()], shares, examples.offset)
 
     graph, alone = blend.graph(), [members[name].refit() for name in ("dinov2", "mobilenet")]

@@ -81,6 +81,10 @@ class Objective(Criterion, Protocol):
         """What replaces gradient descent for a linear head on these targets, if anything."""
         return None
 
+    def parts(self, targets: Targets) -> Iterable[tuple["Objective", slice, Targets]]:
+        """The separate problems that it is made of, with the outputs and the targets of each."""
+        return [(self, slice(None), targets)]
+
     def sample_weights(self, targets: Targets) -> Floats:
         """(images,), with a mean of 1."""
 

@@ -1,6 +1,6 @@
 """A blend of heads that share one input: a weighted sum of their outputs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import compress
@@ -44,43 +44,60 @@ def best_blend(validations: Pool, examples: TrainingSet) -> CrossValidation["Fit
     for name, each in validations.items():
         if each.description.kind == "head" and each.description.pretrained:
             by_size.setdefault(each.description.size, {})[name] = each
-    pools = [_contenders(pool, examples) for pool in by_size.values() if len(pool) > 1]
+    pools = [pool for pool in by_size.values() if len(pool) > 1]
     blends = list(filter(None, (_blend(pool, examples) for pool in pools)))
     return best(blends) if blends else None
 
 
-def _contenders(pool: Pool, examples: TrainingSet) -> Pool:
-    regret = regrets({name: each.outputs for name, each in pool.items()}, examples)
+@dataclass(frozen=True)
+class _Part:
+    """Outputs that are weighed together: all, or those of one of a regression's columns."""
+
+    examples: TrainingSet
+    span: slice
+    contenders: Mask  # of the pool
+
+
+def _parts(pool: Pool, examples: TrainingSet) -> Iterator[_Part]:
     most = _MOST_REGRET + 0.7 / np.sqrt(len(np.unique(examples.groups)))
-    return {name: each for name, each in pool.items() if regret[name] <= most}
+    for objective, span, targets in examples.head_objective.parts(examples.targets):
+        own = replace(examples, objective=objective, targets=targets)
+        regret = regrets({name: each.outputs[:, span] for name, each in pool.items()}, own)
+        yield _Part(own, span, np.array([regret[name] <= most for name in pool]))
 
 
 def _weights(
-    members: NDArray[np.float32], examples: TrainingSet, rows: Mask
+    members: NDArray[np.float32], parts: Sequence[_Part], rows: Mask
 ) -> tuple[Floats, Floats]:
-    """Each member's share, and the factor on its outputs, as these rows would have them."""
-    shares, scales = HeldOutLoss(examples, rows).weights(members[:, rows])
-    kept = np.where(shares >= _LEAST_SHARE * shares.sum(), shares, 0)
-    fractions = kept / (kept.sum() or 1)
-    return fractions, (fractions * shares.sum() * scales).astype(np.float32)
+    """Each member's share, and the factor on each of its outputs, as these rows would have them."""
+    overall = np.zeros(len(members))
+    weights = np.zeros((len(members), members.shape[2]), np.float32)
+    for part in parts:
+        own = members[:, rows, part.span][part.contenders]
+        shares, scales = HeldOutLoss(part.examples, rows).weights(own)
+        kept = np.where(shares >= _LEAST_SHARE * shares.sum(), shares, 0)
+        fractions = kept / (kept.sum() or 1)
+        overall[part.contenders] += fractions / len(parts)
+        weights[part.contenders, part.span] = (fractions * shares.sum() * scales)[:, np.newaxis]
+    return overall, weights
 
 
 def _blend(pool: Pool, examples: TrainingSet) -> CrossValidation["FittedBlend"] | None:
-    folds = examples.split()
-    if len(pool) < 2 or len(folds) < 2:
+    folds, parts = examples.split(), list(_parts(pool, examples))
+    if np.any([part.contenders for part in parts], axis=0).sum() < 2 or len(folds) < 2:
         return None
     members = from_offset((each.outputs for each in pool.values()), examples)
     scored = held_out(members[0])
-    shares, weights = _weights(members, examples, scored)
+    shares, weights = _weights(members, parts, scored)
     if np.count_nonzero(shares) < 2:
         return None
     # A fold's weights come from the other folds alone, or validation would flatter the blend.
-    by_fold = np.stack([_weights(members, examples, scored & ~fold.held)[1] for fold in folds])
+    by_fold = np.stack([_weights(members, parts, scored & ~fold.held)[1] for fold in folds])
     # An example that was never held out had no say in any weights, so it takes the final ones.
-    row_weights = np.tile(weights, (len(examples), 1))
+    row_weights = np.tile(weights, (len(examples), 1, 1))
     for fold, each in zip(folds, by_fold, strict=True):
         row_weights[fold.held] = each
-    used = by_fold.any(axis=0) | (shares > 0)
+    used = by_fold.any(axis=(0, 2)) | (shares > 0)
     pool = dict(compress(pool.items(), used))
     learner = BlendLearner(pool, shares[used], weights[used], row_weights[:, used])
     models = [
@@ -92,16 +109,16 @@ def _blend(pool: Pool, examples: TrainingSet) -> CrossValidation["FittedBlend"] 
 
 
 def _mixed(centred: NDArray[np.float32], weights: Floats, examples: TrainingSet) -> Outputs:
-    """From (members, images, width), with weights of (images, members)."""
-    return np.asarray(np.einsum("nm,mnw->nw", weights, centred) + examples.offset, np.float32)
+    """From (members, images, width), with weights of (images, members, width)."""
+    return np.asarray(np.einsum("nmw,mnw->nw", weights, centred) + examples.offset, np.float32)
 
 
 @dataclass(frozen=True)
 class BlendLearner(Learner["FittedBlend"]):
     members: Pool
     shares: Floats  # they sum to 1
-    weights: Floats  # on each member's outputs, in the final model
-    row_weights: Floats  # (examples, members): those that never saw the example
+    weights: Floats  # (members, width), in the final model
+    row_weights: Floats  # (examples, members, width): those that never saw the example
     answers_in_parallel = True
 
     @property
@@ -157,12 +174,12 @@ class BlendMember(FittedModel, Protocol):
 @dataclass(frozen=True)
 class FittedBlend(FittedModel):
     members: Sequence[BlendMember]  # the first one's features say whether an image is known
-    weights: Floats
+    weights: Floats  # (members, width)
     offset: Outputs
 
     @property
     def bias(self) -> Outputs:
-        return np.asarray((1 - self.weights.sum()) * self.offset, dtype=np.float32)
+        return np.asarray((1 - self.weights.sum(axis=0)) * self.offset, dtype=np.float32)
 
     @property
     def parameters(self) -> int:
@@ -184,7 +201,7 @@ class FittedBlend(FittedModel):
 
     def outputs(self, images: ImageSet) -> Outputs:
         each = np.stack([member.outputs(images) for member in self.members])
-        return np.asarray(np.tensordot(self.weights, each, 1) + self.bias)
+        return np.asarray(np.einsum("mw,mnw->nw", self.weights, each) + self.bias)
 
     def regions(self, images: ImageSet) -> list[RegionMap]:
         pairs = zip(self.weights, self.members, strict=True)

@@ -192,7 +192,7 @@ def test_evaluate_and_audit_give_each_column(trained, cli, tmp_path):
 
     assert found["interval_held"]
     assert all(found[f"r2_{name}"] > 0.7 and found[f"coverage_{name}"] > 0.75 for name in NAMES)
-    assert "The errors of mass, dry" in (tmp_path / "report.html").read_text()
+    assert "The errors of 'mass, dry'" in (tmp_path / "report.html").read_text()
     assert "relative absolute error alone" in cli("audit", new).stdout
 
 

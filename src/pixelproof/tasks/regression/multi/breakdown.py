@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 
 from pixelproof.findings import Advice, Finding, Level
 from pixelproof.stats.scores import Score
@@ -51,8 +50,9 @@ def score_rows(scores: Mapping[str, Score]) -> tuple[list[str], list[list[str]]]
         text = "{:.2f}".format if key == "r2" else amount
         return f"{text(each.value)} ({text(each.low)} to {text(each.high)})"
 
-    rows = [[name, *(cell(score, key) for key in _FIGURES)] for name, score in scores.items()]
-    return ["column", *_FIGURES.values()], rows
+    keys = [key for key in _FIGURES if any(key in each.metrics for each in scores.values())]
+    rows = [[name, *(cell(score, key) for key in keys)] for name, score in scores.items()]
+    return ["column", *(_FIGURES[key] for key in keys)], rows
 
 
 def joined_findings(
@@ -97,8 +97,7 @@ def joined_page(pages: Mapping[str, TaskPage], images: str) -> TaskPage:
     values = {
         "answered": images,
         "columns": {name: page.values for name, page in pages.items()},
-        "scores_of": partial(scores_of, pages),
-        "score_rows": score_rows,
+        "column_rows": lambda whole: score_rows(scores_of(pages, whole)),
     }
     section = replace(ERRORS, template="regression/templates/columns.html")
     return TaskPage(sections=[section], values=values)

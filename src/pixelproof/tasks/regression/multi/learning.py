@@ -61,12 +61,12 @@ class MultiRegressionLearning(HeadLearning[MultiRegression, MultiDecoder]):
 
     def __init__(self, task: MultiRegression) -> None:
         super().__init__(task)
-        self._parts = [RegressionLearning(each) for each in task.parts.values()]
-        ends = accumulate((each.width for each in self._parts), initial=0)
+        self._columns = [RegressionLearning(each) for each in task.parts.values()]
+        ends = accumulate((each.width for each in self._columns), initial=0)
         self._spans = [slice(*pair) for pair in pairwise(ends)]  # of the outputs
 
-    def _each(self, targets: Floats) -> Iterator[tuple[RegressionLearning, slice, Floats]]:
-        return zip(self._parts, self._spans, targets.T, strict=True)
+    def parts(self, targets: Floats) -> Iterator[tuple[RegressionLearning, slice, Floats]]:
+        return zip(self._columns, self._spans, targets.T, strict=True)
 
     def require_learnable(self, targets: Floats, options: Options) -> None:
         for name, own in zip(self.task.parts, targets.T, strict=True):
@@ -78,13 +78,13 @@ class MultiRegressionLearning(HeadLearning[MultiRegression, MultiDecoder]):
 
     @property
     def width(self) -> int:
-        return sum(each.width for each in self._parts)
+        return sum(each.width for each in self._columns)
 
     def constant(self, targets: Floats) -> Outputs:
-        return np.concatenate([part.constant(own) for part, _, own in self._each(targets)])
+        return np.concatenate([part.constant(own) for part, _, own in self.parts(targets)])
 
     def loss(self, outputs: Outputs, targets: Floats) -> tuple[Floats, Outputs]:
-        each = (part.loss(outputs[:, span], own) for part, span, own in self._each(targets))
+        each = (part.loss(outputs[:, span], own) for part, span, own in self.parts(targets))
         losses, gradients = zip(*each, strict=True)
         return np.sum(losses, axis=0), np.hstack(gradients)
 
@@ -93,7 +93,7 @@ class MultiRegressionLearning(HeadLearning[MultiRegression, MultiDecoder]):
     ) -> tuple[float, ...]:
         """The relative absolute error."""
         errors = [
-            p.selection_score(outputs[:, s], own, groups) for p, s, own in self._each(targets)
+            p.selection_score(outputs[:, s], own, groups) for p, s, own in self.parts(targets)
         ]
         deviations = np.abs(targets - np.median(targets, axis=0)).mean(axis=0)
         return (float(np.mean(np.ravel(errors) / np.where(deviations, deviations, 1))),)
@@ -102,18 +102,18 @@ class MultiRegressionLearning(HeadLearning[MultiRegression, MultiDecoder]):
         self, outputs: Outputs, targets: Floats, groups: GroupIds, options: Options
     ) -> MultiDecoder:
         decoders = []
-        for part, span, own in self._each(targets):
+        for part, span, own in self.parts(targets):
             decoder = part.calibrate(outputs[:, span], own, groups, options)
             decoders.append(replace(decoder, output=span.start + decoder.output))
         return MultiDecoder(dict(zip(self.task.parts, decoders, strict=True)))
 
     def vote(self, voters: NDArray[Any], targets: Floats) -> Answers:
-        return side_by_side([part.vote(voters, own) for part, _, own in self._each(targets)])
+        return side_by_side([part.vote(voters, own) for part, _, own in self.parts(targets)])
 
     def result(self, seen: Observations, decoder: MultiDecoder) -> MultiRegressionResult:
         columns = {}
         for at, (name, own) in enumerate(decoder.parts.items()):
             test = table_at(seen.test, at) if seen.test else None
             seen_there = replace(seen, validation=table_at(seen.validation, at), test=test)
-            columns[name] = self._parts[at].result(seen_there, own)
+            columns[name] = self._columns[at].result(seen_there, own)
         return MultiRegressionResult(columns=columns)

@@ -1,19 +1,21 @@
 """The part of a run that has several columns, and its predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from pixelproof.data.labels.annotations import Numbers
 from pixelproof.findings import Finding
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.scores import Score
-from pixelproof.stats.wording import amount, counted, quoted
+from pixelproof.stats.wording import counted, quoted
+from pixelproof.tasks.regression.metrics import COVERAGE
 from pixelproof.tasks.regression.multi.breakdown import joined_findings, score_rows, scores_of
 from pixelproof.tasks.regression.multi.task import FIELDS, MultiRegression, answers_at
-from pixelproof.tasks.regression.result import RegressionResult
+from pixelproof.tasks.regression.result import RegressionResult, ValuePrediction
 from pixelproof.tasks.result import Prediction, TaskResult
 from pixelproof.tasks.table import Answer, Answers
 
@@ -30,12 +32,16 @@ class MultiPrediction(Prediction):
         return {"path": self.path, "seconds": self.seconds, **own, **last}
 
     def cells(self) -> dict[str, str]:
-        def cell(name: str) -> str:
-            numbers = self.value[name], self.low[name], self.high[name]
-            return "{} ({} to {})".format(*(amount(e, numbers[2] - numbers[1]) for e in numbers))
+        def of_column(name: str) -> Iterable[str]:
+            numbers = {key: getattr(self, key)[name] for key in FIELDS}
+            return ValuePrediction(path=self.path, known=True, **numbers).cells().values()
 
-        cells = {f"{name} (90% interval)": cell(name) for name in self.value}
-        return cells | {"known": "yes" if self.known else "unknown"}
+        values, intervals = zip(*map(of_column, self.value), strict=True)
+        text = str(Numbers(tuple(self.value), values))
+        return {
+            "values": text if self.known else f"unknown (about {text})",
+            f"{COVERAGE:.0%} intervals": "; ".join(intervals),
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
