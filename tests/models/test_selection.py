@@ -21,7 +21,7 @@ from pixelproof.models.registry import Lineup
 from pixelproof.models.selection import best_of, select_model
 from pixelproof.options import Options
 from pixelproof.tasks import learning_for
-from pixelproof.tasks.classification.task import Classification
+from pixelproof.tasks.classification.learning import ClassLearning
 from pixelproof.tasks.regression.multi.task import MultiRegression
 from pixelproof.tasks.regression.task import Regression
 
@@ -99,7 +99,7 @@ def test_a_blends_graph_runs_its_backbone_once(examples_of):
     context = Context(
         images=examples.images, image_side=32, options=options, embedding_device="cpu"
     )
-    candidates = Classification.models.lineup(context).candidates
+    candidates = ClassLearning.models.lineup(context).candidates
     members = {name: each.cross_validate(examples) for name, each in candidates.items()}
     shares = np.float32([[0.1, 0.2, 0.4, 0.3], [0.7, 0, 0, 0.3], [0, 0.5, 0.5, 0]]).T
     blend = FittedBlend([each.refit() for each in members.values()], shares, examples.offset)
@@ -143,7 +143,7 @@ def test_a_step_that_fails_leaves_the_models_so_far(examples):
 
 def test_presets_add_candidates_unless_the_models_are_named():
     def names(**options):
-        return Classification.models.names(Options.parse(**options))
+        return ClassLearning.models.names(Options.parse(**options))
 
     assert names(preset="fast") == ["dummy", "pixels", "mobilenet", "dinov2"]
     assert names() == [*names(preset="fast"), "kernel", "patches"]
@@ -156,7 +156,7 @@ def test_the_default_leaves_out_the_patch_head_where_classes_are_many(examples):
     context = Context(
         images=examples.images, image_side=32, options=Options(), embedding_device="cpu"
     )
-    few, many = (Classification.models.lineup(replace(context, width=n)) for n in (10, 100))
+    few, many = (ClassLearning.models.lineup(replace(context, width=n)) for n in (10, 100))
     assert set(few.names) - set(many.names) == {"patches"}
 
 

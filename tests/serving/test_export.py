@@ -20,7 +20,7 @@ import tifffile
 from needs import require
 from PIL import Image
 from scipy import ndimage
-from task_sets import WRITERS
+from task_sets import WRITERS, gauge, write_table
 
 import pixelproof
 from pixelproof.data import DecodeOptions, UnreadableImage, as_source, decode
@@ -278,6 +278,22 @@ def test_the_page_shows_the_answer_of_each_task(task, browser, tmp_path):
         shown = {path: shown_answer(page, path) for path in {p.name: p for p in paths}.values()}
 
     assert list(shown.values()) == [*map(SHOWN[task], run.predict(list(shown)))]
+
+
+def test_the_page_shows_each_column_of_a_regression(browser, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = [
+        (gauge(rng, share), f"{share:.2f}", f"{90 - 80 * share:.1f}") for share in rng.random(30)
+    ]
+    data = write_table(tmp_path / "data", rows, ("path", "fill", "gap"))
+    run = pixelproof.train(data, tmp_path / "run", models="pixels")
+
+    with exported_page(run, browser, tmp_path / "out") as page:
+        shown = shown_answer(page, data / "images/000.png")
+
+    (expected,) = run.predict(data / "images/000.png")
+    values = {name: float(value) for name, value in re.findall(r"(\w+): ([\d.]+) \(90%", shown)}
+    assert values == pytest.approx(expected.value, rel=0.02)
 
 
 @pytest.mark.parametrize("task", ["segmentation", "detection"])
