@@ -8,14 +8,20 @@ A set's own labels answer for the user. The exit status is 1 if a target is miss
 import numpy as np
 from harness import Verdicts, parser, scratch
 
+from pixelproof.data import Entry, as_source
 from pixelproof.models.active_learning import ActiveLearner, reserve
 from pixelproof.options import Options
 from pixelproof.pipeline.dataset import read_dataset
-from pixelproof.pipeline.suggest import read_pool
+from pixelproof.pipeline.suggest import embed_pool, read_pool
 from pixelproof.tasks.classification.metrics import balanced_accuracy
 
 SETS = ("coins", "trashnet", "grocery-apples")
-SEEDS, JOBS, GRID = 5, 100, 15
+UNEVEN = {  # the images that are kept of each class
+    "trashnet": {"paper": 540, "glass": 225, "plastic": 90, "metal": 45},  # 60, 25, 10 and 5%
+    "coins": {"2c": 130, "20c": 120, "2e": 110, "50c": 60, "10c": 40, "1e": 30, "5c": 20, "1c": 20},
+}
+SEEDS, JOBS, GRID = 30, 100, 15
+FIRST = 60  # labels, among which the rarest class is counted
 SUGGESTED, RANDOM = 100, 150
 
 
@@ -24,6 +30,28 @@ def features_and_labels(data):
     pool, labelled = read_pool(data, Options()), read_dataset(data, Options())
     truth = dict(zip(labelled.paths, labelled.labels, strict=True))
     return pool.vectors, np.array([truth[entry.path] for entry in pool.entries])
+
+
+def uneven_features_and_labels(data, counts):
+    rng, files = np.random.default_rng(0), []
+    for name, count in counts.items():
+        found = sorted(data.glob(f"**/{name}/*.*"))
+        files += [found[at] for at in rng.permutation(len(found))[:count]]
+    entries = [
+        Entry(path=each.as_posix(), source=as_source(each), annotation=None) for each in files
+    ]
+    pool = embed_pool(entries, Options(), str(data))
+    return pool.vectors, np.array([entry.path.split("/")[-2] for entry in pool.entries])
+
+
+def rarest_found(vectors, truth, seed):
+    """Its images among the first suggested labels, and among as many random ones."""
+    order = np.random.default_rng(seed).permutation(len(truth))
+    pool = order[len(order) // 3 :]
+    classes, counts = np.unique(truth, return_counts=True)
+    is_rarest = truth[pool] == classes[counts.argmin()]
+    job = next(e for e in label(vectors[pool], truth[pool], SUGGESTED) if len(e.labels) >= FIRST)
+    return is_rarest[list(job.labels)].sum(), is_rarest[:FIRST].sum()
 
 
 def label(vectors, truth, count):
@@ -67,15 +95,26 @@ def covered(vectors, truth, seed):
         yield [low <= np.mean(whole.guesses(rows) == truth[rows]) <= high for rows in parts]
 
 
+def report_worth(verdicts, name, vectors, truth):
+    ours, same, more = np.mean([accuracies(vectors, truth, s) for s in range(SEEDS)], axis=0)
+    measured = f"{ours:.1%} ({SUGGESTED} random: {same:.1%})"
+    target = f"{more:.1%}, of {RANDOM} random"
+    verdicts.report(f"{name}: {SUGGESTED} suggested labels", measured, target, ours >= more)
+
+
 def main():
     photos, verdicts = parser(__doc__).parse_args().data / "photos", Verdicts()
+    for name, counts in UNEVEN.items():
+        with scratch():
+            vectors, truth = uneven_features_and_labels(photos / name, counts)
+        report_worth(verdicts, f"uneven {name}", vectors, truth)
+        ours, random = np.mean([rarest_found(vectors, truth, s) for s in range(SEEDS)], axis=0)
+        case = f"uneven {name}: the rarest class in {FIRST} labels"
+        verdicts.report(case, f"{ours:.1f}", f"over {random:.1f}, at random", ours > random)
     for name in SETS:
         with scratch():
             vectors, truth = features_and_labels(photos / name)
-        ours, same, more = np.mean([accuracies(vectors, truth, s) for s in range(SEEDS)], axis=0)
-        measured = f"{ours:.1%} ({SUGGESTED} random: {same:.1%})"
-        target = f"{more:.1%}, of {RANDOM} random"
-        verdicts.report(f"{name}: {SUGGESTED} suggested labels", measured, target, ours >= more)
+        report_worth(verdicts, name, vectors, truth)
         held = np.array([list(covered(vectors, truth, seed)) for seed in range(JOBS)])
         (unseen, left), all_grids = held[:, -1].mean(axis=0), held[..., 0].mean()
         measured = f"{unseen:.0%} (after any grid: {all_grids:.0%}; of those left: {left:.0%})"

@@ -95,6 +95,17 @@ def test_the_first_choices_find_every_class_and_never_a_reserved_image():
     assert [each.row for each in choices if each.is_test] == [1, 2, 3]
 
 
+def test_a_rare_class_is_sought_once_it_is_known():
+    fixed, truth = clusters([600, 300, 25], noise=2)
+    free = np.flatnonzero(~fixed["reserved"]).tolist()
+    rare = [row for row in free if truth[row] == "2"]
+    labels = {row: truth[row] for row in (*free[:20], *rare[:2])}
+    for _ in range(3):
+        choices = ActiveLearner(**fixed, labels=labels).choose(15)
+        labels |= {each.row: truth[each.row] for each in choices}
+    assert len(labels.keys() & rare) >= 8  # of 19; random picks would give 3
+
+
 @pytest.mark.parametrize(("noise", "levelled"), [(0.5, True), (6, False)])
 def test_labels_stop_helping_only_once_the_guesses_settle(noise, levelled):
     fixed, truth = clusters([200, 200, 200], noise)

@@ -5,13 +5,14 @@ reserved instead: it is never chosen, never learned from, and is offered without
 """
 
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, softmax
 
 from pixelproof.stats.estimates import Estimate
 from pixelproof.stats.ids import Mask, Rows
@@ -23,6 +24,9 @@ _COMPONENTS, _ROWS_FOR_COMPONENTS = 256, 5000
 _PENALTY, _BIAS = 0.2, 0.3
 _BEFORE_MARGINS = 20  # labels; with fewer, whole classes may be unseen, so choices only spread out
 _SPREAD_CANDIDATES, _UNCERTAIN_CANDIDATES = 800, 300
+_DECAY_RANKS = 50  # an image's importance falls by e over so many ranks of margin
+_MOST_DECAY = 20  # keeps the importance within the range of float32
+_SHARPNESS = 8  # turns the classifier's scores into rough probabilities
 _LEVEL_LABELS, _LEVEL_CHANGE = 45, 0.03
 
 
@@ -112,18 +116,32 @@ class ActiveLearner:
         ]
 
     def _most_useful(self, rows: Rows, count: int) -> list[int]:
-        """Those whose labels would most reduce the model's variance where its margin is small."""
+        """Those whose labels would most reduce the model's variance on the important rows."""
         if self.classes and len(self._learned) >= _BEFORE_MARGINS:
-            scores = np.partition((self.vectors @ self._weights)[rows], -2, axis=1)
-            rows = rows[np.argsort(scores[:, -1] - scores[:, -2], kind="stable")]
-            rows = rows[: max(_UNCERTAIN_CANDIDATES, 2 * count)]
-            importance = np.exp(-3 * np.arange(len(rows)) / max(_UNCERTAIN_CANDIDATES, 2 * count))
+            importance = self._importance(rows)
+            first = np.argsort(-importance, kind="stable")[: max(_UNCERTAIN_CANDIDATES, 2 * count)]
+            rows, importance = rows[first], importance[first] / importance.max(initial=1e-30)
         else:
             rows = rows[: max(_SPREAD_CANDIDATES, 2 * count)]
             importance = np.ones(len(rows))
         known, points = self.vectors[self._learned], self.vectors[rows]
         covariance = _PENALTY * points @ np.linalg.solve(_penalised(known.T @ known), points.T)
         return [int(rows[at]) for at in _greedy_design(covariance, importance, count)]
+
+    def _importance(self, rows: Rows) -> np.ndarray:
+        """High where the margin is small, and where the image may be of a rare class.
+
+        Each class counts alike in the score, so an image counts for one over its class's size.
+        """
+        scores = (self.vectors @ self._weights)[rows]
+        second, best = np.partition(scores, -2, axis=1)[:, -2:].T
+        ranks = np.argsort(np.argsort(best - second, kind="stable"))
+        chances = softmax(_SHARPNESS * scores, axis=1)
+        labelled = Counter(self.labels[row] for row in self._learned)
+        sizes = chances.sum(axis=0) + [labelled[name] for name in self.classes]
+        return np.asarray(
+            np.exp(-np.minimum(ranks / _DECAY_RANKS, _MOST_DECAY)) * (chances @ (1 / sizes))
+        )
 
     def checkpoint(self) -> Checkpoint | None:
         """Its accuracy on the labelled part of the random sample."""
