@@ -41,5 +41,28 @@ def test_thin_lines_are_read_as_well_as_thick_ones_in_either_polarity(shared_dat
         assert (answers == labels).mean() >= 0.9
 
 
+def test_a_sheet_is_found_on_a_desk_and_a_shadow_is_not_taken_for_one(shared_data):
+    images, labels = (part[:20] for part in load_idx(shared_data / "mnist")["test"])
+    random, network = np.random.default_rng(0), load_network(digits.WEIGHTS)
+
+    def on_desk(image):
+        sheet = Image.fromarray(in_ballpoint(image, random)).convert("RGBA")
+        sheet = sheet.rotate(random.uniform(-8, 8), Image.Resampling.BILINEAR, expand=True)
+        grain = 70 + 15 * np.sin(np.arange(640) / 5) + random.normal(0, 5, (520, 640))
+        desk = Image.fromarray(grain.astype(np.uint8)).convert("RGB")
+        desk.paste(sheet, tuple(random.integers(-20, 110, 2).tolist()), sheet)
+        return np.asarray(desk)
+
+    def in_shadow(image):
+        photo = in_ballpoint(image, random)
+        photo[:, : random.integers(150, 300)] //= 2
+        return photo
+
+    for photograph in (on_desk, in_shadow):
+        inputs = np.array([digits.like_mnist(digits.ink_of(photograph(each))) for each in images])
+        answers = predict_scores(network, channels_first(inputs)).argmax(1).numpy()
+        assert (answers == labels).mean() >= 0.8, photograph
+
+
 def test_a_blank_page_has_no_ink():
     assert not digits.ink_of(np.full((50, 60, 3), 200, np.uint8)).any()

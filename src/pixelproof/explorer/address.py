@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from nicegui import ui
+from nicegui import app, ui
 from nicegui.elements.mixins.value_element import ValueElement
 
 Control = TypeVar("Control", bound=ValueElement[Any])
@@ -88,6 +88,18 @@ def remember(control: Control, name: str, read: Callable[[str], object] = str) -
         with suppress(ValueError, KeyError):
             control.value = read(entry.text)
     return control.on_value_change(lambda: entry.write(str(control.value)))
+
+
+def from_tab(key: str, use: Callable[[Any], object]) -> None:
+    """Call `use` with what this browser tab holds in `app.storage.tab`, or with None.
+
+    That is for what is too large or too private for the address. A page learns which tab it is
+    in only once it has connected.
+    """
+    if ui.context.client.has_socket_connection:
+        use(app.storage.tab.get(key))
+    else:
+        ui.timer(0, lambda: use(app.storage.tab.get(key)), once=True)
 
 
 def _slug(name: str) -> str:

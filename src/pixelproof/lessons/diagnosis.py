@@ -11,12 +11,12 @@ _LEAST_EPOCHS = 2.0  # before this, a plateau or a few bumps are normal
 _RECENT = 10  # snapshots, about an epoch
 
 
-def diagnose(lesson: Lesson, snapshots: Sequence[Snapshot], *, diverged: bool = False) -> str:
+def diagnose(lesson: Lesson, snapshots: Sequence[Snapshot], ending: str | None = None) -> str:
     """A fault that the curve shows and its remedy, or an empty string if it shows none.
 
     lesson:    the settings. They choose the wording of a remedy, never the diagnosis.
     snapshots: the run so far, from before its first step.
-    diverged:  whether the loss overflowed.
+    ending:    how it ended, such as "diverged"; None while it goes on.
     """
     losses, last = np.array([each.loss for each in snapshots]), snapshots[-1]
     recent = losses[-_RECENT:]
@@ -25,9 +25,10 @@ def diagnose(lesson: Lesson, snapshots: Sequence[Snapshot], *, diverged: bool = 
     lower = "Lower the rate."
     if lesson.input_scale == "0 to 255":
         lower = "Large inputs make large gradients: scale them down, or lower the rate."
-    if diverged:
+    if ending == "diverged":
         return f"The steps overshot further each time. {lower}"
-    remedy = "It may yet recover." if is_early else lower
+    may_recover = is_early and ending is None and last.dead_share < 1
+    remedy = "It may yet recover." if may_recover else lower
     if is_poor and last.dead_share >= max(0.5, snapshots[0].dead_share + 0.25):
         return (
             f"Long steps have switched off {last.dead_share:.0%} of a layer's ReLUs for every "
@@ -47,6 +48,8 @@ def diagnose(lesson: Lesson, snapshots: Sequence[Snapshot], *, diverged: bool = 
         return f"The loss stays high and keeps bouncing, so the steps overshoot. {lower}"
     # A curve flattens, so expect half of the last epoch's fall in each epoch that is left.
     expected = last.loss - (recent[0] - recent[-1]) * (lesson.epochs - last.epoch) / 2
+    if is_smooth and losses[-1] > 0.95 * losses[0]:
+        return "The loss has hardly moved, so the steps are too short: raise the rate."
     if is_smooth and expected > 0.8:
         return "The loss falls smoothly but slowly, so the steps are short: raise the rate."
     return ""

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from scipy.ndimage import center_of_mass, distance_transform_edt, grey_closing, label, median_filter
 from skimage.filters import threshold_otsu
-from skimage.morphology import skeletonize
+from skimage.morphology import convex_hull_image, skeletonize
 
 Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
@@ -28,6 +28,9 @@ PHOTO_SIDE = 640  # a photo is read at this size, at which a ballpoint's line su
 _PAD = 224
 _STROKE = 0.125  # MNIST's usual stroke width, as a share of the digit's longer side
 _SPECK = 0.05  # a separate mark with under this share of the largest one's ink is dirt
+_SHEET_SHARE = 0.04  # of the picture, at least
+_SHEET_SOLIDITY = 0.88  # of its convex hull, at least
+_LEAST_CONTRAST = 30  # grey levels
 EXAMPLE: tuple[Stroke, ...] = (
     (
         *((0.31, 0.25), (0.39, 0.19), (0.5, 0.17), (0.6, 0.2), (0.66, 0.28), (0.64, 0.37)),
@@ -59,12 +62,48 @@ def ink_of(picture: Bytes) -> Bytes:
     grey = np.asarray(image)
     if np.ptp(grey) == 0:
         return np.zeros_like(grey)
-    if _has_light_ink(grey):
+    grey = _without_desk(grey)
+    is_chalk = _has_light_ink(grey)
+    if is_chalk:
         grey = 255 - grey
     # Closing wipes out the lines and leaves the page, with whatever shadow lies across it.
-    ink = grey_closing(grey, size=max(3, min(grey.shape) // 3)) - grey
+    page = grey_closing(grey, size=max(3, min(grey.shape) // 3))
+    ink = (page - grey).astype(float)
+    if not is_chalk:  # a shadow dims the contrast as much as the paper
+        ink /= np.maximum(page, _LEAST_CONTRAST)
     strokes = _without_specks(ink > threshold_otsu(ink))
     return np.asarray(255 * _widened(strokes), np.uint8)
+
+
+def _without_desk(grey: Bytes) -> Bytes:
+    """Only the sheet, if one lies on a darker or lighter ground with writing clear of its edge."""
+    is_light = grey > threshold_otsu(grey)
+    margin = max(2, min(grey.shape) / 50)
+    for side in (is_light, ~is_light):
+        regions, _ = label(side)
+        largest = regions == np.bincount(regions[side]).argmax()
+        sheet = convex_hull_image(largest)
+        if not _SHEET_SHARE < sheet.mean() < 0.99 or largest.sum() < _SHEET_SOLIDITY * sheet.sum():
+            continue
+        depth = distance_transform_edt(sheet)
+        inner, rim = depth > 2 * margin, (depth > margin) & (depth <= 2 * margin)
+        if not inner.any():
+            continue
+        paper = np.median(grey[rim])
+        writing = np.abs(grey - paper) > _LEAST_CONTRAST
+        # A shadow's edge runs through the digit, or has no digit beside it.
+        is_clear = (writing & ~side)[rim].mean() < 0.002
+        if (
+            is_clear
+            and writing[inner].any()
+            and np.median(np.abs(grey[~sheet] - paper)) > _LEAST_CONTRAST
+        ):
+            _, nearest = distance_transform_edt(~inner, return_indices=True)
+            rows, columns = np.nonzero(inner)
+            extended = grey[tuple(nearest)]  # the paper goes on where the desk was
+            top, left, bottom, right = rows.min(), columns.min(), rows.max(), columns.max()
+            return np.asarray(extended[top : bottom + 1, left : right + 1])
+    return grey
 
 
 def _has_light_ink(grey: Bytes) -> bool:

@@ -17,6 +17,7 @@ _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+(?:[eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _ROW_END = re.compile(r"[;\n]|(?<=\s)/|/(?=\s)")  # a slash with no space beside it is a fraction
 _GAP = re.compile(r"\s+,?\s*|,\s+|,$")  # a comma with no space beside it may be a decimal comma
+_SEPARATING_COMMA = re.compile(r",[ \t]+[^\s;/]")
 _ROUNDING_ERROR = 1e-9
 
 
@@ -35,7 +36,7 @@ def parse_matrix(text: str, name: str = "Matrix") -> Array:
     if not lines:
         raise InputError(f"{name} is empty. Type rows of numbers, such as 1 0 -1 / 2 0 -2.")
     places = [f"{name}, row {number}" for number in range(1, len(lines) + 1)]
-    lines = _resolve_commas(lines, places)
+    lines = _resolve_commas(lines, places, text)
     rows = [[_number(w, at) for w in line] for line, at in zip(lines, places, strict=True)]
     for row, place in zip(rows, places, strict=True):
         if len(row) != len(rows[0]):
@@ -62,7 +63,7 @@ def parse_numbers(text: str, name: str, count: int | None = None) -> list[float]
     if len(words) == 1 and count != 1:
         words = words[0].split(",")
     else:
-        (words,) = _resolve_commas([words], [name], is_one_number=len(words) == 1)
+        (words,) = _resolve_commas([words], [name], text, is_one_number=len(words) == 1)
     numbers = [_number(word, name) for word in words]
     if count is not None and len(numbers) != count:
         raise InputError(f"{name} takes {_wanted(count)}, not {len(numbers)}.")
@@ -114,13 +115,15 @@ def _refuse_ambiguous_slashes(text: str, name: str) -> None:
 
 
 def _resolve_commas(
-    lines: list[list[str]], places: list[str], *, is_one_number: bool = False
+    lines: list[list[str]], places: list[str], text: str, *, is_one_number: bool = False
 ) -> list[list[str]]:
     """Decide once, for the whole text, whether a comma inside a word is a decimal comma."""
     found = [(w, at) for line, at in zip(lines, places, strict=True) for w in line if "," in w]
     decimals = [(word, at) for word, at in found if _DECIMAL_COMMA.fullmatch(word)]
     has_points = any("." in word for line in lines for word in line)
     all_decimal = len(decimals) == len(found) and not has_points
+    if decimals and _SEPARATING_COMMA.search(text):
+        all_decimal = False  # commas cannot be told apart once some of them separate numbers
     is_spaced = is_one_number or any(len(line) > 1 for line in lines)
     if not decimals or not (all_decimal or is_spaced):
         return [[part for word in line for part in word.split(",")] for line in lines]

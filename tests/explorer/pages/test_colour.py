@@ -164,5 +164,10 @@ def test_a_spectrum_is_edited_by_keyboard_and_is_black_at_zero(page, explorer):
 
     keys(page, "1. The light", "ArrowRight", "ArrowUp", "ArrowUp")
     expect(named(page, "1. The light")).to_contain_text("0.20 at 560 nm")
+    slide(page, "Peak", 551)
+    page.wait_for_url("**spectrum.peak=551**")
+    assert "560-20" in page.url
+    expect(menu(page, "Start from")).to_contain_text("Edited")
+    slide(page, "Peak", 550)
     choose(page, "Start from", "One bell")
     expect_row(page, "Sums", ["Y", "86.881", "86.881"])

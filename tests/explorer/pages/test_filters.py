@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from explorer.driving import (
     choose,
     encoded,
@@ -132,6 +133,28 @@ def test_an_upload_follows_its_tab_to_the_next_page_and_no_other_tab(visit):
     other = page.context.new_page()
     other.goto(page.url)
     expect_shape(other, "Output", "192x192")
+
+    page.bring_to_front()
+    default = menu(other, "Picture").locator("span").first.inner_text()
+    choose(page, "Picture", default)
+    page.wait_for_url("**.picture=**")
+    page.reload()
+    menu(page, "Picture").click()
+    expect(page.get_by_role("option", name="yours: mine.png")).to_be_visible()
+    expect(menu(page, "Picture")).to_contain_text(default)
+    expect_shape(page, "Output", "192x192")
+
+
+@pytest.mark.parametrize(
+    ("topic", "query", "words"),
+    [
+        ("Sampling", "sampling.keep-one-pixel-in=1&sampling.bits-a-pixel=8", "Nothing is lost"),
+        ("ReLU and pooling", "relu-and-pooling.block-size=1", "pooling changes nothing"),
+    ],
+)
+def test_a_step_that_does_nothing_is_said_to(page, explorer, topic, query, words):
+    page.goto(f"{explorer.url('filters', topic)}&{query}")
+    expect(notice(page)).to_contain_text(words)
 
 
 def test_homework_is_exact_and_survives_a_reload_and_back(visit):

@@ -47,6 +47,9 @@ def test_live_training_learns_stops_and_leaves_other_tabs_working(visit, explore
     expect(notice(page)).to_contain_text("Large inputs make large gradients")
     expect(named(page, "Attempts")).to_contain_text("mlp, rate 0.3, 0 to 255, shuffled")
     expect(notice(other)).to_contain_text("0.5948")
+    page.reload()
+    expect(named(page, "Attempts").locator("> *")).to_have_count(3)
+    expect(notice(page)).to_contain_text("Large inputs make large gradients")
 
 
 def test_backpropagation_follows_the_worked_example(visit):

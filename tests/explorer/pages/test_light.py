@@ -72,6 +72,9 @@ def test_the_checker_shadow_answer_waits_for_a_guess(visit):
     press(page, "Normal: the slope")
     press(page, "Check my guess")
     expect(notice(page)).to_contain_text("Right. The normal differs.")
+    page.wait_for_url("**checked=yes**")
+    page.reload()
+    expect(notice(page)).to_contain_text("Right. The normal differs.")
 
 
 def test_shadows_points_move_apart_by_keyboard_and_clamping_is_named(page, explorer):

@@ -65,6 +65,8 @@ def test_drawn_digits_are_recognised_and_other_tabs_keep_theirs(visit):
         expect(notice(page)).to_contain_text("blank")
         draw(page, points)
         expect(notice(page)).to_contain_text(f"answers {digit}")
+    page.reload()
+    expect(notice(page)).to_contain_text("answers 7")
     expect(notice(other)).to_contain_text("answers 3")
 
 
@@ -75,6 +77,7 @@ def test_a_photo_of_a_thin_line_is_read_and_a_bad_upload_gets_a_message(visit):
     shaded_paper = np.linspace(130, 250, 224)
     photo = shaded_paper * (1 - 0.7 * skeletonize(digits.draw([SEVEN]) > 0))
     upload(page, encoded(photo.astype(np.uint8), "JPEG"), "seven.jpg")
+    expect(named(page, "Your upload")).to_be_visible()
     expect(notice(page)).to_contain_text("answers 7")
 
 

@@ -11,7 +11,7 @@ from nicegui.elements.mixins.value_element import ValueElement
 from pixelproof import pixels
 from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
-from pixelproof.explorer.address import QueryParameter
+from pixelproof.explorer.address import QueryParameter, from_tab
 from pixelproof.explorer.frame import Problem
 from pixelproof.explorer.guard import MAX_UPLOAD_BYTES
 from pixelproof.lessons.pictures import read_with_note
@@ -69,27 +69,31 @@ class PictureChoice(ValueElement[Source]):
         super().__init__(value=partial(_example, example, longest))
         self._longest = longest
         self._uploads: dict[str, Upload] = {}
-        self._entry = QueryParameter("picture", example)
+        self._entry = QueryParameter("picture")  # empty for the latest upload, or else the default
         asked = self._entry.text if self._entry.text in pixels.EXAMPLES else example
         with self.classes("stack"):
             self._menu = ui.select(list(pixels.EXAMPLES), label="Picture", value=asked)
-            self._menu.props("dense outlined options-dense").on_value_change(self._choose)
+            self._menu.props("dense outlined options-dense").on_value_change(self._pick)
             upload_button(_read, self._add)
             self._note = ui.label().classes("quiet picture-note").props("role=note")
         self._choose()
-        recall = partial(self._recall, switch=asked == example)
-        if self.client.has_socket_connection:
-            recall()
-        else:  # a page learns which tab it is in only once it has connected
-            ui.timer(0, recall, once=True)
+        from_tab("uploads", lambda _: self._recall())
 
-    def _recall(self, *, switch: bool = True) -> None:
-        """Offer this tab's uploads and, with `switch`, show the latest."""
+    def _recall(self) -> None:
+        """Offer this tab's uploads, and show the picture that the address asks for."""
         self._uploads = _uploads_of_tab()
         if self._uploads:
-            name = list(self._uploads)[-1] if switch else self._menu.value
-            self._menu.set_options([*pixels.EXAMPLES, *self._uploads], value=name)
+            names = {self._key(name): name for name in (*pixels.EXAMPLES, *self._uploads)}
+            asked = names.get(self._entry.text, names[""])
+            self._menu.set_options(list(names.values()), value=asked)
             self._choose()  # the menu does not change when a new file has an old one's name
+
+    def _key(self, name: str) -> str:
+        """An upload goes by its age, so that a file's name stays out of the browser's history."""
+        if name not in self._uploads:
+            return name
+        age = list(reversed(self._uploads)).index(name)
+        return f"yours-{age}" if age else ""
 
     def _value_to_model_value(self, value: object) -> None:
         """The browser needs only the menu's state."""
@@ -100,18 +104,21 @@ class PictureChoice(ValueElement[Source]):
         uploads[name] = upload
         for element in list(self.client.elements.values()):
             if isinstance(element, PictureChoice):
+                element._entry.reset()
                 element._recall()
+
+    def _pick(self) -> None:
+        self._entry.write(self._key(self._menu.value))
+        self._choose()
 
     def _choose(self) -> None:
         name = self._menu.value
         if name in self._uploads:
             image, self._note.text = self._uploads[name]
             self.value = cache(partial(pixels.shrink, image, self._longest))
-            self._entry.reset()  # a file's name stays out of the browser's history
         else:
             self._note.text = ""
             self.value = partial(_example, name, self._longest)
-            self._entry.write(name)
 
 
 def _uploads_of_tab() -> dict[str, Upload]:

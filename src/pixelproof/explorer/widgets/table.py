@@ -24,7 +24,7 @@ class Table(ui.html):
     ) -> None:
         """The rows in `pickable` take the focus, by a click, Tab or the arrow keys."""
         body = "".join(
-            _row(row, "td", ' class="bold"' * (n == bold_row) + ' tabindex="0"' * (n in pickable))
+            _row(row, "td", is_bold=n == bold_row, is_pickable=n in pickable)
             for n, row in enumerate(rows)
         )
         head = _row(self.header, "th") if self.header else ""
@@ -39,6 +39,10 @@ class Table(ui.html):
 _PICK = "(event) => emit(pickRow(event.target))"
 
 
-def _row(cells: Sequence[object], tag: str, attributes: str = "") -> str:
+def _row(
+    cells: Sequence[object], tag: str, *, is_bold: bool = False, is_pickable: bool = False
+) -> str:
+    bold = ' class="bold"' if is_bold else ""
+    focus = ' tabindex="0"' if is_pickable else ""
     inner = "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells)
-    return f"<tr{attributes}>{inner}</tr>"
+    return f"<tr{bold}{focus}>{inner}</tr>"

@@ -9,9 +9,10 @@ from pixelproof.stats.wording import percent
 _CAUSES = {
     "lab": "Most byte triples of Lab are off the screen, so its colours must share the rest.",
     "hsv": "Hue is stored in steps of 2°, which is coarse for vivid colours.",
-    "xyz": "Large errors in highlights are clipping: white needs Z = 278.",
+    "xyz": "Highlights lose most, by clipping: white needs Z = 278.",
     "ycbcr": "That is rounding alone, and too small to see.",
 }
+_ROUNDING = 3  # the most that XYZ's bytes move a colour that is not clipped
 _TITLES = {space: pixels.SPACES[space].title for space in _CAUSES}
 
 
@@ -59,7 +60,10 @@ def _travel(picture: widgets.Source) -> dict[str, pixels.Change]:
 def _remark(space: str, change: pixels.Change) -> str:
     if not change.largest_error:
         return f"Every pixel of this picture survives {_TITLES[space]}. Try a more colourful one."
+    cause = _CAUSES[space]
+    if space == "xyz" and change.largest_error <= _ROUNDING:
+        cause = "That is rounding alone."
     return (
         f"Through {_TITLES[space]}, {percent(change.share_changed)} of the pixels come back "
-        f"changed, by up to {change.largest_error} of 255. {_CAUSES[space]} In floats, none change."
+        f"changed, by up to {change.largest_error} of 255. {cause} In floats, none change."
     )

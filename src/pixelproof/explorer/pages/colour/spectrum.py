@@ -68,9 +68,10 @@ class SpectrumView:
             self.colours = widgets.Picture("4. How they look")
         self.light.on_drag(self.pull).on_step(self.step)
         self.live = widgets.Live(self.see, self.draw, peak, width, notice=card.notice)
-        for control in (peak, width):
-            control.on_value_change(lambda: self.start_from("bell"))
-        self.menu.show(None if self.strokes else self.kind)
+        self.sliders = (peak, width)
+        for control in self.sliders:
+            control.on_value_change(self.move_bell)
+        self.set_strokes(self.strokes)
 
     @property
     def kind(self) -> str:
@@ -79,6 +80,10 @@ class SpectrumView:
     def start_from(self, kind: str) -> None:
         self.start.write(kind)
         self.set_strokes({})
+
+    def move_bell(self) -> None:
+        self.start.write("bell")
+        self.set_strokes(self.strokes)
 
     def pull(self, wavelength: float, power: float) -> None:
         at = _DRAG_STEP * round(min(max(wavelength, SHORTEST), LONGEST) / _DRAG_STEP)
@@ -100,6 +105,8 @@ class SpectrumView:
         self.strokes = strokes
         self.edits.write("_".join(f"{nm}-{percent}" for nm, percent in strokes.items()))
         self.menu.show(None if strokes else self.kind)
+        for control in self.sliders:  # a bell would replace the light that was drawn on
+            control.enabled = self.kind == "bell" or not strokes
         self.live.refresh()
 
     def see(self, peak: float, width: float) -> SeenLight:

@@ -69,6 +69,8 @@ def _remark(chain: Chain) -> str:
         if chain.rectified is None
         else f"ReLU sets the {negative} of responses that are negative to zero."
     )
+    if chain.pooled.size == chain.response.size:
+        return f"{clamp} With blocks of 1, pooling changes nothing."
     return (
         f"{clamp} Pooling turns {chain.response.size:,} numbers into {chain.pooled.size:,}: "
         f"it {_POOLING[chain.mode]}."

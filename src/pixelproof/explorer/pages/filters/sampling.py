@@ -8,6 +8,8 @@ from pixelproof.explorer.pages.filters import parts
 from pixelproof.pixels.arrays import Array
 from pixelproof.stats.wording import counted, percent
 
+_BANDING_BITS = 5
+
 
 @dataclass(frozen=True)
 class Reduced:
@@ -65,6 +67,10 @@ def _remark(reduced: Reduced) -> str:
         f"{parts.size(reduced.sampled)} pixels of {counted(reduced.bits, 'bit')} take "
         f"{percent(share)} of the original's storage."
     )
+    if reduced.step == 1 and reduced.bits == 8:
+        return f"{remark} Nothing is lost: keep fewer pixels, or fewer bits."
+    if reduced.step == 1 and reduced.bits > _BANDING_BITS:
+        return f"{remark} The eye can hardly tell {2**reduced.bits} levels from 256."
     if reduced.step == 1:
         return f"{remark} With few levels, smooth shading breaks into bands."
     fate = (

@@ -153,6 +153,8 @@ def _levels_to_list(toned: Toned) -> Array:
 def _remark(toned: Toned, result: Array) -> str:
     used = np.flatnonzero(toned.steps.histogram)
     before, after = (pixels.format_number(each.mean()) for each in (toned.image, result))
+    if (toned.lookup == np.arange(len(toned.lookup))).all():
+        return "This curve gives every level back as it is, so nothing changes."
     return (
         f"{_LESSONS[toned.curve]} The mean level goes from {before} to {after}, and the number of "
         f"levels in use from {len(used)} to {len(np.unique(toned.lookup[used]))}: a curve can "

@@ -3,12 +3,12 @@
 import math
 import threading
 from dataclasses import dataclass, field
-from itertools import cycle
 
 import numpy as np
-from nicegui import background_tasks, run, ui
+from nicegui import app, background_tasks, run, ui
 
 from pixelproof.explorer import frame
+from pixelproof.explorer.address import from_tab
 from pixelproof.explorer.widgets import Chart, ValueMap, choice, line, switch, toggle
 from pixelproof.explorer.widgets.figure import Legend
 from pixelproof.explorer.widgets.heat import reach, tiled
@@ -48,7 +48,6 @@ class _Attempt:
 class TrainingTopic:
     def __init__(self) -> None:
         self._attempts: list[_Attempt] = []
-        self._colours = cycle(frame.PALETTE[: _MOST_ATTEMPTS + 1])
         intro = (
             "Change one setting and train again. One run can be luck: for a verdict over several, "
             "use pixelproof experiment mlp-vs-cnn."
@@ -66,9 +65,9 @@ class TrainingTopic:
         self._legends += [
             chart.add_legend().classes("hidden") for chart in (self._loss, self._accuracy)
         ]
-        self._timer = ui.timer(0.15, self._draw)
+        self._timer = ui.timer(0.15, self._draw, active=False)
         ui.context.client.on_delete(self._stop)
-        self._start()
+        from_tab("attempts", self._resume)
 
     def _add_controls(self) -> None:
         self._network = toggle("Network", list(NETWORKS))
@@ -82,22 +81,36 @@ class TrainingTopic:
             self._stop_button.props("no-caps dense outline")
         self._legends = [Legend().props("data-name=Attempts")]
 
-    def _start(self) -> None:
-        self._stop()
-        lesson = Lesson(
+    def _lesson(self) -> Lesson:
+        return Lesson(
             network=self._network.value,
             rate=self._rate.value,
             input_scale=self._scale.value,
             shuffled=bool(self._shuffled.value),
         )
-        attempt = _Attempt(lesson, next(self._colours))
+
+    def _resume(self, earlier: tuple[_Attempt, ...] | None) -> None:
+        self._attempts = list(earlier or ())
+        if earlier and earlier[-1].lesson == self._lesson():
+            self._follow()
+        else:
+            self._start()
+
+    def _start(self) -> None:
+        self._stop()
+        used = [each.colour for each in self._attempts]
+        attempt = _Attempt(self._lesson(), next(c for c in frame.PALETTE if c not in used))
         self._attempts = [*self._attempts, attempt][-_MOST_ATTEMPTS:]
+        app.storage.tab["attempts"] = tuple(self._attempts)
+        background_tasks.create(run.io_bound(_learn, attempt), name="lesson")
+        self._follow()
+
+    def _follow(self) -> None:
         for legend in self._legends:
             legend.show((each.settings, each.colour) for each in self._attempts)
         self._notice.say("")
         self._stop_button.enable()
         self._timer.activate()
-        background_tasks.create(run.io_bound(_learn, attempt), name="lesson")
 
     def _stop(self) -> None:
         for attempt in self._attempts:
@@ -147,7 +160,7 @@ def _learn(attempt: _Attempt) -> None:
 def _remark(lesson: Lesson, snapshots: list[Snapshot], ending: str | None) -> str:
     state = {None: "Training:", "interrupted": "Stopped:", "diverged": "The loss overflowed:"}
     last = snapshots[-1]
-    hint = diagnose(lesson, snapshots, diverged=ending == "diverged") or _background(lesson)
+    hint = diagnose(lesson, snapshots, ending) or _background(lesson)
     loss = f"{last.loss:,.2f}" if last.loss < 1e6 else f"{last.loss:.2g}"
     return (
         f"{state.get(ending, 'Finished:')} after {last.epoch:.1f} epochs it gets "

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
-from pixelproof.explorer.address import QueryParameter
+from pixelproof.explorer.address import QueryParameter, remember
 from pixelproof.pixels.arrays import Array
 from pixelproof.pixels.checker import Point
 from pixelproof.stats.wording import listed
@@ -41,14 +41,17 @@ class CheckerView:
     def __init__(self, card: frame.Card) -> None:
         self.notice = card.notice
         self.entries = {name: QueryParameter(name) for name in "AB"}
-        self.is_answered = False
+        self.checked = QueryParameter("checked")
         with card.controls:
             with frame.stack():
                 self.next = widgets.toggle("Point to move", ["A", "B"])
                 self.peep = widgets.switch("Hide the surroundings")
             with frame.stack():
                 frame.text("h3", "What differs between A and B?")
-                self.guesses = {k: ui.checkbox(text).props("dense") for k, text in _CAUSES.items()}
+                self.guesses = {
+                    cause: remember(ui.checkbox(text).props("dense"), cause, bool)
+                    for cause, text in _CAUSES.items()
+                }
                 ui.button("Check my guess", on_click=self.answer).props("unelevated no-caps")
             self.values = widgets.Table("Points", ["", "A", "B"])
         with frame.figures("minmax(0, 7fr) minmax(0, 2fr)", tallest=33):
@@ -58,6 +61,10 @@ class CheckerView:
         self.live = widgets.Live(_render, self.draw, notice=card.notice)
         self.picture.on_step(self.step)
         self.live.follow(self.next, self.peep, *self.guesses.values())
+
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.checked.text)
 
     def point(self, name: str) -> Point:
         scene, asked = _render().scene, self.entries[name].indices(2)
@@ -79,13 +86,13 @@ class CheckerView:
             self.notice.say("That is the backdrop. Pick a point on the board or the cylinder.")
             return
         self.entries[self.next.value].write_indices((row, column))
-        self.is_answered = False
+        self.checked.reset()
         for guess in self.guesses.values():
             guess.value = False
         self.live.refresh()
 
     def answer(self) -> None:
-        self.is_answered = True
+        self.checked.write("yes")
         self.live.refresh()
 
     def draw(self, rendering: Rendering) -> None:

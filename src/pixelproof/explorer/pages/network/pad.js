@@ -7,14 +7,20 @@ export default {
   template: `<canvas class="pad" width="${SIDE}" height="${SIDE}" role="img" aria-label="Drawing pad"
     tabindex="0" aria-description="Arrow keys move the pen, and draw while Shift is held"
     @pointerdown="press" @pointermove="move" @keydown="key" @blur="paint(shown)" />`,
-  props: { example: Array, pen: Number },
+  props: { example: Array, kept: Array, pen: Number },
+  watch: { kept: "restore" },
   emits: ["ink"],
   mounted() {
     this.strokes = [];
     this.nib = [0.5, 0.2]; // where the keyboard's pen is
     this.paint(this.example); // the first stroke replaces it
+    if (this.kept) this.restore();
   },
   methods: {
+    restore() {
+      this.strokes = this.kept.map((stroke) => [...stroke]);
+      this.paint(this.strokes);
+    },
     press(event) {
       this.$el.setPointerCapture(event.pointerId);
       this.strokes.push([this.under(event)]);
@@ -52,12 +58,8 @@ export default {
       this.paint(this.strokes);
       this.$emit("ink", { strokes: this.strokes });
     },
-    wipe() {
-      this.strokes = [];
-      this.paint([]);
-    },
     clear() {
-      this.wipe();
+      this.strokes = [];
       this.report();
     },
     paint(strokes) {
