@@ -21,6 +21,7 @@ from nicegui import ui
 
 from pixelproof.explorer.address import PageAddress
 from pixelproof.explorer.pages import LESSONS, PAGES, Page
+from pixelproof.explorer.wording import for_browser
 from pixelproof.lessons.figures import style
 
 STATIC = Path(__file__).parent / "static"
@@ -87,7 +88,14 @@ def topics(builders: Mapping[str, Callable[[], object]], *, remember: bool = Fal
     tabs.on_value_change(lambda event: address.write("topic", str(event.value)))
 
 
-class Problem(ui.label):
+class Message(ui.label):
+    """Words from the library, which speaks of options as the command line spells them."""
+
+    def _text_to_model_text(self, text: str) -> None:
+        super()._text_to_model_text(for_browser(text))
+
+
+class Problem(Message):
     """A message beside one control. It goes when the user next changes the card's input."""
 
     def __init__(self) -> None:
@@ -95,7 +103,7 @@ class Problem(ui.label):
         self.classes("upload-problem").props("role=alert")
 
 
-class Notice(ui.label):
+class Notice(Message):
     """A sentence or two on the current state, or on what is wrong with the input.
 
     While it shows a problem, the card's results are dimmed.

@@ -46,8 +46,8 @@ class Runs:
     def known(self, launch: Launch) -> list[KnownRun]:
         """The command line's run, then those that were trained or opened here."""
         given = [KnownRun(launch.run, launch.data)] if launch.run else []
-        others = (each for each in self._opened if each.folder != launch.run)
-        return [each for each in (*given, *others) if (each.folder / EVIDENCE).exists()]
+        latest = {each.folder: each for each in (*given, *self._opened)}
+        return [each for each in latest.values() if (each.folder / EVIDENCE).exists()]
 
     def listed(self, launch: Launch) -> dict[str, KnownRun]:
         """Those, and the runs in `runs/`, by their keys."""
@@ -79,9 +79,8 @@ class Runs:
             raise InputError("Another training is under way. Wait for it to end, or cancel it.")
 
         def start() -> TrainingJob:
-            return TrainingJob(
-                **options() | ({"weights": launch.weights} if launch.weights else {})
-            )
+            given = options()
+            return TrainingJob(**given | {"weights": launch.weights or given.get("weights")})
 
         seen = _content(decisions)
         self.training = Training(start(), ui.context.client.id, query)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixelproof.data import ImageSource, UnreadableImage, UnreadableLabel, decode_preview
+from pixelproof.data import Entry, ImageSource, UnreadableImage, UnreadableLabel, decode_preview
 from pixelproof.data.names import numbered_names
 from pixelproof.data.storage.sources import MemorySource
 from pixelproof.errors import InputError
@@ -20,6 +20,9 @@ from pixelproof.run import folder as names
 from pixelproof.run.corrections import Correction, read_corrections, redact_path, write_corrections
 from pixelproof.run.image_table import ImageRow
 from pixelproof.run.saved import Run
+from pixelproof.tasks import read_for_task
+from pixelproof.tasks.dense.amounts import Amounts
+from pixelproof.tasks.dense.task import DenseTask
 
 _deciding = threading.Lock()
 
@@ -31,7 +34,22 @@ class Review:
 
     @property
     def location(self) -> str:
-        return self.run.location(self.data)
+        try:
+            return self.run.location(self.data)
+        except InputError as error:
+            where = str(error).partition(" To use them")[0]
+            raise InputError(f"{where} Point to them at the top of this page.") from error
+
+    @cached_property
+    def dense(self) -> DenseTask | None:
+        """Its task, if that gives masks, boxes or points."""
+        task = self.run.record.task
+        return task if isinstance(task, DenseTask) else None
+
+    @cached_property
+    def _annotated(self) -> dict[str, Entry]:
+        _, catalogue = read_for_task(self.location, self.run.record.settings, self.dense)
+        return {entry.path: entry for entry in catalogue.entries if entry.path in self.rows}
 
     @cached_property
     def rows(self) -> dict[str, ImageRow]:
@@ -39,7 +57,20 @@ class Review:
 
     @cached_property
     def sources(self) -> dict[str, ImageSource]:
-        return self.run.sources(self.data)
+        if self.dense:
+            sources = {path: entry.source for path, entry in self._annotated.items()}
+        else:
+            sources = self.run.sources(self.location)
+        if not sources:
+            raise InputError(
+                f"{self.location} holds none of this run's images, such as {next(iter(self.rows))}."
+            )
+        return sources
+
+    @cached_property
+    def unredacted(self) -> dict[str, str]:
+        """Each image's path, by the name that a report gives it."""
+        return {redact_path(path): path for path in self.rows}
 
     def source(self, path: str) -> ImageSource:
         if path not in self.sources:
@@ -52,6 +83,18 @@ class Review:
 
     def upload(self, content: bytes, name: str, at_least: int) -> NDArray[np.uint8]:
         return self.picture(MemorySource(content, name), at_least)
+
+    def drawn(self, picture: NDArray[np.uint8], annotation: Any) -> NDArray[np.uint8]:
+        return picture if annotation is None else self.run.record.task.draw(picture, annotation)
+
+    def truth(self, row: ImageRow) -> Any:
+        """Its mask or objects, if the task has those."""
+        return self._annotated[row.path].annotation if self.dense else None
+
+    def answer(self, row: ImageRow) -> Any:
+        """The mask or objects that the saved model gives."""
+        answer = self.run.model.answer(self.source(row.path))
+        return self.run.prediction(row.path, answer).annotation
 
     def lookalikes(self, row: ImageRow, count: int) -> list[ImageRow]:
         """The nearest training images outside its own group; none for a file that is lost."""
@@ -69,6 +112,11 @@ class Review:
         task, rows = self.run.record.task, [r for r in self.run.training_images if r.predicted]
         if not rows:
             return []
+        if self.dense:  # a run stores only how much was true, given and both
+            amounts = Amounts.of(self.run.table(rows), self.dense.foreground)
+            union = amounts.true + amounts.given - amounts.hit
+            shares = (union - amounts.hit) / np.maximum(union, 1)
+            return [rows[at] for at in np.argsort(-shares, kind="stable") if shares[at] > 0]
         wrong = [rows[each.row] for each in task.disagreements(self.run.table(rows))]
         return sorted(wrong, key=lambda row: -(row.probability or 0))
 
@@ -105,7 +153,7 @@ class Review:
 
     def merge(self, file: Path) -> tuple[int, int]:
         """Add someone else's decisions. Gives how many are new, and how many ours overrule."""
-        paths, ours = {redact_path(path): path for path in self.rows}, self.decisions()
+        paths, ours = self.unredacted, self.decisions()
         try:
             found = read_corrections(file).values()
         except InputError as error:  # the temporary folder means nothing to the user

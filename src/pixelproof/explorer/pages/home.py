@@ -11,6 +11,7 @@ from pixelproof import pixels
 from pixelproof.explorer import frame, widgets
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages import LESSONS
+from pixelproof.explorer.pages.workbench.labelling_list import LabellingList
 from pixelproof.explorer.pages.workbench.parts import add_style, div
 from pixelproof.explorer.pages.workbench.run_list import RunList
 from pixelproof.lessons.figures.style import SIGNED
@@ -35,6 +36,7 @@ def show(launch: Launch) -> None:
                 ui.icon(icon)
                 frame.text("h2", title)
                 frame.text("p", text)
+    LabellingList()
     RunList(launch, most=_NEWEST_RUNS)
     with div("lessons-head"):
         frame.text("h2", "Lessons: every step from light to label")

@@ -4,28 +4,33 @@ export default {
   props: { keys: Array },
   emits: ["press"],
   mounted() {
-    window.addEventListener("keydown", this.press, true);
-    window.addEventListener("click", this.release);
+    this.listening = new AbortController();
+    const options = { capture: true, signal: this.listening.signal };
+    window.addEventListener("keydown", this.press, options);
+    window.addEventListener("keyup", this.release, options);
+    window.addEventListener("pointerdown", () => (this.tabbed = false), options);
   },
   unmounted() {
-    window.removeEventListener("keydown", this.press, true);
-    window.removeEventListener("click", this.release);
+    this.listening.abort();
   },
   methods: {
     press(event) {
-      const key = event.key.toLowerCase();
-      const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
-      const pressing = key === "enter" && event.target.matches("a, button, [role=switch]");
+      const key = event.key?.toLowerCase();
+      if (key === "tab") this.tabbed = true;
+      const typing = event.target.matches("input:not([type=checkbox], [readonly]), textarea, select");
+      // Enter presses a control only if Tab has just led there, and not where a click left the focus.
+      const pressing = key === "enter" && this.tabbed && event.target !== document.body;
       const covered = document.querySelector(".q-dialog, .q-menu");
       if (event.ctrlKey || event.metaKey || event.altKey || typing || pressing || covered) return;
       if (!this.keys.includes(key) || !this.$el.parentElement.offsetParent) return;
       event.preventDefault();
       event.stopPropagation();
+      this.tabbed = false;
       if (!event.repeat || key.startsWith("arrow")) this.$emit("press", key);
     },
-    // After a click, Enter must be the shortcut again, and not a second press of that button.
+    // A switch and a menu act when Enter comes up.
     release(event) {
-      if (event.detail) document.activeElement?.closest("button, [role=switch]")?.blur();
+      if (event.key === "Enter" && !this.tabbed && this.$el.parentElement.offsetParent) event.stopPropagation();
     },
   },
 };

@@ -16,6 +16,7 @@ from pixelproof.progress import listen
 from pixelproof.stats.wording import counted
 
 Result = TypeVar("Result")
+Clickable = TypeVar("Clickable", bound=ui.element)
 
 
 def add_style() -> None:
@@ -38,27 +39,38 @@ def div(classes: str, name: str = "") -> ui.element:
     return element
 
 
+def on_click(element: Clickable, act: Callable[[], Any], *, repeats: bool = False) -> Clickable:
+    """A double click counts once, unless the action `repeats`, as Undo does."""
+    handler = "() => emit()" if repeats else "(event) => event.detail > 1 || emit()"
+    return element.on("click", lambda: act(), js_handler=handler)
+
+
 def button(
-    text: str, act: Callable[[], Any], icon: str | None = None, *, look: str = "outline"
+    text: str,
+    act: Callable[[], Any],
+    icon: str | None = None,
+    *,
+    look: str = "outline",
+    repeats: bool = False,
 ) -> ui.button:
     """`look` is "unelevated" for the main action, "outline" or "flat"."""
-    return ui.button(text, on_click=lambda: act(), icon=icon).props(f"no-caps dense {look}")
+    return on_click(ui.button(text, icon=icon), act, repeats=repeats).props(f"no-caps dense {look}")
 
 
 def key_button(text: str, key: str, act: Callable[[], Any], look: str = "outline") -> ui.button:
-    with button(text, act, look=look).classes("keyed") as made:
+    with button(text, act, look=look, repeats=key in "U←→").classes("keyed") as made:
         frame.text("kbd", key)
     return made
 
 
 def icon_button(label: str, icon: str, act: Callable[[], Any]) -> ui.button:
-    made = ui.button(icon=icon, on_click=lambda: act(), color=None).props("flat dense round")
+    made = on_click(ui.button(icon=icon, color=None), act).props("flat dense round")
     made.props["aria-label"] = made.props["title"] = label
     return made.classes("small")
 
 
 def complaint(name: str = "Problem") -> ui.label:
-    return ui.label().classes("complaint").props(f'role=alert data-name="{name}"')
+    return frame.Message().classes("complaint").props(f'role=alert data-name="{name}"')
 
 
 def image(url: str, description: str) -> ui.element:
@@ -70,7 +82,8 @@ def image(url: str, description: str) -> ui.element:
 def show_examples(examples: Iterable[Example]) -> None:
     with div("examples"):
         for each in examples:
-            with div("example"):
+            with div("example drawn" if each.colour else "example") as example:
+                example.style(f"--colour: {each.colour or 'none'}")
                 with div("example-name"):
                     frame.text("h3", each.label or NONE)
                     ui.label(counted(each.images, "image")).classes("quiet")
@@ -113,7 +126,7 @@ class Work(ui.element):
 
     def __init__(self) -> None:
         super().__init__("div")
-        self._running = self._cancelled = False
+        self.is_running = self._cancelled = False
         self._progress = ("", 0, 0)
         with self.classes("work"):
             with div("progress", "Progress") as self._strip:
@@ -125,10 +138,10 @@ class Work(ui.element):
 
     async def run(self, title: str, work: Callable[[], Result]) -> Result | None:
         """The result; None if it failed or was cancelled, or if other work is still going on."""
-        if self._running:
+        if self.is_running:
             self.problem.text = "Wait for this to end, or cancel it, and then try again."
             return None
-        self._running, self._cancelled, self._progress = True, False, (title, 0, 0)
+        self.is_running, self._cancelled, self._progress = True, False, (title, 0, 0)
         self._strip.visible, self.problem.text = True, ""
         with listen(self._report):
             future = asyncio.ensure_future(asyncio.to_thread(work))
@@ -142,7 +155,7 @@ class Work(ui.element):
             self.problem.text = str(error)
             return None
         finally:
-            self._running = self._strip.visible = False
+            self.is_running = self._strip.visible = False
 
     def _cancel(self) -> None:
         self._cancelled = True

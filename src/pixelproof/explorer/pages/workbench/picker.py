@@ -15,7 +15,7 @@ from pixelproof.data.storage.listing import is_litter
 from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.previews import decoding_for, preview_urls
-from pixelproof.explorer.pages.workbench.parts import button, div, image
+from pixelproof.explorer.pages.workbench.parts import button, div, image, on_click
 from pixelproof.explorer.widgets import Live
 from pixelproof.stats.wording import counted, listed
 
@@ -45,7 +45,7 @@ class Picker(ui.element):
             with div("field-row"):
                 self._path = ui.input("Location", value=str(Path(start or ".").absolute()))
                 self._path.props("outlined dense spellcheck=false").on("keydown.enter", self._pick)
-                button("Up", self._go_up, "arrow_upward")
+                button("Up", self._go_up, "arrow_upward", repeats=True)
                 self._use = button("Use this folder", self._pick, "check", look="unelevated")
             self._notice = frame.Notice()
             self._listing = div("folders")
@@ -109,14 +109,16 @@ def pick_in_dialog(title: str, on_pick: Callable[[Path], Any], suffixes: Sequenc
         dialog.close()
         return on_pick(place)
 
-    with ui.dialog(value=True) as dialog, ui.card().classes("dialog wide"):
+    with ui.context.client.content:
+        dialog = ui.dialog(value=True)
+    with dialog, ui.card().classes("dialog wide"):
         frame.text("h2", title)
         Picker(pick, suffixes)
         button("Cancel", dialog.close, look="flat")
 
 
 def _item(name: str, icon: str, act: Callable[[], Any]) -> None:
-    item = ui.button(name, icon=icon, color=None, on_click=lambda: act())
+    item = on_click(ui.button(name, icon=icon, color=None), act)
     item.props("flat no-caps dense").props["title"] = name
 
 

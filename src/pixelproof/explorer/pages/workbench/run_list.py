@@ -11,9 +11,13 @@ from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.workbench.parts import Work, address, button, div
+from pixelproof.explorer.pages.workbench.picker import TABLES_AND_ZIPS, pick_in_dialog
 from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, Table
-from pixelproof.pipeline.compare import RunComparison, compare_runs
+from pixelproof.explorer.wording import for_browser
+from pixelproof.options import Options
+from pixelproof.pipeline.compare import compare_runs
+from pixelproof.run.comparison import RunComparison
 from pixelproof.run.folder import EVIDENCE
 from pixelproof.run.saved import load
 
@@ -42,8 +46,12 @@ class RunList:
                 if most:
                     ui.link("All runs, and comparing them", "/runs")
                 else:
-                    self._compare = button("Compare", self._show_comparison, look="unelevated")
-                    self._compare.disable()
+                    title, show = "Compare on new labelled images", self._show_comparison
+                    self._comparing = [
+                        button("Compare", show, look="unelevated"),
+                        button(title, partial(pick_in_dialog, title, show, TABLES_AND_ZIPS)),
+                    ]
+                    self._follow_ticks()
             self._buttons.visible = False
             self._work, self._comparison = Work(), div("stack comparison")
             Live(self._read, self._draw, notice=card.notice)
@@ -77,15 +85,28 @@ class RunList:
     def _toggle(self, key: str, folder: Path) -> None:
         if not self._ticked.pop(key, None):
             self._ticked[key] = folder
-        self._compare.enabled = len(self._ticked) > 1
+        self._follow_ticks()
 
-    async def _show_comparison(self) -> None:
+    def _follow_ticks(self) -> None:
+        for each in self._comparing:
+            each.enabled = len(self._ticked) > 1
+
+    async def _show_comparison(self, on: Path | None = None) -> None:
+        def compare() -> RunComparison:
+            options = Options.parse(weights=self._launch.weights)
+            return compare_runs([load(each) for each in folders], on=on, options=options)
+
         folders = list(self._ticked.values())
-        self._comparison.clear()
-        comparing = partial(compare_runs, test=False)
-        if found := await self._work.run("Comparing", lambda: comparing([*map(load, folders)])):
-            with self._comparison:
+        with self._comparison.clear():
+            _bring_into_view(self._buttons)
+            if found := await self._work.run("Comparing", compare):
                 _draw_comparison(found)
+            _bring_into_view(self._buttons)
+
+
+def _bring_into_view(element: ui.element) -> None:
+    scroll = f"getHtmlElement({element.id}).scrollIntoView()"
+    ui.run_javascript(f"requestAnimationFrame(() => {scroll})")
 
 
 @lru_cache(maxsize=1000)
@@ -105,12 +126,23 @@ def _line(folder: Path, _changed: float) -> _Line:
 
 
 def _draw_comparison(comparison: RunComparison) -> None:
+    def name_of(folder: str) -> str:
+        return Path(folder).name
+
+    ui.label(comparison.conclusion(name_of)).classes("score").props("data-name=Conclusion")
+    for remark in comparison.remarks:
+        for each in comparison.runs:
+            remark = remark.replace(each.run, name_of(each.run))
+        frame.Message(remark).classes("remark")
     for name, title, table in (
-        ("Scores", f"{comparison.shown_metric.title} in validation", comparison.score_table),
-        ("Pairs", "On the held-out images that both runs have", comparison.pair_table),
+        (
+            "Scores",
+            f"{comparison.shown_metric.title} on {comparison.part} images",
+            comparison.score_table,
+        ),
+        ("Pairs", "On the images that both runs have", comparison.pair_table),
     ):
-        header, rows = table(lambda folder: Path(folder).name)
+        header, rows = table(name_of)
         frame.text("h3", title)
-        Table(name, [each.capitalize() for each in header]).show(rows)
-    if comparison.warning:
-        ui.label(comparison.warning).classes("remark")
+        shown = ([for_browser(cell) for cell in row] for row in rows)
+        Table(name, [each.capitalize() for each in header]).show(shown)

@@ -21,13 +21,13 @@ class TrainingStatus:
     def __init__(self) -> None:
         frame.add_style(Path(__file__).with_name("status.css"))
         with div("training", "Training").props("role=status") as self._strip:
-            self._task = ui.label().classes("headline")
+            self._task = frame.Message().classes("headline")
             with ui.element("div"):
                 self._cancel = button("Cancel", RUNS.stop)
                 self._open = button("Open it", self._open_run, look="unelevated")
                 self._dismiss = button("Dismiss", RUNS.dismiss, look="flat")
             self._bar = progress_bar()
-            self._notes = ui.label().classes("quiet")
+            self._notes = frame.Message().classes("quiet")
         self._follow()
         ui.timer(0.25, self._follow)
 

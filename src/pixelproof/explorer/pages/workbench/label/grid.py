@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from nicegui import ui
 
 from pixelproof.explorer import frame
-from pixelproof.explorer.backend.labelling import GRID, Decision, Tile
+from pixelproof.explorer.backend.labelling import GRID, Decision, Screen, Tile
 from pixelproof.explorer.pages.workbench.parts import div, image
 
 COLUMNS = 5
@@ -26,9 +26,8 @@ class Grid:
                     self._cells.append((cell, image("data:,", ""), frame.text("span", "")))
                 cell.visible = False
 
-    def show(
-        self, tiles: Sequence[Tile], made: Sequence[Decision], at: int, classes: Sequence[str]
-    ) -> None:
+    def show(self, screen: Screen, made: Sequence[Decision], classes: Sequence[str]) -> None:
+        tiles, at = screen.tiles, screen.at
         for index, (cell, picture, chip) in enumerate(self._cells):
             cell.visible = index < len(tiles)
             if not cell.visible:

@@ -11,10 +11,12 @@ from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.workbench.parts import add_style, asked, div
 from pixelproof.explorer.pages.workbench.run_list import RunList
 from pixelproof.explorer.pages.workbench.runs.browsing import groups_topic, mistakes_topic
-from pixelproof.explorer.pages.workbench.runs.evaluating import evaluate_topic
+from pixelproof.explorer.pages.workbench.runs.evaluating import drift_topic, evaluate_topic
+from pixelproof.explorer.pages.workbench.runs.moved import offer_to_find_images
 from pixelproof.explorer.pages.workbench.runs.predicting import PredictTopic
+from pixelproof.explorer.pages.workbench.runs.report import report_topic
 from pixelproof.explorer.pages.workbench.runs.reviewing import Reviewing
-from pixelproof.explorer.pages.workbench.runs.summary import report_topic, summary_topic
+from pixelproof.explorer.pages.workbench.runs.summary import summary_topic
 from pixelproof.explorer.runs import RUNS
 from pixelproof.run.saved import load
 
@@ -46,5 +48,7 @@ def show(launch: Launch) -> None:
             "Groups": partial(groups_topic, review),
             "Review labels": partial(Reviewing, review, launch),
             "Evaluate": partial(evaluate_topic, review, launch),
+            "Drift": partial(drift_topic, review, launch),
         }
     )
+    offer_to_find_images(review, known).move(target_index=2)

@@ -12,21 +12,26 @@ from pixelproof.errors import InputError
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.pages.workbench.parts import div
-from pixelproof.explorer.pages.workbench.runs.gallery import Gallery, Thumb, thumb
+from pixelproof.explorer.pages.workbench.runs.gallery import Gallery, Thumb, add_legend, thumb
 from pixelproof.explorer.widgets import Picture
 from pixelproof.explorer.widgets.chances import Chances
 from pixelproof.pixels.arrays import Array
 from pixelproof.run.heatmaps import heat_maps, overlay
+from pixelproof.run.saved import Run
+from pixelproof.tasks.anomaly.result import AnomalyPrediction
+from pixelproof.tasks.dense.drawing import greyed
 from pixelproof.tasks.result import Prediction
 
-_SIDE, _NEIGHBOURS = 320, 6
+_SIDE, _DRAWN_SIDE, _NEIGHBOURS = 320, 560, 6
+_LONG_ANSWER = 30  # characters
 
 
 @dataclass(frozen=True)
 class Explained:
     prediction: Prediction
     picture: Array
-    heat: Array
+    heat: Array  # or the picture under the answer's mask or objects
+    threshold: float | None  # of an anomaly's score
     nearest: list[Thumb]
     trouble: str  # why there are no nearest images
 
@@ -35,34 +40,53 @@ class Explained:
         path = self.prediction.path
         if self.prediction.known is False:
             return f"{path} is unlike every training image. {self.trouble}"
+        if self.prediction.annotation is not None:
+            return f"{path}: the answer is drawn on it. {self.trouble}"
         return f"{path}: the evidence for the answer is tinted orange. {self.trouble}"
+
+
+def is_flagged(prediction: Prediction) -> bool:
+    if isinstance(prediction, AnomalyPrediction):
+        return prediction.label == "anomaly"
+    return bool(prediction.values().get("flagged"))
 
 
 class AnswerView:
     def __init__(self, review: Review) -> None:
         self._review, self._thumb = review, lru_cache(maxsize=200)(partial(thumb, review))
         with frame.stack() as self.element:
-            with frame.figures(3, tallest=17):
+            with frame.figures(
+                "3fr 5fr 3fr" if review.dense else 3, tallest=22 if review.dense else 17
+            ):
                 self._picture = Picture("Your picture", smooth=True)
-                self._map = Picture("Where the evidence lies", smooth=True)
+                self._map = Picture(
+                    "The answer" if review.dense else "Where the evidence lies", smooth=True
+                )
                 with frame.stack():
                     self._verdict = ui.label().props("data-name=Verdict")
                     self._cells = div("cells")
+                    add_legend(review)
                     self._chances = Chances(height=min(12, 2 * len(review.run.classes) or 2))
             frame.text("h3", "The nearest training images")
             self._nearest = Gallery("Nearest", _NEIGHBOURS)
 
-    def explain(self, name: str, source: ImageSource) -> Explained:
-        """Touches no element, so it can run in a thread."""
-        run = self._review.run
+    def explain(self, name: str, source: ImageSource, run: Run) -> Explained:
+        """`run` may have another threshold. Touches no element, so it can run in a thread."""
+        side = _DRAWN_SIDE if self._review.dense else _SIDE
         try:
             explanation = run.model.explain(source)
-            picture = pixels.shrink(self._review.picture(source, _SIDE), _SIDE)
+            picture = pixels.shrink(self._review.picture(source, side), side)
         except UnreadableImage as error:
             raise UnreadableImage(error.reason, name) from error
-        maps = heat_maps(run.model, run.record.result, explanation, picture)
-        heat = np.asarray(overlay(picture, np.max(list(maps.values()), axis=0)))
-        explained = partial(Explained, run.prediction(name, explanation.answer), picture, heat)
+        prediction = run.prediction(name, explanation.answer)
+        if self._review.dense:
+            heat = self._review.drawn(picture, prediction.annotation)
+        else:
+            maps = heat_maps(run.model, run.answering, explanation, picture)
+            pale = 100 + greyed(picture) * np.float32(0.6)  # so that only evidence has colour
+            heat = np.asarray(overlay(pale.astype(np.uint8), np.max(list(maps.values()), axis=0)))
+        threshold = run.answering.thresholds_metadata.get("threshold")
+        explained = partial(Explained, prediction, picture, heat, threshold)
         try:
             rows = run.nearest(explanation.direction, _NEIGHBOURS)
             return explained([self._thumb(row) for row in rows], "")
@@ -72,7 +96,10 @@ class AnswerView:
     def show(self, explained: Explained) -> None:
         prediction, known = explained.prediction, explained.prediction.known is not False
         (_, self._verdict.text), *others = prediction.cells().items()
-        self._verdict.classes(replace="verdict" if known else "verdict unknown")
+        is_plain = known and not is_flagged(prediction)
+        self._verdict.classes(replace="verdict" if is_plain else "verdict unknown")
+        if len(self._verdict.text) > _LONG_ANSWER:
+            self._verdict.classes("long")
         values = prediction.values()
         names = (name for name in self._review.run.classes if f"p_{name}" in values)
         chances = {name: values[f"p_{name}"] for name in names}
@@ -83,6 +110,8 @@ class AnswerView:
             for name, cell in others:
                 if not (chances and name == "probability"):  # the bars show it
                     ui.label(f"{name.capitalize()}: {cell}")
+            if explained.threshold is not None:
+                ui.label(f"Threshold: {explained.threshold:.2f}. A higher score is flagged.")
         self._picture.show(explained.picture)
         self._map.show(explained.heat)
         self._nearest.show(explained.nearest)

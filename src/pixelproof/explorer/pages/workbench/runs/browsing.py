@@ -2,18 +2,29 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 from nicegui import ui
 
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.review import Review
-from pixelproof.explorer.pages.workbench.runs.gallery import Gallery, Thumb, thumb
-from pixelproof.explorer.widgets import Live, Table, choice
+from pixelproof.explorer.pages.workbench.runs.gallery import (
+    SAVED_ANSWER,
+    Gallery,
+    Thumb,
+    add_legend,
+    answered,
+    thumb,
+)
+from pixelproof.explorer.widgets import Live, Picture, Table, choice
+from pixelproof.pixels.arrays import Array
 from pixelproof.run.image_table import ImageRow
 from pixelproof.stats.wording import chance_text, counted
 
 _MISTAKES, _GROUPS, _MEMBERS = 6, 3, 8
+_LARGE = 480
 _GROUPS_FROM = {
     "pixels": "were found from the images themselves",
     "subfolders": "are the subfolders",
@@ -22,6 +33,14 @@ _GROUPS_FROM = {
     "time": "come from the times of capture",
     "identical files": "are identical files only",
 }
+
+
+@dataclass(frozen=True)
+class _Page:
+    wrong: list[Thumb]
+    at: int
+    alike: Sequence[Thumb] = ()
+    pair: Sequence[Array] = ()  # the picked image under its own mask or objects, and the model's
 
 
 def mistakes_topic(review: Review) -> None:
@@ -34,17 +53,22 @@ def mistakes_topic(review: Review) -> None:
     def mistaken(row: ImageRow) -> Thumb:
         return thumb(review, row, f"taken for {row.predicted}")
 
-    def compute(label: str, page: int) -> tuple[list[Thumb], int, list[Thumb]]:
+    def compute(label: str, page: int) -> _Page:
         rows = chosen(label)[(page - 1) * _MISTAKES : page * _MISTAKES]
-        at = min(picked, len(rows) - 1)
+        at, wrong = min(picked, len(rows) - 1), [mistaken(row) for row in rows]
+        if rows and review.dense:
+            truth = thumb(review, rows[at], side=_LARGE).image
+            return _Page(wrong, at, pair=(truth, answered(review, rows[at], _LARGE)))
         alike = review.lookalikes(rows[at], _MISTAKES) if rows else []
-        return [mistaken(row) for row in rows], at, [thumb(review, row) for row in alike]
+        return _Page(wrong, at, alike=[thumb(review, row) for row in alike])
 
-    def draw(result: tuple[list[Thumb], int, list[Thumb]]) -> None:
-        wrong, at, alike = result
-        gallery.show(wrong, at)
-        lookalikes.show(alike)
-        title.text = _about_mistake(wrong[at].row) if wrong else ""
+    def draw(page: _Page) -> None:
+        gallery.show(page.wrong, page.at)
+        lookalikes.show(page.alike)
+        beside.visible = bool(page.pair)
+        for picture, image in zip(pair, page.pair, strict=False):
+            picture.show(image)
+        title.text = _about_mistake(page.wrong[page.at].row, review) if page.wrong else ""
         card.notice.say(_about_mistakes(review))
 
     def pick(index: int) -> None:
@@ -55,7 +79,8 @@ def mistakes_topic(review: Review) -> None:
     def narrow() -> None:
         pages.max, pages.value = max(1, math.ceil(len(chosen(menu.value)) / _MISTAKES)), 1
 
-    intro = "Each was predicted by a model that never saw its group. The most confident come first."
+    order = "worst" if review.dense else "most confident"
+    intro = f"Each was predicted by a model that never saw its group. The {order} come first."
     with frame.section("Mistakes", intro) as card:
         with card.controls:
             labels = Counter(row.label for row in review.mistakes)
@@ -68,9 +93,13 @@ def mistakes_topic(review: Review) -> None:
             table = Table("Confusions", ("Label", "Taken for", "Times"))
             table.show((*pair, count) for pair, count in confusions)
             menu.visible = table.visible = bool(review.run.record.task.offered)
+            add_legend(review)
         gallery = Gallery("Mistakes", _MISTAKES, pick)
         title = frame.text("h3", "")
         lookalikes = Gallery("Look-alikes", _MISTAKES)
+        with frame.figures(2, tallest=19) as beside:
+            pair = Picture("Its label"), Picture(SAVED_ANSWER)
+        beside.visible = False
         live = Live(compute, draw, menu, pages, notice=card.notice)
 
 
@@ -112,7 +141,9 @@ def _confusions(review: Review) -> Counter[tuple[str, str]]:
     return Counter((row.label, row.predicted) for row in review.mistakes)
 
 
-def _about_mistake(row: ImageRow) -> str:
+def _about_mistake(row: ImageRow, review: Review) -> str:
+    if review.dense:
+        return f"{row.path} is labelled {row.label}, and was taken for {row.predicted}."
     sure = "" if row.probability is None else f" ({chance_text(row.probability)})"
     return f"{row.path} was taken for {row.predicted}{sure}. Its nearest training images:"
 
@@ -123,7 +154,9 @@ def _about_mistakes(review: Review) -> str:
     if not review.mistakes:
         return f"None of the {checked:,} training images that were held out in turn {mistaken}."
     ((label, predicted), count), *_ = _confusions(review).most_common()
-    often = f", most often {label} taken for {predicted} ({count:,} times)" if count > 1 else ""
+    often = f", most often {label} taken for {predicted} ({count:,} times)"
+    if count == 1 or review.dense:
+        often = ""
     return (
         f"{len(review.mistakes):,} of {checked:,} held-out training images {mistaken}{often}. "
         "Test mistakes stay hidden: fixing them would flatter the score."
@@ -133,8 +166,9 @@ def _about_mistakes(review: Review) -> str:
 def _about_group(rows: list[ImageRow]) -> str:
     parts = Counter(row.part for row in rows)
     shares = ", ".join(f"{count:,} {part}" for part, count in parts.most_common())
-    supplied = " (the split that came with the data)" * ({"train", "test"} <= set(parts))
-    return f"Group {rows[0].group}: {shares}{supplied}"
+    if "train" in parts and "test" in parts:
+        shares += " (the split that came with the data)"
+    return f"Group {rows[0].group}: {shares}"
 
 
 def _about_groups(review: Review) -> str:

@@ -11,10 +11,13 @@ from pixelproof.data import UnreadableImage
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.widgets import Picture
+from pixelproof.explorer.widgets.figure import Legend
 from pixelproof.pixels.arrays import Array
 from pixelproof.run.image_table import ImageRow
+from pixelproof.tasks.dense.drawing import colours
 
 _SIDE = 176
+SAVED_ANSWER = "The saved model, which has since learned from it"
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,23 @@ def thumb(review: Review, row: ImageRow, note: str | None = None, side: int = _S
         image = pixels.shrink(review.picture(review.source(row.path), side), side)
     except UnreadableImage as error:
         return Thumb(np.full((8, 8), 230, np.uint8), row, error.reason)
+    image = review.drawn(image, review.truth(row))
     return Thumb(image, row, row.path.rpartition("/")[2] if note is None else note)
+
+
+def answered(review: Review, row: ImageRow, side: int) -> Array:
+    """The image under the saved model's mask or objects."""
+    try:
+        picture = pixels.shrink(review.picture(review.source(row.path), side), side)
+        return review.drawn(picture, review.answer(row))
+    except UnreadableImage:
+        return np.full((8, 8), 230, np.uint8)
+
+
+def add_legend(review: Review) -> None:
+    """The colours of the classes, if any are drawn."""
+    if review.dense:
+        Legend().show(colours(review.dense.legend).items())
 
 
 class Gallery:

@@ -15,9 +15,18 @@ from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.workbench.drop import drop_zone
 from pixelproof.explorer.pages.workbench.parts import Keys, ask_text, button, complaint, key_button
-from pixelproof.explorer.pages.workbench.runs.gallery import Gallery, Thumb, thumb
+from pixelproof.explorer.pages.workbench.runs.gallery import (
+    SAVED_ANSWER,
+    Gallery,
+    Thumb,
+    add_legend,
+    answered,
+    thumb,
+)
+from pixelproof.explorer.pages.workbench.runs.report import follow_decisions
 from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, Picture, Table
+from pixelproof.pixels.arrays import Array
 from pixelproof.run.corrections import Action, Correction
 from pixelproof.stats.wording import chance_text, counted
 
@@ -30,6 +39,7 @@ class _Shown:
     picture: Thumb | None
     lookalikes: list[Thumb]
     decisions: dict[str, Correction]
+    answer: Array | None = None  # the picture under the model's mask or objects
 
 
 class Reviewing:
@@ -46,19 +56,26 @@ class Reviewing:
             with frame.figures("minmax(0, 2fr) minmax(0, 3fr)") as self._figures:
                 self._picture = Picture("Suspect").classes("suspect")
                 with frame.stack() as self._beside:
-                    frame.text("h3", "The nearest training images")
+                    self._answer = Picture(SAVED_ANSWER).classes("suspect")
+                    self._answer.visible = bool(review.dense)
+                    frame.text("h3", "The nearest training images").visible = not review.dense
                     self._lookalikes = Gallery("Look-alikes", _LOOKALIKES)
             self._below = frame.stack()
             self._table = Table("Decisions", ("Image", "Label", "Suggested", "Decision"))
             self._live = Live(self._compute, self._draw, notice=card.notice)
             Keys(self._keys)
+            follow_decisions(review, self._live.refresh)
 
     def _add_controls(self) -> None:
         with frame.stack() as self._deciding:
             self._keep = self._button("Keep its label", "K", partial(self._decide, "keep"))
             self._relabel = self._button("Relabel", "R", partial(self._decide, "relabel"))
             self._button("Drop the image", "D", partial(self._decide, "drop"))
-            if not self._review.run.record.task.offered:
+            if self._review.dense:  # a mask or a box is corrected in the tool that drew it
+                self._relabel.visible = False
+                del self._keys["r"]
+                add_legend(self._review)
+            elif not self._review.run.record.task.offered:
                 button("Another label", self._ask_label)
             else:
                 with ui.dropdown_button("Another label", auto_close=True) as menu:
@@ -153,8 +170,11 @@ class Reviewing:
         if at == len(self._suspects):
             return _Shown(at, None, [], review.decisions())
         row = review.rows[self._suspects[at].path]
+        picture = thumb(review, row, side=_SIDE)
+        if review.dense:
+            return _Shown(at, picture, [], review.decisions(), answered(review, row, _SIDE))
         alike = [thumb(review, each) for each in review.lookalikes(row, _LOOKALIKES)]
-        return _Shown(at, thumb(review, row, side=_SIDE), alike, review.decisions())
+        return _Shown(at, picture, alike, review.decisions())
 
     def _draw(self, shown: _Shown) -> None:
         total, decisions = len(self._suspects), shown.decisions
@@ -174,9 +194,14 @@ class Reviewing:
         suspect = self._suspects[shown.at]
         self._picture.show(shown.picture.image, suspect.path)
         self._lookalikes.show(shown.lookalikes)
-        self._keep.text = f"Keep {suspect.label}"
+        if shown.answer is None:
+            self._keep.text = f"Keep {suspect.label}"
+        else:
+            self._answer.show(shown.answer)
         self._relabel.text = f"Make it {suspect.suggested}"
         sure = "" if suspect.probability is None else f" ({chance_text(suspect.probability)})"
+        if self._review.dense:
+            sure = f" ({suspect.strength})"
         self._notice.say(
             f"Suspect {shown.at + 1} of {total} is labelled {suspect.label}, but a model that "
             f"never saw it says {suspect.suggested}{sure}. Either may be the wrong one. "

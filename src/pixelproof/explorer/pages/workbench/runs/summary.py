@@ -1,7 +1,5 @@
-"""A run's verdict and warnings, its files, its export and its report."""
+"""A run's verdict and warnings, its files and its export."""
 
-import io
-import zipfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -10,8 +8,10 @@ from tempfile import TemporaryDirectory
 from nicegui import ui
 
 from pixelproof.explorer import frame
+from pixelproof.explorer.backend.downloads import zipped
 from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.pages.workbench.parts import Work, address, asked, button, div
+from pixelproof.explorer.wording import for_browser
 from pixelproof.findings import Finding, Level, concluding, next_steps
 from pixelproof.run import folder as names
 from pixelproof.serving.export import export
@@ -20,11 +20,8 @@ _STEPS = {
     "Predict": "Predict new images",
     "Review labels": "Review suspect labels",
     "Evaluate": "Score it on new labelled images",
+    "Drift": "Check new images for drift",
 }
-
-
-class _Document(ui.element, component="document.js"):
-    pass
 
 
 def summary_topic(review: Review) -> None:
@@ -37,8 +34,8 @@ def summary_topic(review: Review) -> None:
                 frame.text("h3", "What to do next")
             for advice in filter(None, (each.advice for each in steps)):
                 with div("finding"):
-                    frame.text("strong", f"{advice.action.rstrip('.')}. ")
-                    for number, piece in enumerate(advice.reason.split("`")):
+                    frame.text("strong", for_browser(f"{advice.action.rstrip('.')}. "))
+                    for number, piece in enumerate(for_browser(advice.reason).split("`")):
                         frame.text("code" if number % 2 else "span", piece)
         with frame.stack():
             frame.text("h3", "Use it")
@@ -50,7 +47,7 @@ def summary_topic(review: Review) -> None:
             if set_aside := record.split.set_aside_sentences:
                 frame.text("h3", "Files that were not used")
             for sentence in set_aside:
-                ui.label(sentence).classes("finding")
+                frame.Message(sentence).classes("finding")
 
 
 def show_findings(findings: Sequence[Finding]) -> None:
@@ -59,8 +56,8 @@ def show_findings(findings: Sequence[Finding]) -> None:
             ui.label(each.text).classes("score").props("data-name=Score")
             continue
         with div("finding doubt" if each.level in (Level.FAULT, Level.DOUBT) else "finding"):
-            frame.text("span", f"{each.statement} ")
-            frame.text("span", each.explanation).classes("quiet")
+            frame.text("span", for_browser(f"{each.statement} "))
+            frame.text("span", for_browser(each.explanation)).classes("quiet")
 
 
 def _add_files(review: Review) -> None:
@@ -79,26 +76,6 @@ def _add_files(review: Review) -> None:
 
 
 def _exported(review: Review) -> tuple[bytes, str]:
-    content = io.BytesIO()
-    with TemporaryDirectory() as scratch, zipfile.ZipFile(content, "w") as archive:
+    with TemporaryDirectory() as scratch:
         result = export(review.run, Path(scratch, "export"), data=review.data)
-        for file in sorted(result.folder.iterdir()):
-            archive.write(file, file.name)
-    return content.getvalue(), result.agreement
-
-
-def report_topic(review: Review) -> None:
-    try:
-        html = review.run.report.read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        frame.Notice().complain(f"There is no report at {review.run.report}. Train again for one.")
-        return
-    show_report(html, f"{review.run.folder.name}-report.html")
-
-
-def show_report(html: str, name: str) -> None:
-    with div("row-of-buttons"):
-        save = partial(ui.download.content, html.encode(), name, "text/html")
-        button("Download the report", save, "download")
-        ui.label("It is one file that opens offline, so you can send it on.").classes("quiet")
-    _Document().props.update(html=html, title="Report")
+        return zipped(result.folder), for_browser(result.agreement)

@@ -35,6 +35,7 @@ class RecordingTopic:
             with card.controls:
                 self._add_sets()
                 self._settings = Settings()
+                self._settings.add_preset()
                 self._train = button("Train", self._start, "play_arrow", look="unelevated")
                 self._settings.add_more(["models"])
             with frame.figures("minmax(0, 2fr) minmax(0, 3fr)"):

@@ -1,0 +1,50 @@
+"""What the browser calls the options of `train`."""
+
+import re
+
+from pixelproof.options import INFO
+
+CHOICES = {
+    "task": {
+        "classification": "Name each image's class",
+        "multilabel": "Give each image its tags",
+        "regression": "Estimate a number",
+        "anomaly": "Spot what is not normal",
+        "segmentation": "Outline regions",
+        "detection": "Find and count objects",
+    },
+    "preset": {"fast": "Fastest", "balanced": "Balanced", "best": "Most accurate, and slow"},
+}
+_PHRASES = {
+    "with --test or --on DATA": "on new labelled images",
+    "--split-like RUN": "--split-like",
+}
+_COMMAND = re.compile(r" ?Run: `pixelproof [^`]*`")
+_OPTION = re.compile(r"(?<![^\s(`])--(no-)?([a-z][a-z-]*[a-z])(?: ([a-z]+))?")
+
+
+def option_title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def for_browser(message: str) -> str:
+    """With the names of the form's fields in place of the command line's options.
+
+    >>> for_browser("Use --task regression, or name a--b.png with --label-column and go on.")
+    'Use the task “Estimate a number”, or name a--b.png with the option “Label column” and go on.'
+    """
+
+    def renamed(match: re.Match[str]) -> str:
+        is_off, name, word = match[1], match[2].replace("-", "_"), match[3]
+        if name not in INFO:
+            return match[0]
+        if word in CHOICES.get(name, ()):
+            return f"the {name} “{CHOICES[name][word]}”"
+        title = option_title(f"no_{name}" if is_off else name)
+        return f"the option “{title}” {word}" if word else f"the option “{title}”"
+
+    if "--" not in message:
+        return message
+    for phrase, instead in _PHRASES.items():
+        message = message.replace(phrase, instead)
+    return _OPTION.sub(renamed, _COMMAND.sub("", message)).replace("`", "")
