@@ -83,6 +83,26 @@ def test_marks_stay_labels_and_sparse_counts_need_the_task(tmp_path):
     assert read_catalogue(sparse, Layout(task="regression"), kind="number").labels[5] == "a=1; b=2"
 
 
+def test_sparse_counts_do_not_hide_another_column(tmp_path):
+    sparse = [*FLAGS[1:], 2]
+    data = table(tmp_path, "abcd", sparse, sparse, sparse, A)
+
+    assert read_catalogue(data, Layout(task="regression")).labels[5] == "a=2; b=2; c=2; d=9"
+
+
+@pytest.mark.parametrize("task", ["classification", "multilabel", "anomaly"])
+def test_another_task_refuses_them(tmp_path, task):
+    data = table(tmp_path / "data", "ab", A, B)
+
+    with pytest.raises(InputError, match="several numbers"):
+        pixelproof.train(data, tmp_path / "run", label_column="a,b", task=task)
+
+
+def test_a_column_of_one_value_is_named(tmp_path):
+    with pytest.raises(InputError, match="the value 3 in the column 'b'"):
+        pixelproof.train(table(tmp_path / "data", "ab", A, [3] * 6), tmp_path / "run")
+
+
 def test_class_folders_keep_their_meaning_beside_a_table_of_numbers(tmp_path):
     data = table(tmp_path, "ab", A, B)
     text = (data / "labels.csv").read_text()

@@ -151,7 +151,7 @@ def _given_labels(name: str, header: Sequence[str], wanted: str | None) -> tuple
         if wanted in header or not wanted
         else next(csv.reader([wanted], skipinitialspace=True))
     )
-    return tuple(str(_given(name, header, each.strip())) for each in several)
+    return tuple(dict.fromkeys(str(_given(name, header, each.strip())) for each in several))
 
 
 def _path_column(name: str, header: Sequence[str], sample: _Records, find: Finder) -> str:
@@ -196,6 +196,9 @@ def _label_columns(
     flags = [column for column in possible if has_header and _holds_flags(column, rows)]
     others = [c for c in possible if c not in flags and any(row[c] for row in rows)]
     are_flags = len(flags) > 1 and (not others or len(flags) > max(2, len(others)))
+    numeric = [column for column in possible if holds_amounts(column, rows)]
+    if set(numeric) & set(flags) and set(numeric) & set(others):  # some counts are seldom above 1
+        are_flags = False
     named = [c for c in rest if headers.LABEL.fullmatch(key_of(c).rstrip("0123456789"))]
     if are_flags and len(named) > 1 and set(named) == set(flags):  # class_0, class_1, class_2
         return tuple(flags)
@@ -212,7 +215,6 @@ def _label_columns(
         remedy = "--label-column"
         if len(flags) > 1:
             remedy += ", or several 0/1 columns as A,B,C"
-        numeric = [column for column in possible if holds_amounts(column, rows)]
         if len(numeric) > 1:
             remedy += f", or learn several numbers with --label-column '{column_list(numeric)}'"
         message = _cannot_tell(name, "labels", header, remedy)

@@ -25,8 +25,8 @@ def _holds_numbers(column: str, rows: _Rows) -> bool:
 
 def holds_amounts(column: str, rows: _Rows) -> bool:
     """Numbers, and not only 0 and 1."""
-    cells = (row[column] for row in rows)
-    return _holds_numbers(column, rows) and any(flag_of(c) is None and quantity(c) for c in cells)
+    cells = {row[column] for row in rows}
+    return any(flag_of(c) is None and quantity(c) for c in cells) and _holds_numbers(column, rows)
 
 
 def are_amounts(columns: Sequence[str], rows: _Rows, flags: Sequence[str], *, told: bool) -> bool:
