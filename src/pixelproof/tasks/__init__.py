@@ -67,8 +67,10 @@ def read_for_task(
     catalogue = named.read(data, options) if named else read_catalogue(data, layout)
     task_type, reason = (named, "") if named else _inferred(catalogue)
     if catalogue.notation.columns and task_type is not Regression:
-        raise InputError(f"DATA has several numbers an image, which {task_type.name} cannot use. Name one "
-            "column of labels with --label-column.")
+        raise InputError(
+            f"DATA has several numbers an image, which {task_type.name} cannot use. Name one "
+            "column of labels with --label-column."
+        )
     if catalogue.notation.columns:
         task_type = MultiRegression
     labels = [entry.annotation for entry in catalogue.training]
