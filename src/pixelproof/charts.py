@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 MOST_LINES = 6  # that can be told apart in one chart
 MOST_DOTS = 500
@@ -52,6 +52,7 @@ class Chart:
     joined: bool = True
     marked: bool = True
     diagonal: bool = False
+    colours: Mapping[str, str] = field(default_factory=dict)  # of lines that have their own
 
 
 def round_ticks(low: float, high: float, least_step: float) -> list[float]:

@@ -83,6 +83,12 @@ def _parts(evidence: Evidence) -> str:
 
 
 def _choice(evidence: Evidence) -> str:
+    if evidence.model.kind == "decoder":
+        return (
+            f"The model was {evidence.model.method}. One of {evidence.split.folds} grouped folds "
+            f"was held out for validation (seed {evidence.settings.seed}), and joined the training "
+            f"for its last steps. {evidence.headline_result.methods}"
+        )
     is_measured = evidence.metric.is_measured(evidence.model.validation)
     how = "compared by their held-out loss" if is_measured else "calibrated"
     sentences = [

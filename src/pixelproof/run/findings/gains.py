@@ -12,6 +12,7 @@ _PRESET_ADDS = {
     "balanced": "That preset tries stronger models, which look at each patch of the image.",
     "best": "That preset searches further, with larger backbones, more pixels or a network.",
 }
+_DECODER_ADDS = "That preset trains longer, on more pixels and more views of each image."
 
 
 def stress(evidence: Evidence) -> Finding | None:
@@ -51,9 +52,10 @@ def stronger_model(evidence: Evidence) -> Finding | None:
         return None
     preset = "balanced" if preset == "fast" else preset
     command = replace(evidence, settings=replace(settings, models=None, preset="balanced")).command
+    adds = _DECODER_ADDS if evidence.model.kind == "decoder" else _PRESET_ADDS[preset]
     advice = Advice(
         f"Try --preset {preset}",
-        f"The model reached {metric.text(reached)} before the test. {_PRESET_ADDS[preset]} "
+        f"The model reached {metric.text(reached)} before the test. {adds} "
         f"Run: `{command} --preset {preset}`",
     )
     return Finding(key="stronger model", level=Level.GAIN, section="models", advice=advice)

@@ -73,4 +73,4 @@ def _scatter(task: DenseTask, table: ScoredTable) -> Chart:
     across, upward = (
         value_axis(f"{e} {task.amount}{unit}", 0, highest) for e in ("True", "Predicted")
     )
-    return Chart(across, upward, lines, joined=False, diagonal=True)
+    return Chart(across, upward, lines, joined=False, diagonal=True, colours=colours(task.legend))
