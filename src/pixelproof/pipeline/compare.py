@@ -17,11 +17,11 @@ from pixelproof.pipeline.reporting import left_out
 from pixelproof.run.audit import LeftOut
 from pixelproof.run.comparison import ComparedRun, Flagged, RunComparison, RunPair
 from pixelproof.run.folder import SCORE
-from pixelproof.run.image_table import ImageRow
+from pixelproof.run.image_table import ImageRow, scored_table
 from pixelproof.run.notebook import Summarised
 from pixelproof.run.saved import Run, load
 from pixelproof.run.scored import Scored, load_scored
-from pixelproof.splits.linkage import joined, numbered
+from pixelproof.splits.linkage import joined
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.scores import Score
 from pixelproof.tasks.anomaly.task import Anomaly
@@ -222,11 +222,7 @@ def _answered(run: Compared, test: bool) -> Answered:
 
 
 def _table(run: Compared, rows: Sequence[ImageRow]) -> ScoredTable | None:
-    if not rows:
-        return None
-    truth = _task(run).stored_truth([row.label for row in rows])
-    answers = _task(run).from_columns([row.columns for row in rows])
-    return ScoredTable(truth=truth, answers=answers, groups=numbered([row.group for row in rows]))
+    return scored_table(_task(run), rows) if rows else None
 
 
 def _unshared(ours: Answered, theirs: Answered, other: Compared, part: str) -> dict[str, str]:

@@ -205,7 +205,8 @@ def _named_groups(
     if PIXELS_ONLY in (asked, asked or run.record.settings.groups):
         return np.arange(len(dataset.paths))
     # As in DATA, the folders above all the images are no part of their names.
-    root = "".join(commonprefix(dataset.paths).rpartition("/")[:2])
+    shared = commonprefix([path.split("/")[:-1] for path in dataset.paths])  # noqa: RUF071
+    root = "".join(f"{folder}/" for folder in shared)
     entries = [replace(each, path=each.path.removeprefix(root)) for each in dataset.entries]
     dataset = replace(dataset, entries=entries)
     if not asked and any(e.rank is Rank.SUBJECT for e in path_ids([PurePosixPath(root).name])):

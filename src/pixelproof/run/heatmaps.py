@@ -1,5 +1,6 @@
 """Where in an image the evidence for a saved model's answer lies."""
 
+from pixelproof.tasks.dense.drawing import greyed
 import io
 from collections.abc import Mapping
 from pathlib import Path
@@ -49,9 +50,10 @@ def save_overlays(model: SavedModel, result: Answering, source: ImageSource, pat
 
 
 def overlay(picture: NDArray[np.uint8], evidence: Floats) -> Image.Image:
-    """The picture, tinted orange where the evidence lies, which is from 0 to 1."""
+    """The picture in grey, tinted orange where the evidence lies, which is from 0 to 1."""
     grid = Image.fromarray(evidence.astype(np.float32))
     height, width = picture.shape[:2]
     opacity = _MOST_OPAQUE * np.asarray(grid.resize((width, height), Image.Resampling.BILINEAR))
     opacity = opacity[..., np.newaxis]
-    return Image.fromarray((_DIMMED * picture * (1 - opacity) + _ORANGE * opacity).astype(np.uint8))
+    base = _DIMMED * greyed(picture)  # so that only the evidence has colour
+    return Image.fromarray((base * (1 - opacity) + _ORANGE * opacity).astype(np.uint8))

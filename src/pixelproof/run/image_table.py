@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from pixelproof.data import read_csv, write_csv
+from pixelproof.splits.linkage import numbered
+from pixelproof.tasks.scoring import Task
+from pixelproof.tasks.table import ScoredTable
 
 Part = Literal["train", "test", "excluded"]
 
@@ -57,6 +60,16 @@ def read_rows(path: Path) -> list[ImageRow]:
         for row in read_csv(path)
     ]
     return sorted(rows, key=lambda row: row.path)
+
+
+def scored_table(task: Task, rows: Sequence[ImageRow]) -> ScoredTable:
+    """The answers that these rows hold."""
+    return ScoredTable(
+        truth=task.stored_truth([row.label for row in rows]),
+        answers=task.from_columns([row.columns for row in rows]),
+        groups=numbered([row.group for row in rows]),
+        paths=[row.path for row in rows],
+    )
 
 
 def rows_digest(rows: Iterable[ImageRow]) -> str:

@@ -42,14 +42,13 @@ from pixelproof.run.evidence import FORMAT, Evidence
 from pixelproof.run.findings import find
 from pixelproof.run.folder import file_digest
 from pixelproof.run.heatmaps import save_overlays
-from pixelproof.run.image_table import ImageRow, read_rows, rows_digest
+from pixelproof.run.image_table import ImageRow, read_rows, rows_digest, scored_table
 from pixelproof.run.migration import migrated
 from pixelproof.run.model import SavedModel
 from pixelproof.run.notebook import run_html
 from pixelproof.run.output_files import OWN_SUFFIXES
 from pixelproof.run.predictions import Predictions
 from pixelproof.run.serialisation import Json, evidence_from_json
-from pixelproof.splits.linkage import numbered
 from pixelproof.tasks.result import Answering, Prediction
 from pixelproof.tasks.table import Answer, ScoredTable
 from pixelproof.workers import Threads, Workers, batches
@@ -120,13 +119,7 @@ class Run:
 
     def table(self, rows: Sequence[ImageRow]) -> ScoredTable:
         """The held-out answers that it stored for these of its `images`."""
-        task = self.record.task
-        return ScoredTable(
-            truth=task.stored_truth([row.label for row in rows]),
-            answers=task.from_columns([row.columns for row in rows]),
-            groups=numbered([row.group for row in rows]),
-            paths=[row.path for row in rows],
-        )
+        return scored_table(self.record.task, rows)
 
     def file(self, name: str) -> Path:
         """The path of one of its files, which is refused if it has changed since it was written."""

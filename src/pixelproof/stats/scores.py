@@ -55,7 +55,8 @@ class Metric:
 
     @property
     def title(self) -> str:
-        return self.name[:1].upper() + self.name[1:]
+        is_abbreviation = self.name[1:2].isupper()  # as mAP is
+        return self.name if is_abbreviation else self.name[:1].upper() + self.name[1:]
 
     def limits_of(self, key: str) -> tuple[float, float]:
         """Also for the figure of one column, whose key is followed by the column's name."""

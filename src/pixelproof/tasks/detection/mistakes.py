@@ -61,7 +61,7 @@ class Judged:
 
     def draw(self, picture: drawing.Pixels) -> drawing.Pixels:
         own = [_COLOURS.get(each, drawing.RIGHT) for each in self.verdicts]
-        return drawing.outlined(drawing.greyed(picture), self.objects, own)
+        return drawing.outlined(drawing.greyed(picture) // 2, self.objects, own)
 
 
 @dataclass(frozen=True, kw_only=True)

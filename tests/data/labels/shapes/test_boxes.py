@@ -34,6 +34,7 @@ STUDIO_SIZE = {"original_width": 40, "original_height": 20}
 UPLOAD = "/data/upload/3/0a1b2c3d-a.jpg"
 
 ONE_CAT = {
+    "yaml as JSON": {"labels/a.txt": YOLO_CAT, "data.yaml": '{"nc": 1, "names": ["cat"]}'},
     "yaml list": {"labels/a.txt": YOLO_CAT, "data.yaml": "names: ['cat', 'unused']"},
     "yaml map": {"labels/a.txt": "3" + YOLO_CAT[1:], "x.yml": "names:\n  3: cat"},
     "classes.txt": {"images/a.txt": "\ufeff0 .2 .4 .2 6e-1\r\n", "images/classes.txt": "cat\n"},

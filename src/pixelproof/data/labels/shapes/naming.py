@@ -96,7 +96,7 @@ def yolo_settings(files: Mapping[str, StoredFile]) -> tuple[str, dict[str, Any]]
     paths = [path for path in files if path.lower().endswith((".yaml", ".yml"))]
     for path in sorted(paths, key=lambda path: (path.count("/"), "data" not in path.lower())):
         text = table_text(files[path])
-        if re.search(r"(?m)^names\s*:", text):
+        if re.search(r"""(?m)^["']?names["']?\s*:|\A\s*\{(?s:.*)names\W?\s*:""", text):
             try:  # this loader builds only text, lists and maps, so a class called "no" stays so
                 return path, yaml.load(text, yaml.BaseLoader)
             except yaml.YAMLError as error:
