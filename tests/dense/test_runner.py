@@ -17,7 +17,7 @@ from pixelproof.features.parts import GraphParts
 CLASSES = ("a", "b", "c")
 SCALE = Scale(factor=1.0, least_side=60, most_side=400)
 PHOTO = data.astronaut()
-STRIP = resize(PHOTO, (2 * PATCH, 131 * PATCH))  # five tiles, and three blocks
+STRIP = resize(PHOTO, (2 * PATCH, 131 * PATCH))  # five tiles, and four blocks
 
 
 @pytest.fixture(scope="module")

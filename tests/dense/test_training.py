@@ -11,6 +11,7 @@ from pixelproof.dense.geometry import CELL, PATCH, Scale
 from pixelproof.dense.losses import box_loss, mask_loss
 from pixelproof.dense.network import CELL_WIDTH, BoxHead, Decoder, MaskHead, Trunk
 from pixelproof.dense.presets import EFFORTS
+from pixelproof.dense.scaling import choose_scale
 from pixelproof.dense.training import Training
 from pixelproof.dense.views import CROWD, TrainingImages, Truth, ViewStore, plan_views
 
@@ -79,7 +80,8 @@ def test_sampled_pixels_get_the_logits_of_the_whole_mask():
     head, cells = MaskHead(3), torch.randn(2, CELL_WIDTH, 4, 6)
     planes = torch.randn(2, 3, 4 * CELL, 6 * CELL)
     places = torch.cartesian_prod(torch.arange(4 * CELL), torch.arange(6 * CELL)).expand(2, -1, -1)
-    torch.testing.assert_close(head.at(cells, planes, places), head(cells, planes).flatten(2))
+    whole = head(head.coarse(cells), planes)
+    torch.testing.assert_close(head.at(cells, planes, places), whole.flatten(2))
 
 
 @pytest.mark.parametrize("kind", ["masks", "boxes"])
@@ -119,9 +121,26 @@ def test_the_mean_over_flips_undoes_each_flip(head):
     """A new decoder takes no notice of the flips, so a mirrored image gets the mirrored answer."""
     torch.manual_seed(0)
     decoder = Decoder(Trunk(8, torch.zeros(3), torch.full((3,), 255.0)), head(2)).eval()
+    if head is MaskHead:
+        decoder.head.local.weight.data.fill_(0.1)  # the pixels are not flipped, so nor is a kernel
     codes, pixels = torch.randn(1, 3, 5, 8), torch.randint(256, (1, 3 * PATCH, 5 * PATCH, 3))
     plain, mirrored = decoder(codes, pixels), decoder(codes.flip(2), pixels.flip(2))
     torch.testing.assert_close(mirrored[0].flip(3), plain[0])
     if head is BoxHead:
         left, top, right, bottom = mirrored[1].flip(3).unbind(1)
         torch.testing.assert_close(torch.stack([-right, top, -left, bottom], 1), plain[1])
+
+
+def test_empty_images_lone_points_and_a_class_of_crowds_alone_can_be_learned_from():
+    def points(labels, ignored):
+        boxes = [[5, 5, 5, 5]] * len(labels)
+        return Objects(labels=labels, boxes=boxes, ignored=ignored, size=(9, 9), are_points=True)
+
+    annotations = [points([], []), points(["square"], [False]), points(["crowd"], [True])]
+    legend = Legend(kind="points", classes=CLASSES)
+    images = TrainingImages(lambda _: np.zeros((9, 9, 3), np.uint8), annotations, legend)
+    plans = plan_views(
+        images, choose_scale(annotations, legend, EFFORTS["fast"]), EFFORTS["fast"], 0
+    )
+    training = Training(ViewStore(images, plans, patch_pixels), legend, 2, seed=0)
+    assert np.isfinite(list(training.run(np.ones(3), 2))).all()

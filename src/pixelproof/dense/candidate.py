@@ -22,7 +22,7 @@ from pixelproof.dense.runner import Runner
 from pixelproof.dense.scaling import choose_scale
 from pixelproof.dense.training import PATCHES_A_STEP, Training
 from pixelproof.dense.views import TrainingImages, View, ViewStore, plan_views
-from pixelproof.devices import training_device
+from pixelproof.devices import embedding_device
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.parts import GraphParts
 from pixelproof.features.registry import DINOV2
@@ -64,7 +64,8 @@ class _Objective(Protocol):
 def dense_candidate(name: str, context: Context) -> Candidate:
     """It asks nothing of the shared embedding pass, since its resolution depends on the labels."""
     options = context.options
-    device, encoder = training_device(options.device), open_encoder(options.weights_folder)
+    device = embedding_device(options.device)  # never MPS, which lacks grid_sample's gradient
+    encoder = open_encoder(options.weights_folder)
 
     def cross_validate(examples: TrainingSet) -> CrossValidation[DenseModel]:
         embedded = _embed(examples, encoder, options)

@@ -123,10 +123,14 @@ class MaskHead(nn.Module):
             nn.Conv2d(_PIXEL_WIDTH, classes, 1),
         )
 
-    def forward(self, cells: Tensor, planes: Tensor) -> Tensor:
-        """(N, classes, H, W)."""
-        coarse = functional.interpolate(self.coarse(cells), scale_factor=CELL, mode="bilinear")
-        return self._logits(coarse, self.local(_padded(planes)))
+    def forward(self, coarse: Tensor, planes: Tensor) -> Tensor:
+        """(N, classes, H, W), from what `self.coarse` gives for the cells."""
+        guide, logits = (
+            functional.interpolate(each, scale_factor=CELL, mode="bilinear")
+            for each in (coarse[:, :_PIXEL_WIDTH], coarse[:, _PIXEL_WIDTH:])
+        )
+        result: Tensor = logits + self.correction(self.local(_padded(planes)) + guide)
+        return result
 
     def at(self, cells: Tensor, planes: Tensor, places: Tensor) -> Tensor:
         """The same at `places` (N, P, 2), which are rows and columns: (N, classes, P)."""
@@ -139,11 +143,9 @@ class MaskHead(nn.Module):
         images = torch.arange(count, device=places.device)[:, None]
         around = windows[images, :, places[..., 0], places[..., 1]].flatten(2)  # (N, P, 3 k k)
         local = functional.linear(around, self.local.weight.flatten(1), self.local.bias)
-        return self._logits(coarse, local.transpose(1, 2)[..., None])[..., 0]
-
-    def _logits(self, coarse: Tensor, local: Tensor) -> Tensor:
-        correction: Tensor = self.correction(local + coarse[:, :_PIXEL_WIDTH])
-        return coarse[:, _PIXEL_WIDTH:] + correction
+        hidden = local.transpose(1, 2)[..., None] + coarse[:, :_PIXEL_WIDTH]
+        result: Tensor = coarse[:, _PIXEL_WIDTH:] + self.correction(hidden)
+        return result[..., 0]
 
 
 def _padded(planes: Tensor) -> Tensor:
@@ -162,7 +164,9 @@ class Decoder(nn.Module):
         codes = codes.clamp(-CODE_LIMIT, CODE_LIMIT)  # as the stored ones are
         planes = self.trunk.standardise(pixels)
         answers = [self._flipped(codes, planes, axes) for axes in self._flips]
-        return tuple(reduce(torch.add, each) / len(answers) for each in zip(*answers, strict=True))
+        means = [reduce(torch.add, each) / len(answers) for each in zip(*answers, strict=True)]
+        # The pixels cost the most, so they are visited once, after the cells are averaged.
+        return (self.head(*means, planes),) if isinstance(self.head, MaskHead) else tuple(means)
 
     def _flipped(self, codes: Tensor, planes: Tensor, axes: tuple[int, ...]) -> tuple[Tensor, ...]:
         """`axes` holds 0 to reverse the rows, and 1 to reverse the columns."""
@@ -171,10 +175,9 @@ class Decoder(nn.Module):
             return values.flip([first + axis for axis in axes]) if axes else values
 
         down, across = (-1.0 if axis in axes else 1.0 for axis in (0, 1))
-        planes = flip(planes)
-        cells = self.trunk(flip(codes, first=1), planes, torch.tensor([[down, across]]))
+        cells = self.trunk(flip(codes, first=1), flip(planes), torch.tensor([[down, across]]))
         if isinstance(self.head, MaskHead):
-            return (flip(self.head(cells, planes)),)
+            return (flip(self.head.coarse(cells)),)
         logits, boxes = map(flip, self.head(cells))
         # The left edge of a mirrored box is the right edge of the true one.
         edges = [(edge + 2) % 4 if 1 - edge % 2 in axes else edge for edge in range(4)]

@@ -29,7 +29,8 @@ Floats = NDArray[np.float32]
 
 # The decoder takes a large grid in blocks, each with a margin of about as far as it can see. Both
 # are multiples of its coarsest stride, so a block gets the answer that the whole grid would.
-_BLOCK, _MARGIN, _COARSEST_STRIDE = 56, 12, 4  # patches
+_BLOCK, _MARGIN, _COARSEST_STRIDE = 40, 12, 4  # patches
+_FEW_CLASSES = 16  # each has a number for every pixel of a block
 _MOST_FOR_THE_GRAPH = 3 * 2_500_000  # values; Pillow resizes a larger image in far less time
 _PROBES = (0.0, 0.5, 1.0)  # of the way along the image's diagonal
 
@@ -46,6 +47,7 @@ class Runner:
         self.kind: str = json.loads(metadata["shapes"])
         self._classes: list[str] = json.loads(metadata["classes"])
         self._scale = Scale(**json.loads(metadata["scale"]))
+        self._block_side = _BLOCK if len(self._classes) <= _FEW_CLASSES else _BLOCK // 2
 
     def __call__(
         self, image: Pixels, distance: Callable[[Floats], float] | None = None
@@ -64,7 +66,7 @@ class Runner:
             codes, features = self._embed(pixels)
             return self.decode(codes, pixels, size), features
         rows, features = self._embed_in_tiles(image, grid)
-        return self._answer(_blocks(image, grid, rows), size), features
+        return self._answer(_blocks(image, grid, rows, self._block_side), size), features
 
     def decode(self, codes: Floats, pixels: Pixels, size: Size) -> MaskRef | Objects:
         """The answer for a whole image of `size`, from its resized pixels and their codes."""
@@ -165,13 +167,13 @@ def _blend(length: int) -> dict[range, Floats]:
     return {part: margin / total[part] for part in parts}
 
 
-def _blocks(image: Pixels, grid: Grid, codes: Matrix) -> Iterator[_Block]:
+def _blocks(image: Pixels, grid: Grid, codes: Matrix, side: int) -> Iterator[_Block]:
     def spans(length: int) -> Iterator[tuple[range, range]]:
-        for start in range(0, length, _BLOCK):
+        for start in range(0, length, side):
             # Flipped, the strides count from the far end.
-            end = start + _BLOCK + _MARGIN + length % _COARSEST_STRIDE
+            end = start + side + _MARGIN + length % _COARSEST_STRIDE
             shown = range(max(start - _MARGIN, 0), min(end, length))
-            yield shown, range(start, min(start + _BLOCK, length))
+            yield shown, range(start, min(start + side, length))
 
     def box(window: Window) -> list[int]:
         return [round(each) for each in window.box(grid, (image.shape[1], image.shape[0]))]

@@ -112,8 +112,8 @@ def _mask_truth(whole: NDArray[np.uint8], plan: Plan) -> Truth:
 
 
 def _object_truth(objects: Objects, classes: Sequence[str], plan: Plan) -> Truth:
-    labels = np.array([classes.index(name) for name in objects.labels], np.intp)
-    labels[objects.ignored] = CROWD
+    named = zip(objects.labels, objects.ignored, strict=True)
+    labels = np.array([CROWD if crowd else classes.index(name) for name, crowd in named], np.intp)
     corner = PATCH * np.array([plan.window.columns.start, plan.window.rows.start])
     zoom = PATCH * np.divide(plan.grid[::-1], objects.size)
     whole = objects.boxes * np.tile(zoom, 2) - np.tile(corner, 2)
