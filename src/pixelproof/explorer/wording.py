@@ -27,6 +27,17 @@ def option_title(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
+def as_settings(arguments: str) -> str:
+    """
+    >>> as_settings("--models pixels --split random --no-test")
+    'Models pixels; Split random; No test'
+    """
+    first, *others = f" {arguments}".split(" --")
+    named = (each.partition(" ") for each in others)
+    titled = (option_title(name.replace("-", "_")) + gap + value for name, gap, value in named)
+    return "; ".join(titled) or first.strip()
+
+
 def for_browser(message: str) -> str:
     """With the names of the form's fields in place of the command line's options.
 

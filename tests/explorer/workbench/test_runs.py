@@ -77,6 +77,9 @@ def test_stored_runs_are_listed_compared_opened_and_exported(go, bench, store, t
         Correction(second.path, "drop"),
     ]
     assert page.pdf().count(b"/Type /Page\n") > 2
+    report.locator("h1").evaluate("(h1) => (onbeforeprint = () => (h1.textContent = 'printed'), 0)")
+    button(page, "Print").click()
+    expect(report.locator("h1")).to_have_text("printed")
     open_topic(page, "Review labels")
     expect(notice(page)).to_contain_text("Suspect 3 of 3")
     page.keyboard.press("k")

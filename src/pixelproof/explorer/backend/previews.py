@@ -97,7 +97,7 @@ def preview_urls(
         if drawings:
             picture = Image.fromarray(drawings[at](np.asarray(picture)))
         encoded = io.BytesIO()
-        picture.save(encoded, "JPEG", quality=88)
+        picture.save(encoded, "JPEG", quality=88, subsampling=0)  # thin lines keep their colour
         return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
 
     return list(Threads().map(lambda some: [url(each) for each in some], range(len(sources)), 1))

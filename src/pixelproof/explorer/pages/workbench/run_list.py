@@ -14,7 +14,7 @@ from pixelproof.explorer.pages.workbench.parts import Work, address, button, div
 from pixelproof.explorer.pages.workbench.picker import TABLES_AND_ZIPS, pick_in_dialog
 from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, Table
-from pixelproof.explorer.wording import for_browser
+from pixelproof.explorer.wording import as_settings
 from pixelproof.options import Options
 from pixelproof.pipeline.compare import compare_runs
 from pixelproof.run.comparison import RunComparison
@@ -144,5 +144,5 @@ def _draw_comparison(comparison: RunComparison) -> None:
     ):
         header, rows = table(name_of)
         frame.text("h3", title)
-        shown = ([for_browser(cell) for cell in row] for row in rows)
+        shown = ([*row[:-1], as_settings(row[-1])] for row in rows)
         Table(name, [each.capitalize() for each in header]).show(shown)

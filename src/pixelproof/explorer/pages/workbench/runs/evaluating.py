@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 from pixelproof.explorer import frame
 from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.launch import Launch
+from pixelproof.explorer.pages.workbench.option_fields import OptionFields
 from pixelproof.explorer.pages.workbench.parts import Work, button, div
 from pixelproof.explorer.pages.workbench.picker import TABLES_AND_ZIPS, ZIPS, Picker
 from pixelproof.explorer.pages.workbench.runs.report import show_report
 from pixelproof.explorer.pages.workbench.runs.summary import show_findings
-from pixelproof.explorer.pages.workbench.train.settings import Settings
 from pixelproof.findings import Finding
 from pixelproof.options import Options
 from pixelproof.pipeline.drift import run_drift
@@ -66,7 +66,7 @@ def _add_check(
         picker.visible = True
         result.clear()
 
-    work, settings = Work(), Settings()
+    work, settings = Work(), OptionFields()
     with frame.stack() as picker:
         Picker(use, suffixes)
         settings.add_more(more)

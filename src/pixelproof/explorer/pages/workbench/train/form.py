@@ -14,6 +14,7 @@ from pixelproof.explorer import frame
 from pixelproof.explorer.backend.label_table import SavedLabels, saved_labels
 from pixelproof.explorer.backend.training_data import Preview, preview, run_folder
 from pixelproof.explorer.launch import Launch
+from pixelproof.explorer.pages.workbench.option_fields import OptionFields
 from pixelproof.explorer.pages.workbench.parts import (
     address,
     asked,
@@ -23,7 +24,6 @@ from pixelproof.explorer.pages.workbench.parts import (
     show_examples,
 )
 from pixelproof.explorer.pages.workbench.picker import TABLES_AND_ZIPS, Picker
-from pixelproof.explorer.pages.workbench.train.settings import Settings
 from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, choice
 from pixelproof.explorer.wording import CHOICES
@@ -61,6 +61,7 @@ class TrainingForm:
             self._picker = Picker(self._use, TABLES_AND_ZIPS, launch.data)
             self._preview = div("stack", "Preview")
             self._live = Live(self._read, self._draw, self._task, notice=card.notice)
+            self._live.follow(self._groups)
         self._use(Path(asked("data")) if asked("data") else None)
 
     def _add_controls(self) -> None:
@@ -71,7 +72,7 @@ class TrainingForm:
             "Shots of one object or patient must stay on one side of the test, or the score "
             "flatters the model."
         ).classes("quiet")
-        self._settings = Settings()
+        self._settings = OptionFields()
         self._settings.add_preset()
         self._train = button("Train", self._start, "play_arrow", look="unelevated")
         self._problem = complaint()

@@ -12,8 +12,8 @@ from pixelproof.explorer.backend.previews import preview_urls
 from pixelproof.explorer.backend.recordings import FEWEST_RECORDINGS, Recording, Recordings
 from pixelproof.explorer.launch import Launch
 from pixelproof.explorer.pages.workbench.camera import Camera
+from pixelproof.explorer.pages.workbench.option_fields import OptionFields
 from pixelproof.explorer.pages.workbench.parts import ask_text, button, div, icon_button, image
-from pixelproof.explorer.pages.workbench.train.settings import Settings
 from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import choice
 from pixelproof.stats.wording import counted
@@ -34,7 +34,7 @@ class RecordingTopic:
             self._notice = card.notice
             with card.controls:
                 self._add_sets()
-                self._settings = Settings()
+                self._settings = OptionFields()
                 self._settings.add_preset()
                 self._train = button("Train", self._start, "play_arrow", look="unelevated")
                 self._settings.add_more(["models"])

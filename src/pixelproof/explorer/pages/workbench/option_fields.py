@@ -16,7 +16,7 @@ from pixelproof.stats.wording import listed
 _TYPES = {each.name: get_args(each.type) or (each.type,) for each in fields(Options)}
 
 
-class Settings:
+class OptionFields:
     """The fields that `add_preset` and `add_more` add."""
 
     def __init__(self) -> None:
