@@ -167,8 +167,8 @@ def _transformer(weights: Weights, int8: bool) -> onnx.GraphProto:
     """From one tile's tokens (T, C) to the normalised outputs of the chosen blocks (T, 4C)."""
     graph = GraphBuilder(empty_model(PATCH), "tile")
     add, body = graph.add, graph.model.graph
-    body.input[0].CopyFrom(helper.make_tensor_value_info("tile/tokens", FLOAT, None))
     width = weights["cls_token"].shape[-1]
+    body.input[0].CopyFrom(helper.make_tensor_value_info("tile/tokens", FLOAT, ["T", width]))
 
     def norm(values: str, name: str) -> str:
         affine = weights[f"{name}.weight"], weights[f"{name}.bias"]
@@ -182,14 +182,11 @@ def _transformer(weights: Weights, int8: bool) -> onnx.GraphProto:
     class_token = weights["cls_token"][0] + weights["pos_embed"][0, :1]
     tokens, kept = add("Concat", class_token, "tile/tokens", axis=0), []
     query_gain = np.repeat([_HEAD_WIDTH**-0.5, 1, 1], width)
-    heads = np.arange(3 * width // _HEAD_WIDTH).reshape(3, -1)
+    starts = np.arange(0, 3 * width, _HEAD_WIDTH).reshape(3, -1).T  # of each head's columns
     for number in range(_BLOCKS[-1] + 1):
         block = f"blocks.{number}"
         stacked = linear(norm(tokens, f"{block}.norm1"), f"{block}.attn.qkv", query_gain)
-        stacked = add("Transpose", add("Reshape", stacked, [0, -1, _HEAD_WIDTH]), perm=[1, 0, 2])
-        queries, keys, values = (add("Gather", stacked, each) for each in heads)  # (heads, T, d)
-        attention = add("Softmax", add("MatMul", queries, add("Transpose", keys, perm=[0, 2, 1])))
-        mixed = add("Flatten", add("Transpose", add("MatMul", attention, values), perm=[1, 0, 2]))
+        mixed = add("Concat", *(_attention(graph, stacked, *each) for each in starts), axis=1)
         mixed = linear(mixed, f"{block}.attn.proj", weights[f"{block}.ls1.gamma"])
         tokens = add("Add", tokens, mixed)
         hidden = _gelu(graph, linear(norm(tokens, f"{block}.norm2"), f"{block}.mlp.fc1"))
@@ -200,6 +197,13 @@ def _transformer(weights: Weights, int8: bool) -> onnx.GraphProto:
     patches = add("Slice", add("Concat", *kept, axis=1), [1], [np.iinfo(np.int64).max], [0])
     body.output.append(helper.make_tensor_value_info(patches, FLOAT, None))
     return body
+
+
+def _attention(graph: GraphBuilder, stacked: str, *starts: int) -> str:
+    """One head. They go one by one, since all at once would take six times the memory."""
+    add = graph.add
+    queries, keys, values = (add("Slice", stacked, [s], [s + _HEAD_WIDTH], [1]) for s in starts)
+    return add("MatMul", add("Softmax", add("Gemm", queries, keys, transB=1)), values)
 
 
 def _gelu(graph: GraphBuilder, values: str) -> str:

@@ -22,7 +22,7 @@ from pixelproof.dense.geometry import (
 )
 from pixelproof.features.parts import GraphParts
 from pixelproof.matrices import Matrix, zeros
-from pixelproof.workers import Threads
+from pixelproof.workers import Threads, core_count
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
@@ -30,6 +30,7 @@ Floats = NDArray[np.float32]
 # The decoder takes a large grid in blocks, each with a margin of about as far as it can see. Both
 # are multiples of its coarsest stride, so a block gets the answer that the whole grid would.
 _BLOCK, _MARGIN, _COARSEST_STRIDE = 40, 12, 4  # patches
+_MOST_THREADS = 4  # for the tiles of one image, since each needs memory
 _FEW_CLASSES = 16  # each has a number for every pixel of a block
 _MOST_FOR_THE_GRAPH = 3 * 2_500_000  # values; Pillow resizes a larger image in far less time
 _PROBES = (0.0, 0.5, 1.0)  # of the way along the image's diagonal
@@ -109,10 +110,10 @@ class Runner:
         return codes[0], features[0]
 
     def _embed_in_tiles(self, image: Pixels, grid: Grid) -> tuple[Matrix, Floats]:
-        """The same tiles and blend as in the graph, a row of tiles at a time, on every core."""
+        """The same tiles and blend as in the graph, a row of tiles at a time."""
         down, across = (_blend(each) for each in grid)
         windows = [Window(*each) for each in product(down, across)]
-        embedded = Threads().map(
+        embedded = Threads(min(core_count(), _MOST_THREADS)).map(
             lambda some: [self._embed(resample(image, grid, each)) for each in some], windows, 1
         )
         whole = zeros(grid[0], np.dtype((np.float32, (grid[1], CODE_WIDTH))))

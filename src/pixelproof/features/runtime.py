@@ -49,6 +49,7 @@ def open_session(model: Path | bytes, *, threads: int = 0, device: str = "cpu") 
     options = runtime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
+    options.enable_mem_pattern = False  # it keeps a second set of buffers, for no gain in time
     if device == "cpu":
         return runtime.InferenceSession(model, options, providers=[_CPU])
     cuda = {
