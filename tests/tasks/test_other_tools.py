@@ -87,6 +87,16 @@ def test_a_runs_own_answers_give_its_figures(task, trained, cli, tmp_path):
     assert cli("score", data, answers).returncode == 0
 
 
+def test_look_alikes_that_a_supplied_split_divides_cost_no_test_image(shared_data):
+    table = pixelproof.split(shared_data / "photos/food")
+    tested = table[table.part == "test"]
+
+    found = pixelproof.score(table, tested.assign(predicted="pizza"))
+
+    assert table.groupby("group").part.nunique().max() == 1
+    assert (found["images"], found["groups"]) == (67, tested.group.nunique())
+
+
 def test_the_figures_are_scikit_learns(table):
     rows, answers = scored_rows(table), guesses(scored_rows(table))
     chances = answers.drop(columns="path").to_numpy()

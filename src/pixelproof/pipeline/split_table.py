@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -22,6 +23,7 @@ from pixelproof.pipeline.labelling import grouped
 from pixelproof.pipeline.splitting import split_dataset
 from pixelproof.progress import track
 from pixelproof.run.output_files import safe_name
+from pixelproof.splits.parts import Parts
 from pixelproof.stats.wording import counted
 
 
@@ -80,7 +82,7 @@ def run_split(data: Data, options: Options, to: Path | None) -> SplitTable:
     places = {entry.path: place for place, entry in enumerate(dataset.catalogue.entries)}
     used = np.flatnonzero(made.parts.train | made.parts.test).tolist()
     used.sort(key=lambda row: places[dataset.paths[row]])
-    link = _link(dataset)
+    link, titles = _link(dataset), _within_parts(grouping.titles, made.parts)
     files, copies = _files(dataset, used, to)
 
     def rows(written: Callable[[Path], str]) -> list[dict[str, Any]]:
@@ -88,7 +90,7 @@ def run_split(data: Data, options: Options, to: Path | None) -> SplitTable:
             {
                 "path": written(files[row]) if row in files else dataset.paths[row],
                 "label": dataset.labels[row],
-                "group": grouping.titles[row],
+                "group": titles[row],
                 "part": "train" if row in folds else "test",
                 "fold": folds.get(row),
                 **_numbers(dataset.entries[row]),
@@ -125,6 +127,14 @@ def _numbers(entry: Entry) -> dict[str, str]:
     if taken := cells.keys() & {"path", "label", "group", "part", "fold"}:
         raise InputError(f"The table needs the name '{min(taken)}' for itself. Rename that column.")
     return cells
+
+
+def _within_parts(titles: Sequence[str], parts: Parts) -> list[str]:
+    """A supplied split may divide look-alikes. In a table, one name on both sides means a leak."""
+    divided = set(compress(titles, parts.train)) & set(compress(titles, parts.test))
+    new = {title: f"#{len(titles) + number}" for number, title in enumerate(sorted(divided), 1)}
+    pairs = zip(titles, parts.test, strict=True)
+    return [new.get(title, title) if is_test else title for title, is_test in pairs]
 
 
 def _require_new(to: Path) -> None:

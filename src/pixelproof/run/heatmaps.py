@@ -1,6 +1,5 @@
 """Where in an image the evidence for a saved model's answer lies."""
 
-from pixelproof.tasks.dense.drawing import greyed
 import io
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +14,7 @@ from pixelproof.models.occlusion import occlusion_map
 from pixelproof.run.model import SavedModel
 from pixelproof.run.output_files import HEAT_MAP, safe_name, write_new
 from pixelproof.stats.estimates import Floats
+from pixelproof.tasks.dense.drawing import greyed
 from pixelproof.tasks.learning import Explanation
 from pixelproof.tasks.result import Answering
 
