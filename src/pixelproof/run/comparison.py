@@ -90,10 +90,6 @@ class RunComparison:
         return [*sentences, *self.notes]
 
     @property
-    def warning(self) -> str:
-        return " ".join(self.remarks)
-
-    @property
     def better(self) -> str | None:
         """The run that is clearly better than every other."""
         for each in self.runs:

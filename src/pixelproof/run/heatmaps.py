@@ -19,7 +19,7 @@ from pixelproof.tasks.learning import Explanation
 from pixelproof.tasks.result import Answering
 
 _SIDE = 512  # the shorter side that a picture is reduced towards
-_ORANGE, _MOST_OPAQUE, _DIMMED = np.array([255, 140, 0]), 0.65, 0.75
+_ORANGE, _MOST_OPAQUE = np.array([255, 140, 0]), 0.65
 
 
 def heat_maps(
@@ -55,5 +55,5 @@ def overlay(picture: NDArray[np.uint8], evidence: Floats) -> Image.Image:
     height, width = picture.shape[:2]
     opacity = _MOST_OPAQUE * np.asarray(grid.resize((width, height), Image.Resampling.BILINEAR))
     opacity = opacity[..., np.newaxis]
-    base = _DIMMED * greyed(picture)  # so that only the evidence has colour
+    base = 75 + 0.45 * greyed(picture)  # pale, so that only the evidence has colour
     return Image.fromarray((base * (1 - opacity) + _ORANGE * opacity).astype(np.uint8))

@@ -19,7 +19,6 @@ from pixelproof.pixels.arrays import Array
 from pixelproof.run.heatmaps import heat_maps, overlay
 from pixelproof.run.saved import Run
 from pixelproof.tasks.anomaly.result import AnomalyPrediction
-from pixelproof.tasks.dense.drawing import greyed
 from pixelproof.tasks.result import Prediction
 
 _SIDE, _DRAWN_SIDE, _NEIGHBOURS = 320, 560, 6
@@ -83,8 +82,7 @@ class AnswerView:
             heat = self._review.drawn(picture, prediction.annotation)
         else:
             maps = heat_maps(run.model, run.answering, explanation, picture)
-            pale = 100 + greyed(picture) * np.float32(0.6)  # so that only evidence has colour
-            heat = np.asarray(overlay(pale.astype(np.uint8), np.max(list(maps.values()), axis=0)))
+            heat = np.asarray(overlay(picture, np.max(list(maps.values()), axis=0)))
         threshold = run.answering.thresholds_metadata.get("threshold")
         explained = partial(Explained, prediction, picture, heat, threshold)
         try:
