@@ -21,7 +21,7 @@ from pixelproof.dense.presets import EFFORTS
 from pixelproof.dense.runner import Runner
 from pixelproof.dense.scaling import choose_scale
 from pixelproof.dense.training import PATCHES_A_STEP, Training
-from pixelproof.dense.views import TrainingImages, View, ViewStore, plan_views
+from pixelproof.dense.views import Plan, TrainingImages, View, ViewStore, plan_views
 from pixelproof.devices import embedding_device
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.parts import GraphParts
@@ -47,8 +47,9 @@ Result = TypeVar("Result")
 _exporting = threading.Lock()  # PyTorch exports one model at a time
 _BEFORE_VALIDATION = 0.65  # of the steps. The rest learn from the held-out images too
 _CATCHING_UP = 2.0  # how much more often those are then drawn
-_STEPS = 2.3  # times the square root of the set's patches
-_MOST_STEPS = 4000
+# Times the square root of the patches. A mask needs fewer, since every pixel is an example.
+_STEPS = {"masks": 1.3, "points": 1.6, "boxes": 2.3}
+_LEAST_STEPS, _MOST_STEPS = 120, 4000  # before the preset's factor
 
 
 class _Task(Protocol):
@@ -170,17 +171,22 @@ def _for_each(
     return list(track(results, title, len(images)) if title else results)
 
 
+def _step_count(plans: Sequence[Plan], legend: Legend, options: Options) -> int:
+    steps = _STEPS[legend.kind] * math.sqrt(sum(each.patches for each in plans))
+    steps = min(max(steps, _LEAST_STEPS), _MOST_STEPS) * EFFORTS[options.preset].steps
+    if options.epochs:
+        epoch = sum(each.patches for each in plans if each.variant == 0) / PATCHES_A_STEP
+        steps = min(steps, options.epochs * epoch)
+    return max(round(steps), 3)  # so that each stage has one
+
+
 class _DenseLearner(Learner[DenseModel]):
     def __init__(self, embedded: _Embedded, options: Options, device: str) -> None:
         self._embedded, self._device = embedded, device
         self._flips = EFFORTS[options.preset].flips
         plans = [each.plan for each in embedded.store.views]
         self._images = np.array([each.image for each in plans])
-        patches = sum(each.patches for each in plans if each.variant == 0)
-        steps = min(_STEPS * math.sqrt(patches), _MOST_STEPS) * EFFORTS[options.preset].steps
-        if options.epochs:
-            steps = min(steps, options.epochs * patches / PATCHES_A_STEP)
-        self._steps = max(round(steps), 10)
+        self._steps = _step_count(plans, embedded.legend, options)
 
     def choose_folds(self, examples: TrainingSet, folds: Sequence[Fold]) -> Sequence[Fold]:
         return folds[:1]

@@ -18,7 +18,7 @@ from pixelproof.dense.views import CROWD, Truth
 _PIXELS = 768  # sampled from a crop near its outlines, and as many from the rest
 _PEAK_SHARE = 0.125  # of a box's sides: the deviations of the peak at its centre
 _PEAK_LIMITS = 0.6 * CELL, 2.0 * CELL
-_BOX_WEIGHT = 2
+_FINDING_WEIGHT, _PLACING_WEIGHT = 4, 2
 _NOWHERE = np.array([[-999, -999, -990, -990]], np.float32)  # owns the cells of an empty crop
 
 
@@ -52,7 +52,8 @@ def _sample_pixels(
     is_labelled = mask != IGNORE
     chosen, weights = np.zeros((2, _PIXELS), np.int64), np.zeros((2, _PIXELS), np.float32)
     for number, part in enumerate([is_near_outline, ~is_near_outline]):
-        if len(pool := np.flatnonzero(part & is_labelled)):
+        pool = np.flatnonzero(part & is_labelled)
+        if len(pool):
             chosen[number], weights[number] = random.choice(pool, _PIXELS), len(pool) / _PIXELS
     labels = np.where(weights > 0, mask.ravel()[chosen], 0).astype(np.int64)
     return np.stack(np.divmod(chosen.ravel(), mask.shape[1]), 1), labels.ravel(), weights.ravel()
@@ -76,7 +77,7 @@ def box_loss(head: BoxHead, cells: Tensor, truths: Sequence[Truth]) -> Tensor:
     focal = (entropy * (logits.sigmoid() - wanted).square()).sum(2)
     finding: Tensor = (focal * is_scored).sum() / peaks.sum().clamp(min=10)
     placing: Tensor = (misfit * shares[near]).sum() / shares.sum().clamp(min=1)
-    return 4 * finding + _BOX_WEIGHT * placing
+    return _FINDING_WEIGHT * finding + _PLACING_WEIGHT * placing
 
 
 def _assign_cells(truth: Truth, rows: int, columns: int) -> tuple[NDArray[np.generic], ...]:
@@ -91,16 +92,15 @@ def _assign_cells(truth: Truth, rows: int, columns: int) -> tuple[NDArray[np.gen
 
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     deviations = (_PEAK_SHARE * (boxes[:, 2:] - boxes[:, :2])).clip(*_PEAK_LIMITS)
-    nearest = np.square((centres % CELL - CELL / 2) / deviations)  # so that each peak reaches 1
-    across, down = (
-        np.square(
-            (CELL * (np.arange(count, dtype=np.float32) + 0.5) - centres[:, [axis]])
-            / deviations[:, [axis]]
-        )
-        - nearest[:, [axis]]
-        for axis, count in enumerate((columns, rows))
-    )
-    squares = (down[:, :, np.newaxis] + across[:, np.newaxis]).reshape(len(boxes), -1)
+
+    def along(axis: int, count: int) -> NDArray[np.float32]:
+        """Squared distances in deviations, less the nearest cell's, so each peak reaches 1."""
+        centre, deviation = centres[:, [axis]], deviations[:, [axis]]
+        gaps = CELL * (np.arange(count, dtype=np.float32) + 0.5) - centre
+        return np.asarray((gaps**2 - (centre % CELL - CELL / 2) ** 2) / deviation**2)
+
+    squares = along(1, rows)[:, :, np.newaxis] + along(0, columns)[:, np.newaxis]
+    squares = squares.reshape(len(boxes), -1)
     owners = squares.argmin(axis=0)
     peaks = np.exp(-squares.min(axis=0).clip(max=50) / 2)
     peaks[peaks < 0.05] = 0

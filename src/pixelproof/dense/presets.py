@@ -43,7 +43,7 @@ EFFORTS = {
         most_views=8,
         view_patches=4_000_000,
         most_patches=8_000_000,
-        steps=4.0,
+        steps=2.5,
         flips=4,
     ),
 }

@@ -178,7 +178,7 @@ class ViewStore:
         self._images, self._encoder = images, encoder
         self._embedded = self._first_sample(plans)
         self.projection: Projection = fit_projection(list(self._embedded.values()))
-        widths = [CODE_WIDTH, 3 * PATCH**2, PATCH**2 * (images.legend.kind == "masks")]
+        widths = [CODE_WIDTH, 3 * PATCH**2, PATCH**2 if images.legend.kind == "masks" else 0]
         self._ends = np.cumsum(widths)
         starts = np.cumsum([0, *(each.patches for each in plans)]).tolist()
         self._starts = dict(zip(plans, starts, strict=False))
