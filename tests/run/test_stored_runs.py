@@ -7,6 +7,8 @@ again: add a folder for a new format.
   `models="mlp"` and `catch="right=0.9"`. Their images are `write_classes(folder, MARKS)`.
 - `format-2-TASK` and `format-3-TASK` have `models="pixels"` and `pictures=False`, on
   `WRITERS[TASK]` with seed 0.
+- `hollow-3-TASK.zip` is a run with `OPTIONS[TASK]` on the same data. Its pretrained weights would
+  take 25 MB, so every large tensor in its `model.onnx` is made constant.
 - `labels` is what the Label page keeps for a folder `marks` of 20 images a class.
 """
 
@@ -29,6 +31,7 @@ from pixelproof.tasks import TASKS
 MARKS = {"left": 10, "right": 10}
 HOME = Path(__file__).parents[1] / "stored"
 STORED = sorted(HOME.glob("format-*"))
+HOLLOW = sorted(HOME.glob("hollow-*.zip"))
 
 
 @pytest.fixture(scope="module", params=STORED, ids=lambda folder: folder.name)
@@ -43,7 +46,22 @@ def stored(request, tmp_path_factory):
 def test_every_format_has_a_stored_run_and_so_has_every_task():
     records = [pixelproof.load(folder).record for folder in STORED]
     assert {each.format for each in records} == {*range(1, FORMAT + 1)}
-    assert {each.task.name for each in records} == {*TASKS}
+    hollow = {archive.stem.split("-")[-1] for archive in HOLLOW}
+    assert {each.task.name for each in records} | hollow == {*TASKS}
+
+
+@pytest.mark.parametrize("archive", HOLLOW, ids=lambda archive: archive.stem)
+def test_a_stored_decoder_keeps_its_figures_and_its_graph_runs(archive, tmp_path):
+    shutil.unpack_archive(archive, tmp_path / "run")
+    run = pixelproof.load(tmp_path / "run")
+    task, written = run.record.task, json.loads((run.folder / "evidence.json").read_bytes())
+    tested = run.table([row for row in run.images if row.part == "test"])
+
+    (answer,) = run.predict(np.zeros((84, 90, 3), np.uint8))
+
+    assert written.items() <= run.evidence.items()
+    assert task.metric.of(task.score(tested)) == task.metric.of(run.record.model.test)
+    assert answer.annotation.size == (90, 84)
 
 
 def test_a_stored_run_gives_the_answers_that_it_recorded(stored):
