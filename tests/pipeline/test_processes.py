@@ -34,12 +34,13 @@ def finish(process):
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("PIXELPROOF_CACHE", str(tmp_path / "cache"))
 
-    def rows():
+    def images():
         with sqlite3.connect(tmp_path / "cache/features.sqlite") as connection:
             assert connection.execute("PRAGMA integrity_check").fetchone() == ("ok",)
-            return connection.execute("SELECT count(*) FROM features").fetchone()[0]
+            rows = connection.execute("SELECT count(*) FROM features").fetchone()[0]
+            return rows / 2  # each image has its thumbnail and its sharpness
 
-    return rows
+    return images
 
 
 def test_help_and_predict_start_no_heavy_library(marks, marks_run):

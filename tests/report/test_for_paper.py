@@ -21,7 +21,8 @@ from pixelproof.tasks.page import ranking_charts
 def test_the_metrics_are_scikit_learns_from_the_table_alone(count, part, key, tmp_path):
     rng, places = np.random.default_rng(0), np.arange(150) % count
     images = [marked(rng, place if rng.random() < 0.7 else 3) for place in places]
-    run = pixelproof.train((images, places), tmp_path / "run", models="pixels")
+    # With a test, so small a set would store its nested answers in place of validation's.
+    run = pixelproof.train((images, places), tmp_path / "run", models="pixels", test=part == "test")
     rows = [row for row in read_csv(run.folder / "images.csv") if row["part"] == part]
     labels, answers = ([row[column] for row in rows] for column in ("label", "predicted"))
 
@@ -81,7 +82,8 @@ def test_nothing_is_cut_on_a_phone(run, visit):
 
 def test_a_print_says_how_many_suspects_it_leaves_out(visit, tmp_path):
     rng = np.random.default_rng(0)
-    data = [marked(rng, 0) for _ in range(80)], ["a", "b"] * 40
+    labels = ["ab"[(number + (number < 30)) % 2] for number in range(160)]  # 30 are wrong
+    data = [marked(rng, number % 2) for number in range(160)], labels
     run = pixelproof.train(data, tmp_path / "run", models="pixels")
     page = visit(run.report)
     note = f"The first 12 of {len(run.evidence['suspects'])} are shown"

@@ -145,9 +145,10 @@ def assert_close(frame, other):
 class TestOneCluster:
     """Starting it takes seconds, so these share it. The last one kills a node."""
 
-    def test_every_task_and_clips_give_the_local_results(self, cluster, tmp_path):
+    def test_the_other_tasks_and_clips_give_the_local_results(self, cluster, tmp_path):
         rng = np.random.default_rng(0)
-        sets = [WRITERS[task](tmp_path / task, rng) for task in WRITERS if task != "classification"]
+        tasks = ("multilabel", "regression", "anomaly")  # a decoder's features are computed locally
+        sets = [WRITERS[task](tmp_path / task, rng) for task in tasks]
         for number in range(20):
             still = marked(rng, number % 2)
             frames = [jittered(rng, still) for _ in range(9)]

@@ -106,10 +106,8 @@ def test_heat_maps_mirror_the_folders_and_light_up_the_evidence(any_run, tmp_pat
         ("a", "1.png.heatmap.png"),
         ("b", "1.png.heatmap.png"),
     ]
-    tint = np.array(Image.open(maps[0]), float) - 0.75 * pixelproof.read_image(
-        tmp_path / "new/a/1.png"
-    )
-    assert np.abs(tint[:16]).mean() > 2 * np.abs(tint[16:]).mean()  # both marks lie in the top half
+    tint = np.ptp(np.array(Image.open(maps[0]), float), axis=-1)  # the picture itself is grey
+    assert tint[:16].mean() > 2 * tint[16:].mean()  # both marks lie in the top half
 
 
 def test_each_image_gets_its_own_heat_map_and_no_file_is_overwritten(run, data, tmp_path, cli):
@@ -132,7 +130,9 @@ def test_with_a_class_to_catch_a_row_says_what_to_act_on(data, tmp_path, cli):
     run = pixelproof.train(data, tmp_path / "run", models="pixels", catch="right=0.9")
     result = replace(run.record.result, catch=replace(run.record.result.catch, threshold=0.1))
 
-    doubtful = result.prediction({"probabilities": np.array([0.8, 0.2])}, path="x", known=True)
+    doubtful = replace(run, record=replace(run.record, result=result)).prediction(
+        "x", {"probabilities": np.array([0.8, 0.2]), "known": True}
+    )
 
     assert (doubtful.label, doubtful.flagged, doubtful.decision) == ("left", True, "right")
     assert doubtful.cells() == {"decision": "right", "probability": "20.0%", "flagged": "yes"}
