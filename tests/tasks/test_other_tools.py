@@ -102,7 +102,9 @@ def test_the_figures_are_scikit_learns(table):
     chances = answers.drop(columns="path").to_numpy()
     given = np.array(["left", "right", "top"])[chances.argmax(axis=1)]
 
-    found = pixelproof.score(table[0], answers.sample(frac=1, random_state=0))
+    shuffled = answers.sample(frac=1, random_state=0).rename(columns=str.title)
+
+    found = pixelproof.score(table[0], shuffled)
 
     assert found["balanced_accuracy"] == pytest.approx(
         metrics.balanced_accuracy_score(rows.label, given)
@@ -141,6 +143,7 @@ def test_a_copy_of_the_true_labels_is_never_scored(table):
         (lambda e: e.drop(columns="p_top"), "no probability for 'top'"),
         (lambda e: e.assign(p_top=e.p_top * 100), "Give probabilities"),
         (lambda e: e.assign(p_top=np.nan), "is not a number"),
+        (lambda e: e.assign(p_top="1,234"), "could be 1.234 or 1234"),
         (lambda e: e.assign(label="bottom"), "'bottom' is none of"),
     ],
 )

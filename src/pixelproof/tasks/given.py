@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from pixelproof.data import UnreadableLabel
+from pixelproof.data import Notation, UnreadableLabel
 from pixelproof.data.labels.headers import key_of, matching
 from pixelproof.errors import InputError
 from pixelproof.stats.estimates import Floats
@@ -54,14 +54,13 @@ class Given:
 
     def probabilities(self, names: Sequence[str]) -> dict[str, Floats]:
         """Of those of the `names` that have a column, such as p_cat."""
-        by_case = {column.casefold(): column for column in self.header}
+        by_key = {key_of(column): column for column in self.header}
         for prefix in _CHANCE_PREFIXES:
             spelled = {name: prefix + name for name in names}
-            columns = {
-                name: text if text in self.header else by_case[text.casefold()]
-                for name, text in spelled.items()
-                if text.casefold() in by_case
-            }
+            columns = {name: text for name, text in spelled.items() if text in self.header}
+            if not columns and len(set(map(key_of, spelled.values()))) == len(names):
+                keys = {name: key_of(text) for name, text in spelled.items()}
+                columns = {name: by_key[key] for name, key in keys.items() if key in by_key}
             if columns:
                 return {name: self.chances(column) for name, column in columns.items()}
         return {}
@@ -88,10 +87,14 @@ class Given:
 
 
 def number_in(cell: str) -> float:
+    """
+    >>> number_in("1e-05"), number_in("0,875")
+    (1e-05, 0.875)
+    """
     try:
-        number = float(cell.replace(",", "."))
-    except ValueError:
-        number = np.nan
+        number = float(cell)
+    except ValueError:  # perhaps a decimal comma; 1,234 is refused, since it has two readings
+        number = cast("float", Notation("number", decimals=".").parse(cell))
     if not np.isfinite(number):
         raise UnreadableLabel(f"'{cell}' is not a number")
     return number
