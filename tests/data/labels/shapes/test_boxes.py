@@ -219,7 +219,7 @@ def test_hundreds_of_tiny_objects_are_all_kept(tmp_path):
 
     catalogue = read(write(tmp_path, {"a.jpg": None, "a.txt": "\n".join(lines)}))
 
-    assert catalogue.entries[0].label == "800 0"
+    assert catalogue.entries[0].label == "800 of class 0"
     assert not catalogue.flaws
 
 

@@ -80,7 +80,10 @@ class Objects:
 
     def __str__(self) -> str:
         counts = self.counts
-        listed = (f"{counts[name]} {name}" for name in sorted(counts, key=natural_key))
+        listed = (
+            f"{counts[name]} of class {name}" if name[:1].isdigit() else f"{counts[name]} {name}"
+            for name in sorted(counts, key=natural_key)
+        )
         return "; ".join(listed) or "no objects"
 
 
