@@ -69,15 +69,14 @@ def masks(name, count, arguments, folder, report):
         report(f"{case}, the U-Net", f"{theirs:.1%} in {done.seconds:.0f} s", target, held)
 
 
-def boxes(name, least, arguments, folder, report, count=None, preset="balanced"):
-    data, case = (
-        arguments.data / "boxes" / name,
-        f"{name}, {f'{count} images' if count else preset}",
-    )
+def boxes(name, least, arguments, folder, report, count=None, preset="balanced", split="related"):
+    data, case = arguments.data / "boxes" / name, f"{name}, {preset}"
+    case += f", {count} images" if count else ""
+    case += ", with its split as supplied" if split == "random" else ""
     if count:
         plain_boxes(data, folder / name, count)
         data = folder / name
-    run, seconds = timed_run(data, arguments, f"{name}-{count or preset}", "--preset", preset)
+    run, seconds = timed_run(data, arguments, case, "--preset", preset, "--split", split)
     test = chosen(run)["test"]
     measured = (
         f"mAP50 {test['map50']:.1%}, mAP50-95 {test['map50_95']:.1%}, from "
@@ -139,7 +138,8 @@ CASES = {
     "blood": partial(boxes, "blood", 0.92),
     "blood-40": partial(boxes, "blood", 0.85, count=40),
     "aquarium": partial(boxes, "aquarium", 0.66),
-    "aquarium-best": partial(boxes, "aquarium", 0.77, preset="best"),
+    "aquarium-supplied": partial(boxes, "aquarium", 0.66, split="random"),
+    "aquarium-best": partial(boxes, "aquarium", 0.77, preset="best", split="random"),
     "points": points,
     "large": large,
     "intervals": intervals,

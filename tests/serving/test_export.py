@@ -142,7 +142,6 @@ def refusals(paths, decoding):
         ({"value_range": [(0, 4000), (0, 2000), (5, 900)], "depth": "deep"}, set()),
         ({"channels": "2", "depth": "8-bit"}, set()),
     ],
-    ids=str,
 )
 def test_the_script_reads_the_pixels_of_predict_or_refuses(decoding, read, tmp_path):
     assert not read & refusals(write_awkward_files(tmp_path), DecodeOptions(**decoding))
