@@ -174,6 +174,10 @@ def test_faulty_boxes_are_clipped_or_dropped_and_counted(tmp_path):
     [
         ({"a.txt": "0 8 8 8 12"}, "look like pixels"),
         ({"a.txt": "2" + YOLO_CAT[1:], "classes.txt": "cat\ndog"}, "class 2, but classes.txt"),
+        (
+            {"a.txt": "0 .5 .5 .2 .2 .4 .4 .6 .6", "data.yaml": "names: [cat]\nkpt_shape: [2, 2]"},
+            "describes keypoints",
+        ),
         ({"a.txt": YOLO_CAT, "data.yaml": "names: [cat"}, "data.yaml is not valid YAML"),
         ({"a.xml": voc(("cat", 400, 200, 500, 300))}, "lie outside their images"),
         ({"x.json": '{"images": [], "annotations": [{"bbox": [1'}, "Cannot read x.json as COCO"),

@@ -108,6 +108,10 @@ def yolo_settings(files: Mapping[str, StoredFile]) -> tuple[str, dict[str, Any]]
 def yolo_names(files: Mapping[str, StoredFile], near: str) -> tuple[str, dict[str, str]]:
     """The file that names the class numbers, and the names."""
     path, settings = yolo_settings(files)
+    if settings.get("kpt_shape", [])[-1:] == ["2"]:  # such a line looks just like a polygon's
+        raise InputError(
+            f"{path} describes keypoints, which pixelproof does not read. Export the boxes alone."
+        )
     names = settings.get("names")
     if not isinstance(names, list | dict):
         path, names = listed_names(files, near)
