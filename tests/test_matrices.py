@@ -3,7 +3,7 @@ import threading
 
 import numpy as np
 import pytest
-from task_sets import WRITERS
+from task_sets import OPTIONS, WRITERS
 
 import pixelproof
 from pixelproof import matrices
@@ -42,10 +42,10 @@ def test_a_function_of_blocks_equals_the_function_of_the_whole(on_disk, monkeypa
 @pytest.mark.parametrize("task", WRITERS)
 def test_a_run_is_the_same_with_every_array_on_disk(task, tmp_path, request):
     data = WRITERS[task](tmp_path / "data", np.random.default_rng(0))
-    in_memory = pixelproof.train(data, tmp_path / "memory", models="pixels")
+    in_memory = pixelproof.train(data, tmp_path / "memory", **OPTIONS[task], epochs=5)
 
     request.getfixturevalue("on_disk")
-    run = pixelproof.train(data, tmp_path / "disk", models="pixels")
+    run = pixelproof.train(data, tmp_path / "disk", **OPTIONS[task], epochs=5)
 
     assert run.images == in_memory.images
     np.testing.assert_array_equal(run.embeddings, in_memory.embeddings)
