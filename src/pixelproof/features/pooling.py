@@ -34,7 +34,7 @@ class Pooled(nn.Module):
         super().__init__()
         self.normalise = Normalise(network.pretrained_cfg)
         self.network = network
-        self.is_transformer = isinstance(network, VisionTransformer) and network.has_class_token
+        self.is_transformer = has_class_token(network)
         if self.is_transformer:
             make_lean(network)
 
@@ -47,7 +47,7 @@ class Pooled(nn.Module):
         image = self.normalise(pixels)
         if self.is_transformer:
             return self._transformer_pieces(image)
-        grid = self._last_grid(image)  # (N, C, h, w)
+        grid = last_grid(self.network, image)  # (N, C, h, w)
         return {"last mean": grid.mean((2, 3))}, grid.permute(0, 2, 3, 1)
 
     def _transformer_pieces(self, image: Tensor) -> tuple[dict[str, Tensor], Tensor]:
@@ -76,14 +76,20 @@ class Pooled(nn.Module):
         rows, columns = self.network.patch_embed.dynamic_feat_size(image.shape[2:])
         return pieces, patches.reshape(-1, int(rows), int(columns), len(blocks) * width)
 
-    def _last_grid(self, image: Tensor) -> Tensor:
-        output: Tensor = self.network.forward_features(image)
-        if isinstance(output, list):  # branches at several scales, which only its own head joins
-            joined: Tensor = self.network.forward_head(output, pre_logits=True)
-            return joined[:, :, None, None]
-        if output.ndim == 3:  # (N, tokens, C), where a class token or the like may come first
-            side = math.isqrt(int(output.shape[1]) - getattr(self.network, "num_prefix_tokens", 0))
-            tokens = output[:, -side * side :]
-            return tokens.transpose(1, 2).reshape(-1, int(tokens.shape[2]), side, side)
-        channels_last = getattr(self.network, "output_fmt", "NCHW") == "NHWC"
-        return output.permute(0, 3, 1, 2) if channels_last else output
+
+def last_grid(network: Any, image: Tensor) -> Tensor:
+    """The last feature maps of any timm model, as (N, C, h, w)."""
+    output: Tensor = network.forward_features(image)
+    if isinstance(output, list):  # branches at several scales, which only its own head joins
+        joined: Tensor = network.forward_head(output, pre_logits=True)
+        return joined[:, :, None, None]
+    if output.ndim == 3:  # (N, tokens, C), where a class token or the like may come first
+        side = math.isqrt(int(output.shape[1]) - getattr(network, "num_prefix_tokens", 0))
+        tokens = output[:, -side * side :]
+        return tokens.transpose(1, 2).reshape(-1, int(tokens.shape[2]), side, side)
+    channels_last = getattr(network, "output_fmt", "NCHW") == "NHWC"
+    return output.permute(0, 3, 1, 2) if channels_last else output
+
+
+def has_class_token(network: Any) -> bool:
+    return isinstance(network, VisionTransformer) and bool(network.has_class_token)
