@@ -15,26 +15,33 @@ if TYPE_CHECKING:
 
 
 def show_run(run: "Run") -> None:
+    from pixelproof.run.findings.score import CHOICE
+
     for sentence in run.record.split.set_aside_sentences:
         note(sentence)
     say()
     _show_models(run)
+    for each in run.findings:
+        if each.key == CHOICE:  # beside the table that raises the question
+            say(each.statement)
     say()
     if table := run.record.result.rows(run.record.headline):
         show_table(*table, align="l".ljust(len(table[0]), "r"))
         say(f"On the {run.record.headline_part} images, with 95% intervals.", "dim")
         say()
-    show_findings(run.findings)
+    show_findings([each for each in run.findings if each.key != CHOICE])
     say()
     say(f"Saved in {run.folder}")
     if run.report.exists():
         say(f"Report: {run.report}")
         if run.record.settings.pictures:
-            say("The report holds small pictures of your images; --no-pictures omits them.", "dim")
+            say(
+                "The report holds small copies of your images. --no-pictures leaves them out.",
+                "dim",
+            )
 
 
 def _show_models(run: "Run") -> None:
-    from pixelproof.models.baselines import DUMMY
     from pixelproof.stats.wording import listed
 
     evidence, metric = run.record, run.record.metric.leading(run.record.headline)
@@ -56,13 +63,11 @@ def _show_models(run: "Run") -> None:
     header = ["model", "validation", *errors, "test", *errors, "95% interval"]
     chosen = list(evidence.models).index(evidence.chosen)
     show_table(header, rows, align="l".ljust(len(header), "r"), bold_row=chosen)
-    claim = ""
+    say(f"{metric.title}{metric.remark}. * marks the chosen model.", "dim")
+    if baselines := [name for name, model in evidence.models.items() if model.kind == "baseline"]:
+        say(f"Baselines, only for comparison: {listed(baselines)}.", "dim")
     if (random := evidence.random_split) and metric.is_measured(random):
-        claim = f"; a random split gives it {metric.text(random)}"
-    say(f"{metric.title}{metric.remark}. * Chosen on validation{claim}.", "dim")
-    baselines = [name for name, model in evidence.models.items() if model.kind == "baseline"]
-    if unsaved := [name for name in baselines if name != DUMMY]:
-        say(f"For comparison only, and never chosen: {listed(unsaved)}.", "dim")
+        say(f"With a random split, validation would give {metric.text(random)}.", "dim")
 
 
 def show_findings(findings: Sequence[Finding]) -> None:

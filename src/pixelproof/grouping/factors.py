@@ -25,6 +25,7 @@ _LARGEST_SHARE = 0.95
 class Factor:
     naming: Naming
     values: GroupIds  # for each of the images that were asked about
+    example: str | None  # the name of one of them
     is_clue: bool  # false for one that merely subdivides the labels, and so tells them trivially
 
 
@@ -60,7 +61,8 @@ def _factors(
     for naming in (*possible_namings(dataset), CAPTURE_DAY):
         if naming.pause or naming.option in grouped_by:
             continue
-        everywhere = numbered([str(name) for name in one_spelling(naming.names(dataset))])
+        names = naming.names(dataset)
+        everywhere = numbered([str(name) for name in one_spelling(names)])
         values, is_declared = numbered(everywhere[rows].tolist()), naming.rank is Rank.FACTOR
         spans = _spans_strata(values, strata[rows])
         matters = _is_coarse(values) and not np.array_equal(values, parts)
@@ -74,7 +76,9 @@ def _factors(
                 or (can_hold_out and _shows(everywhere, grouping, strata))
             )
         if matters or naming.option in crossing:
-            yield Factor(naming=naming, values=values, is_clue=spans or is_declared)
+            example = min(filter(None, (names[row] for row in at)), default=None)
+            is_clue = spans or is_declared
+            yield Factor(naming=naming, values=values, example=example, is_clue=is_clue)
 
 
 def _is_coarse(values: GroupIds) -> bool:

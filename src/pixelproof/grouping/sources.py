@@ -161,12 +161,16 @@ def _announcement(
 
     sentences = []
     if any(each.rank not in (Rank.ASKED, Rank.GROUP) for each in told):
-        pin = f"--groups {shlex.quote(told[0].option)} pins this, and " if len(told) == 1 else ""
         sources = " and by ".join(map(described, told))
-        sentences.append(f"Grouped by {sources}: {pin}--groups pixels turns it off.")
+        sentences.append(f"Grouped by {sources}. If that is wrong, use --groups pixels.")
+        if len(told) == 1:
+            sentences.append(
+                f"To always group this way, use --groups {shlex.quote(told[0].option)}."
+            )
     if crossing:
         titles = listed([each.title for each in crossing])
         sentences.append(
-            f"Values of {titles} cut across these groups, and count as a coarse factor."
+            f"Grouping by {titles} as well would leave too few groups, so that is checked as a "
+            "batch effect instead."
         )
     return " ".join(sentences) or None

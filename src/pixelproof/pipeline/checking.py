@@ -105,7 +105,12 @@ def _held_out(factors: Sequence[Factor], copies: GroupIds, fit: Fit) -> list[Fac
     """For each factor, the score with whole values of it held out."""
     _, first, numbers = np.unique(copies, return_index=True, return_inverse=True)
     return [
-        FactorScore(factor=each.naming.title, values=int(each.values.max()) + 1, score=score)
+        FactorScore(
+            factor=each.naming.title,
+            values=int(each.values.max()) + 1,
+            score=score,
+            example=each.example,
+        )
         for each in factors
         if (score := _score_by(each.values[first[numbers]], fit))  # a copy goes with its original
     ]

@@ -116,8 +116,8 @@ def run_score(
     if is_whole and not part:
         _require_unlearned(task, table, own.test[rows])
         notes.append(
-            "DATA has no training part, so every image is scored. The score holds only if the "
-            "model learned from none of them."
+            "DATA has no training set, so every image is scored. The score holds only if the model "
+            "learned from none of them."
         )
     columns = saving.answer_columns(task, table)
     aside = [(dataset.entries[row], reason) for row, reason in parts.reasons.items()]

@@ -44,7 +44,10 @@ class Drift:
         statements = [(Level.VERDICT, self._sentence(each)) for each in self._shown if each.how]
         statements += [(Level.DOUBT, each) for each in (*doubts, *self.notes)]
         if self.changed:
-            advice = "Label some of them, and run evaluate to see whether the score still holds."
+            advice = (
+                "To see whether the score still holds, label some of them and evaluate the run on "
+                "those."
+            )
             statements.append((Level.GAIN, advice))
         verdict = Finding(key="score", level=Level.VERDICT, section="", statement=self.verdict)
         others = (Finding(key=s, level=level, section="", statement=s) for level, s in statements)
@@ -61,8 +64,8 @@ class Drift:
             trained = f"the run's {counted(self.training_groups, 'group')}"
             few = images if self.groups < FEWEST_GROUPS else trained
             return (
-                f"Drift cannot be told from {few}. That takes {FEWEST_GROUPS} groups or more, "
-                "since the shots of one thing count once."
+                f"Drift cannot be judged from {few}. That takes at least {FEWEST_GROUPS} groups, "
+                "because related images count only once."
             )
         if not self.changed:
             return f"No drift: the {images} do not clearly differ from the training images."

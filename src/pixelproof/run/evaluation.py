@@ -46,9 +46,9 @@ class Evaluation:
     def findings(self) -> list[Finding]:
         known = ""
         if self.known is not None:
-            known = f"{percent(self.known)} of the images resemble its training images."
+            known = f"{percent(self.known)} of the images resemble the training images."
         statements = {
-            "score": (Level.VERDICT, headline(self.model, self.metric, self.score, "new image")),
+            "score": (Level.VERDICT, headline(self.metric, self.score, "new image")),
             "earlier interval": (Level.VERDICT, self._against_earlier()),
             "left out": (Level.DOUBT, self._left_out()),
             "unchecked": (Level.DOUBT, " ".join(self.notes)),
@@ -69,19 +69,19 @@ class Evaluation:
             return ""
         if not self.metric.is_measured(self.earlier):
             return f"The run itself could not measure its {self.metric.name}."
-        opening = f"The earlier interval, {self.metric.span(self.earlier)},"
+        before = self.metric.of(self.earlier)
+        opening = f"After training, the 95% interval was {self.metric.span(self.earlier)}."
         if self.interval_held is None:
-            return f"{opening} was too wide to be put to a test."
-        if self.interval_held:
-            before = self.metric.of(self.earlier)
-            if before.low <= self.metric.of(self.score).value <= before.high:
-                return f"{opening} held."
-            return f"{opening} overlaps this one, so the difference may be chance."
-        if self.metric.lead(self.score, self.earlier) > 0:
-            return f"{opening} did not hold: the model did better on these images."
-        return (
-            f"{opening} did not hold: add images like these to the training set, and train again."
-        )
+            outcome = "That is too wide to compare with."
+        elif self.interval_held and before.low <= self.metric.of(self.score).value <= before.high:
+            outcome = "The new score lies within it."
+        elif self.interval_held:
+            outcome = "The two intervals overlap, so the difference may be chance."
+        elif self.metric.lead(self.score, self.earlier) > 0:
+            outcome = "The new score is clearly better."
+        else:
+            outcome = "The new score is clearly worse. Add images like these, and train again."
+        return f"{opening} {outcome}"
 
     def _left_out(self) -> str:
         reasons = Counter(each.reason for each in self.left_out).most_common(_REASONS_SHOWN)

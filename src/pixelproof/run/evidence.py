@@ -128,6 +128,7 @@ class FactorScore:
     factor: str
     values: int
     score: Score
+    example: str | None = None  # one of its values
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -106,15 +106,11 @@ class Metric:
     def span(self, score: Score) -> str:
         return span(self.of(score).interval) if self.is_measured(score) else "-"
 
-    def claim(self, score: Score) -> str:
-        """What follows a model's name in a sentence."""
-        return f"scores {self.text(score)} {self.name}"
-
     def gap(self, difference: float) -> str:
         return points(difference)
 
     def gained(self, difference: float) -> str:
-        return f"{'lost' if difference < 0 else 'added'} {self.gap(difference)}"
+        return f"{'lowered' if difference < 0 else 'raised'} the score by {self.gap(difference)}"
 
     def signed(self, difference: Difference) -> str:
         """Such as "+2.5 (-1.0 to +6.0)", in points."""
@@ -142,9 +138,6 @@ class ErrorMetric(Metric):
 
     def span(self, score: Score) -> str:
         return " to ".join(map(amount, self.of(score).interval))
-
-    def claim(self, score: Score) -> str:
-        return f"has a {self.name} of {self.text(score)}"
 
     def gap(self, difference: float) -> str:
         return amount(abs(difference))

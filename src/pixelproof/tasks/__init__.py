@@ -78,7 +78,7 @@ def read_for_task(
     return task_type, replace(
         catalogue,
         contents=found.contents if found else "",
-        task=f"the task is {task_type.name}" + (f", as {reason}" if reason else ""),
+        task=f"The task is {task_type.name}" + (f", because {reason}" if reason else ""),
     )
 
 

@@ -101,7 +101,7 @@ def absent(parts: Mapping[str, ClassPart], section: str) -> Finding | None:
     """Among the images of an evaluation."""
     if not (names := [name for name, part in parts.items() if not part.images]):
         return None
-    text = f"The score leaves out {quoted(names)}, which none of these images have."
+    text = f"None of these images has {quoted(names)}, so the score leaves that out."
     return Finding(key="absent classes", level=Level.DOUBT, section=section, statement=text)
 
 
@@ -113,12 +113,11 @@ def untested(records: Sequence[ClassRecord], section: str) -> Finding | None:
         key="untested classes",
         level=Level.DOUBT,
         section=section,
-        statement=f"No test score can show how well {quoted(names)} {verb} recognised.",
-        explanation="The test part has no such image.",
+        statement=f"{quoted(names)} {verb} untested, because the test set has no such image.",
         advice=Advice(
-            f"Collect separate examples of {quoted(names, most=2)}",
-            "Photograph at least five different objects, scenes or days. If the data brings its "
-            "own test part, put some of them there.",
+            f"Collect independent examples of {quoted(names, most=2)}",
+            "Photograph at least five different subjects. If you supply your own test set, put "
+            "some of them there.",
         ),
     )
 
@@ -133,7 +132,7 @@ def scarce(records: Sequence[ClassRecord], key: str, section: str) -> Finding | 
     if not found:
         return None
     names = quoted([each.name for each in found], most=2)
-    reason = f"'{found[0].name}' has only {counted(found[0].train_groups, 'separate example')}."
+    reason = f"'{found[0].name}' has only {counted(found[0].train_groups, 'independent example')}."
     return Finding(
         key="scarce classes",
         level=Level.GAIN,
@@ -159,8 +158,9 @@ def weakest(
     part, usual = parts[name], sum(figures.values()) / len(figures)
     advice = Advice(
         f"Look at the mistakes on '{name}'",
-        f"In validation, it was found in {part.found:,} of its {counted(part.images, 'image')}, "
-        f"and wrongly in {part.predicted - part.found:,}. Check those labels, and add telling "
+        f"In validation, the model found it in {part.found:,} of its "
+        f"{counted(part.images, 'image')}. It also reported it in "
+        f"{counted(part.predicted - part.found, 'other image')}. Check those labels, and add clear "
         "examples.",
     )
     return Finding(

@@ -104,6 +104,7 @@ class Scoring(ABC):
 
     metric: ClassVar[Metric]
     mistaken: ClassVar[str] = "went wrong"  # said of the images among its `disagreements`
+    chosen_by_log_loss: ClassVar[bool] = False  # otherwise models are chosen by about `metric`
 
     def measured(self, table: ScoredTable) -> ScoredTable:
         """With any per-image statistics that the rest needs. It is called once on new answers."""

@@ -74,7 +74,7 @@ def _show_audit(found: "Audit") -> None:
     ]
     show_table([task.subset_noun, "images", "share", "groups"], balance, align="lrrr")
     if found.swallowed:
-        say(f"One group held most of {listed(found.swallowed)}, and had to be divided.")
+        say(f"Most images of {listed(found.swallowed)} are related, so their group must be split.")
 
     _section("Unreadable files", ["path", "reason"], [[e.path, e.reason] for e in found.unreadable])
     alike = {paths[0] for paths in found.look_alikes}
@@ -82,7 +82,7 @@ def _show_audit(found: "Audit") -> None:
         ("Sets of duplicates", found.duplicates),
         ("Copies with conflicting labels", found.conflicts),
         ("Groups of related images", [each for each in found.groups if each[0] not in alike]),
-        ("Groups of look-alikes, which may show different things", found.look_alikes),
+        ("Groups of look-alikes, which may show different subjects", found.look_alikes),
     ):
         _section(title, ["images", "paths"], [[str(len(c)), listed(c, most=2)] for c in clusters])
     _section(
@@ -110,7 +110,7 @@ def _show_audit(found: "Audit") -> None:
             for e in found.suspect_labels
         ],
     )
-    say(f"\nPossible shortcuts: {len(found.shortcuts) or 'none over the threshold'}", "bold")
+    say(f"\nPossible shortcuts: {len(found.shortcuts) or 'none'}", "bold")
     clues = [
         [
             each.clue,

@@ -41,7 +41,7 @@ def compare(
         say()
         show_table(*comparison.pair_table(), align="llrr")
         metric = comparison.shown_metric
-        paired = "A lead is paired, and its interval counts groups."
+        paired = "Each lead is measured on the same images, and allows for related ones."
         say(f"Scores are {metric.name}{metric.remark}. {paired}", "dim")
         say()
         say(comparison.conclusion(), "bold")

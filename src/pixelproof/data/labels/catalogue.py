@@ -95,7 +95,7 @@ class Catalogue:
 
     @property
     def description(self) -> str:
-        """One sentence on how DATA was read."""
+        """How DATA was read, in a few sentences."""
         found = f"Found {counted(len(self.entries), 'image')}"
         if not (labels := set(self.labels)):
             return f"{found} with no labels."
@@ -105,7 +105,7 @@ class Catalogue:
             found += " " + (self.contents or f"in {counted(len(labels), 'class')}")
         counts = Counter(entry.part for entry in self.entries)
         sizes = [f"{counts[part]:,} {part}" for part in get_args(Part) if counts[part]]
-        split = f"supplied as {', '.join(sizes)}" if len(sizes) > 1 else "no split is supplied"
+        split = f"The split is supplied as {', '.join(sizes)}" if len(sizes) > 1 else ""
         if self.how:
             found += f", {self.how}"
-        return "; ".join(filter(None, [found, split, self.task])) + "."
+        return ". ".join(filter(None, [found, split, self.task])) + "."

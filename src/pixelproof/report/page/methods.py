@@ -53,11 +53,11 @@ def _data(evidence: Evidence) -> str:
         found = (
             "copies, overlaps or look-alikes" if split.look_alike_groups else "copies or overlaps"
         )
-        text += f" Groups that shared any other id, or held {found}, were joined."
+        text += f" Groups were merged if they shared another id, or were linked by {found}."
     if changes.relabelled:
         text += (
             f" {counted(changes.relabelled, 'label was', 'labels were')} corrected, "
-            f"{changes.test_relabelled:,} of them in the test part."
+            f"{changes.test_relabelled:,} of them in the test set."
         )
     if aside := split.set_aside:
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in islice(aside.items(), 6))
@@ -69,12 +69,12 @@ def _parts(evidence: Evidence) -> str:
     split = evidence.split
     training = f"{counted(split.train_images, 'image')} in {split.train_groups:,} groups"
     if not split.test_images:
-        return f"No test part could be formed, and all {training} were used for training."
+        return f"No test set could be formed, and all {training} were used for training."
     held_out = "a stratified fifth of the images was held out"
     how = {
         "supplied": "The supplied split was kept",
         "by group": f"About {held_out} in whole groups",
-        "anew": f"The supplied split leaked, so about {held_out} anew, in whole groups",
+        "anew": f"The supplied split leaked, so about {held_out} afresh, in whole groups",
     }[split.kind]
     return (
         f"{how}, giving {training} for training and {split.test_images:,} in "
@@ -86,21 +86,21 @@ def _choice(evidence: Evidence) -> str:
     if evidence.model.kind == "decoder":
         return (
             f"The model was {evidence.model.method}. One of {evidence.split.folds} grouped folds "
-            f"was held out for validation (seed {evidence.settings.seed}), and joined the training "
-            f"for its last steps. {evidence.headline_result.methods}"
+            f"was held out for validation (seed {evidence.settings.seed}). Its images were added "
+            f"for the last steps of training. {evidence.headline_result.methods}"
         )
     is_measured = evidence.metric.is_measured(evidence.model.validation)
     how = "compared by their held-out loss" if is_measured else "calibrated"
     sentences = [
         f"The candidates ({', '.join(evidence.models)}) were {how} in {evidence.split.folds}-fold "
-        f"grouped cross-validation within the training part (seed {evidence.settings.seed})."
+        f"grouped cross-validation within the training set (seed {evidence.settings.seed})."
     ]
     if any(model.is_trained for model in evidence.models.values()):
         sentences.append("Trained networks were validated on one of the folds.")
     if ENSEMBLE in evidence.models:
         sentences.append("Each fold of the ensemble was scored with weights from the other folds.")
     sentences.append(
-        f"The chosen model, {evidence.model.method}, was refitted on the whole training part."
+        f"The chosen model, {evidence.model.method}, was refitted on the whole training set."
     )
     return " ".join([*sentences, evidence.headline_result.methods])
 
@@ -108,12 +108,12 @@ def _choice(evidence: Evidence) -> str:
 def _result(evidence: Evidence) -> str:
     model, score, uses = evidence.model, evidence.headline, evidence.looks
     metric, sentences = evidence.metric.leading(score), []
-    where = "On the test part" if model.test else "In validation, which also chose the model,"
+    where = "On the test set" if model.test else "In validation, which also chose the model,"
     if evidence.nested:
         where = f"Over all {counted(score.images, 'image')},"
         sentences.append(
-            "As the test part is small, the whole procedure was repeated in nested "
-            "cross-validation by groups."
+            "As the test set is small, the whole procedure was repeated in nested cross-validation "
+            "by groups."
         )
     wrong = "" if score.errors is None else f", with {score.errors_text} images wrong"
     sentences.append(
@@ -125,7 +125,7 @@ def _result(evidence: Evidence) -> str:
             figure = f"{each.value:.3f} ({each.low:.3f} to {each.high:.3f})"
             sentences.append(f"Its {name} was {figure}.")
     if evidence.nested and model.test and metric.is_measured(model.test):
-        sentences.append(f"The test part alone gave a {metric.name} of {metric.text(model.test)}.")
+        sentences.append(f"The test set alone gave a {metric.name} of {metric.text(model.test)}.")
     elif model.test and metric.is_measured(model.validation):
         sentences.append(
             f"Validation had given a {metric.name} of {metric.text(model.validation)}."

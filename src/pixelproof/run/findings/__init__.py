@@ -10,6 +10,7 @@ _FIRST = (
     score.beside_nested,
     data.lost_images,
     score.against_dummy,
+    score.choice,
     score.no_test,
     data.divided_group,
     score.fall_on_test,

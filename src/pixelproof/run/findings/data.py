@@ -1,7 +1,7 @@
 """What in the data, or in its split, makes the score doubtful."""
 
 from pixelproof.findings import Advice, Finding, Level
-from pixelproof.run.evidence import Evidence
+from pixelproof.run.evidence import Evidence, FactorScore
 from pixelproof.stats.wording import counted, listed, percent, quoted
 
 _NOTABLE_LOSS = 0.02  # of the files
@@ -33,25 +33,26 @@ def divided_group(evidence: Evidence) -> Finding | None:
         key="divided group",
         level=Level.DOUBT,
         section="split",
-        statement=f"One group of alike images held most of {quoted(names)} and had to be divided.",
-        explanation="The score cannot show what happens on another object, scene or day: collect "
-        "separate ones.",
+        statement=f"Most images of {quoted(names)} are related to each other, so the score for "
+        "them may be too high.",
+        explanation="Their group had to be split between training and testing.",
         advice=Advice(
-            f"Collect separate examples of {quoted(names, most=2)}",
-            "The test has none that are unrelated to the training images, so the score says "
-            "little here. Photograph at least five different objects, scenes or days.",
+            f"Collect independent examples of {quoted(names, most=2)}",
+            "All of their test images are related to training images, so the score says little "
+            "here. Photograph at least five different subjects.",
         ),
     )
 
 
 def leaks(evidence: Evidence) -> Finding | None:
     if evidence.split.kind == "anew":
-        found = "Over half of a class's training images were related to your test images"
-        statement = "The supplied split was not kept: all images were split anew by group."
+        found = "In one class, over half of the training images were related to your test images"
+        statement = "Your own split leaked, so all images were split again by group."
         explanation = f"{found}."
     elif count := len({trained for trained, _ in evidence.leaks}):
-        found = f"Your test images have relatives among {counted(count, 'training image')}"
-        statement = f"Set aside as related to test images: {counted(count, 'training image')}."
+        found = f"Your test images are related to {counted(count, 'training image')}"
+        images = counted(count, "training image was", "training images were")
+        statement = f"{images} set aside for being related to a test image."
         explanation = ""
     else:
         return None
@@ -79,11 +80,11 @@ def shortcuts(evidence: Evidence) -> Finding | None:
         key="shortcuts",
         level=Level.DOUBT,
         section="labels",
-        statement=f"Possible shortcut: the label can be told from {clues} alone.",
-        explanation="Check that this will hold for new images too.",
+        statement=f"Possible shortcut: the label can be predicted from {clues} alone.",
+        explanation="The model may rely on that, and fail on new images where it no longer holds.",
         advice=Advice(
-            f"Check whether {found[0].clue} should give the label away",
-            f"Alone it scores {metric.text(found[0].score)}, where guessing scores "
+            f"Check why {found[0].clue} predicts the label",
+            f"It scores {metric.text(found[0].score)} by itself, and guessing scores "
             f"{metric.number(found[0].chance)}. If that is an accident of how the images were "
             "taken, take them all in the same way.",
         ),
@@ -96,12 +97,12 @@ def random_split(evidence: Evidence) -> Finding | None:
             key="random split",
             level=Level.DOUBT,
             section="split",
-            statement="The split was random, so related images may lie on both sides and raise "
-            "the score.",
+            statement="The split was random, so related images may be in both the training set and "
+            "the test set. That can inflate the score.",
             advice=Advice(
                 "Train again without the random split",
-                "With `--split random`, shots of one thing can be both learned and tested, so "
-                "this score may reward memory.",
+                "With `--split random`, one subject can be in both sets. The model may then score "
+                "well just by recognising it.",
             ),
         )
     if not (claimed := evidence.random_split) or not evidence.metric.is_measured(claimed):
@@ -123,17 +124,18 @@ def random_split(evidence: Evidence) -> Finding | None:
             in_conclusion=False,
         )
     advice = Advice(
-        "Say which images show the same thing",
-        f"Ignoring related images would improve the score by {metric.gap(gap)}, and they were only "
-        "guessed. If you know each image's specimen, part or day, give that to `--groups`.",
+        "Say which images show the same subject",
+        f"The groups were guessed from the pixels, and they change the score by {metric.gap(gap)}. "
+        "If you know each image's specimen, part or day, name that with `--groups`.",
     )
     return Finding(
         key="random split",
         level=Level.DOUBT,
         section="split",
-        statement=f"A random split would claim {metric.text(claimed)} where validation by groups "
-        f"gives {metric.text(honest)}.",
-        explanation="It tests on relatives of training images, which rewards memory.",
+        statement=f"A random split would inflate the validation score from {metric.text(honest)} "
+        f"to {metric.text(claimed)}.",
+        explanation="It would test on images that are related to training images. This run kept "
+        "them apart.",
         advice=advice if evidence.split.groups_from == "pixels" else None,
     )
 
@@ -145,29 +147,39 @@ def adopted_groups(evidence: Evidence) -> Finding | None:
 
 
 def coarse_factors(evidence: Evidence) -> Finding | None:
-    scores = {f"whole values of {each.factor}": each.score for each in evidence.factors}
+    """The statement is on the factor that costs the most, and the explanation on the others."""
+    metric, usual = evidence.metric, evidence.model.validation
+    scores = {_unseen_batch(each): each.score for each in evidence.factors}
     if evidence.subfolder_split:
-        scores = {"whole subfolders": evidence.subfolder_split} | scores
+        scores = {"Tested on a subfolder that it has not seen": evidence.subfolder_split} | scores
     if not scores:
         return None
-    metric, usual = evidence.metric, evidence.model.validation
-    worst = max(scores, key=lambda name: metric.lead(usual, scores[name]))
-    falls = metric.lead(usual, scores[worst]) > _notable_gap(evidence)
+    losses = {opening: metric.lead(usual, score) for opening, score in scores.items()}
+    worst, *others = sorted(losses, key=losses.__getitem__, reverse=True)
+    falls = losses[worst] > _notable_gap(evidence)
+
+    def sentence(opening: str) -> str:
+        return f"{opening}, the model scores {metric.text(scores[opening])}."
+
     advice = Advice(
         "Collect images under more conditions",
-        f"With {worst} held out, the score falls from {metric.text(usual)} to "
-        f"{metric.text(scores[worst])}. Expect the lower one where the model meets a new value.",
+        f"{sentence(worst)} Under familiar conditions, it scores {metric.text(usual)}. Expect the "
+        "worse score under new ones.",
     )
     return Finding(
         key="coarse factors",
         level=Level.DOUBT if falls else Level.CONTEXT,
         section="split",
-        statement=" ".join(
-            f"With {name} held out, validation gives {metric.text(score)}."
-            for name, score in scores.items()
-        ),
+        statement=sentence(worst),
+        explanation=" ".join(map(sentence, others)),
         advice=advice if falls else None,
     )
+
+
+def _unseen_batch(each: FactorScore) -> str:
+    example = f", such as '{each.example}'" if each.example else ""
+    batches = f"The images fall into {each.values} batches by {each.factor}{example}."
+    return f"{batches} Tested on a batch that it has not seen"
 
 
 def _notable_gap(evidence: Evidence) -> float:
@@ -178,16 +190,16 @@ def corrections(evidence: Evidence) -> Finding | None:
     counts = evidence.corrections
     if not counts.relabelled and not counts.dropped:
         return None
-    dropped = f" and {counted(counts.test_dropped, 'test image')}" if counts.test_dropped else ""
+    dropped = f" and dropped {counted(counts.test_dropped, 'image')}" if counts.test_dropped else ""
     before_the_split = bool(counts.dropped) and evidence.split.kind != "supplied"
-    warning = "Any dropped image could have been tested: dropping hard ones flatters the score."
+    warning = "Dropping images only because they are hard inflates the score."
     return Finding(
         key="corrections",
         level=Level.DOUBT,
         section="labels",
         statement=f"Corrections changed {counted(counts.relabelled, 'label')} and dropped "
-        f"{counted(counts.dropped, 'image')}, including "
-        f"{counted(counts.test_relabelled, 'test label')}{dropped}.",
+        f"{counted(counts.dropped, 'image')}. In the test set, they changed "
+        f"{counted(counts.test_relabelled, 'label')}{dropped}.",
         explanation=warning if before_the_split else "",
     )
 
@@ -196,7 +208,7 @@ def conflicts(evidence: Evidence) -> Finding | None:
     if not (count := len(evidence.conflicts)):
         return None
     advice = Advice(
-        f"Settle {counted(count, 'picture')} with two labels",
+        f"Fix {counted(count, 'picture')} with two labels",
         "Copies of one picture have different labels, so at least one is wrong. Relabel or drop "
         "them below.",
     )

@@ -25,17 +25,17 @@ def stress(evidence: Evidence) -> Finding | None:
         if each.change.verdict == "worse"
     }
     if not harms:
-        text = "Changed light, blur, JPEG loss and a small shift made no clear difference."
+        text = "The score held up under other lighting, blur, JPEG compression and a small shift."
         return Finding(key="stress", level=Level.GAIN, section="trust", statement=text)
     worst, drops = next(iter(harms)), [f"{name} ({gap})" for name, gap in harms.items()]
     return Finding(
         key="stress",
         level=Level.GAIN,
         section="trust",
-        statement=f"The score drops under {listed(drops)}.",
+        statement=f"The score gets worse with {listed(drops)}.",
         advice=Advice(
             f"Guard against {worst}",
-            f"It worsened the score by {harms[worst]}. Keep it out of new images, or add training "
+            f"It worsened the score by {harms[worst]}. Avoid it in new images, or add training "
             "images that have it.",
         ),
     )
@@ -55,8 +55,8 @@ def stronger_model(evidence: Evidence) -> Finding | None:
     adds = _DECODER_ADDS if evidence.model.kind == "decoder" else _PRESET_ADDS[preset]
     advice = Advice(
         f"Try --preset {preset}",
-        f"The model reached {metric.text(reached)} before the test. {adds} "
-        f"Run: `{command} --preset {preset}`",
+        f"The model scored {metric.text(reached)} in validation. {adds} Run: `{command} --preset "
+        f"{preset}`",
     )
     return Finding(key="stronger model", level=Level.GAIN, section="models", advice=advice)
 
@@ -66,8 +66,8 @@ def longer_training(evidence: Evidence) -> Finding | None:
         return None
     advice = Advice(
         "Train for longer",
-        f"The network was still improving after {counted(len(history.epochs), 'pass')} over the "
-        "images. Raise `--epochs`.",
+        f"The network was still improving after {counted(len(history.epochs), 'epoch')}. Raise "
+        "`--epochs`.",
     )
     return Finding(key="longer training", level=Level.GAIN, section="networks", advice=advice)
 
@@ -78,18 +78,20 @@ def more_images(evidence: Evidence) -> Finding:
     level, advice = Level.CONTEXT, None
     statement = "This run cannot tell whether more images would help."
     if not (gain := curve[-1].gain if curve else None):
-        explanation = "Some label has too few groups to learn from fewer."
+        explanation = "There are too few independent images to try training on half of them."
     else:
         small = metric.tolerance(curve[-1].score, points=1.5, relative=0.05)
-        explanation = f"The last doubling {metric.gained(gain.difference)}."
+        explanation = (
+            f"Going from half of the training images to all {metric.gained(gain.difference)}."
+        )
         if gain.verdict == "better":
             level, statement = Level.GAIN, "More images would probably help."
-            reason = f"{explanation} Prefer new objects to more shots of the same ones."
+            reason = f"{explanation} New subjects help more than further shots of the same ones."
             advice = Advice("Collect more images", reason)
         elif gain.interval[1] < small:
             statement = "More images like these would add little."
         else:
-            explanation += f" Its true gain may be up to {metric.gap(gain.interval[1])}."
+            explanation += f" The true gain may be up to {metric.gap(gain.interval[1])}."
     return Finding(
         key="more images",
         level=level,
@@ -106,7 +108,7 @@ def suspects(evidence: Evidence) -> Finding | None:
         return None
     advice = Advice(
         f"Check {counted(len(evidence.suspects), 'suspect label')}",
-        "A model that had not seen these images clearly disagrees with their labels, and either "
-        "could be wrong. Keep, relabel or drop each image below, and train again.",
+        "A model that had not seen these images clearly disagrees with their labels. Either the "
+        "label or the model is wrong. Keep, relabel or drop each image below, and train again.",
     )
     return Finding(key="suspects", level=Level.GAIN, section="labels", advice=advice)

@@ -4,34 +4,38 @@ from functools import partial
 
 from pixelproof.findings import Advice, Finding, Level
 from pixelproof.models.baselines import DUMMY
+from pixelproof.models.presets import ENSEMBLE
 from pixelproof.run.evidence import Comparison, Evidence
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.stats.wording import counted
 
+CHOICE = "choice"
 _FEW_GROUPS = 10  # for each stratum
 
 
-def headline(model: str, metric: Metric, score: Score, image: str, *, grouped: bool = True) -> str:
+def headline(metric: Metric, score: Score, image: str, *, grouped: bool = True) -> str:
+    """The result, and then what it was measured on."""
     metric, images = metric.leading(score), counted(score.images, image)
-    images += f" in {counted(score.groups, 'group')}" if grouped else ""
-    wrong = "" if score.errors is None else f", and gets {score.errors:,} wrong"
     if not metric.is_measured(score):
-        return f"The {metric.name} of {model} cannot be measured on {images}{wrong}."
-    if metric.is_uninformative(score):
-        return (
-            f"The {metric.name} of {model} could be anywhere from {metric.span(score)} (95% "
-            f"interval): it is scored on only {images}{wrong}."
-        )
-    return f"{model} {metric.claim(score)} (95% interval {metric.span(score)}) on {images}{wrong}."
+        result = f"{metric.title} cannot be measured on these images."
+    elif metric.is_uninformative(score):
+        result = f"{metric.title}: anywhere from {metric.span(score)} (95% interval)."
+        images = f"only {images}"
+    else:
+        result = f"{metric.title}: {metric.text(score)} (95% interval {metric.span(score)})."
+    if score.errors is None:
+        sample = f"The model was scored on {images}."
+    else:
+        sample = f"The model got {score.errors:,} of {images} wrong."
+    if grouped and score.groups < score.images:
+        sample += f" The {score.images:,} form {counted(score.groups, 'independent group')}."
+    return f"{result} {sample}"
 
 
 def verdict(evidence: Evidence) -> Finding:
-    split, noun = evidence.split, evidence.data.noun
-    part = evidence.headline_part
+    split, image = evidence.split, f"{evidence.headline_part} {evidence.data.noun}"
     grouped = split.groups_from != "identical files" and not split.swallowed
-    text = headline(
-        evidence.chosen, evidence.metric, evidence.headline, f"{part} {noun}", grouped=grouped
-    )
+    text = headline(evidence.metric, evidence.headline, image, grouped=grouped)
     return Finding(key="score", level=Level.VERDICT, section="models", statement=text)
 
 
@@ -39,18 +43,47 @@ def beside_nested(evidence: Evidence) -> Finding | None:
     if not evidence.nested or not (test := evidence.model.test):
         return None
     metric, images = evidence.metric.leading(test), counted(test.images, evidence.data.noun)
-    figure = (
-        metric.text(test) if metric == evidence.metric else f"{metric.text(test)} {metric.name}"
-    )
-    outcome = f"gives {figure}, from {metric.span(test)}"
+    statement = f"The test set has only {images}, so this score comes from cross-validation."
+    if metric.is_measured(test):
+        name = "" if metric == evidence.metric else f" {metric.name}"
+        statement += f" The test set alone gives {metric.text(test)}{name} ({metric.span(test)})."
     return Finding(
         key="test part",
         level=Level.VERDICT,
         section="models",
-        statement=f"The test part alone ({images}) "
-        f"{outcome if metric.is_measured(test) else 'is too small to score'}.",
-        explanation="That says too little, so the headline is from nested cross-validation, which "
-        "tests every group and chooses the model anew for each.",
+        statement=statement,
+        explanation="The cross-validation is nested: the model is chosen again in each fold, so "
+        "the choice cannot inflate the score.",
+    )
+
+
+def choice(evidence: Evidence) -> Finding | None:
+    """Why the chosen model is not the one with the best validation score."""
+    metric, own = evidence.metric, evidence.model.validation
+    name = max(evidence.models, key=lambda each: metric.lead(evidence.models[each].validation, own))
+    rival = evidence.models[name]
+    theirs, ours = metric.text(rival.validation), metric.text(own)
+    if not rival.chosen_ahead_by or theirs == ours or metric.lead(rival.validation, own) <= 0:
+        return None
+    is_paired = rival.validation.images == own.images
+    if rival.kind == "baseline":
+        reason = "It is only a baseline for comparison, and is never chosen."
+    elif not is_paired and rival.chosen_ahead_by.validation.difference >= 0:
+        reason = "Those scores are from different images. On the same images, it was no better."
+    elif evidence.task.chosen_by_log_loss:
+        reason = "Models are chosen by log loss, which also weighs how confident each answer is."
+        if evidence.chosen == ENSEMBLE:
+            reason += " A close contest goes to the ensemble."
+    elif evidence.chosen == ENSEMBLE:
+        reason = "A close contest goes to the ensemble, because its score varies less by chance."
+    else:
+        reason = "Models are chosen by their validation loss, which can rank them differently."
+    return Finding(
+        key=CHOICE,
+        level=Level.VERDICT,
+        section="models",
+        statement=f"In validation, {name} scored better than the chosen model ({theirs} against "
+        f"{ours}). {reason}",
     )
 
 
@@ -58,7 +91,7 @@ def no_test(evidence: Evidence) -> Finding | None:
     if evidence.model.test:
         return None
     waiting = evidence.split.test_images
-    why = "The test part was not scored" if waiting else "No test part could be formed"
+    why = "The test set was not scored" if waiting else "No test set could be formed"
     advice = Advice(
         "Take the final test",
         f"{counted(waiting, 'test image is', 'test images are')} still unscored. Once your "
@@ -68,7 +101,7 @@ def no_test(evidence: Evidence) -> Finding | None:
         key="no test",
         level=Level.DOUBT,
         section="methods",
-        statement=f"{why}, and this score is optimistic: it also chose the model.",
+        statement=f"{why}. This score is optimistic, because the same images chose the model.",
         advice=advice if waiting else None,
     )
 
@@ -77,30 +110,33 @@ def against_dummy(evidence: Evidence) -> Finding:
     """One verdict, from the paired difference on the images of the headline."""
     leads = {name: m.chosen_ahead_by for name, m in evidence.models.items() if m.chosen_ahead_by}
     metric, lead, chance = evidence.metric, leads.pop(DUMMY), evidence.models[DUMMY].headline
-    baseline = f"{DUMMY}, which always gives one answer ({metric.text(chance)})"
-    where = " on the test part" if evidence.nested and not lead.nested else ""
+    baseline = f"the baseline of always giving the same answer ({metric.text(chance)})"
+    model = f"The chosen model, {evidence.chosen},"
+    where = " on the test set" if evidence.nested and not lead.nested else ""
     doubt = partial(Finding, key="baseline", level=Level.DOUBT, section="models")
     advice = Advice(
         "Do not rely on this model yet",
-        "It did not clearly beat always giving one answer. Check that you can tell the labels by "
-        "eye and collect more images; if the sign is small, crop to it or raise `--size`.",
+        "It did not clearly beat the baseline. Check that you can tell the labels by eye, and "
+        "collect more images. If the telling detail is small, crop to it or raise `--size`.",
     )
     if not metric.is_measured(chance):
-        return doubt(statement=f"These images cannot tell it from {DUMMY}, which ignores them.")
+        return doubt(statement="These images cannot show whether the model beats the baseline.")
     if lead.final.verdict == "better":
         rivals = {name: e for name, e in leads.items() if bool(e.nested) == bool(lead.nested)}
         return Finding(
             key="baseline",
             level=Level.VERDICT,
             section="models",
-            statement=f"It beats {baseline}{where}.",
+            statement=f"{model} beats {baseline}{where}.",
             explanation=_against_next_best(metric, rivals),
         )
-    statement = f"There is no clear difference from {baseline}{where}."
+    statement = f"{model} does not clearly beat {baseline}{where}."
     if lead.validation.verdict == "better" and lead.final.difference >= lead.validation.interval[0]:
-        explanation = "Validation showed a gain of the same size, so more images may confirm it."
+        explanation = (
+            "It did in validation, by a similar margin. More test images may confirm that."
+        )
         return doubt(statement=statement, explanation=explanation)
-    explanation = "The best real model was saved all the same."
+    explanation = "The model was still saved."
     return doubt(statement=statement, explanation=explanation, advice=advice)
 
 
@@ -110,9 +146,9 @@ def _against_next_best(metric: Metric, leads: dict[str, Comparison]) -> str:
     rival = min(leads, key=lambda name: leads[name].final.difference)
     lead = leads[rival].final
     return {
-        "better": f"It also beats the next best, {rival}, by {metric.gap(lead.difference)}.",
+        "better": f"It also beats the runner-up, {rival}, by {metric.gap(lead.difference)}.",
         "worse": f"But {rival}, which was not chosen, did better by {metric.gap(lead.difference)}.",
-        "unclear": f"There is no clear difference from {rival}.",
+        "unclear": f"It is not clearly better than {rival}.",
     }[lead.verdict]
 
 
@@ -126,9 +162,9 @@ def fall_on_test(evidence: Evidence) -> Finding | None:
         key="fall on test",
         level=Level.DOUBT,
         section="models",
-        statement=f"Validation gave {metric.text(model.validation)}, so the test images differ "
-        "from the training images.",
-        explanation="The gap is too large for chance, and the test score is the one to quote.",
+        statement=f"The model did far better in validation ({metric.text(model.validation)}), so "
+        "the test images probably differ from the training images.",
+        explanation="The gap is too large to be chance. The test score is the one to quote.",
         advice=Advice(
             "Find out how the test images differ",
             "The model did far worse on them than in validation. Look for another source, device "
@@ -146,7 +182,8 @@ def repeated_test(evidence: Evidence) -> Finding | None:
         section="methods",
         statement=f"These test images have now been scored {uses.times} times, under "
         f"{uses.settings} different settings.",
-        explanation="Picking the best of those flatters it, so compare with --no-test.",
+        explanation="The best of several test scores is too optimistic. While you try out "
+        "settings, train with --no-test.",
     )
 
 
@@ -160,8 +197,8 @@ def wide_interval(evidence: Evidence) -> Finding | None:
     advice = Advice(
         "Test on more images",
         f"With {counted(test.images, 'scored image')}, the true score may be anywhere from "
-        f"{metric.span(test)}. Four times as many, given to `pixelproof evaluate`, would about "
-        "halve that range.",
+        f"{metric.span(test)}. To halve that range, score four times as many with `pixelproof "
+        "evaluate`.",
     )
     level = Level.DOUBT if metric.is_uninformative(test) else Level.CONTEXT
     return Finding(key="wide interval", level=level, section="models", advice=advice)

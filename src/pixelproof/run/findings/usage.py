@@ -13,12 +13,12 @@ def failed_checks(evidence: Evidence) -> Finding | None:
         level=Level.DOUBT,
         section="methods",
         statement=f"Some checks could not be made: {listed(list(failed))}.",
-        explanation="The model and its score are whole. evidence.json has the errors.",
+        explanation="The model and its score are not affected. The errors are in evidence.json.",
     )
 
 
 def limits(evidence: Evidence) -> Finding:
-    light = "" if evidence.stress else "light, "
+    light = "" if evidence.stress else "lighting, "
     return Finding(
         key="limits",
         level=Level.CONTEXT,
@@ -26,8 +26,8 @@ def limits(evidence: Evidence) -> Finding:
         statement=f"Not tested: images from another camera, {light}place or time.",
         advice=Advice(
             "Try it on another day's images",
-            f"All {evidence.data.images:,} images came as one collection. Label some from where "
-            "the model will be used, and score them with `pixelproof evaluate`.",
+            f"The score holds for images like these {evidence.data.images:,}. Label some from "
+            "where the model will be used, and score them with `pixelproof evaluate`.",
         ),
     )
 
@@ -37,15 +37,18 @@ def other_light(evidence: Evidence) -> Finding:
         reason = f"This run simulated {tried} changes, but not a new camera, lens or background."
         advice = Advice("Keep the camera set-up as it is", reason)
     else:
-        reason = "This run did not try other light, blur or JPEG loss. Train again with `--stress`."
-        advice = Advice("See whether other light upsets it", reason)
+        reason = (
+            "This run did not try other lighting, blur or JPEG compression. Train again with "
+            "`--stress`."
+        )
+        advice = Advice("Test it under other lighting", reason)
     return Finding(key="other light", level=Level.CONTEXT, section="trust", advice=advice)
 
 
 def unknown(evidence: Evidence) -> Finding:
     advice = Advice(
         "Look at any image marked unknown",
-        "`pixelproof predict` marks an image that resembles none of the training images, and its "
-        "answer should then be ignored.",
+        "`pixelproof predict` marks an image as unknown if it resembles no training image. Do not "
+        "trust the answer for such an image.",
     )
     return Finding(key="unknown", level=Level.CONTEXT, section="trust", advice=advice)

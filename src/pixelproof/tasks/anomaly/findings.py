@@ -31,16 +31,17 @@ def of_images(detection: AlarmTable, asked: float, part: str) -> list[Finding | 
 
 
 def _alarms(detection: AlarmTable, asked: float, part: str) -> Finding:
-    good, kinds, counts = detection.good, detection.kinds.values(), []
+    good, kinds, sentences = detection.good, detection.kinds.values(), []
     if kinds:
         caught, defects = sum(each.flagged for each in kinds), sum(each.images for each in kinds)
-        counts.append(f"{caught:,} of {counted(defects, f'defective {part} image')}")
+        sentences.append(f"It catches {caught:,} of {counted(defects, f'defective {part} image')}.")
     if good:
-        counts.append(
-            f"{good.flagged:,} of {counted(good.images, f'good {part} image')} "
-            f"({percent(good.rate.value)} false alarms, where {percent(asked)} was asked)"
+        sentences.append(
+            f"It raises a false alarm on {good.flagged:,} of "
+            f"{counted(good.images, f'good {part} image')} ({percent(good.rate.value)}; the "
+            f"target is {percent(asked)})."
         )
-    statement = f"It flags {' and '.join(counts)}."
+    statement = " ".join(sentences)
     if not good or good.rate.low <= asked or good.flagged <= _SLIPS:
         return Finding(key="alarms", level=Level.VERDICT, section="detection", statement=statement)
     return Finding(
@@ -48,11 +49,11 @@ def _alarms(detection: AlarmTable, asked: float, part: str) -> Finding:
         level=Level.DOUBT,
         section="detection",
         statement=statement,
-        explanation="That is too many for chance.",
+        explanation="That is too far above the target to be chance.",
         advice=Advice(
             f"Find out how the good {part} images differ",
-            f"Between {span(good.rate.interval)} of such images raise an alarm. Look for other "
-            "light, another batch or another camera, and add good images of that kind.",
+            f"Expect an alarm on {span(good.rate.interval)} of such images. Look for other "
+            "lighting, another batch or another camera, and add good images of that kind.",
         ),
     )
 
@@ -62,9 +63,9 @@ def _untested(in_validation: bool) -> Finding:
         key="baseline",
         level=Level.DOUBT,
         section="detection",
-        statement="The test part has no defects, so detection was only cross-validated."
+        statement="The test set has no defects, so detection was only cross-validated."
         if in_validation
-        else "Detection is untested: there is no held-out defect to test on.",
+        else "Detection is untested, because there were no defects to test it on.",
         advice=Advice(
             "Try it on real defects",
             "A model that flags nothing would pass this test. Put some defective images in "
@@ -78,12 +79,12 @@ def _no_good_images() -> Finding:
         key="baseline",
         level=Level.DOUBT,
         section="detection",
-        statement="The test part has no good images, so it cannot show that the model tells "
-        "defects from good parts.",
+        statement="The test set has no good images, so it cannot show that the model tells defects "
+        "from good parts.",
         advice=Advice(
             "Test it on good images too",
             "A model that flags everything would pass this test. Put some good images in the "
-            "test part, and train again.",
+            "test set, and train again.",
         ),
     )
 
@@ -95,8 +96,8 @@ def _few_good(good: Alarms, asked: float) -> Finding | None:
         key="few good images",
         level=Level.DOUBT,
         section="detection",
-        statement=f"The threshold is extrapolated: {percent(asked)} false alarms needs {needed} "
-        f"separate good images, and there are {good.groups}.",
+        statement=f"The threshold is only an estimate. Setting it for {percent(asked)} false "
+        f"alarms takes {needed} independent good images, and there are {good.groups}.",
         advice=Advice(
             "Collect more good images",
             "They set the threshold, and show the model all that a good part can look like.",
@@ -113,8 +114,8 @@ def _weakest_kind(validation: AlarmTable) -> Finding | None:
         key="weakest kind",
         level=Level.GAIN,
         section="detection",
-        statement=f"In validation it found only {kinds[name].flagged:,} of {kinds[name].images:,} "
-        f"images of '{name}'.",
+        statement=f"In validation, it caught only {kinds[name].flagged:,} of "
+        f"{kinds[name].images:,} images of '{name}'.",
         advice=Advice(
             f"Help it to see '{name}'",
             "If the defect is small, crop to the part or use `--preset best`. With thirty or more "
@@ -130,9 +131,9 @@ def _localisation(detection: AlarmTable) -> Finding | None:
         key="localisation",
         level=Level.CONTEXT,
         section="detection",
-        statement=f"The heat map peaks inside the mask for "
-        f"{percent(score.metrics['peak_in_mask'].value)} of {counted(score.images, 'image')}, with "
-        f"a pixel AUROC of {percent(score.metrics['pixel_auroc'].value)}.",
+        statement="The heat map peaks on the marked defect in "
+        f"{percent(score.metrics['peak_in_mask'].value)} of {counted(score.images, 'image')}. Its "
+        f"pixel AUROC is {percent(score.metrics['pixel_auroc'].value)}.",
     )
 
 
@@ -142,14 +143,14 @@ def _no_learning_curve() -> Finding:
         level=Level.CONTEXT,
         section="trust",
         statement="This run cannot tell whether more images would help.",
-        explanation="That takes some defects in the training part, to validate with.",
+        explanation="To measure that, the training set needs some defects.",
         in_conclusion=False,
     )
 
 
 def _false_alarm_rate(asked: float) -> Finding:
     advice = Advice(
-        "Choose how many false alarms you can bear",
+        "Choose how many false alarms you can accept",
         f"The threshold flags about {percent(asked)} of good images. A lower `--false-alarms` "
         "flags fewer, and misses more defects.",
     )

@@ -25,7 +25,8 @@ _SPECIFICITY = Metric(
 AUROC = Metric(
     key="auroc",
     name="AUROC",
-    meaning="is the chance that among {} a defective one scores above a good one (AUROC).",
+    meaning="is the AUROC on {}. That is the chance that a defective image scores higher than a "
+    "good one.",
     substitute=_SPECIFICITY,
 )
 

@@ -28,7 +28,7 @@ _CLASSES = Section(
 _METRICS = Section(
     id="metrics",
     name="Metrics",
-    title="What would a referee ask for?",
+    title="Which figures does a paper need?",
     template="classification/templates/metrics.html",
 )
 _METRIC_NAMES = {
@@ -47,7 +47,7 @@ class ClassBreakdown:
     catch: Tally | None
 
     def findings(self) -> list[Finding | None]:
-        text = f"The flag {self.catch}." if self.catch else ""
+        text = f"At its threshold, the model {self.catch}." if self.catch else ""
         flag = Finding(key="catch", level=Level.DOUBT, section="classes", statement=text)
         return [absent(self.per_class, "classes"), flag]
 

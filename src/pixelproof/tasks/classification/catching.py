@@ -31,7 +31,7 @@ class Tally:
 
     def __str__(self) -> str:
         return (
-            f"misses {self.missed} of {self.missed + self.caught}, with "
+            f"catches {self.caught} of {self.missed + self.caught}, with "
             f"{counted(self.false_alarms, 'false alarm')} among "
             f"{counted(self.false_alarms + self.passed, 'other image')}"
         )

@@ -5,6 +5,7 @@ Advice rests on validation alone, so that following it does not tune a model to 
 
 import shlex
 from collections.abc import Sequence
+from functools import partial
 
 from pixelproof.findings import Advice, Finding, Level
 from pixelproof.stats.scores import Score
@@ -37,7 +38,7 @@ def of_run(
         per_class.weakest(
             classes,
             lambda part: part.recall,
-            lambda part: f"{part.found:,} of {part.images:,} found",
+            lambda part: f"{part.found:,} of {part.images:,} right",
             noun="class",
             section="classes",
         ),
@@ -65,33 +66,29 @@ def _catch(catch: Catch, classes: Sequence[ClassRecord], tested: str) -> Finding
     part = next(each.validation for each in classes if each.name == catch.label)
     recall = supported_recall(part.groups, catch.validation.missed / part.images)
     outcome = (
-        f"From a probability of {catch.threshold:.3g}, the flag {catch.test or catch.validation}, "
-        f"among the {tested if catch.test else 'validation'} images."
+        f"An image is flagged if its probability is {catch.threshold:.3g} or more. On the "
+        f"{tested if catch.test else 'validation'} images, that {catch.test or catch.validation}."
     )
-    supported = (
-        f"{counted(part.groups, 'separate example')} can vouch for catching {percent(recall)} of "
-        f"'{catch.label}'"
+    examples = f"With {counted(part.groups, 'independent example')} of '{catch.label}'"
+    finding = partial(
+        Finding, key="catch", level=Level.DOUBT, section="classes", explanation=outcome
     )
     if recall >= catch.share:
-        return Finding(
-            key="catch",
-            level=Level.DOUBT,
-            section="classes",
-            statement=f"{supported}, as asked.",
-            explanation=outcome,
+        return finding(
+            statement=f"{examples}, we can promise to catch {percent(recall)}, as asked."
         )
     needed = examples_needed(catch.share)
-    need = f"needs at least {needed}" if needed else "can never be shown"
-    return Finding(
-        key="catch",
-        level=Level.DOUBT,
-        section="classes",
-        statement=f"{supported}; {percent(catch.share)} {need}.",
-        explanation=outcome,
+    if needed is None:
+        remedy = "No number of examples can promise 100%."
+    else:
+        more = f"at least {needed - part.groups:,} more" if needed > part.groups else "more"
+        remedy = f"To promise {percent(catch.share)}, collect {more}."
+    return finding(
+        statement=f"{examples}, we can only promise to catch {percent(recall)}. {remedy}",
         advice=Advice(
             f"Collect more examples of '{catch.label}'",
-            f"New ones may be subtler than the {part.groups} that set the threshold. Until then, "
-            f"count on the flag for {percent(recall)} of them, with 95% confidence.",
+            f"New cases may be harder to spot than the {part.groups} that set the threshold. For "
+            f"now, expect to catch at least {percent(recall)} of them (with 95% confidence).",
         ),
     )
 
@@ -103,15 +100,15 @@ def _rare_beside_common(classes: Sequence[ClassRecord]) -> Finding | None:
         return None
     advice = Advice(
         "Try anomaly detection",
-        f"{counted(rarest.train_images, 'image')} of '{rarest.name}' cannot show all that it can "
-        f"look like. If '{commonest.name}' is the normal case, train with "
-        f"`--good {shlex.quote(commonest.name)}`, which learns from that class alone.",
+        f"{counted(rarest.train_images, 'image')} of '{rarest.name}' cannot show how that class "
+        f"varies. If '{commonest.name}' is the normal case, train with `--good "
+        f"{shlex.quote(commonest.name)}`, which learns from that class alone.",
     )
     return Finding(
         key="rare class",
         level=Level.GAIN,
         section="classes",
-        statement=f"'{rarest.name}' is so rare that anomaly detection (--good) may do better.",
+        statement=f"'{rarest.name}' is so rare that anomaly detection may do better. Try --good.",
         advice=advice,
     )
 
@@ -125,11 +122,14 @@ def _classes_to_collect(classes: Sequence[ConfusionRecord]) -> Finding | None:
     scarce = [each for each in unsettled if _is_scarce(each)]
     if rising:
         names, (name, gain) = list(rising), next(iter(rising.items()))
-        reason = f"The last doubling added {points(gain.difference)} to the recall of '{name}'."
+        reason = (
+            f"Going from half of the training images to all raised the recall of '{name}' by "
+            f"{points(gain.difference)}."
+        )
     elif scarce:
         names = [each.name for each in scarce]
-        examples = counted(scarce[0].train_groups, "separate example")
-        reason = f"'{names[0]}' has {examples}, too few to show all that the class can look like."
+        examples = counted(scarce[0].train_groups, "independent example")
+        reason = f"'{names[0]}' has only {examples}. That is too few to show how the class varies."
     else:
         return None
     return Finding(
@@ -140,8 +140,7 @@ def _classes_to_collect(classes: Sequence[ConfusionRecord]) -> Finding | None:
         explanation=reason,
         advice=Advice(
             f"Collect more images of {quoted(names, most=2)}",
-            f"{reason} Prefer new objects to more shots of the same ones, and run "
-            "`pixelproof train` again.",
+            f"{reason} New subjects help more than further shots of the same ones.",
         ),
     )
 
@@ -167,12 +166,12 @@ def _confused_pair(classes: Sequence[ConfusionRecord]) -> Finding | None:
         key="confused pair",
         level=Level.GAIN,
         section="classes",
-        statement=f"'{first}' and '{second}' are often taken for each other.",
+        statement=f"'{first}' and '{second}' are often confused with each other.",
         advice=Advice(
             f"Merge '{first}' and '{second}', if you can",
-            f"In validation, {percent(shares[first, second])} of the first are taken for the "
-            f"second, and {percent(shares[second, first])} the other way. If the difference does "
-            "not matter to you, give both one label and run `pixelproof train` again.",
+            f"In validation, {percent(shares[first, second])} of '{first}' is mistaken for "
+            f"'{second}', and {percent(shares[second, first])} the other way round. If the "
+            "difference does not matter to you, give both one label and train again.",
         ),
     )
 
@@ -185,14 +184,14 @@ def _thinly_tested(classes: Sequence[ClassRecord]) -> Finding | None:
     ]
     if not thin:
         return None
-    recalls = [f"{percent(each.validation.recall)} of '{each.name}'" for each in thin]
+    recalls = [f"{percent(each.validation.recall)} for '{each.name}'" for each in thin]
     return Finding(
         key="thinly tested",
         level=Level.CONTEXT,
         section="classes",
-        statement=f"{counted(len(thin), 'class has', 'classes have')} under ten test groups, too "
-        "few to judge by.",
-        explanation=f"Cross-validation finds {listed(recalls, most=3)}.",
+        statement=f"{counted(len(thin), 'class has', 'classes have')} fewer than ten independent "
+        "test images. That is too few to judge a class by.",
+        explanation=f"In cross-validation, recall is {listed(recalls, most=3)}.",
     )
 
 
@@ -202,9 +201,9 @@ def _calibration(calibration: Calibration) -> Finding:
         key="calibration",
         level=Level.CONTEXT,
         section="trust",
-        statement=f"They are off by {points(calibration.validation_error)} on average"
+        statement=f"The probabilities are off by {points(calibration.validation_error)} on average"
         + ("." if on_test is None else f", and by {points(on_test)} on the test images."),
-        explanation="On the dashed line, answers given at 80% are right 80% of the time.",
+        explanation="The dashed line is ideal: answers given at 80% are right 80% of the time.",
         in_conclusion=False,
     )
 
@@ -216,14 +215,16 @@ def _abstention(calibration: Calibration) -> Finding:
     fitting = [each for each in steps if each.answered >= 0.5 and 1 - each.accuracy <= allowed]
     explanation, advice = "", None
     if not allowed:
-        statement = "Every answer was right, however unconfident."
+        statement = "Every answer was right, even the least confident."
     elif not fitting:
-        statement = "Leaving half of the images to a person does not halve the errors."
+        statement = (
+            "Even if a person checks the less confident half, the error rate does not halve."
+        )
     else:
         cutoff, right = percent(fitting[-1].confidence), percent(fitting[-1].accuracy)
         left = percent(1 - fitting[-1].answered)
-        statement = f"From a probability of {cutoff}, {right} are right."
-        explanation = f"That leaves {left} of the images to a person."
+        statement = f"Of the answers with a probability of {cutoff} or more, {right} are right."
+        explanation = f"A person would have to check the other {left} of the images."
         advice = Advice(
             f"Have a person check answers under {cutoff}",
             f"That is {left} of the images. Of the rest, {right} were right.",

@@ -15,8 +15,8 @@ from pixelproof.tasks.table import Answers, ScoredTable
 BALANCED_ACCURACY = Metric(
     key="balanced_accuracy",
     name="balanced accuracy",
-    meaning="is the balanced accuracy on {}: each class's share of right answers, averaged over "
-    "the classes.",
+    meaning="is the balanced accuracy on {}. That is the share of right answers in each class, "
+    "averaged over the classes.",
 )
 _RANKING = ("auroc", "average_precision")
 

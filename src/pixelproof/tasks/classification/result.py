@@ -78,7 +78,8 @@ class ClassificationResult(TaskResult):
         if catch := self.catch:
             sentences.append(
                 f"A threshold of {catch.threshold:.3g} for '{catch.label}' was set in validation, "
-                f"to catch {percent(catch.share)} of it. Its flag {catch.test or catch.validation}."
+                f"to catch {percent(catch.share)} of it. At that threshold, the model "
+                f"{catch.test or catch.validation}."
             )
         whose = f"those of '{self.positive}'" if self.positive else "means over the classes"
         sentences += [

@@ -33,6 +33,7 @@ _SUSPECT = 2  # times as likely as the label
 class Classification(Task):
     name = "classification"
     metric = metrics.BALANCED_ACCURACY
+    chosen_by_log_loss = True
     kind = "class"
     own_options = ("catch", "positive")
 

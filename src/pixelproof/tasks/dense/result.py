@@ -49,8 +49,8 @@ class DenseResult(TaskResult):
                 statement="This run did not measure whether more images would help.",
                 advice=Advice(
                     "Let the model draft the next labels",
-                    "`pixelproof predict` writes its answers as files that a labelling tool "
-                    "imports. Correct them, add them to DATA, and train again.",
+                    "`pixelproof predict` can save its answers as files for a labelling tool. "
+                    "Correct them there, add them to your data, and train again.",
                 ),
                 in_conclusion=False,
             ),

@@ -29,13 +29,15 @@ _ERRORS = Section(
     template="detection/templates/errors.html",
 )
 _NOTES = {
-    "boxes": "A box is right if its IoU with a true box of its class is at least 50%. AP50 sums up "
-    "precision and recall over every threshold, and AP50-95 averages that over stricter overlaps.",
-    "points": "A point is right if it is the nearest to a true point of its class, and is near.",
+    "boxes": "A box is right if it overlaps a true box of its class by at least 50% (IoU). AP50 is "
+    "the average precision under that rule. AP50-95 also asks for closer overlaps, up to 95%.",
+    "points": "A point is right if it lies close to a true point of its class. Each true point is "
+    "matched only once.",
 }
 _THRESHOLDS_NOTE = (
-    "Precision, recall and the counts are at the thresholds that validation set. The count error "
-    "is how far each image's count is off, as a share of the true count."
+    "Recall is the share of true objects that are found, and precision is the share of detections "
+    "that are right. Both use the thresholds that were set in validation. The count error is how "
+    "far off the count in each image is, as a share of the true count."
 )
 
 

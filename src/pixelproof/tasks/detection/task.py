@@ -25,14 +25,14 @@ from pixelproof.tasks.thresholds import with_thresholds
 F1 = Metric(
     key="f1",
     name="F1",
-    meaning="balances the objects found in {} against the false ones, averaged over the "
-    "classes (F1).",
+    meaning="is the F1 score on {}, averaged over the classes. It is 100% if every object is found "
+    "and nothing else is.",
 )
 MAP50 = Metric(
     key="map50",
     name="mAP50",
-    meaning="is how well the objects in {} were found and ranked, averaged over the classes "
-    "(mAP50).",
+    meaning="is the mean average precision (mAP50) on {}. It is 100% if every object is found, and "
+    "scores higher than any false detection.",
     substitute=F1,
 )
 _MOST_RADIUS = 0.05  # of an image's diagonal
@@ -130,9 +130,9 @@ class Detection(DenseTask):
                 row=row,
                 suggested=table.answers["text"][row],
                 probability=None,
-                strength=f"an object with no label scores {unlabelled[row]:.2f}"
+                strength=f"with an unlabelled object that scores {unlabelled[row]:.2f}"
                 if suspect[row]
-                else f"{missed[row]:,.0f} missed, {counted(int(false[row]), 'false one')}",
+                else f"{missed[row]:,.0f} missed, {counted(int(false[row]), 'false detection')}",
                 is_suspect=bool(suspect[row]),
             )
             for row in order[(missed + false)[order] > 0].tolist()

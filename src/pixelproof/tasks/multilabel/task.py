@@ -39,6 +39,7 @@ class Multilabel(Task):
     name = "multilabel"
     kind = "tags"
     metric = metrics.MEAN_AVERAGE_PRECISION
+    chosen_by_log_loss = True
     subset_noun = "label"
 
     labels: tuple[str, ...]

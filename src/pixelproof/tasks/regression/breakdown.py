@@ -79,7 +79,7 @@ def _charts(table: ScoredTable, values: Values) -> dict[str, Chart]:
     low, high, furthest = float(both.min()), float(both.max()), float(np.abs(misses[rows]).max())
     axis = log_axis if len(values.scales) > 1 and 0 < 30 * low < high else value_axis
     across, upward = axis("True value", low, high), axis("Predicted value", low, high)
-    residual = value_axis("Predicted less true", -furthest, furthest)
+    residual = value_axis("Predicted minus true", -furthest, furthest)
     return {
         "Predicted against true": Chart(
             across, upward, dots(truth, answers), joined=False, diagonal=True

@@ -20,7 +20,7 @@ def of_run(validation: Errors, test: Errors | None, tested: str) -> list[Finding
             key="more images",
             level=Level.CONTEXT,
             section="trust",
-            statement="Until that value is settled, this run cannot tell whether more images help.",
+            statement="Until that value is fixed, this run cannot tell whether more images help.",
             in_conclusion=False,
         )
         return [stray, found, unknown, *map(withdrawn, ("wide interval", "baseline"))]
@@ -37,12 +37,12 @@ def stray_values(strays: Mapping[str, float]) -> Finding | None:
         key="stray values",
         level=Level.FAULT,
         section="labels",
-        statement=f"{counted(len(strays), 'value lies', 'values lie')} far from all the others, "
-        f"which spoils the score: {named}.",
+        statement=f"{counted(len(strays), 'value lies', 'values lie')} far from all the others: "
+        f"{named}. That makes the score meaningless.",
         advice=Advice(
             f"Check {named}",
-            "It may be a slip of the keyboard, or a code for a missing value. Correct its cell or "
-            "leave it empty, and train again.",
+            "It may be a typing error, or a code for a missing value. Correct its cell or leave it "
+            "empty, and train again.",
         ),
     )
 
@@ -52,8 +52,8 @@ def intervals(errors: Errors, images: str) -> Finding | None:
     if coverage is None or errors.width is None:
         return None
     statement = (
-        f"Its {COVERAGE:.0%} intervals, typically {amount(errors.width)} wide, held the true value "
-        f"for {percent(coverage.value)} of the {images} ({span(coverage.interval)})."
+        f"{_width(errors.width)} It held the true value for {percent(coverage.value)} of the "
+        f"{images} (95% interval {span(coverage.interval)})."
     )
     missed = sum(each.images - (each.covered or 0) for each in errors.ranges)
     if coverage.high >= COVERAGE or missed <= _SLIPS:
@@ -63,7 +63,8 @@ def intervals(errors: Errors, images: str) -> Finding | None:
         level=Level.DOUBT,
         section="errors",
         statement=statement,
-        explanation="That is too few for chance, so these images are harder than those it learned.",
+        explanation="That is too few to be chance, so these images are harder than the training "
+        "images.",
         advice=Advice(
             "Do not rely on the intervals yet",
             f"They are too narrow for the {images}. Add training images of that kind.",
@@ -72,8 +73,12 @@ def intervals(errors: Errors, images: str) -> Finding | None:
 
 
 def _untested_intervals(validation: Errors) -> Finding:
-    text = f"Its {COVERAGE:.0%} intervals are typically {amount(validation.width or 0)} wide."
+    text = _width(validation.width or 0)
     return Finding(key="intervals", level=Level.VERDICT, section="errors", statement=text)
+
+
+def _width(width: float) -> str:
+    return f"Each answer has a {COVERAGE:.0%} prediction interval, typically {amount(width)} wide."
 
 
 def _weakest_range(errors: Errors) -> Finding | None:
@@ -87,8 +92,8 @@ def _weakest_range(errors: Errors) -> Finding | None:
         key="weakest range",
         level=Level.GAIN,
         section="errors",
-        statement=f"It is weakest for values of {worst.name}, with an error of "
-        f"{amount(worst.error)} in validation.",
+        statement=f"The error is largest for values of {worst.name}: {amount(worst.error)} in "
+        "validation.",
         advice=Advice(
             f"Collect more images with values of {worst.name}",
             f"The answers for them are {amount(abs(worst.bias))} too {side} on average.",

@@ -28,14 +28,14 @@ _LIMITS = {"mean_absolute_error": (0, np.inf), "r2": (-np.inf, 1)}
 RELATIVE_ABSOLUTE_ERROR = _RelativeError(
     key="relative_absolute_error",
     name="relative absolute error",
-    meaning="is how far the answers for {} were off, where 0 is perfect and 1 is as far as always "
-    "giving the median (relative absolute error, averaged over the columns).",
+    meaning="is the relative absolute error on {}, averaged over the columns. 0 is perfect, and 1 "
+    "is no better than always answering the median.",
     limits=_LIMITS | {"relative_absolute_error": (0, np.inf)},
 )
 MEAN_ABSOLUTE_ERROR = _AbsoluteError(
     key="mean_absolute_error",
     name="mean absolute error",
-    meaning="is how far the answers for {} were off, on average (mean absolute error).",
+    meaning="is the mean absolute error on {}. That is how far off an answer is, on average.",
     limits=_LIMITS,
 )
 COVERAGE = 0.9  # of a prediction interval

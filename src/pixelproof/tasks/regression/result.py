@@ -81,13 +81,13 @@ class RegressionResult(TaskResult):
         decoder = self.calibration
         width = decoder.bounds[1] - decoder.bounds[0]
         low, high = (amount(each, min(abs(each), width) / 10) for each in decoder.bounds)
-        logarithm = "The values are skewed, so it learned their logarithm."
+        logarithm = "The values are skewed, so the model learned their logarithm."
         return Finding(
             key="scale",
             level=Level.CONTEXT,
             section="errors",
-            statement=f"It answers with {'whole numbers' if decoder.rounds else 'values'} from "
-            f"{low} to {high}, as in training, and never beyond.",
+            statement=f"The model only gives {'whole numbers' if decoder.rounds else 'values'} "
+            f"from {low} to {high}, which is the range that it was trained on.",
             explanation="" if decoder.scale.shift is None else logarithm,
         )
 

@@ -91,7 +91,7 @@ class Regression(Task):
 
     def disagreements(self, table: ScoredTable) -> list[Disagreement]:
         """The values that lie outside their intervals, by how far."""
-        measure = "its interval reaches" if metrics.has_intervals(table) else "nine in ten are"
+        measure = "its interval allows" if metrics.has_intervals(table) else "90% of answers are"
         surprise, suspect = metrics.surprise(table), metrics.suspect(table)
         outside = np.flatnonzero(~metrics.covered(table))
         return [

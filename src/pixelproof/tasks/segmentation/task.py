@@ -22,9 +22,9 @@ from pixelproof.tasks.table import Disagreement, ScoredTable
 _ROWS_AT_ONCE = 512  # of a mask, since counting makes a copy eight times as large
 _DISPUTED = 0.25  # how much more than the typical image's a suspect mask's difference is
 _FIGURES_NOTE = (
-    "IoU is the area that truth and prediction share, over the area that either covers. Dice "
-    "counts the shared area twice. The area error is how far each image's area is off, as a share "
-    "of the true area."
+    "IoU (intersection over union) is the area that the true and the predicted mask share, divided "
+    "by the area that either covers. Dice is the shared area divided by the mean of their two "
+    "areas. The area error is how far off the area in each image is, as a share of the true area."
 )
 
 
@@ -36,8 +36,8 @@ class Segmentation(DenseTask):
     metric = Metric(
         key="mean_iou",
         name="mean IoU",
-        meaning="is how well the masks of {} overlap the true ones, averaged over the classes "
-        "(mean IoU).",
+        meaning="is the mean IoU on {}. That is how well the predicted and the true masks overlap, "
+        "averaged over the classes.",
     )
     mistaken = "differ from their masks"
     amount = "area"

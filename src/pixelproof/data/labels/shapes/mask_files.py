@@ -327,7 +327,7 @@ def _note(coding: Coding, values: Sequence[int]) -> str:
         key: coding.names[key] for key in (*map(key_of_value, values), "*") if key in coding.names
     }
     listed = [key if key == name else f"{key}={name}" for key, name in names.items()]
-    sentences = [f"The masks' values are the classes {some_of(listed, 12)}."]
+    sentences = [f"Each value in the masks is read as a class: {some_of(listed, 12)}."]
     if coding.threshold is not None:
         sentences.append(f"Their edges are soft, so levels over {coding.threshold} count as 255.")
     if "*" in names:
@@ -335,7 +335,7 @@ def _note(coding: Coding, values: Sequence[int]) -> str:
     if IGNORED in names.values():
         sentences.append("Ignored pixels are neither learned nor scored.")
     if unnamed := [key for key, name in names.items() if name in (key, "foreground", OBJECT)]:
-        sentences.append(f"Name them as in --classes '{unnamed[-1]}=NAME'.")
+        sentences.append(f"To name a class, use --classes '{unnamed[-1]}=NAME'.")
     return " ".join(sentences)
 
 

@@ -190,7 +190,7 @@ class _Search:
         parts, notes = supplied_parts(pages, self.locator, are_masks=told.kind == "masks")
         empty = {path for kind, path in settling.flaws if kind in ("empty mask", "no objects")}
         if parts and empty.issuperset(path for path, part in parts.items() if part == "train"):
-            parts, notes = {}, ["The supplied split is not used: its train part shows no object."]
+            parts, notes = {}, ["The supplied split is not used: its training set shows no object."]
         columns = tuple(dict.fromkeys(column for page in pages for column in page.columns))
         entries = (
             Entry(

@@ -85,7 +85,8 @@ def _unlearned(scores: Mapping[str, Score]) -> Finding | None:
         key="unlearned columns",
         level=Level.DOUBT,
         section="errors",
-        statement=f"For {quoted(names)}, it is not clearly better than always giving the mean.",
+        statement=f"For {quoted(names)}, the model is not clearly better than always giving the "
+        "mean.",
         advice=Advice(
             f"Do not rely on {quoted(names)} yet",
             "Check that you can tell those values by eye, and add images in which they differ.",
