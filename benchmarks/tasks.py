@@ -108,7 +108,7 @@ def bursts(arguments, folder, report):
             simulations.random_bursts(np.random.default_rng(n), task) for n in range(BURST_SETS)
         )
         runs = (train(each, folder, task=task, models="pixels", pictures=False) for each in sets)
-        claims = sum("It beats dummy" in run.conclusion for run in runs)
+        claims = sum("beats the baseline" in run.conclusion for run in runs)
         measured = f"{claims} of {BURST_SETS} claim to beat the baseline"
         report(f"{task}, bursts with random targets", measured, f"at most {most}", claims <= most)
 

@@ -4,6 +4,7 @@ from enum import EnumType
 from typing import get_args, get_type_hints
 
 import typer.main
+from rich.text import Text
 
 from pixelproof.cli.app import app
 
@@ -35,7 +36,8 @@ def _section(name, command):
     if command.params:
         lines += ["| Argument | Meaning | Default |", "|---|---|---|"]
         for each in command.params:
-            cells = (f"`{_spelling(each, command)}`", each.help or "", _default(each))
+            meaning = Text.from_markup(each.help or "").plain
+            cells = (f"`{_spelling(each, command)}`", meaning, _default(each))
             lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
         lines.append("")
     return "\n".join(lines)

@@ -117,7 +117,8 @@ def test_table_to_figures(reader, browser):
     (train,) = reader.step()
     run = pixelproof.load("runs/study")
     assert_kept_together(run, {name: animal for name, _, animal in rows})
-    assert "on 40 cross-validated images in 20 groups" in train.stdout
+    assert "40 cross-validated images" in train.stdout
+    assert "as 20 independent groups" in train.stdout
     assert run.evidence["nested"]["balanced_accuracy"] > 0.9
 
     with browser.new_page() as page:
@@ -149,7 +150,7 @@ def test_parts_to_service(reader):
     assert "Detection is untested" in train.stdout
 
     evaluate, _ = reader.step()
-    assert "It flags 6 of 6 defective new images" in evaluate.stdout
+    assert "It catches 6 of 6 defective new images" in evaluate.stdout
     for number, mask in masks.items():
         with Image.open(f"maps/{number}.png.heatmap.png") as image:
             overlay = np.asarray(image.convert("RGB").resize(mask.shape), float)
@@ -216,8 +217,8 @@ def test_clips_to_score(reader):
     (train,) = reader.step()
     run = pixelproof.load("runs/clips")
     assert_kept_together(run, {name: patient for name, _, patient in rows})
-    assert "in 16 groups" in train.stdout
-    assert "a random split gives it" in train.stdout
+    assert "as 16 independent groups" in train.stdout
+    assert "With a random split" in train.stdout
     assert run.evidence["nested"]["balanced_accuracy"] > 0.9
 
     whole, _ = reader.step()

@@ -189,4 +189,4 @@ def test_adding_a_network_leaves_the_other_comparisons_as_they_were(tmp_path):
     assert joined.evidence["chosen"] == "pixels"
     lead, later = (run.evidence["models"]["dummy"]["chosen_ahead_by"] for run in (alone, joined))
     assert lead == later
-    assert "It beats dummy" in joined.conclusion
+    assert "beats the baseline" in joined.conclusion

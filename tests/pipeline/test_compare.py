@@ -76,7 +76,8 @@ def test_a_small_set_leads_with_every_group_and_a_supplied_test_part_stays(tmp_p
 
     assert (run.evidence["nested"]["images"], run.evidence["nested"]["errors"]) == (30, 0)
     assert "on 30 cross-validated images" in run.findings[0].statement
-    assert "The test part alone (6 images) gives 100%" in run.findings[1].statement
+    assert "The test set has only 6 images" in run.findings[1].statement
+    assert "The test set alone gives 100%" in run.findings[1].statement
     assert train(tmp_path / "split").evidence["nested"] is None
     assert train(tmp_path / "flat", test=False).evidence["nested"] is None
 

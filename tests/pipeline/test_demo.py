@@ -27,3 +27,16 @@ def test_the_demo_knows_new_digits_and_its_score_holds_on_them(tmp_path, monkeyp
     assert np.mean([not each.known for each in answers]) == pytest.approx(0.03, abs=0.02)
     low, high = run.evidence["models"][run.evidence["chosen"]]["test"]["accuracy_interval"]
     assert low < np.mean([int(each.label) for each in answers] == digits.target[unseen]) < high
+
+
+def test_the_demo_of_objects_counts_and_measures_new_cells(tmp_path, monkeypatch, cli):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path)
+
+    printed = cli("demo", "objects", "--out", tmp_path / "run").stdout
+
+    rows = [line.split() for line in printed.splitlines() if line.startswith("0")]
+    count, true_count, area, true_area = np.array([row[2:] for row in rows], float).T
+    assert [row[1] for row in rows] == ["round", "sickle"] * 3
+    assert np.abs(count - true_count).sum() <= 0.1 * true_count.sum()
+    np.testing.assert_allclose(area, true_area, rtol=0.15)
+    assert len(list((tmp_path / "run/overlays").iterdir())) == 3

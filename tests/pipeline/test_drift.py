@@ -96,7 +96,7 @@ def test_a_burst_of_one_object_is_no_alarm(marks_run):
     alone, mixed = (pixelproof.drift(marks_run, each) for each in (burst, [*burst, *batch(20)]))
 
     assert (alone["drifted"], alone["groups"], mixed["drifted"]) == (False, 1, False)
-    assert "cannot be told from 50 new images in 1 group" in alone["conclusion"]
+    assert "cannot be judged from 50 new images in 1 group" in alone["conclusion"]
 
 
 def test_names_make_the_images_of_one_subject_count_once(marks_run, tmp_path):

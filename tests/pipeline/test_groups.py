@@ -33,8 +33,8 @@ def test_bursts_do_not_flatter_the_score(tmp_path, train):
     assert run.evidence["random_split"]["balanced_accuracy"] > 0.95
     assert validation(run) < 0.7
     assert len({row.group for row in run.images}) == 60
-    assert "A random split would claim" in run.conclusion
-    assert "It beats" not in run.conclusion
+    assert "A random split would inflate" in run.conclusion
+    assert "beats the baseline" not in run.conclusion
 
 
 def test_a_supplied_split_through_every_burst_is_made_anew(tmp_path, train):
@@ -45,7 +45,7 @@ def test_a_supplied_split_through_every_burst_is_made_anew(tmp_path, train):
 
     assert run.evidence["split"]["kind"] == "anew"
     assert not straddling(run)
-    assert "The supplied split was not kept" in run.conclusion
+    assert "Your own split leaked" in run.conclusion
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_a_few_subfolders_give_a_second_score(patients, train):
     run = train(patients(3))
 
     assert run.evidence["subfolder_split"]["groups"] == 3
-    assert "With whole subfolders held out" in run.conclusion
+    assert "Tested on a subfolder that it has not seen" in run.conclusion
 
 
 def test_one_named_group_a_class_trains_but_is_not_tested(tmp_path, train):
@@ -141,4 +141,4 @@ def test_evaluate_leaves_out_training_images_and_their_copies(marks, marks_run, 
 
 def test_evaluate_says_when_the_interval_did_not_hold(marks_run, tmp_path, cli):
     swapped = write_classes(tmp_path / "data", {"10": 10, "2": 10}, seed=3)
-    assert "did not hold" in cli("evaluate", marks_run.folder, swapped).stdout
+    assert "is clearly worse" in cli("evaluate", marks_run.folder, swapped).stdout

@@ -99,7 +99,7 @@ def test_the_terminal_states_a_loss_of_images_first_and_stays_brief(marks, tmp_p
     assert verdict.startswith("pixels scores")
     assert "- 20 of 80 images (25.0%) could not be used (empty file)." in lines[:3]
     assert len(lines) <= 5
-    assert "holds small pictures of your images" in shown
+    assert "holds small copies of your images" in shown
 
 
 def test_stress_keeps_the_detail_that_the_model_works_at(tmp_path, train, monkeypatch):

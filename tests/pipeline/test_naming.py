@@ -48,7 +48,7 @@ def test_a_column_under_a_meaningless_header_is_adopted_and_can_be_turned_off(tm
 
     assert sizes(run) == [4] * 30
     assert run.evidence["split"]["groups_from"] == "column"
-    assert "--groups c2 pins this, and --groups pixels turns it off" in said[-1]
+    assert "use --groups pixels. To always group this way, use --groups c2." in said[-1]
     assert said[-1] in run.conclusion
     assert said[-1] in pixelproof.audit(table)["notes"]
     assert run.evidence["factors"] == []
@@ -72,7 +72,9 @@ def test_a_part_of_the_path_is_adopted_and_the_announced_value_pins_it(name, tmp
     table = write_table(tmp_path / "data", {}, path)
 
     run = train(table)
-    (pin,) = shlex.split(re.search("--groups (.*) pins", run.evidence["split"]["adopted"])[1])
+    (pin,) = shlex.split(
+        re.search(r"way, use --groups (.*)\.", run.evidence["split"]["adopted"])[1]
+    )
 
     assert sizes(run) == [4] * 30
     assert [row.part for row in train(table, groups=pin).images] == [row.part for row in run.images]
@@ -126,7 +128,7 @@ def test_a_coarse_factor_is_held_out_and_said_to_predict_the_label(tmp_path, tra
     factors = {each["factor"]: each["score"]["groups"] for each in run.evidence["factors"]}
     assert factors == {"the column 'site'": 4, "the column 'camera'": 2}
     assert run.evidence["split"]["groups_from"] == "pixels"
-    assert "With whole values of the column 'site' held out" in run.conclusion
+    assert "batches by the column 'site', such as '" in run.conclusion
     for found in (run.evidence, pixelproof.audit(table)):
         clues = [each["clue"] for each in found["shortcuts"]]
         assert "the column 'site'" in clues

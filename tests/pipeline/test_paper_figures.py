@@ -44,7 +44,7 @@ def test_images_csv_rebuilds_a_nested_headline_for_the_positive_class(moles):
     chances = [float(row["p_melanoma"]) for row in rows]
     assert nested["auroc"] == pytest.approx(roc_auc_score(truth, chances))
     caught = sum(row["flagged"] == "true" and row["label"] == "melanoma" for row in rows)
-    assert f"misses {30 - caught} of 30" in moles.conclusion
+    assert f"catches {caught} of 30" in moles.conclusion
 
 
 def test_the_page_and_the_methods_give_one_sensitivity(moles):

@@ -39,8 +39,10 @@ def test_the_verdict_on_dummy_is_that_of_the_table_and_of_the_headline(strength,
     row = text_of(run.report.read_text().partition("always the commonest")[2].partition("</tr>")[0])
     assert dummy.nested.images == headline.images == 60
     assert lead.difference == pytest.approx(run.record.metric.lead(headline, dummy.nested))
-    assert ("It beats" in run.conclusion) == (lead.verdict == "better") == ("worse" in row)
-    assert ("It beats" in run.conclusion) == (strength == 120) or strength in (40, 60)
+    assert (
+        ("beats the baseline" in run.conclusion) == (lead.verdict == "better") == ("worse" in row)
+    )
+    assert ("beats the baseline" in run.conclusion) == (strength == 120) or strength in (40, 60)
 
 
 def test_defects_alone_cannot_show_that_a_detector_beats_dummy(tmp_path, train):
@@ -70,7 +72,7 @@ def test_an_interval_fails_only_where_the_new_one_lies_apart(value, interval, he
     said = replace(found, score=score(value, interval), earlier=score(0.85, (0.8, 0.9))).to_json()
 
     assert said["interval_held"] is held
-    assert ("did not hold" in said["conclusion"]) is not held
+    assert ("is clearly worse" in said["conclusion"]) is not held
 
 
 def test_the_advice_counts_the_suspects_that_the_page_shows(tmp_path, train):

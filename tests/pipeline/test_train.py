@@ -25,7 +25,7 @@ def test_a_run_folder_holds_its_evidence(marks_run):
     assert evidence["models"]["pixels"]["test"]["errors"] == 0
     assert evidence["models"]["dummy"]["test"]["balanced_accuracy"] == pytest.approx(1 / 3)
     assert evidence["models"]["dummy"]["validation"]["balanced_accuracy"] == pytest.approx(1 / 3)
-    assert "It beats dummy" in evidence["conclusion"]
+    assert "beats the baseline" in evidence["conclusion"]
     assert len(marks_run.images) == 80
 
 
@@ -127,7 +127,7 @@ def test_corrections_relabel_and_drop_without_touching_images(marks, marks_run, 
     assert (rows[first].label, rows[second].part) == ("10", "excluded")
     assert run.evidence["corrections"]["test_relabelled"] == (rows[first].part == "test")
     assert "Corrections changed 1 label and dropped 1 image" in run.conclusion
-    assert "Any dropped image could have been tested" in run.conclusion
+    assert "only because they are hard inflates the score" in run.conclusion
     assert (run.folder / "corrections.csv").read_text() == file.read_text()
 
 
@@ -154,7 +154,7 @@ def test_classes_too_small_to_test_are_named(tmp_path, train):
     flat, split = train(tmp_path / "flat"), train(tmp_path / "split")
 
     assert "lone" in flat.classes
-    assert "No test score can show how well 'lone'" in flat.conclusion
+    assert "'lone' is untested" in flat.conclusion
     assert split.classes == ["a", "b"]
     assert split.evidence["split"]["set_aside"] == {"class 'late' has no training image": 3}
 
@@ -163,8 +163,8 @@ def test_a_test_part_too_small_to_tell_does_not_deny_what_validation_shows(tmp_p
     write_classes(tmp_path / "data/train", {"a": 10, "b": 10})
     write_classes(tmp_path / "data/test", {"a": 2, "b": 2}, seed=1)
     run = train(tmp_path / "data")
-    assert "It beats" not in run.conclusion
-    assert "Validation showed a gain of the same size" in run.conclusion
+    assert "beats the baseline" not in run.conclusion
+    assert "It did in validation, by a similar margin" in run.conclusion
 
 
 def test_stress_exposes_a_model_of_the_colour_of_the_light(train):
@@ -178,7 +178,7 @@ def test_stress_exposes_a_model_of_the_colour_of_the_light(train):
         each["condition"] for each in run.evidence["stress"] if each["change"]["interval"][1] < 0
     }
     assert harmed == {"warmer light", "cooler light"}
-    assert "The score drops under" in run.conclusion
+    assert "The score gets worse with" in run.conclusion
 
 
 def test_hostile_names_stay_text(tmp_path, cli):
@@ -257,7 +257,7 @@ def test_a_test_part_unlike_the_training_images_is_named(tmp_path, train, marks_
 
     run = train(tmp_path / "data")
 
-    assert "the test images differ from the training images" in run.conclusion
+    assert "the test images probably differ from the training images" in run.conclusion
     assert "Find out how the test images differ" in run.report.read_text(encoding="utf-8")
     assert "Validation had given" in pixelproof.methods(run)
     assert "differ from the training images" not in marks_run.conclusion

@@ -52,8 +52,8 @@ def test_the_task_is_inferred_named_and_learned(task, trained):
     score = evidence["models"][evidence["chosen"]]["test"]
 
     assert evidence["task"] == task
-    assert f"the task is {task}" in evidence["data"]["description"]
-    assert "It beats dummy" in evidence["conclusion"]
+    assert f"The task is {task}" in evidence["data"]["description"]
+    assert "beats the baseline" in evidence["conclusion"]
     for key in METRICS[task]:
         low, high = score[f"{key}_interval"]
         assert low <= score[key] <= high
@@ -113,7 +113,7 @@ def test_audit_counts_what_the_task_tells_apart(task, trained, cli, tmp_path):
 
     done = cli("audit", data, "--report", tmp_path / "audit.html")
 
-    assert (done.returncode, f"the task is {task}" in " ".join(done.stderr.split())) == (0, True)
+    assert (done.returncode, f"The task is {task}" in " ".join(done.stderr.split())) == (0, True)
     assert done.stdout.split()[0] == TASKS[task].subset_noun
     assert pixelproof.audit(data)["task"] == task
 

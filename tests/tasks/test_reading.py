@@ -49,7 +49,7 @@ def test_the_task_is_inferred_and_a_doubt_names_the_option(labels, task, mention
 
     hints = [note.split("--task ")[1].split()[0] for note in catalogue.notes if "--task" in note]
     assert (found.name, hints) == (task, [mentioned] if mentioned else [])
-    assert f"the task is {task}" in catalogue.description
+    assert f"The task is {task}" in catalogue.description
     assert ("classes" in catalogue.description) == (task == "classification")
 
 

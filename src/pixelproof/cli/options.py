@@ -1,6 +1,6 @@
 """Arguments and options that several commands share, so that they agree in name and help."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import wraps
 from inspect import Parameter, signature
@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
+from rich.markup import escape
 
 from pixelproof.options import INFO, READING, Options
 
 Command = Callable[..., None]
 
+OUTPUT = "Output"
 READING_OPTIONS = [name for name, info in INFO.items() if info.panel == READING]
 
 
@@ -45,9 +47,14 @@ Out = Annotated[
 ]
 
 
-def with_options(*names: str) -> Callable[[Command], Command]:
-    """Give a command these fields of `Options`, which it receives as `**options`."""
-    parameters = [_parameter(name) for name in INFO if name in names]
+def with_options(*names: str, first: Sequence[str] = ()) -> Callable[[Command], Command]:
+    """Give a command these fields of `Options`, which it receives as `**options`.
+
+    Those that are `first` leave their panels for the top of the help, beside the command's own.
+    """
+    parameters = [_parameter(name, None) for name in first]
+    others = (name for name in INFO if name in names and name not in first)
+    parameters += [_parameter(name, INFO[name].panel or OUTPUT) for name in others]
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -63,18 +70,17 @@ def with_options(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def _parameter(name: str) -> Parameter:
+def _parameter(name: str, panel: str | None) -> Parameter:
     info, field = INFO[name], next(each for each in fields(Options) if each.name == name)
     kinds = (each for each in (int, float) if each in (field.type, *get_args(field.type)))
     default, kind = field.default, next(kinds, str)
+    text = escape(info.help)  # or the brackets of a regular expression would pass for markup
     if isinstance(default, bool):
         name, default = f"no_{name}" if default else name, False
         flag = f"--{name.replace('_', '-')}"
-        annotation: Any = Annotated[
-            bool, typer.Option(flag, help=info.help, rich_help_panel=info.panel)
-        ]
+        annotation: Any = Annotated[bool, typer.Option(flag, help=text, rich_help_panel=panel)]
     else:
         metavar, shown = info.metavar or "|".join(info.choices), info.shown_default or True
-        about = option(info.help, info.panel, metavar, show_default=shown, envvar=info.envvar)
+        about = option(text, panel, metavar, show_default=shown, envvar=info.envvar)
         annotation = Annotated[kind | None, about]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

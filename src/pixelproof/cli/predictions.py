@@ -56,7 +56,8 @@ def _show_tables(batches: Iterable[Iterable[Prediction]], more: Sequence[str], o
             any_unknown |= any(each.known is False for each in some)
     if any_unknown:
         note(
-            "Unknown means that an image is unlike the training images. About 3% of ordinary images are marked so too."
+            "Unknown means that an image is unlike the training images. About 3% of ordinary "
+            "images are marked so too."
         )
 
 

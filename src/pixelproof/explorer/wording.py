@@ -18,9 +18,19 @@ CHOICES = {
 _PHRASES = {
     "with --test or --on DATA": "on new labelled images",
     "--split-like RUN": "--split-like",
+    "with `pixelproof evaluate`": "under Evaluate",
+    "`pixelproof predict`": "Predict",
+    "; --format json lists them all": "",
+    "; pixelproof audit --format json lists them all": "",
 }
 _COMMAND = re.compile(r" ?Run: `pixelproof [^`]*`")
 _OPTION = re.compile(r"(?<![^\s(`])--(no-)?([a-z][a-z-]*[a-z])(?: ([a-z]+))?")
+_CODE = re.compile(r"<code>([^<]*)</code>")
+# Scripts, styles and pictures, the command that repeats a run, a file's name, and any other tag.
+_NOT_PROSE = re.compile(
+    r'(<(script|style|svg|pre)\b.*?</\2>|<span class="path">.*?</span>|<[^>]*>)', re.DOTALL
+)
+_FOR_A_TERMINAL = re.compile(r'<span class="command-line">.*?</span>', re.DOTALL)
 
 
 def option_title(name: str) -> str:
@@ -54,8 +64,23 @@ def for_browser(message: str) -> str:
         title = option_title(f"no_{name}" if is_off else name)
         return f"the option “{title}” {word}" if word else f"the option “{title}”"
 
-    if "--" not in message:
+    if "--" not in message and "`pixelproof" not in message:
         return message
     for phrase, instead in _PHRASES.items():
         message = message.replace(phrase, instead)
     return _OPTION.sub(renamed, _COMMAND.sub("", message)).replace("`", "")
+
+
+def report_for_browser(html: str) -> str:
+    """A report with its prose reworded by `for_browser`.
+
+    >>> report_for_browser("<p>Raise <code>--size</code>.</p><pre>train a --size 9</pre>")
+    '<p>Raise the option “Size”.</p><pre>train a --size 9</pre>'
+    """
+    pieces = _NOT_PROSE.split(_CODE.sub(_in_backticks, _FOR_A_TERMINAL.sub("", html)))
+    prose, markup = pieces[::3], [*pieces[1::3], ""]
+    return "".join(for_browser(text) + tag for text, tag in zip(prose, markup, strict=True))
+
+
+def _in_backticks(code: re.Match[str]) -> str:
+    return f"`{code[1]}`" if code[1].startswith(("--", "pixelproof ")) else code[0]

@@ -57,7 +57,7 @@ def test_good_images_alone_give_the_false_alarms_asked_for_and_no_claim(tmp_path
 def test_stress_shows_false_alarms_where_validation_has_no_defects(trained, tmp_path):
     run = pixelproof.train(trained("anomaly")[0], tmp_path / "run", models="pixels", stress=True)
 
-    assert "The score drops under brighter light" in run.conclusion
+    assert "The score gets worse with brighter light" in run.conclusion
     assert "Specificity" in run.report.read_text().partition("Under changed conditions")[2]
     assert "unknown" not in {each.key for each in run.findings}
 

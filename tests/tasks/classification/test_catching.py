@@ -50,11 +50,12 @@ def test_a_run_on_five_defects_says_what_they_can_and_cannot_show(tmp_path):
     assert run.evidence["models"]["pixels"]["test"]["balanced_accuracy"] == 1
     assert run.record.metric.is_uninformative(run.record.model.test)
     assert run.record.metric.of(run.record.headline).low < 0.85
-    assert "5 separate examples can vouch for catching 54.9% of 'defect'" in run.conclusion
+    promise = "With 5 independent examples of 'defect', we can only promise to catch 54.9%."
+    assert f"{promise} To promise 95.0%, collect at least 54 more." in run.conclusion
     assert "95.0% needs at least 59" in run.conclusion
     assert "More images of 'defect' would probably help" in run.conclusion
     run = replace(run, record=replace(run.record, nested=None))  # as where a network is chosen
-    assert run.findings[0].statement.startswith("The balanced accuracy of pixels could be anywhere")
+    assert run.findings[0].statement.startswith("Balanced accuracy: anywhere from")
     later = pixelproof.evaluate(run, write_classes(tmp_path / "new", {"good": 9, "defect": 9}, 1))
     assert later["interval_held"] is None
-    assert "too wide to be put to a test" in later["conclusion"]
+    assert "too wide to compare with" in later["conclusion"]

@@ -20,11 +20,12 @@ _MOST_ROWS = 10
 _SHARED = ("groups", "weights", "device", "pictures")
 _SET_BY_THE_RUN = ("corrections", "channels", "channel_pattern")
 
+_NOT_SET_BY_THE_RUN = [name for name in READING_OPTIONS if name not in _SET_BY_THE_RUN]
 Report = Annotated[Path | None, option("A new HTML file to write as well.", None, "FILE")]
 
 
 @commands.command()
-@with_options("task", "good", *_SHARED, *READING_OPTIONS)
+@with_options("task", "good", *_SHARED, *READING_OPTIONS, first=("task", "groups", "label_column"))
 def audit(
     data: Data, output: FormatOption = Format.TABLE, report: Report = None, **options: Any
 ) -> None:
@@ -42,7 +43,7 @@ def audit(
 
 
 @commands.command()
-@with_options(*_SHARED, *(name for name in READING_OPTIONS if name not in _SET_BY_THE_RUN))
+@with_options(*_SHARED, *_NOT_SET_BY_THE_RUN, first=("groups", "label_column", "pictures"))
 def evaluate(
     run: RunFolder,
     data: Data,

@@ -15,7 +15,7 @@ _READING = [name for name in READING_OPTIONS if not name.startswith(("correction
 
 
 @commands.command()
-@with_options("groups", "weights", "device", *_READING)
+@with_options("groups", "weights", "device", *_READING, first=("groups", "label_column"))
 def compare(
     runs: Annotated[
         list[Path], typer.Argument(metavar="RUN RUN...", help="Folders that train or score wrote.")

@@ -16,7 +16,7 @@ _GROUPS = "What else makes new images count once: folder, a regular expression o
 
 
 @commands.command()
-@with_options("weights", "device", "pictures")
+@with_options("weights", "device", "pictures", first=("pictures",))
 def drift(
     run: RunFolder,
     paths: Images,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pixelproof.cli.options import option
 from pixelproof.cli.output import say
 from pixelproof.cli.pictures import (
     FigureOption,
@@ -32,6 +33,8 @@ _KERNEL_HELP = (
     "or rows: '1 0 / 0 -1'."
 )
 _BORDER_HELP = "zero, reflect, mirror, nearest, wrap or valid."
+_SLIDING = "Applying the kernel"
+_AFTER = "After the kernel"
 
 
 @commands.command("filter")
@@ -39,18 +42,23 @@ def filter_image(
     image: MatrixArgument,
     kernel: Annotated[str | None, typer.Option(help=_KERNEL_HELP)] = None,
     flip: Annotated[
-        bool, typer.Option("--convolve/--correlate", help="Flip the kernel, or do not.")
+        bool,
+        typer.Option(
+            "--convolve/--correlate", help="Flip the kernel, or do not.", rich_help_panel=_SLIDING
+        ),
     ] = True,
     gradient: Annotated[bool, typer.Option("--gradient", help="Sobel edge strength.")] = False,
-    border: Annotated[str, typer.Option(help=_BORDER_HELP)] = "zero",
-    stride: Annotated[int, typer.Option(help="Step between the kernel's positions.")] = 1,
-    padding: Annotated[
-        int | None, typer.Option(help="Per side; by default, keep the size.")
-    ] = None,
-    relu: Annotated[bool, typer.Option("--relu", help="Then set negatives to zero.")] = False,
-    max_pool: Annotated[int | None, typer.Option(help="Then keep each block's largest.")] = None,
-    average_pool: Annotated[int | None, typer.Option(help="Then keep each block's mean.")] = None,
-    grey: Annotated[bool, typer.Option("--grey", help="Filter luma, not R, G and B.")] = False,
+    border: Annotated[str, option(_BORDER_HELP, _SLIDING)] = "zero",
+    stride: Annotated[int, option("Step between the kernel's positions.", _SLIDING)] = 1,
+    padding: Annotated[int | None, option("Per side; by default, keep the size.", _SLIDING)] = None,
+    relu: Annotated[
+        bool, typer.Option("--relu", help="Then set negatives to zero.", rich_help_panel=_AFTER)
+    ] = False,
+    max_pool: Annotated[int | None, option("Then keep each block's largest.", _AFTER)] = None,
+    average_pool: Annotated[int | None, option("Then keep each block's mean.", _AFTER)] = None,
+    grey: Annotated[
+        bool, typer.Option("--grey", help="Filter luma, not R, G and B.", rich_help_panel=_SLIDING)
+    ] = False,
     at: Annotated[
         str | None, typer.Option(metavar="ROW,COLUMN", help="Show the products at this output.")
     ] = None,

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_STREAMS = "Video and watched folders"
+_LABELLING = "Files for other tools"
+
 
 class PredictionFormat(StrEnum):
     TABLE = "table"
@@ -39,22 +42,34 @@ def predict(
         PredictionFormat, typer.Option("--format", help="How to print the result.")
     ] = PredictionFormat.TABLE,
     frames: Annotated[
-        bool, typer.Option("--frames", help="Give a row for each sampled frame of a video.")
+        bool,
+        typer.Option(
+            "--frames",
+            help="Give a row for each sampled frame of a video.",
+            rich_help_panel=_STREAMS,
+        ),
     ] = False,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add every label's probability.")
     ] = False,
     heatmaps: Annotated[
-        Path | None, option("Write an overlay of the evidence for each image.", None, "DIR")
+        Path | None, option("Write a heat map of what drove each answer.", None, "DIR")
     ] = None,
     overlays: Annotated[
         Path | None, option("Write each image with its mask or objects drawn on it.", None, "DIR")
     ] = None,
-    masks: Annotated[Path | None, option("Write each image's mask.", None, "DIR")] = None,
-    yolo: Annotated[Path | None, option("Write each image's boxes as text.", None, "DIR")] = None,
+    masks: Annotated[Path | None, option("Write each image's mask.", _LABELLING, "DIR")] = None,
+    yolo: Annotated[
+        Path | None, option("Write each image's boxes as YOLO text.", _LABELLING, "DIR")
+    ] = None,
     threshold: Threshold = None,
     watch: Annotated[
-        bool, typer.Option("--watch", help="Go on with new files in the folders, until Ctrl+C.")
+        bool,
+        typer.Option(
+            "--watch",
+            help="Keep answering for new files in the folders, until Ctrl+C.",
+            rich_help_panel=_STREAMS,
+        ),
     ] = False,
     **options: Any,
 ) -> None:

@@ -18,7 +18,7 @@ _STILL_NEEDED = ("good", "positive", "split", "channels", "channel_pattern", "cl
 
 
 @commands.command()
-@with_options(*_SHARED, "seed")
+@with_options(*_SHARED, "seed", first=("task", "groups", "label_column", "seed"))
 def split(
     data: Data,
     to: Annotated[Path, option("A new file for the table.", None, "FILE.csv", show_default=False)],
@@ -42,7 +42,7 @@ def split(
 
 
 @commands.command()
-@with_options(*_SHARED, "false_alarms", "pictures")
+@with_options(*_SHARED, "false_alarms", "pictures", first=("task",))
 def score(
     data: Data,
     predictions: Annotated[

@@ -27,6 +27,7 @@ class Style(StrEnum):
     "path_column",
     "label_column",
     "split_column",
+    first=("path_column", "label_column", "split_column"),
 )
 def suggest(
     data: Annotated[

@@ -27,8 +27,8 @@ def headline(metric: Metric, score: Score, image: str, *, grouped: bool = True) 
         sample = f"The model was scored on {images}."
     else:
         sample = f"The model got {score.errors:,} of {images} wrong."
-    if grouped and score.groups < score.images:
-        sample += f" The {score.images:,} form {counted(score.groups, 'independent group')}."
+    if grouped and score.groups < score.images and metric.is_measured(score):
+        sample += f" The interval counts them as {counted(score.groups, 'independent group')}."
     return f"{result} {sample}"
 
 

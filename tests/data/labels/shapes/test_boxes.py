@@ -441,8 +441,16 @@ def test_written_yolo_is_read_back(tmp_path):
 @pytest.mark.parametrize(
     ("name", "count", "description"),
     [
-        ("boxes/blood", 4886, "3 classes, from Pascal VOC files; supplied as 205 train, 87 val"),
-        ("boxes/aquarium", 4233, "7 classes, from YOLO files; supplied as 448 train, 127 val"),
+        (
+            "boxes/blood",
+            4886,
+            "3 classes, from Pascal VOC files. The split is supplied as 205 train, 87 val",
+        ),
+        (
+            "boxes/aquarium",
+            4233,
+            "7 classes, from YOLO files. The split is supplied as 448 train, 127 val",
+        ),
     ],
 )
 def test_real_sets(name, count, description, shared_data):

@@ -13,6 +13,7 @@ from pixelproof.explorer import frame
 from pixelproof.explorer.backend.label_table import stamp
 from pixelproof.explorer.backend.review import Review
 from pixelproof.explorer.pages.workbench.parts import button, complaint, div
+from pixelproof.explorer.wording import report_for_browser
 from pixelproof.run.corrections import Correction
 
 _BRIDGE = Path(__file__).with_name("bridge.js").read_text(encoding="utf-8")
@@ -30,7 +31,8 @@ def show_report(html: str, name: str) -> _Document:
         ui.label("It is one file that opens offline, so you can send it on.").classes("quiet")
     document = _Document()
     # The bridge comes before the report's own policy, and so serves the reports of old runs too.
-    document.props.update(html=f"<!doctype html><script>{_BRIDGE}</script>{html}", title="Report")
+    page = f"<!doctype html><script>{_BRIDGE}</script>{report_for_browser(html)}"
+    document.props.update(html=page, title="Report")
     return document
 
 
