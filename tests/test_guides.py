@@ -193,7 +193,7 @@ def test_no_labels_to_model(reader):
     assert len({path for path, _, _ in labelled}) == 60
 
     train, _ = reader.step()
-    assert "on 12 test images" in train.stdout
+    assert "of 12 test images" in train.stdout
     answers = {Path(row["path"]).name: row["label"] for row in read_csv(Path("answers.csv"))}
     assert answers.keys() == truth.keys()
     rest = truth.keys() - {path for path, _, _ in labelled}
@@ -236,7 +236,7 @@ def test_masks_to_areas(reader):
     (audit,) = reader.step()
     assert "weed" in audit.stdout
     (train,) = reader.step()
-    assert "mean IoU" in train.stdout
+    assert "Mean IoU: " in train.stdout
 
     reader.step()
     rows = read_csv("areas.csv")
@@ -283,7 +283,7 @@ def test_own_model_to_report(reader):
     reader.step()
     names = reader.step()
     (score,) = reader.step()
-    assert f"on {len(names['test'])} new images" in " ".join(score.stdout.split())
+    assert f"of {len(names['test'])} new images" in " ".join(score.stdout.split())
     assert "ROC curves" in Path("scores/svm/report.html").read_text(encoding="utf-8")
 
     _, compare = reader.step()

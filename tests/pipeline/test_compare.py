@@ -75,7 +75,7 @@ def test_a_small_set_leads_with_every_group_and_a_supplied_test_part_stays(tmp_p
     write_classes(tmp_path / "split/test", {"a": 3, "b": 3}, seed=1)
 
     assert (run.evidence["nested"]["images"], run.evidence["nested"]["errors"]) == (30, 0)
-    assert "on 30 cross-validated images" in run.findings[0].statement
+    assert "of 30 cross-validated images" in run.findings[0].statement
     assert "The test set has only 6 images" in run.findings[1].statement
     assert "The test set alone gives 100%" in run.findings[1].statement
     assert train(tmp_path / "split").evidence["nested"] is None

@@ -3,6 +3,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 import pixelproof
+from pixelproof.folders import backbone_folder
 from pixelproof.pipeline.demo import digit_image
 
 
@@ -30,6 +31,7 @@ def test_the_demo_knows_new_digits_and_its_score_holds_on_them(tmp_path, monkeyp
 
 
 def test_the_demo_of_objects_counts_and_measures_new_cells(tmp_path, monkeypatch, cli):
+    monkeypatch.setenv("PIXELPROOF_BACKBONES", str(backbone_folder()))  # converted already
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path)
 
     printed = cli("demo", "objects", "--out", tmp_path / "run").stdout

@@ -171,7 +171,7 @@ def test_of_very_many_images_a_sample_is_measured(marks_run, monkeypatch):
 
 def test_one_image_is_too_few_and_none_is_refused(marks_run, tmp_path):
     one = pixelproof.drift(marks_run, [texture(np.random.default_rng(0))])
-    assert (one["drifted"], "cannot be told" in one["conclusion"]) == (False, True)
+    assert (one["drifted"], "cannot be judged" in one["conclusion"]) == (False, True)
     (tmp_path / "broken.png").write_bytes(b"no image")
     for nothing, problem in (([], "no images"), (tmp_path, "1 of 1 files cannot be read")):
         with pytest.raises(pixelproof.InputError, match=problem):

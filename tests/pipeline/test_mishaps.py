@@ -96,7 +96,7 @@ def test_the_terminal_states_a_loss_of_images_first_and_stays_brief(marks, tmp_p
     shown = cli("train", data, "--models", "pixels", "--out", tmp_path / "run").stdout
 
     verdict, *lines = shown.split("\n\n")[1].splitlines()
-    assert verdict.startswith("pixels scores")
+    assert verdict.startswith("Balanced accuracy: ")
     assert "- 20 of 80 images (25.0%) could not be used (empty file)." in lines[:3]
     assert len(lines) <= 5
     assert "holds small copies of your images" in shown

@@ -63,7 +63,7 @@ def test_frames_evaluate_and_audit(clips, train, cli, tmp_path):
 def test_a_table_names_clips(clips, train, tmp_path):
     rows = [f"{path},{path.parent.name}" for path in clips.glob("*/[0-9].mp4")]
     (tmp_path / "labels.csv").write_text("\n".join(["file,label", *rows]))
-    assert " clips in " in train(tmp_path / "labels.csv").conclusion
+    assert " clips wrong" in train(tmp_path / "labels.csv").conclusion
 
 
 def test_clips_of_one_scene_share_a_group(tmp_path):

@@ -108,7 +108,7 @@ def test_a_stored_run_keeps_every_key_and_can_describe_itself(stored):
         assert model.items() <= run.evidence["models"][name].items()
     assert written.items() <= run.evidence.items()
     assert f"The chosen model, {run.record.model.method}, was" in pixelproof.methods(run)
-    assert run.record.chosen in run.findings[0].statement
+    assert run.findings[0].statement.startswith(run.record.metric.title)
 
 
 def test_stored_labels_are_taken_up_again_and_trained_on(tmp_path):

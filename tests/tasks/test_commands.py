@@ -105,7 +105,7 @@ def test_evaluate_scores_new_images(task, trained, cli, tmp_path):
     earlier = metric.of(run.record.headline)
     assert earlier.low * 0.9 <= found[metric.key] <= earlier.high * 1.1
     assert metric.name in (tmp_path / "report.html").read_text()
-    assert metric.name in " ".join(cli("evaluate", run.folder, new).stdout.split())
+    assert f"{metric.title}: " in cli("evaluate", run.folder, new).stdout
 
 
 def test_audit_counts_what_the_task_tells_apart(task, trained, cli, tmp_path):

@@ -46,6 +46,7 @@ class Metric:
     key: str  # in a score
     name: str
     meaning: str  # follows the figure in a report's headline; {} stands for the images
+    wrong: str = "wrong"  # said of the images among a score's `errors`
     substitute: "Metric | None" = None  # what leads a score that lacks this metric
     # By key, for those of a score's figures that are no shares: the least and the most they can be.
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)

@@ -98,7 +98,7 @@ def test_a_bare_folder_becomes_labels_and_a_run(go, bench):
     button(page, "Train", exact=True).dblclick()
     expect(button(page, "Cancel")).to_be_visible()
     expect(named(page, "Problem")).to_have_count(0)
-    expect(named(page, "Score")).to_contain_text("pixels")
+    expect(named(page, "Score")).to_contain_text("Balanced accuracy")
     run = pixelproof.load(bench.folder / "runs/bare-labels")
     used = {row.path: row.part for row in run.images if row.part != "excluded"}
     assert used == {row["path"]: row["split"] for row in rows if row["labelled_by"] == "person"}

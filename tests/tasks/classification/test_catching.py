@@ -52,7 +52,6 @@ def test_a_run_on_five_defects_says_what_they_can_and_cannot_show(tmp_path):
     assert run.record.metric.of(run.record.headline).low < 0.85
     promise = "With 5 independent examples of 'defect', we can only promise to catch 54.9%."
     assert f"{promise} To promise 95.0%, collect at least 54 more." in run.conclusion
-    assert "95.0% needs at least 59" in run.conclusion
     assert "More images of 'defect' would probably help" in run.conclusion
     run = replace(run, record=replace(run.record, nested=None))  # as where a network is chosen
     assert run.findings[0].statement.startswith("Balanced accuracy: anywhere from")

@@ -35,7 +35,8 @@ def divided_group(evidence: Evidence) -> Finding | None:
         section="split",
         statement=f"Most images of {quoted(names)} are related to each other, so the score for "
         "them may be too high.",
-        explanation="Their group had to be split between training and testing.",
+        explanation="Their group had to be split between training and testing. For a fair test, "
+        "collect images of other subjects.",
         advice=Advice(
             f"Collect independent examples of {quoted(names, most=2)}",
             "All of their test images are related to training images, so the score says little "
@@ -75,12 +76,12 @@ def shortcuts(evidence: Evidence) -> Finding | None:
     found = sorted(evidence.shortcuts, key=lambda c: metric.shortfall(metric.of(c.score).value))
     if not found:
         return None
-    clues = listed([f"{each.clue} ({metric.text(each.score)})" for each in found])
+    clues = listed([f"from {each.clue} alone ({metric.text(each.score)})" for each in found])
     return Finding(
         key="shortcuts",
         level=Level.DOUBT,
         section="labels",
-        statement=f"Possible shortcut: the label can be predicted from {clues} alone.",
+        statement=f"Possible shortcut: the label can be predicted {clues}.",
         explanation="The model may rely on that, and fail on new images where it no longer holds.",
         advice=Advice(
             f"Check why {found[0].clue} predicts the label",

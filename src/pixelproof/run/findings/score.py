@@ -20,15 +20,16 @@ def headline(metric: Metric, score: Score, image: str, *, grouped: bool = True) 
         result = f"{metric.title} cannot be measured on these images."
     elif metric.is_uninformative(score):
         result = f"{metric.title}: anywhere from {metric.span(score)} (95% interval)."
-        images = f"only {images}"
     else:
         result = f"{metric.title}: {metric.text(score)} (95% interval {metric.span(score)})."
     if score.errors is None:
         sample = f"The model was scored on {images}."
     else:
-        sample = f"The model got {score.errors:,} of {images} wrong."
+        sample = f"The model got {score.errors:,} of {images} {metric.wrong}."
     if grouped and score.groups < score.images and metric.is_measured(score):
         sample += f" The interval counts them as {counted(score.groups, 'independent group')}."
+    if metric.is_measured(score) and metric.is_uninformative(score):
+        sample += " A more exact figure needs more images."
     return f"{result} {sample}"
 
 
@@ -73,9 +74,9 @@ def choice(evidence: Evidence) -> Finding | None:
     elif evidence.task.chosen_by_log_loss:
         reason = "Models are chosen by log loss, which also weighs how confident each answer is."
         if evidence.chosen == ENSEMBLE:
-            reason += " A close contest goes to the ensemble."
+            reason += " By that measure, no model clearly beat the ensemble."
     elif evidence.chosen == ENSEMBLE:
-        reason = "A close contest goes to the ensemble, because its score varies less by chance."
+        reason = "A lead of that size may be luck, so the steadier ensemble was kept."
     else:
         reason = "Models are chosen by their validation loss, which can rank them differently."
     return Finding(

@@ -26,8 +26,8 @@ def limits(evidence: Evidence) -> Finding:
         statement=f"Not tested: images from another camera, {light}place or time.",
         advice=Advice(
             "Try it on another day's images",
-            f"The score holds for images like these {evidence.data.images:,}. Label some from "
-            "where the model will be used, and score them with `pixelproof evaluate`.",
+            "The score only holds for images like those in your data. Label some from where the "
+            "model will be used, and score them with `pixelproof evaluate`.",
         ),
     )
 

@@ -38,7 +38,7 @@ def of_run(
         per_class.weakest(
             classes,
             lambda part: part.recall,
-            lambda part: f"{part.found:,} of {part.images:,} right",
+            lambda part: f"{part.found:,} of {part.images:,} correct",
             noun="class",
             section="classes",
         ),

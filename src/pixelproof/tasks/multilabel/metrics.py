@@ -13,6 +13,7 @@ from pixelproof.tasks.table import ScoredTable
 MEAN_AVERAGE_PRECISION = Metric(
     key="mean_average_precision",
     name="mean average precision",
+    wrong="at least partly wrong",
     meaning="is the mean average precision on {}. It is 100% if the images that have a label "
     "always score higher than those that lack it.",
 )

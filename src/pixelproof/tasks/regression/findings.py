@@ -92,8 +92,8 @@ def _weakest_range(errors: Errors) -> Finding | None:
         key="weakest range",
         level=Level.GAIN,
         section="errors",
-        statement=f"The error is largest for values of {worst.name}: {amount(worst.error)} in "
-        "validation.",
+        statement=f"The model is weakest for true values of {worst.name}. There, its error in "
+        f"validation is {amount(worst.error)}.",
         advice=Advice(
             f"Collect more images with values of {worst.name}",
             f"The answers for them are {amount(abs(worst.bias))} too {side} on average.",
