@@ -4,6 +4,7 @@ The command line, the Python keywords, a run's stored settings and the command t
 are all made from these fields. `audit` and `evaluate` take some of them.
 """
 
+import math
 import re
 import shlex
 from collections.abc import Callable, Sequence
@@ -130,11 +131,18 @@ class Options:
         MODELS,
         choices=("fast", "balanced", "best"),
     )
+    time_limit: float | None = _option(
+        None,
+        "Search as best does, and give the best model found in about this time.",
+        MODELS,
+        "MINUTES",
+        repeated=False,
+    )
     models: tuple[str, ...] | None = _option(
         None,
         "Any of dummy, pixels, knn, forest, mobilenet, dinov2, dinov2-base, convnext, timm:NAME, "
-        "kernel, patches, grid, ensemble, mlp, cnn, tiny, deep and finetune; for masks and boxes, "
-        "decoder.",
+        "kernel, patches, grid, ensemble, mlp, cnn, tiny, deep, finetune and finetune:BACKBONE; "
+        "for masks and boxes, decoder and finetune.",
         MODELS,
         "A,B",
         "the preset's",
@@ -268,6 +276,8 @@ class Options:
             length_and_unit(self.pixel_size)
         if self.epochs is not None and self.epochs < 1:
             raise InputError(f"--epochs is {self.epochs}. Use 1 or more.")
+        if self.time_limit is not None and not 0 < self.time_limit < math.inf:
+            raise InputError(f"--time-limit is {self.time_limit:g}. Give the minutes, as in 20.")
         if not 0 <= self.seed < 2**31:
             raise InputError(f"--seed is {self.seed}. Use a number from 0 to {2**31 - 1}.")
 

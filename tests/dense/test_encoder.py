@@ -5,7 +5,7 @@ from skimage import data
 from timm.layers import resample_abs_pos_embed
 
 from pixelproof.data import resize
-from pixelproof.dense.encoder import CODE_STEP, Encoder, fit_projection
+from pixelproof.dense.encoder import CODE_STEP, Encoder, fit_projection, open_encoder
 from pixelproof.features.registry import DINOV2
 from pixelproof.features.runtime import CpuForward
 from pixelproof.features.weights import load_pretrained
@@ -13,7 +13,7 @@ from pixelproof.features.weights import load_pretrained
 
 @pytest.fixture(scope="module")
 def encoder():
-    return Encoder()
+    return open_encoder(None)
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,8 @@ def test_the_graph_gives_timms_features(photo, encoder):
         blocks = network.get_intermediate_layers(planes[None], [2, 5, 8, 11], norm=True)
     expected = torch.cat(blocks, 2).reshape(6, 9, -1).numpy()
 
-    np.testing.assert_allclose(Encoder(int8=False)(photo), expected, atol=5e-3)
+    exact = Encoder(load_pretrained(DINOV2.weights, None), int8=False)
+    np.testing.assert_allclose(exact(photo), expected, atol=5e-3)
     assert np.square(encoder(photo) - expected).mean() < 0.05 * expected.var()
 
 

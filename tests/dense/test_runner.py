@@ -13,6 +13,8 @@ from pixelproof.dense.graph import dense_graph
 from pixelproof.dense.network import BoxHead, Decoder, MaskHead, Trunk
 from pixelproof.dense.runner import Runner
 from pixelproof.features.parts import GraphParts
+from pixelproof.features.registry import DINOV2
+from pixelproof.features.weights import load_pretrained
 
 CLASSES = ("a", "b", "c")
 SCALE = Scale(factor=1.0, least_side=60, most_side=400)
@@ -23,7 +25,8 @@ STRIP = resize(PHOTO, (2 * PATCH, 131 * PATCH))  # five tiles, and four blocks
 @pytest.fixture(scope="module")
 def untrained():
     """By kind: a graph with random weights, whose answers are busy everywhere, and its runner."""
-    encoder = Encoder(int8=False)  # int8 would magnify the last digit of a sum
+    # int8 would magnify the last digit of a sum.
+    encoder = Encoder(load_pretrained(DINOV2.weights, None), int8=False)
     projection, made = fit_projection([encoder(resize(PHOTO, 154))]), {}
 
     def get(kind):

@@ -1,20 +1,14 @@
 """The trained networks as candidates of `pixelproof train`."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
 from pixelproof.data import DecodeOptions, as_source
 from pixelproof.errors import InputError
-from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.image_set import ImageSet
-from pixelproof.features.runtime import onnx_runtime
 from pixelproof.lessons.summary import summary
 from pixelproof.models.base import Context, TrainingSet, held_out
-from pixelproof.models.finetune import FineTuner
-from pixelproof.models.head import fit_heads
 from pixelproof.models.networks import SpecLearner
 from pixelproof.nets.build import activations
 from pixelproof.nets.designs import DESIGNS
@@ -98,10 +92,12 @@ def test_learning_stopping_and_scoring_use_separate_groups():
     validation = Spy("mlp", context.options, DESIGNS["mlp"], 28).cross_validate(examples)
     validation.refit()
 
-    (learned, stopped), refit = calls
-    scored = set(examples.groups[held_out(validation.outputs)])
-    assert min(map(len, (learned, stopped, scored))) > 0
-    assert len(learned) + len(stopped) + len(scored) == len(learned | stopped | scored) == 200
+    *folds, refit = calls
+    assert held_out(validation.outputs).all()
+    for (learned, stopped), fold in zip(folds, validation.folds, strict=True):
+        stopped, scored = stopped or set(), set(examples.groups[fold.held])
+        assert len(learned) + len(stopped) + len(scored) == len(learned | stopped | scored) == 200
+    assert any(stopped for _, stopped in folds)
     assert refit == (set(examples.groups), None)
 
 
@@ -127,40 +123,6 @@ def test_a_handful_of_images_trains(tmp_path):
     assert run.evidence["chosen"] == "tiny"
 
 
-def test_finetune_starts_from_the_linear_head_and_exports_what_it_learned():
-    images, labels = strokes(24, side=96, colour=True)
-    examples, context = examples_and_context(images, labels, np.arange(24), epochs=2)
-    tuner = FineTuner("finetune", context.options, context.backbone("mobilenet"), strong=False)
-    features = examples.images.features(tuner.backbone)
-    frozen = next(fit_heads(features, labels, TASK, [0.01]))(features)
-
-    tuned = tuner.train(examples, None, 2)
-
-    start = replace(tuned, network=tuner.starting_point(examples))
-    assert np.abs(start.outputs(examples.images) - frozen).mean() < 0.15 * np.abs(frozen).mean()
-    assert not np.allclose(start.features(examples.images), tuned.features(examples.images))
-    assert (tuned.outputs(examples.images).argmax(1) == labels).mean() > 0.9
-    session = onnx_runtime().InferenceSession(tuned.graph().SerializeToString())
-    (exported,) = session.run(
-        ["outputs"], {"pixels": examples.images.features(Thumbnail(tuned.size))}
-    )
-    np.testing.assert_allclose(exported, tuned.outputs(examples.images), atol=1e-3)
-
-
-def test_finetune_does_not_mirror_classes_that_differ_by_direction(tmp_path):
-    rng, labels = np.random.default_rng(0), np.arange(60) % 2
-    ramps = np.tile(np.arange(16) * 12, (64, 4)) + rng.integers(0, 60, (60, 64, 64))
-    images = [
-        each[:, :: 1 - 2 * label].astype(np.uint8)
-        for each, label in zip(ramps, labels, strict=True)
-    ]
-
-    run = train((images, labels), tmp_path / "run", models="finetune", size=64, split="random")
-
-    assert run.record.model.details["mirrored"] is False
-    assert run.record.model.test.errors == 0
-
-
 def test_a_network_that_cannot_work_is_refused_before_training(tmp_path):
     with pytest.raises(InputError, match="Did you mean"):
         TASK.models.names(Options(net="covn(3,3)"))
@@ -175,7 +137,7 @@ def test_a_network_that_diverges_is_refused(monkeypatch):
     history = History(epochs=(), kept_epoch=0, ending="diverged", seconds=0, device="cpu")
     monkeypatch.setattr("pixelproof.models.trained.fit", lambda *given, **named: history)
 
-    with pytest.raises(InputError, match="loss of mlp overflowed"):
+    with pytest.raises(InputError, match="Training mlp: the loss overflowed"):
         SpecLearner("mlp", context.options, DESIGNS["mlp"], 28).cross_validate(examples)
 
 

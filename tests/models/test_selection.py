@@ -1,6 +1,7 @@
 """Blends, the choice among candidates, and the further search of `best`."""
 
 from dataclasses import replace
+from time import perf_counter
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,10 +15,11 @@ from pixelproof.errors import InputError, SkippedStep
 from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.runtime import open_session
 from pixelproof.models.base import Context
+from pixelproof.models.budget import Budget
 from pixelproof.models.description import Description, Pretrained
 from pixelproof.models.ensemble import FittedBlend, best_blend
 from pixelproof.models.presets import SearchStep
-from pixelproof.models.registry import Lineup
+from pixelproof.models.registry import FurtherStep, Lineup
 from pixelproof.models.selection import best_of, select_model
 from pixelproof.options import Options
 from pixelproof.tasks import learning_for
@@ -39,9 +41,15 @@ def answering(signal, seed):
     logit = signal * (2 * LABELS - 1) + np.random.default_rng(seed).normal(size=len(LABELS))
     outputs = np.stack([-logit, logit], axis=1).astype(np.float32)
     result = SimpleNamespace(description=HEAD, outputs=outputs, refit=object, predictor=object)
-    result.models = [None] * 5
+    result.model_without = lambda held: None
+    result.learner = SimpleNamespace(fine_tunes=False)
     result.cross_validate = lambda examples: result
     return result
+
+
+def step_to(name, candidate, *, gigaflops=1, **conditions):
+    step = SearchStep(names=(name,), gigaflops=None, **conditions)
+    return FurtherStep(step, lambda images: gigaflops, {name: candidate}.copy)
 
 
 def errors(result):
@@ -119,10 +127,7 @@ def test_a_blends_graph_runs_its_backbone_once(examples_of):
 def test_the_search_goes_on_only_where_validation_shows_room(signal, tried, examples):
     steps = {"larger": (), "close": ("good",), "far": ("poor",)}
     further = [
-        (
-            SearchStep(names=(name,), proxies=proxies, most_regret=0.1),
-            {name: answering(0.2, 2)}.copy,
-        )
+        step_to(name, answering(0.2, 2), proxies=proxies, most_regret=0.1)
         for name, proxies in steps.items()
     ]
     first = {"good": answering(signal, 0), "poor": answering(0.2, 1)}
@@ -131,11 +136,31 @@ def test_the_search_goes_on_only_where_validation_shows_room(signal, tried, exam
     assert list(select_model(lineup, examples).models) == [*first, *tried]
 
 
+def test_no_frozen_backbone_is_tried_once_a_network_is_far_ahead(examples):
+    network = answering(1.5, 1)
+    network.description = replace(HEAD, kind="network")
+    further = [step_to(name, network) for name in ("deep", "convnext", "finetune:dinov2")]
+    lineup = Lineup(names=["a"], baselines={}, candidates={"a": answering(0.4, 0)}, further=further)
+
+    assert list(select_model(lineup, examples).models) == ["a", "deep", "finetune:dinov2"]
+
+
+def test_a_time_limit_passes_over_a_long_step_and_says_so(examples):
+    said = []
+    budget = Budget(deadline=perf_counter() + 3600, device="cpu", announce=said.append)
+    further = [step_to("long", answering(1, 1), gigaflops=1e9), step_to("short", answering(1, 2))]
+    lineup = Lineup(names=["a"], baselines={}, candidates={"a": answering(1, 0)}, further=further)
+
+    assert list(select_model(replace(lineup, budget=budget), examples).models) == ["a", "short"]
+    assert said[0] == "The search may go on to long and short. Expect about 60 minutes more."
+    assert said[1].startswith("There is no time for long, which needs about")
+
+
 def test_a_step_that_fails_leaves_the_models_so_far(examples):
     def offline():
         raise InputError("No connection.")
 
-    further = [(SearchStep(names=("larger",)), offline)]
+    further = [step_to("larger", None)._replace(build=offline)]
     lineup = Lineup(names=["a"], baselines={}, candidates={"a": answering(1, 0)}, further=further)
     with pytest.warns(SkippedStep, match="Skipped larger. No connection"):
         assert select_model(lineup, examples).name == "a"

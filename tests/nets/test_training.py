@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from pixelproof.devices import training_device
 from pixelproof.errors import InputError
-from pixelproof.nets.augment import crop_and_mirror, shift, tint
+from pixelproof.nets.augment import FLIPS, MIRRORS, QUARTER_TURNS, changed, shift, tint, vary
 from pixelproof.nets.build import Network, activations
 from pixelproof.nets.designs import design
 from pixelproof.nets.device import training_dtype
@@ -183,12 +183,27 @@ def test_a_tint_scales_each_channel_by_one_factor_within_its_reach():
     assert not torch.allclose(gains[:, 0], gains[:, 1])
 
 
-def test_a_full_size_crop_is_the_image_or_its_mirror():
-    images = torch.rand(20, 3, 9, 9, generator=torch.Generator().manual_seed(0))
-    changed = crop_and_mirror(images, torch.Generator().manual_seed(0), smallest=1.0, side=9)
-    same, mirrored = ((changed - x).abs().amax((1, 2, 3)) < 1e-5 for x in (images, images.flip(3)))
-    assert (same ^ mirrored).all()
-    assert 0 < same.sum() < 20
+@pytest.mark.parametrize(
+    ("change", "oracle"),
+    [
+        (MIRRORS, lambda images: images.flip(3)),
+        (FLIPS, lambda images: images.flip(2)),
+        (QUARTER_TURNS, lambda images: images.rot90(1, (2, 3))),
+    ],
+)
+def test_a_change_without_degrees_is_exact(change, oracle):
+    images = torch.rand(4, 3, 9, 9, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(changed(images, torch.Generator(), change=change), oracle(images))
+
+
+@pytest.mark.parametrize(("changes", "sides"), [((), {0}), ((MIRRORS,), {0, 1})])
+def test_only_the_chosen_changes_are_made(changes, sides):
+    images = torch.zeros(40, 1, 20, 40)
+    images[..., 4:8, 6:10] = 200  # at the top left
+    varied = vary(images, torch.Generator().manual_seed(0), changes=changes)
+    assert set((varied[..., 20:].sum((1, 2, 3)) > 0).tolist()) == sides
+    assert not varied[:, :, 10:].any()
+    torch.testing.assert_close(varied.sum((1, 2, 3)), images.sum((1, 2, 3)), rtol=1e-3, atol=0)
 
 
 @pytest.mark.parametrize(

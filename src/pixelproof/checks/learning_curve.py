@@ -30,7 +30,7 @@ def learning_curve(
 ) -> tuple[list[CurvePoint], ScoredTable | None]:
     """The points, all scored on the same held-out images, and the answers with half the groups."""
     examples = scorer.examples
-    if not scorer.can_repeat(scorer.table(validation.outputs)):
+    if not scorer.can_repeat(validation):
         return [], None
     slices = make_folds(examples.strata, examples.groups, examples.seed + 1, most=8)
 

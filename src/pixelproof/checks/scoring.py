@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from pixelproof.models.base import Outputs, TrainingSet, held_out
+from pixelproof.models.validation import CrossValidation
 from pixelproof.options import Options
 from pixelproof.stats.ids import Mask, Rows
 from pixelproof.stats.scores import Score
@@ -58,7 +59,8 @@ class Scorer:
     def score(self, outputs: Outputs, among: Mask | None = None, *, in_full: bool = False) -> Score:
         return self.task.score(self.table(outputs, among), in_full=in_full)
 
-    def can_repeat(self, table: ScoredTable) -> bool:
-        """Whether a check may train again. For masks and boxes, each would take a whole run."""
-        is_measured = self.task.metric.is_measured(self.task.score(table))
-        return is_measured and isinstance(self.learning, HeadLearning)
+    def can_repeat(self, validation: CrossValidation[Any]) -> bool:
+        """Whether a check may train again. For masks, boxes and fine-tuning, each takes a run."""
+        if validation.learner.fine_tunes or not isinstance(self.learning, HeadLearning):
+            return False
+        return self.task.metric.is_measured(self.score(validation.outputs))

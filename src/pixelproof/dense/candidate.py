@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Protocol, TypeVar, cast
+from weakref import WeakValueDictionary
 
 import numpy as np
 import onnx
@@ -17,15 +18,17 @@ from pixelproof.dense.encoder import CODE_STEP, Encoder, open_encoder
 from pixelproof.dense.geometry import Scale, Window
 from pixelproof.dense.graph import dense_graph
 from pixelproof.dense.network import Decoder
-from pixelproof.dense.presets import EFFORTS
+from pixelproof.dense.presets import DECODER_STEP, EFFORTS, PATCHES_A_STEP, TUNING_SHARE
 from pixelproof.dense.runner import Runner
 from pixelproof.dense.scaling import choose_scale
-from pixelproof.dense.training import PATCHES_A_STEP, Training
+from pixelproof.dense.training import Training
+from pixelproof.dense.tuning import Tuning
 from pixelproof.dense.views import Plan, TrainingImages, View, ViewStore, plan_views
 from pixelproof.devices import embedding_device
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.parts import GraphParts
 from pixelproof.features.registry import DINOV2
+from pixelproof.features.weights import load_pretrained
 from pixelproof.models.base import (
     Candidate,
     Context,
@@ -46,10 +49,11 @@ Result = TypeVar("Result")
 
 _exporting = threading.Lock()  # PyTorch exports one model at a time
 _BEFORE_VALIDATION = 0.65  # of the steps. The rest learn from the held-out images too
+_LEAST_SHARE = 0.1  # of the steps, however short the time
 _CATCHING_UP = 2.0  # how much more often those are then drawn
-# Times the square root of the patches. A mask needs fewer, since every pixel is an example.
-_STEPS = {"masks": 1.3, "points": 1.6, "boxes": 2.3}
-_LEAST_STEPS, _MOST_STEPS = 120, 4000  # before the preset's factor
+# Fine-tuning starts from the frozen decoder, which a run that compares both trains only once.
+_frozen: WeakValueDictionary[tuple[int, int | None], CrossValidation["DenseModel"]]
+_frozen = WeakValueDictionary()
 
 
 class _Task(Protocol):
@@ -62,17 +66,26 @@ class _Objective(Protocol):
     def task(self) -> _Task: ...
 
 
-def dense_candidate(name: str, context: Context) -> Candidate:
+def dense_candidate(context: Context, *, is_tuned: bool) -> Candidate:
     """It asks nothing of the shared embedding pass, since its resolution depends on the labels."""
     options = context.options
-    device = embedding_device(options.device)  # never MPS, which lacks grid_sample's gradient
-    encoder = open_encoder(options.weights_folder)
+    embedding_device(options.device)
+    frozen_encoder = open_encoder(options.weights_folder)
 
-    def cross_validate(examples: TrainingSet) -> CrossValidation[DenseModel]:
-        embedded = _embed(examples, encoder, options)
-        return _DenseLearner(embedded, options, device).cross_validate(examples)
+    def on_frozen(examples: TrainingSet) -> CrossValidation[DenseModel]:
+        key = id(examples), options.size
+        if (found := _frozen.get(key)) is None:
+            learner = _DenseLearner(_embed(examples, frozen_encoder, options), context)
+            _frozen[key] = found = learner.cross_validate(examples)
+        return found
 
-    return Candidate((), cross_validate)
+    def on_tuned(examples: TrainingSet) -> CrossValidation[DenseModel]:
+        start = on_frozen(examples)
+        encoder, steps = cast("_DenseLearner", start.learner).tuned_encoder(start)
+        learner = _DenseLearner(_embed(examples, encoder, options), context, tuning_steps=steps)
+        return learner.cross_validate(examples)
+
+    return Candidate((), on_tuned if is_tuned else on_frozen)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,22 +184,36 @@ def _for_each(
     return list(track(results, title, len(images)) if title else results)
 
 
-def _step_count(plans: Sequence[Plan], legend: Legend, options: Options) -> int:
-    steps = _STEPS[legend.kind] * math.sqrt(sum(each.patches for each in plans))
-    steps = min(max(steps, _LEAST_STEPS), _MOST_STEPS) * EFFORTS[options.preset].steps
+def _step_count(plans: Sequence[Plan], legend: Legend, options: Options) -> float:
+    steps = EFFORTS[options.preset].step_count(sum(each.patches for each in plans), legend.kind)
     if options.epochs:
         epoch = sum(each.patches for each in plans if each.variant == 0) / PATCHES_A_STEP
         steps = min(steps, options.epochs * epoch)
-    return max(round(steps), 3)  # so that each stage has one
+    return steps
 
 
 class _DenseLearner(Learner[DenseModel]):
-    def __init__(self, embedded: _Embedded, options: Options, device: str) -> None:
-        self._embedded, self._device = embedded, device
+    def __init__(self, embedded: _Embedded, context: Context, tuning_steps: int = 0) -> None:
+        self._embedded, self._context, self._tuning_steps = embedded, context, tuning_steps
+        options = context.options
+        self._device = embedding_device(options.device)  # MPS lacks grid_sample's gradient
         self._flips = EFFORTS[options.preset].flips
         plans = [each.plan for each in embedded.store.views]
         self._images = np.array([each.image for each in plans])
-        self._steps = _step_count(plans, embedded.legend, options)
+        steps = _step_count(plans, embedded.legend, options)
+        share = context.budget.share_affordable(steps * DECODER_STEP)
+        self._steps = max(round(steps * max(share, _LEAST_SHARE)), 3)  # so that each stage has one
+
+    def tuned_encoder(self, validation: CrossValidation[DenseModel]) -> tuple[Encoder, int]:
+        """And its number of steps. It never sees the held-out images."""
+        given, steps = self._embedded, math.ceil(TUNING_SHARE * self._steps)
+        backbone = load_pretrained(DINOV2.weights, self._context.options.weights_folder)
+        about = given.store, given.legend, steps, validation.examples.seed, self._device
+        tuning = Tuning(*about, backbone=backbone, start=validation.models[0].decoder)
+        weights = validation.folds[0].learning.astype(float)[self._images]
+        for _ in track(tuning.run(weights, steps), "Fine-tuning", steps):
+            pass
+        return Encoder(backbone.cpu()), steps
 
     def choose_folds(self, examples: TrainingSet, folds: Sequence[Fold]) -> Sequence[Fold]:
         return folds[:1]
@@ -216,8 +243,10 @@ class _DenseLearner(Learner[DenseModel]):
             "licence": self._embedded.encoder.licence,
         }
         details |= {"scale": asdict(scale), "steps": self._steps, "views": len(views)}
+        details |= {"tuning_steps": self._tuning_steps}
+        state = "fine-tuned" if self._tuning_steps else "frozen"
         method = (
-            f"a convolutional decoder on the frozen patch features of {DINOV2.weights}, with "
+            f"a convolutional decoder on the {state} patch features of {DINOV2.weights}, with "
             f"images at {scale.factor:.0%} of their size, trained for {self._steps:,} steps"
         )
         used = len(np.unique(self._images))
@@ -225,7 +254,7 @@ class _DenseLearner(Learner[DenseModel]):
             method += f" on a sample of {used:,} images"
         return Description(
             kind="decoder",
-            summary="a small decoder on frozen DINOv2 features",
+            summary=f"a small decoder on {state} DINOv2 features",
             method=method,
             pretrained=(Pretrained(DINOV2.weights, self._embedded.encoder.licence),),
             details=details,

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from pixelproof.data.labels.shapes.annotations import IGNORE
 from pixelproof.dense.geometry import PATCH, Window
+from pixelproof.dense.presets import CROP_SIDE
 from pixelproof.dense.views import CROWD, Truth, View, ViewStore
 
-CROP_SIDE = 20  # patches
 _ANYWHERE = 0.25  # the share of crops that are not drawn round an annotation
 _BALANCE = 0.5  # 0 draws annotations equally often, and 1 classes
 

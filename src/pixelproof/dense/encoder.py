@@ -26,7 +26,7 @@ CODE_LIMIT = 127 * CODE_STEP
 POOLED = slice(768, 1536)  # the features whose means describe a whole image: the later two blocks
 
 _WIDEST = 1.6  # the deviation of any component, so that four of them fit in a byte
-_BLOCKS = (2, 5, 8, 11)  # whose outputs are joined: from texture to meaning
+BLOCKS = (2, 5, 8, 11)  # whose outputs are joined: from texture to meaning
 _HEAD_WIDTH = 64
 _INT64 = onnx.TensorProto.INT64
 
@@ -36,8 +36,8 @@ Weights = Mapping[str, NDArray[np.float32]]
 class Encoder:
     """From uint8 `pixels` (N, H, W, 3), in whole patches, to `patches` (N, rows, columns, C)."""
 
-    def __init__(self, weights_folder: Path | None = None, *, int8: bool = True) -> None:
-        network = load_pretrained(DINOV2.weights, weights_folder)
+    def __init__(self, network: Any, *, int8: bool = True) -> None:
+        """`network` is timm's DINOv2-S."""
         weights = {name: value.numpy() for name, value in network.state_dict().items()}
         self.parameters = sum(each.size for each in weights.values())
         self.licence: str = network.pretrained_cfg["license"]
@@ -56,7 +56,7 @@ class Encoder:
 @lru_cache(maxsize=1)
 def open_encoder(weights_folder: Path | None) -> Encoder:
     """Kept for the next run of this process, since it takes seconds to assemble."""
-    return Encoder(weights_folder)
+    return Encoder(load_pretrained(DINOV2.weights, weights_folder))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +123,7 @@ def _encoder_graph(weights: Weights, config: Mapping[str, Any], int8: bool) -> o
     body = _transformer(weights, int8)
     features = add("Scan", add("Reshape", placed, sequences), body=body, num_scan_inputs=1)
 
-    channels = len(_BLOCKS) * width
+    channels = len(BLOCKS) * width
     features = add("Reshape", features, add("Concat", add("Shape", tiles, end=5), [-1], axis=0))
     features = add("Transpose", features, perm=[0, 1, 3, 2, 4, 5])  # (N, down, h, across, w, C)
     stacked = add("Concat", [0], add("Shape", down.blend, start=1), [-1], axis=0)
@@ -183,7 +183,7 @@ def _transformer(weights: Weights, int8: bool) -> onnx.GraphProto:
     tokens, kept = add("Concat", class_token, "tile/tokens", axis=0), []
     query_gain = np.repeat([_HEAD_WIDTH**-0.5, 1, 1], width)
     starts = np.arange(0, 3 * width, _HEAD_WIDTH).reshape(3, -1).T  # of each head's columns
-    for number in range(_BLOCKS[-1] + 1):
+    for number in range(BLOCKS[-1] + 1):
         block = f"blocks.{number}"
         stacked = linear(norm(tokens, f"{block}.norm1"), f"{block}.attn.qkv", query_gain)
         mixed = add("Concat", *(_attention(graph, stacked, *each) for each in starts), axis=1)
@@ -192,7 +192,7 @@ def _transformer(weights: Weights, int8: bool) -> onnx.GraphProto:
         hidden = _gelu(graph, linear(norm(tokens, f"{block}.norm2"), f"{block}.mlp.fc1"))
         hidden = linear(hidden, f"{block}.mlp.fc2", weights[f"{block}.ls2.gamma"])
         tokens = add("Add", tokens, hidden)
-        if number in _BLOCKS:
+        if number in BLOCKS:
             kept.append(norm(tokens, "norm"))
     patches = add("Slice", add("Concat", *kept, axis=1), [1], [np.iinfo(np.int64).max], [0])
     body.output.append(helper.make_tensor_value_info(patches, FLOAT, None))

@@ -1,6 +1,19 @@
 """What each preset spends on resolution, views and steps."""
 
+import math
 from dataclasses import dataclass
+
+from pixelproof.dense.geometry import PATCH
+
+CROP_SIDE, CROPS_A_STEP = 20, 6  # patches, and crops
+PATCHES_A_STEP = CROPS_A_STEP * CROP_SIDE**2
+TUNING_SHARE = 0.15  # the steps that fine-tune the encoder, for each that trains the decoder
+
+# Times the square root of the patches. A mask needs fewer, since every pixel is an example.
+_STEPS = {"masks": 1.3, "points": 1.6, "boxes": 2.3}
+_LEAST_STEPS, _MOST_STEPS = 120, 4000  # before the preset's factor
+# In gigaflops: to embed one patch, and to take one step.
+_EMBEDDING, DECODER_STEP, TUNING_STEP = 0.03, 7, 260
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,6 +26,18 @@ class Effort:
     most_patches: int  # of the set; a larger one is sampled
     steps: float  # a factor on the number of training steps
     flips: int  # of an image, over which its answer is averaged
+
+    def step_count(self, patches: int, kind: str) -> float:
+        steps = _STEPS[kind] * math.sqrt(patches)
+        return min(max(steps, _LEAST_STEPS), _MOST_STEPS) * self.steps
+
+    def tuning_gigaflops(self, images: int, image_side: int) -> float:
+        """To fine-tune, embed again and train a decoder, as far as is known without labels."""
+        each = min(self.usual_patches, (self.most_enlarged * image_side / PATCH) ** 2)
+        views = min(max(self.view_patches // (images * each), 1), self.most_views)
+        patches = int(min(images * each * views, self.most_patches))
+        steps = self.step_count(patches, "points")
+        return _EMBEDDING * patches + steps * (DECODER_STEP + TUNING_SHARE * TUNING_STEP)
 
 
 EFFORTS = {
@@ -41,9 +66,9 @@ EFFORTS = {
         usual_patches=3200,
         most_enlarged=4.0,
         most_views=8,
-        view_patches=4_000_000,
+        view_patches=2_000_000,
         most_patches=8_000_000,
-        steps=2.5,
+        steps=1.5,
         flips=4,
     ),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,17 +10,16 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from pixelproof.data.labels.shapes.annotations import Legend
-from pixelproof.dense.crops import CROP_SIDE, Crop, CropSampler
+from pixelproof.dense.crops import Crop, CropSampler
 from pixelproof.dense.encoder import CODE_STEP
 from pixelproof.dense.geometry import CODE_WIDTH
 from pixelproof.dense.losses import box_loss, mask_loss
 from pixelproof.dense.network import BoxHead, Decoder, MaskHead, Trunk
+from pixelproof.dense.presets import CROPS_A_STEP
 from pixelproof.dense.views import ViewStore
 from pixelproof.nets.device import memory_layout, reuse_freed_memory, seeded
 from pixelproof.workers import stop_if_interrupted
 
-_CROPS = 6  # in a step
-PATCHES_A_STEP = _CROPS * CROP_SIDE**2
 _RATE = 0.008
 _DECAY = 0.1
 _WARM_UP = 0.05  # of the steps
@@ -65,8 +65,16 @@ class Training:
     """One run of `steps` steps, which may go on with other views part of the way through."""
 
     def __init__(
-        self, store: ViewStore, legend: Legend, steps: int, seed: int, device: str = "cpu"
+        self,
+        store: ViewStore,
+        legend: Legend,
+        steps: int,
+        seed: int,
+        device: str = "cpu",
+        *,
+        rate: float = 1.0,
     ) -> None:
+        """`rate` is a factor on the learning rate."""
         self._store, self._steps, self.done = store, steps, 0
         self._device = torch.device(device)
         self._random = np.random.default_rng(seed)
@@ -79,7 +87,9 @@ class Training:
         matrices = [each.weight for each in trunk.modules() if isinstance(each, nn.Conv2d)]
         others = [p for p in self._network.parameters() if all(p is not each for each in matrices)]
         adam = torch.optim.AdamW(others, _RATE, (0.9, 0.99), weight_decay=_DECAY, fused=True)
-        self._optimisers = Muon(matrices), adam
+        self._optimisers: list[torch.optim.Optimizer] = []
+        for optimiser in (Muon(matrices), adam):
+            self._add(optimiser, rate)
 
     def run(self, weights: NDArray[np.float64], steps: int) -> Iterator[float]:
         """Yield each step's loss. `weights` says how often each view is drawn; 0 is never."""
@@ -89,23 +99,28 @@ class Training:
         with seeded(int(self._random.integers(2**31)), self._device):
             for _ in range(steps):
                 stop_if_interrupted()
-                yield self._step([sampler.draw() for _ in range(_CROPS)])
+                yield self._step([sampler.draw() for _ in range(CROPS_A_STEP)])
 
     def decoder(self, flips: int) -> Decoder:
         """As it is now, with the weights of the last few steps averaged."""
         average = deepcopy(self._average).cpu()
         return Decoder(average.trunk, average.head, flips).eval()
 
+    def _add(self, optimiser: torch.optim.Optimizer, rate: float = 1.0) -> None:
+        for group in optimiser.param_groups:
+            group["peak"] = rate * group["lr"]
+        self._optimisers.append(optimiser)
+
     def _step(self, crops: Sequence[Crop]) -> float:
         self.done += 1
         progress = self.done / (self._steps + 1)
-        rate = _RATE * min(progress / _WARM_UP, 1, (1 - progress) / 0.6)
-        self._network.zero_grad()
         loss = self._loss(crops)
-        loss.backward()
+        self._backward(loss)
         for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = rate
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * min(progress / _WARM_UP, 1, (1 - progress) / 0.6)
             optimiser.step()
+            optimiser.zero_grad()
         share = 1 / min(self.done, 1 + _AVERAGED * self._steps)
         pairs = zip(
             self._average.state_dict().values(), self._network.state_dict().values(), strict=True
@@ -115,17 +130,23 @@ class Training:
                 average.lerp_(value, share)
         return loss.item()
 
+    def _backward(self, loss: Tensor) -> None:
+        loss.backward()
+
+    def _codes(self, crops: Sequence[Crop]) -> Tensor:
+        return self._stacked([each.codes for each in crops]).float() * CODE_STEP
+
+    def _stacked(self, arrays: Sequence[Any]) -> Tensor:
+        return torch.from_numpy(np.stack(arrays)).to(self._device)
+
     def _loss(self, crops: Sequence[Crop]) -> Tensor:
         trunk, head = self._network.trunk, self._network.head
-        codes, pixels, flips = (
-            torch.from_numpy(np.stack(each)).to(self._device)
-            for each in zip(*((crop.codes, crop.pixels, crop.flips) for crop in crops), strict=True)
-        )
+        pixels = self._stacked([each.pixels for each in crops])
+        flips = self._stacked([each.flips for each in crops])
         gain, shift = _LIGHT * torch.randn(2, len(crops), 1, 1, 1, device=self._device)
         planes = trunk.standardise(pixels).mul_(gain.exp()).add_(shift)
         truths = [each.truth for each in crops]
-        codes = codes.float() * CODE_STEP
-        cells = trunk(codes, planes, 1 - 2 * flips.float())
+        cells = trunk(self._codes(crops), planes, 1 - 2 * flips.float())
         if isinstance(head, MaskHead):
             return mask_loss(head, cells, planes, truths, self._random)
         return box_loss(head, cells, truths)

@@ -58,7 +58,7 @@ CONVNEXT = BackboneSpec(
 BACKBONES = {"mobilenet": MOBILENET, "dinov2": DINOV2}  # those that the default run uses
 LARGE, CONVOLUTIONAL = "dinov2-base", "convnext"
 NAMED = BACKBONES | {LARGE: DINOV2_BASE, CONVOLUTIONAL: CONVNEXT}
-SMALL, GENERAL = "mobilenet", "dinov2"  # the one to fine-tune; the one that finds related images
+SMALL, GENERAL = "mobilenet", "dinov2"  # the quickest; the one that finds related images
 
 
 def backbone_spec(model: str) -> BackboneSpec:

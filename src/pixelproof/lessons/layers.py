@@ -1,5 +1,6 @@
 """A pretrained backbone's feature maps at each depth, and the saliency of one unit."""
 
+import json
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,9 +18,9 @@ from safetensors.torch import load_file
 from scipy.ndimage import gaussian_filter
 from torch import Tensor
 
-from pixelproof.data import resize
-from pixelproof.features.pooling import Normalise
-from pixelproof.features.registry import BACKBONES, MOBILENET
+from pixelproof.data import Size, resize
+from pixelproof.features.pooling import Normalise, has_class_token
+from pixelproof.features.registry import BACKBONES, spec_of_weights
 from pixelproof.features.weights import imagenet_labels, load_pretrained
 
 Floats = NDArray[np.float32]
@@ -66,21 +67,27 @@ class Tuned:
     def open(self) -> "OpenBackbone":
         with safe_open(self.file, "pt") as stored:
             about = stored.metadata()
-        tensors, network = load_file(self.file), timm.create_model(about["backbone"]).eval()
+        spec, size = spec_of_weights(about["backbone"]), json.loads(about["size"])
+        size = size if isinstance(size, int) else tuple(size)
+        sized: dict[str, Any] = {"img_size": size} if spec.needs_whole_patches else {}
+        tensors, network = load_file(self.file), timm.create_model(spec.weights, **sized).eval()
         network.load_state_dict(tensors, strict=False)  # its own head takes the place of timm's
 
-        def head(maps: Tensor) -> Tensor:
-            return (maps.mean((2, 3)) - tensors["centre"]) @ tensors["weights"] + tensors["bias"]
+        def head(last: Tensor) -> Tensor:
+            if has_class_token(network):
+                features = torch.cat([last[:, 1:].mean(1), last[:, 0]], dim=1)
+            else:
+                features = last.mean((2, 3))
+            return (features - tensors["centre"]) @ tensors["weights"] + tensors["bias"]
 
-        indices = list(MOBILENET.stages)
-        return OpenBackbone(network, int(about["size"]), indices, head, self.classes)
+        return OpenBackbone(network, size, list(spec.stages), head, self.classes)
 
 
 class OpenBackbone:
     def __init__(
         self,
         network: Any,
-        size: int,
+        size: Size,
         indices: list[int],
         head: Callable[[Tensor], Tensor],
         labels: Sequence[str],

@@ -1,7 +1,7 @@
 """The interface of every model: a `Candidate` gives a `CrossValidation`, which is refitted."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
@@ -20,6 +20,7 @@ from pixelproof.features.extractor import Extractor
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.registry import GENERAL, backbone_spec
 from pixelproof.matrices import Matrix
+from pixelproof.models.budget import Budget
 from pixelproof.options import Options
 from pixelproof.splits.folds import NEVER_HELD_OUT, make_folds
 from pixelproof.stats.estimates import Floats
@@ -97,6 +98,10 @@ class Objective(Criterion, Protocol):
     def loss(self, outputs: Outputs, targets: Targets) -> tuple[Floats, Outputs]:
         """Each image's loss, and a new array of its gradient with respect to the outputs."""
 
+    def network_loss(self, outputs: Outputs, targets: Targets) -> tuple[Floats, Outputs]:
+        """The same for a trained network, whose optimiser needs no smooth loss."""
+        return self.loss(outputs, targets)
+
     def blank_outputs(self, count: int) -> Outputs:
         return np.full((count, self.width), np.nan, dtype=np.float32)
 
@@ -112,18 +117,17 @@ class Context:
     aspect: float = 1.0  # the median of their heights over their widths
     width: int = 1  # how many outputs a model gives
     side: int | None = None  # the working resolution; None for each backbone's usual square
+    budget: Budget = field(default_factory=Budget)
 
     def backbone(self, model: str) -> Backbone:
         """A frozen backbone that suits these images, at the quickest precision that is faithful."""
-        exact = open_backbone(
-            model,
-            size=self._size_for(model),
-            weights=self.options.weights_folder,
-            device=self.embedding_device,
-        )
-        return select_precision(exact, self.images)
+        return select_precision(self.open_backbone(model), self.images)
 
-    def _size_for(self, model: str) -> Size | None:
+    def open_backbone(self, model: str) -> Backbone:
+        size, weights = self.size_for(model), self.options.weights_folder
+        return open_backbone(model, size=size, weights=weights, device=self.embedding_device)
+
+    def size_for(self, model: str) -> Size | None:
         spec, side = backbone_spec(model), self.options.size
         if spec.size is None:  # an unknown design may need a square
             return side

@@ -69,7 +69,7 @@ def from_offset(outputs: Iterable[Outputs], examples: TrainingSet) -> NDArray[np
     return np.asarray(np.stack(list(outputs)) - examples.offset)
 
 
-def relative_losses(outputs: Mapping[str, Outputs], examples: TrainingSet) -> dict[str, float]:
+def _relative_losses(outputs: Mapping[str, Outputs], examples: TrainingSet) -> dict[str, float]:
     """Each model's loss at its best scale, as a share of the loss of ignoring the image."""
     rows = np.all([held_out(each) for each in outputs.values()], axis=0)
     loss = HeldOutLoss(examples, rows)
@@ -81,7 +81,7 @@ def relative_losses(outputs: Mapping[str, Outputs], examples: TrainingSet) -> di
 
 def regrets(outputs: Mapping[str, Outputs], examples: TrainingSet) -> dict[str, float]:
     """Where each model's loss lies, from the best one's (0) to that of ignoring the image (1)."""
-    losses = relative_losses(outputs, examples)
+    losses = _relative_losses(outputs, examples)
     least = min(losses.values())
     return {name: (each - least) / max(1 - least, 1e-9) for name, each in losses.items()}
 

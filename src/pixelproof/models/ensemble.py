@@ -1,4 +1,4 @@
-"""A blend of heads that share one input: a weighted sum of their outputs."""
+"""A weighted sum of the outputs of heads and fine-tuned backbones that share one input."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _LEAST_SHARE = 0.05  # of a blend; a member with less is not worth running
 _MOST_REGRET = 0.12  # of the best member's gain over a constant, before allowing for chance
+_DETAILS = ("backbone", "licence", "size", "precision")  # that it takes from its first member
 
 Pool = Mapping[str, CrossValidation[Any]]  # heads by name
 
@@ -42,7 +43,7 @@ def best_blend(validations: Pool, examples: TrainingSet) -> CrossValidation["Fit
     """The best of one blend for each input size. None where no two heads are worth blending."""
     by_size: dict[Size | None, dict[str, CrossValidation[Any]]] = {}
     for name, each in validations.items():
-        if each.description.kind == "head" and each.description.pretrained:
+        if each.description.kind in ("head", "fine-tuned") and each.description.pretrained:
             by_size.setdefault(each.description.size, {})[name] = each
     pools = [pool for pool in by_size.values() if len(pool) > 1]
     blends = list(filter(None, (_blend(pool, examples) for pool in pools)))
@@ -101,8 +102,10 @@ def _blend(pool: Pool, examples: TrainingSet) -> CrossValidation["FittedBlend"] 
     pool = dict(compress(pool.items(), used))
     learner = BlendLearner(pool, shares[used], weights[used], row_weights[:, used])
     models = [
-        FittedBlend([each.models[number] for each in pool.values()], own[used], examples.offset)
-        for number, own in enumerate(by_fold)
+        FittedBlend(
+            [each.model_without(fold.held) for each in pool.values()], own[used], examples.offset
+        )
+        for fold, own in zip(folds, by_fold, strict=True)
     ]
     outputs = _mixed(members, row_weights, examples)
     return CrossValidation(learner, examples, folds, models, outputs)
@@ -125,6 +128,10 @@ class BlendLearner(Learner["FittedBlend"]):
     def inputs(self) -> Sequence[Extractor]:
         return [each for member in self.members.values() for each in member.learner.inputs]
 
+    @property
+    def fine_tunes(self) -> bool:
+        return any(member.learner.fine_tunes for member in self.members.values())
+
     def fit(self, examples: TrainingSet, learning: Sequence[Mask]) -> list["FittedBlend"]:
         learners = [member.learner for member in self.members.values()]
         fitted = in_parallel(lambda learner: learner.fit(examples, learning), learners)
@@ -137,7 +144,7 @@ class BlendLearner(Learner["FittedBlend"]):
         return _mixed(from_offset(outputs, examples), self.row_weights[held], examples)
 
     def refit(self, validation: CrossValidation["FittedBlend"]) -> "FittedBlend":
-        members, order = list(self.members.values()), self._heaviest_first
+        members, order = list(self.members.values()), self._frozen_first
         models = [members[at].refit() for at in order]
         return FittedBlend(models, self.weights[order], validation.examples.offset)
 
@@ -145,10 +152,10 @@ class BlendLearner(Learner["FittedBlend"]):
         names = list(self.members)
         shares = {names[at]: round(float(self.shares[at]), 2) for at in self._heaviest_first}
         parts = {name: self.members[name].description for name in shares}
-        lead = next(iter(parts.values()))
+        lead = parts[names[self._frozen_first[0]]]
         methods = (f"{each.method}, at {shares[name]:.0%}" for name, each in parts.items())
         backbones = (backbone for each in parts.values() for backbone in each.pretrained)
-        details = {key: lead.details[key] for key in ("backbone", "licence", "size", "precision")}
+        details = {key: lead.details.get(key) for key in _DETAILS}
         return replace(
             lead,
             summary=f"a blend of {', '.join(shares)}",
@@ -161,12 +168,19 @@ class BlendLearner(Learner["FittedBlend"]):
     def _heaviest_first(self) -> list[int]:
         return [at for at in np.argsort(-self.shares, kind="stable").tolist() if self.shares[at]]
 
+    @property
+    def _frozen_first(self) -> list[int]:
+        """Tuned features know their training images, so all others would seem strange to them."""
+        is_tuned = [each.learner.fine_tunes for each in self.members.values()]
+        return sorted(self._heaviest_first, key=is_tuned.__getitem__)
+
 
 class BlendMember(FittedModel, Protocol):
-    """A head on a frozen backbone. Its graph gives `regions`."""
+    """Its graph gives `regions`."""
 
     @property
-    def backbone(self) -> Backbone: ...
+    def backbone(self) -> Backbone | None:
+        """The frozen one that it sits on."""
 
     def regions(self, images: ImageSet) -> Sequence[RegionMap]: ...
 
@@ -184,9 +198,9 @@ class FittedBlend(FittedModel):
     @property
     def parameters(self) -> int:
         """Each backbone counts once."""
-        backbones = {each.backbone.about.name: each.backbone.about for each in self.members}
-        heads = sum(each.parameters - each.backbone.about.parameters for each in self.members)
-        return heads + sum(about.parameters for about in backbones.values())
+        frozen = [each.backbone.about for each in self.members if each.backbone]
+        own = sum(e.parameters for e in self.members) - sum(e.parameters for e in frozen)
+        return own + sum({about.name: about.parameters for about in frozen}.values())
 
     @property
     def precomputed(self) -> Precomputed:

@@ -7,7 +7,7 @@ from pixelproof.errors import InputError
 from pixelproof.features.extractor import Thumbnail
 from pixelproof.models.base import Candidate, Context, TrainingSet
 from pixelproof.models.description import Description, resized
-from pixelproof.models.trained import FittedNetwork, NetworkLearner, tensors_of
+from pixelproof.models.trained import FittedNetwork, NetworkLearner, run_recipe, tensors_of
 from pixelproof.nets.build import Network
 from pixelproof.nets.count import require_trainable
 from pixelproof.nets.designs import Design, working_size
@@ -37,7 +37,7 @@ class SpecLearner(NetworkLearner):
     size: int
 
     def epochs(self, examples: TrainingSet) -> int:
-        return self.options.epochs or default_epochs(len(examples), relit=self.design.relit)
+        return self.options.epochs or default_epochs(len(examples), self.design.regimen)
 
     def train(
         self, examples: TrainingSet, stopping: TrainingSet | None, epochs: int
@@ -54,8 +54,11 @@ class SpecLearner(NetworkLearner):
         spec = with_classes(self.design.spec, examples.head_objective.width)
         shape = (channels, self.size, self.size)
         network = Network(spec, shape, mean=mean, std=std, seed=examples.seed)
-        recipe = from_scratch(network, len(learning), epochs, relit=self.design.relit)
-        history = self.run_recipe(network, recipe, examples, learning, watched)
+        recipe = from_scratch(network, len(learning), epochs, self.design.regimen)
+        title, device = f"{self.verb} {self.name}", self.options.device
+        history = run_recipe(
+            network, recipe, examples, learning, watched, device=device, title=title
+        )
         details = {"spec": network.spec, "input": shape_text(shape), "macs": network.summary.macs}
         return FittedNetwork(
             network=network,

@@ -1,12 +1,19 @@
 """What each preset tries, and when a further search is worth its time."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from pixelproof.features.registry import CONVOLUTIONAL, GENERAL, LARGE, SMALL
+from pixelproof.data import sides
+from pixelproof.features.registry import CONVOLUTIONAL, GENERAL, LARGE
+from pixelproof.models import tuning_plan
 from pixelproof.models.base import Candidate, Context
 from pixelproof.nets.designs import DEEP
 
+Work = Callable[[Context, int], float]  # about how many gigaflops, for so many training images
+
 KERNEL, PATCHES, GRID, ENSEMBLE = "kernel", "patches", "grid", "ensemble"
+FINETUNE = "finetune"
 SMALL_EVIDENCE = "small evidence"  # a recipe of the patch head
 
 SIDE, HIGHER = 224, 392  # pixels
@@ -15,6 +22,7 @@ SIDES = {"fast": None, "balanced": SIDE, "best": SIDE}  # None for each backbone
 MANY_IMAGES, SIDE_FOR_MANY = 1500, 210
 BALANCED = (KERNEL, PATCHES)  # beside a task's defaults
 
+_GENERAL_PARAMETERS = 22_000_000
 _MOST_BYTES = 4 * 2**30  # of one kind of features
 _MOST_PATCH_OUTPUTS = {"balanced": 32, "best": 256}  # the patch head's time grows with them
 
@@ -32,6 +40,8 @@ class SearchStep:
     """Candidates that `best` goes on to, while validation still shows errors."""
 
     names: tuple[str, ...]
+    gigaflops: Work
+    least_share: float = 1.0  # of that work, with which it is still worth starting
     # Cheap models of the same kind. The step is taken only if one of them is close to the best:
     proxies: tuple[str, ...] = ()
     most_regret: float = 0.0  # as a share of the way from the best model to a constant
@@ -46,18 +56,45 @@ class SearchStep:
         return is_detailed and len(context.images) <= self.most_images
 
 
+def _embedding(gigaflops: float) -> Work:
+    """From the work for one image of `SIDE` pixels."""
+
+    def work(context: Context, training: int) -> float:
+        area = math.prod(sides(context.size_for(GENERAL) or SIDE))
+        return gigaflops * len(context.images) * area / SIDE**2
+
+    return work
+
+
+def _tuning(context: Context, training: int) -> float:
+    size = tuning_plan.tuning_size(context.size_for(GENERAL) or SIDE, context.image_side)
+    return tuning_plan.gigaflops(training, size, _GENERAL_PARAMETERS)
+
+
+# In the order of their gain for the time.
 BEST = (
-    SearchStep(names=(LARGE, f"{KERNEL}:{LARGE}", f"{PATCHES}:{LARGE}")),
+    SearchStep(
+        names=(DEEP,),
+        gigaflops=lambda context, training: max(5_000, 0.5 * training),
+        proxies=("pixels", GRID),
+        most_regret=0.25,
+        most_images=100_000,
+    ),
+    SearchStep(names=(LARGE, f"{KERNEL}:{LARGE}", f"{PATCHES}:{LARGE}"), gigaflops=_embedding(30)),
+    SearchStep(names=(f"{FINETUNE}:{GENERAL}",), gigaflops=_tuning, least_share=0.5),
     # A second kind of backbone makes other mistakes, which helps most where images are few.
-    SearchStep(names=(CONVOLUTIONAL, f"{KERNEL}:{CONVOLUTIONAL}"), most_images=MANY_IMAGES),
+    SearchStep(
+        names=(CONVOLUTIONAL, f"{KERNEL}:{CONVOLUTIONAL}"),
+        gigaflops=_embedding(9),
+        most_images=MANY_IMAGES,
+    ),
     SearchStep(
         names=tuple(f"{name}@{HIGHER}" for name in (GENERAL, KERNEL, PATCHES)),
+        gigaflops=_embedding(35),
         proxies=(PATCHES, f"{PATCHES}:{LARGE}"),
         most_regret=0.02,
         recipe=SMALL_EVIDENCE,
         least_image_side=160,
         most_images=6_000,
     ),
-    SearchStep(names=(DEEP,), proxies=("pixels", GRID), most_regret=0.25, most_images=100_000),
-    SearchStep(names=("finetune",), proxies=(SMALL,), most_regret=0.05),
 )

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 from pixelproof.errors import InputError
 from pixelproof.features.extractor import THUMBNAIL, Extractor
@@ -15,7 +16,8 @@ from pixelproof.features.registry import GENERAL, NAMED, SMALL, TIMM_PREFIX, bac
 from pixelproof.models import presets
 from pixelproof.models.base import Candidate, Context
 from pixelproof.models.baselines import DUMMY, Baseline
-from pixelproof.models.presets import ENSEMBLE, GRID, KERNEL, PATCHES, SearchStep
+from pixelproof.models.budget import Budget
+from pixelproof.models.presets import ENSEMBLE, FINETUNE, GRID, KERNEL, PATCHES, SearchStep
 from pixelproof.models.validation import best
 from pixelproof.nets.designs import DESIGNS, Design
 from pixelproof.nets.spec import parse
@@ -87,7 +89,7 @@ def _from_scratch(name: str, context: Context) -> Candidate:
 def _finetune(name: str, context: Context) -> Candidate:
     from pixelproof.models.finetune import finetune_candidate
 
-    return _best_of(*(finetune_candidate(context, strong=each) for each in (False, True)))
+    return finetune_candidate(name, name.partition(":")[2] or SMALL, context)
 
 
 _ON_ANY_BACKBONE: dict[str, Builder] = {KERNEL: _kernel, PATCHES: _patches, GRID: _grid}
@@ -97,8 +99,14 @@ HEADS: dict[str, Builder] = {
     **_ON_ANY_BACKBONE,
 }
 FROM_SCRATCH: dict[str, Builder] = dict.fromkeys((*DESIGNS, OWN_NETWORK), _from_scratch)
-NETWORKS: dict[str, Builder] = FROM_SCRATCH | {"finetune": _finetune}
+NETWORKS: dict[str, Builder] = FROM_SCRATCH | {FINETUNE: _finetune}
 DEFAULTS = ("pixels", SMALL, GENERAL)
+
+
+class FurtherStep(NamedTuple):
+    step: SearchStep
+    gigaflops: Callable[[int], float]  # for so many training images
+    build: Callable[[], Mapping[str, Candidate]]  # which also computes their features
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,8 +117,8 @@ class Lineup:
     baselines: Mapping[str, Baseline]
     candidates: Mapping[str, Candidate]
     blends: bool = False
-    # Each step's candidates are built, and their features computed, only if it is taken.
-    further: Sequence[tuple[SearchStep, Callable[[], Mapping[str, Candidate]]]] = ()
+    further: Sequence[FurtherStep] = ()
+    budget: Budget = field(default_factory=Budget)
 
     @property
     def extractors(self) -> list[Extractor]:
@@ -148,7 +156,7 @@ class ModelRegistry:
                 raise InputError(
                     f"There is no model named {name!r}. Choose from {', '.join(known)}."
                 )
-            if _key(name) in _ON_ANY_BACKBONE:
+            if _key(name) in (*_ON_ANY_BACKBONE, FINETUNE):
                 backbone_spec(_backbone_under(_without_size(name)[0]))
         # A run must save something, and the baselines are never saved.
         if all(name in self.baselines for name in names):
@@ -161,17 +169,23 @@ class ModelRegistry:
         side = presets.SIDE_FOR_MANY if is_long else self.sides[options.preset]
         context = replace(context, side=side)
         candidates = self._built([name for name in names if name not in self.baselines], context)
-        searching = options.preset == "best" and not options.models
+        is_timed = options.preset == "balanced" and options.time_limit is not None
+        searching = (options.preset == "best" or is_timed) and not options.models
         return Lineup(
             names=[name for name in names if name in self.baselines or name in candidates],
             baselines={name: self.baselines[name] for name in names if name in self.baselines},
             candidates=candidates,
             blends=self._has(KERNEL) and ENSEMBLE in (options.models or [ENSEMBLE]),
             further=[
-                (step, partial(self._embedded, step.names, context))
+                FurtherStep(
+                    step,
+                    partial(step.gigaflops, context),
+                    partial(self._embedded, step.names, context),
+                )
                 for step in self.best
                 if searching and step.suits(context) and all(map(self._has, step.names))
             ],
+            budget=context.budget,
         )
 
     def _has(self, name: str) -> bool:
@@ -199,6 +213,11 @@ class ModelRegistry:
         return candidates
 
 
+def is_network(name: str) -> bool:
+    """Whether the model's time goes into training, and not into features that are now at hand."""
+    return _key(name) in NETWORKS
+
+
 def _extractors(candidates: Iterable[Candidate]) -> list[Extractor]:
     return [each for candidate in candidates for each in candidate.extractors]
 
@@ -209,7 +228,7 @@ def _without_size(name: str) -> tuple[str, int | None]:
     (('patches:mobilenet', 512), ('dinov2', None))
     """
     sized = re.fullmatch(r"(.+)@([0-9]{1,5})", name)
-    return (sized[1], int(sized[2])) if sized and sized[1] not in NETWORKS else (name, None)
+    return (sized[1], int(sized[2])) if sized and sized[1] not in FROM_SCRATCH else (name, None)
 
 
 def _backbone_under(head: str) -> str:
@@ -219,6 +238,6 @@ def _backbone_under(head: str) -> str:
 def _key(name: str) -> str:
     plain = _without_size(name)[0]
     head = plain.partition(":")[0]
-    if head in _ON_ANY_BACKBONE:
+    if head in (*_ON_ANY_BACKBONE, FINETUNE):
         return head
     return ANY_TIMM_MODEL if plain.startswith(TIMM_PREFIX) else plain

@@ -1,7 +1,7 @@
 """Cross-validating every model, and choosing one. Everything here sees the training part alone."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
@@ -12,18 +12,21 @@ import numpy as np
 from pixelproof.data import UnreadableImage
 from pixelproof.errors import InputError, SkippedStep
 from pixelproof.models.base import Candidate, FittedModel, Predictor, TrainingSet, held_out
-from pixelproof.models.blending import regrets, relative_losses
+from pixelproof.models.blending import regrets
+from pixelproof.models.budget import Budget, minutes_text
 from pixelproof.models.ensemble import best_blend
 from pixelproof.models.presets import ENSEMBLE, SearchStep
-from pixelproof.models.registry import Lineup
+from pixelproof.models.registry import FurtherStep, Lineup, is_network
 from pixelproof.models.validation import CrossValidation
 from pixelproof.progress import track
 from pixelproof.stats.ids import Mask
+from pixelproof.stats.wording import listed
 
 Result = TypeVar("Result")
 
 _MARGIN = 2.0  # of the loss, over the root of the number of groups: about its standard error
 _LEAST_LOSS = 0.05  # that is worth a further search, as a share of a constant's
+_FAR_AHEAD = 0.65  # a network with this share of the heads' loss is beyond any frozen backbone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,18 +44,30 @@ class Selection:
     fitted: FittedModel
     lineup: Lineup  # with the candidates of the further steps that were taken
 
+    @property
+    def stand_in(self) -> str | None:
+        """Where the chosen model is too slow to train again, the best one that is not."""
+        if not self.validation.learner.fine_tunes:
+            return None
+        held = {name: self.models[name].held_out for name in self.lineup.candidates}
+        quick = {name: each for name, each in held.items() if not each.is_trained}
+        return best_of(quick, self.validation.examples) if quick else None
+
 
 def select_model(lineup: Lineup, examples: TrainingSet) -> Selection:
-    search = _Search(examples)
+    search = _Search(examples, lineup.budget)
     for name in track(lineup.names, "Comparing models", len(lineup.names)):
-        if name in lineup.candidates:
-            search.validate(name, lineup.candidates[name])
-        else:
+        if name in lineup.baselines:
             validate = partial(lineup.baselines[name].cross_validate, examples)
             search.results[name] = search.timed(name, validate)
+        elif is_network(name) and search.validations and lineup.budget.seconds_left < 0:
+            lineup.budget.announce(f"There is no time for {name}.")
+        else:
+            search.validate(name, lineup.candidates[name])
     if lineup.further:
-        for step, build in track(lineup.further, "Searching further", len(lineup.further)):
-            search.consider(step, build)
+        search.announce(lineup.further)
+        for step in track(lineup.further, "Searching further", len(lineup.further)):
+            search.consider(step)
     if lineup.blends:
         search.blend()
 
@@ -69,15 +84,17 @@ def select_model(lineup: Lineup, examples: TrainingSet) -> Selection:
         name=chosen,
         validation=search.validations[chosen],
         fitted=fitted,
-        lineup=replace(lineup, names=names, candidates=search.candidates, further=()),
+        lineup=replace(
+            lineup, names=names, candidates=search.candidates, further=(), budget=Budget()
+        ),
     )
 
 
 class _Search:
     """The models that one selection has cross-validated so far."""
 
-    def __init__(self, examples: TrainingSet) -> None:
-        self._examples = examples
+    def __init__(self, examples: TrainingSet, budget: Budget) -> None:
+        self._examples, self._budget = examples, budget
         self.candidates: dict[str, Candidate] = {}
         self.validations: dict[str, CrossValidation[Any]] = {}
         self.results: dict[str, CrossValidation[Any]] = {}  # the baselines' too
@@ -94,12 +111,27 @@ class _Search:
         self.results[name] = self.validations[name] = result
         self.candidates[name] = candidate
 
-    def consider(self, step: SearchStep, build: Callable[[], Mapping[str, Candidate]]) -> None:
+    def announce(self, steps: Sequence[FurtherStep]) -> None:
+        if promising := [each for each in steps if self._is_promising(each.step)]:
+            gigaflops = sum(each.gigaflops(len(self._examples)) for each in promising)
+            seconds = self._budget.seconds_for(gigaflops)
+            names = listed([each.step.names[0] for each in promising])
+            wait = minutes_text(min(seconds, self._budget.seconds_left))
+            self._budget.announce(f"The search may go on to {names}. Expect about {wait} more.")
+
+    def consider(self, further: FurtherStep) -> None:
         """Take the step if it promises a gain. One that fails must not cost the models so far."""
+        step, budget = further.step, self._budget
+        if not self._is_promising(step):
+            return
+        gigaflops = further.gigaflops(len(self._examples))
+        if budget.share_affordable(gigaflops) < step.least_share:
+            needed = minutes_text(budget.seconds_for(gigaflops))
+            budget.announce(f"There is no time for {step.names[0]}, which needs about {needed}.")
+            return
         try:
-            if self._is_promising(step):
-                for name, candidate in build().items():
-                    self.validate(name, candidate)
+            for name, candidate in further.build().items():
+                self.validate(name, candidate)
         except (InputError, UnreadableImage) as error:
             warnings.warn(f"Skipped {step.names[0]}. {error}", SkippedStep, stacklevel=2)
 
@@ -109,14 +141,20 @@ class _Search:
             self.results[ENSEMBLE] = self.validations[ENSEMBLE] = blend
 
     def _is_promising(self, step: SearchStep) -> bool:
-        heads = {
-            name: each.outputs
-            for name, each in self.validations.items()
-            if not each.description.is_trained
-        }
-        if min(relative_losses(heads, self._examples).values()) < _LEAST_LOSS:
+        examples, tried = self._examples, self.validations
+        heads = {name: e.outputs for name, e in tried.items() if not e.description.is_trained}
+        if not heads:  # masks and boxes are never without an error
+            return True
+        losses = {name: examples.selection_score(each.outputs)[0] for name, each in tried.items()}
+        constant = np.tile(examples.head_objective.constant(examples.targets), (len(examples), 1))
+        least = min(losses.values())
+        if least < _LEAST_LOSS * examples.selection_score(constant)[0]:
             return False
-        regret = regrets(heads, self._examples)
+        if not is_network(step.names[0]) and least < _FAR_AHEAD * min(
+            map(losses.__getitem__, heads)
+        ):
+            return False
+        regret = regrets(heads, examples)
         close = [name for name in step.proxies if regret.get(name, np.inf) <= step.most_regret]
         recipes = [self.validations[name].description.details.get("recipe") for name in close]
         return not step.proxies or step.recipe in recipes

@@ -1,4 +1,4 @@
-"""What every trained network shares: one grouped fold, an inner split for stopping, a refit."""
+"""What every trained network shares: few grouped folds, an inner split for stopping, a refit."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -20,9 +20,11 @@ from pixelproof.features.image_set import ImageSet
 from pixelproof.models.base import FittedModel, Fold, Outputs, Precomputed, RegionMap, TrainingSet
 from pixelproof.models.description import Description
 from pixelproof.models.occlusion import occlusion_map
+from pixelproof.models.tuning_plan import FOLDS_OF_A_SMALL_SET, SMALL_SET
 from pixelproof.models.validation import CrossValidation, Learner
 from pixelproof.nets.history import History
 from pixelproof.nets.recipes import Recipe
+from pixelproof.nets.storage import network_file
 from pixelproof.nets.training import Examples, Loss, channels_first, fit, predict_scores
 from pixelproof.options import Options
 from pixelproof.splits.folds import make_folds
@@ -68,7 +70,7 @@ class FittedNetwork(FittedModel):
 
     @property
     def files(self) -> Mapping[str, bytes]:
-        return {f"networks/{self.name}.safetensors": self.weights}
+        return {network_file(self.name): self.weights}
 
     @property
     def precomputed(self) -> Precomputed:
@@ -103,7 +105,7 @@ def _loss_of(examples: TrainingSet) -> Loss | None:
 
     def loss(scores: Tensor, labels: Tensor) -> Tensor:
         targets = labels.cpu().numpy()
-        losses, gradient = objective.loss(scores.detach().cpu().numpy(), targets)
+        losses, gradient = objective.network_loss(scores.detach().cpu().numpy(), targets)
         value, slope, share = (
             torch.tensor(each, dtype=scores.dtype, device=scores.device)
             for each in (losses, gradient, objective.sample_weights(targets))
@@ -138,7 +140,8 @@ class NetworkLearner(Learner[FittedNetwork]):
     ) -> FittedNetwork: ...
 
     def choose_folds(self, examples: TrainingSet, folds: Sequence[Fold]) -> Sequence[Fold]:
-        return folds[:1]
+        is_small = len(examples) < SMALL_SET
+        return merged_folds(examples, folds, FOLDS_OF_A_SMALL_SET) if is_small else folds[:1]
 
     def fit(self, examples: TrainingSet, learning: Sequence[Mask]) -> list[FittedNetwork]:
         epochs = self.epochs(examples)
@@ -156,30 +159,50 @@ class NetworkLearner(Learner[FittedNetwork]):
         more = {"size": fitted.size, "history": fitted.history.as_json()}
         return replace(fitted.description, details=fitted.description.details | more)
 
-    def run_recipe(
-        self,
-        network: nn.Module,
-        recipe: Recipe,
-        examples: TrainingSet,
-        learning: Examples,
-        stopping: Examples | None,
-    ) -> History:
-        history = fit(
-            network,
-            learning,
-            recipe,
-            validation=stopping,
-            loss=_loss_of(examples),
-            seed=examples.seed,
-            device=self.options.device,
-            description=f"{self.verb} {self.name}",
+
+def run_recipe(
+    network: nn.Module,
+    recipe: Recipe,
+    examples: TrainingSet,
+    learning: Examples,
+    stopping: Examples | None = None,
+    *,
+    device: str | None,
+    title: str,
+) -> History:
+    """Train on the task's own loss."""
+    history = fit(
+        network,
+        learning,
+        recipe,
+        validation=stopping,
+        loss=_loss_of(examples),
+        seed=examples.seed,
+        device=device,
+        description=title,
+    )
+    if history.ending == "diverged":
+        raise InputError(
+            f"{title}: the loss overflowed. Leave that model out of --models or, in a network "
+            "of your own, add batchnorm or use fewer layers."
         )
-        if history.ending == "diverged":
-            raise InputError(
-                f"The loss of {self.name} overflowed. Leave it out of --models or, in a network "
-                "of your own, add batchnorm or use fewer layers."
-            )
-        return history
+    return history
+
+
+def merged_folds(examples: TrainingSet, folds: Sequence[Fold], count: int) -> Sequence[Fold]:
+    """Fewer and larger folds that hold out the same images, unless a label would go unlearned."""
+    merged = [
+        Fold(
+            np.all([each.learning for each in folds[start::count]], axis=0),
+            np.any([each.held for each in folds[start::count]], axis=0),
+        )
+        for start in range(min(count, len(folds)))
+    ]
+
+    def fewest_strata(some: Sequence[Fold]) -> int:
+        return min(len(np.unique(examples.strata[each.learning])) for each in some)
+
+    return merged if fewest_strata(merged) == fewest_strata(folds) else folds
 
 
 def _inner_split(examples: TrainingSet) -> tuple[TrainingSet, TrainingSet | None]:

@@ -39,6 +39,11 @@ class Learner(ABC, Generic[Model]):
         """What its models ask of new images, so that one pass serves those of every fold."""
         return []
 
+    @property
+    def fine_tunes(self) -> bool:
+        """Whether a fit trains a pretrained backbone, which no check has the time to repeat."""
+        return False
+
     def choose_folds(self, examples: TrainingSet, folds: Sequence[Fold]) -> Sequence[Fold]:
         return folds
 
@@ -83,6 +88,10 @@ class CrossValidation(Generic[Model]):
     def description(self) -> Description:
         return self.learner.describe(self)
 
+    @property
+    def is_trained(self) -> bool:
+        return self.description.is_trained or self.learner.fine_tunes
+
     @cached_property
     def score(self) -> tuple[float, ...]:
         return self.examples.selection_score(self.outputs)
@@ -115,7 +124,13 @@ class CrossValidation(Generic[Model]):
 
     def predictor(self) -> Model:
         """The model to test, if another is chosen. A network is not trained again for that."""
-        return self.models[0] if self.description.is_trained else self.refit()
+        is_at_hand = "_refitted" in vars(self)  # as it is for a member of the chosen blend
+        return self.models[0] if self.is_trained and not is_at_hand else self.refit()
+
+    def model_without(self, held: Mask) -> Model:
+        """One that never saw these examples, which are those of one of the set's folds."""
+        pairs = zip(self.models, self.folds, strict=True)
+        return next(model for model, fold in pairs if fold.held[held].all())
 
     @cached_property
     def _refitted(self) -> Model:

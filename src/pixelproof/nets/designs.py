@@ -5,10 +5,22 @@ from dataclasses import dataclass
 from pixelproof.nets.spec import with_classes
 
 
+@dataclass(frozen=True, kw_only=True)
+class Regimen:
+    """How a network's training images are varied, and so how often they can be shown."""
+
+    light: float = 0.0  # the most that brightness and contrast change. Colour changes half as much
+    augmented_share: float = 0.8  # of the steps
+    showings: int = 0  # of images, which a small set takes more epochs to reach
+
+
+PLAIN = Regimen()
+
+
 @dataclass(frozen=True)
 class Design:
     spec: str
-    relit: bool = False  # whether training varies the light, and so takes more epochs
+    regimen: Regimen = PLAIN
 
 
 DEEP = "deep"  # for photos; the others are for digits
@@ -31,7 +43,7 @@ DESIGNS = {
             for filters in (16, 32, 64, 64)
         )
         + "flatten dense(64) relu dense(10)",
-        relit=True,
+        Regimen(light=0.3, augmented_share=0.95, showings=60_000),
     ),
 }
 DIGIT_SHAPE = (1, 28, 28)  # what their summaries assume

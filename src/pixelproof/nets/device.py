@@ -6,12 +6,19 @@ from contextlib import contextmanager
 import torch
 
 
-def training_dtype(device: torch.device) -> torch.dtype:
+def training_dtype(device: torch.device, *, has_large_products: bool = False) -> torch.dtype:
     """Half precision on CUDA; bfloat16 where the GPU has it, since it needs no loss scaling."""
+    if device.type == "cpu" and has_large_products:
+        return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
     if device.type != "cuda":
         return torch.float32
     native = torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if native else torch.float16
+
+
+def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+    kind = "cpu" if device.type == "cpu" else "cuda"
+    return torch.autocast(kind, dtype, enabled=dtype != torch.float32)
 
 
 def memory_layout(device: torch.device) -> torch.memory_format:

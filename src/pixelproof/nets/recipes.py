@@ -1,8 +1,8 @@
 """How to train: the settings, and the ones that suit a small network trained from scratch."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ from pixelproof.errors import InputError
 from pixelproof.nets.augment import relight, shift, tint
 from pixelproof.nets.build import Network
 from pixelproof.nets.count import values_held
+from pixelproof.nets.designs import PLAIN, Regimen
 
 Augment = Callable[[Tensor, torch.Generator], Tensor]
 
@@ -33,6 +34,9 @@ class Recipe:
     augment: Augment | None = None
     augmented_share: float = 1.0  # of the steps; the last ones see the images as they are
     patience: int | None = None  # keep the best epoch; stop after this many with no improvement
+    rate_factors: Mapping[str, float] = field(default_factory=dict)  # by a parameter's name
+    longest_gradient: float | None = None  # a longer one is shortened to this
+    has_large_products: bool = False  # which a CPU that has bfloat16 computes quicker in it
 
     def __post_init__(self) -> None:
         if self.epochs < 1 or self.batch_size < 1 or not 0 < self.learning_rate < math.inf:
@@ -46,33 +50,33 @@ class Recipe:
         return {name: getattr(self, name) for name in names}
 
 
-def default_epochs(images: int, *, relit: bool = False) -> int:
+def default_epochs(images: int, regimen: Regimen = PLAIN) -> int:
     """Small sets get more passes, so that they too get enough steps.
 
-    images: the number of training images.
-    relit:  whether their light is varied, so that they can be shown more often.
+    images:  the number of training images.
+    regimen: says how often they can be shown.
 
-    >>> default_epochs(300), default_epochs(300, relit=True), default_epochs(60_000, relit=True)
-    (60, 200, 12)
+    >>> default_epochs(300), default_epochs(60_000)
+    (60, 12)
     """
     usual = min(60, max(12, math.ceil(2000 * _batch_size(images) / images)))
-    return max(usual, min(200, 60_000 // images)) if relit else usual
+    return max(usual, min(200, regimen.showings // images))
 
 
-def from_scratch(network: Network, images: int, epochs: int, *, relit: bool = False) -> Recipe:
+def from_scratch(network: Network, images: int, epochs: int, regimen: Regimen = PLAIN) -> Recipe:
     """One-cycle AdamW on shifted images. The last steps see them as they are.
 
     network: the network to train. Its widest unit sets the learning rate.
     images:  the number of training images, which sets the batch size.
     epochs:  the number of passes over them.
-    relit:   whether to vary their brightness, contrast and colour too.
+    regimen: how they are varied, beyond the shifts.
     """
     batch_size = _batch_size(images)
     # Adam moves every weight about equally far, so a unit with many inputs needs shorter steps.
     widest = max(part[0].numel() for part in network.parameters())
     rate = min(0.02, 0.25 / math.sqrt(widest)) * math.sqrt(batch_size / 128)
     max_shift = round(min(network.input_shape[1:]) / 14)
-    augment = partial(_relit if relit else shift, max_shift=max_shift)
+    augment = partial(_varied, max_shift=max_shift, regimen=regimen)
     held = sum(values_held(network.spec, network.input_shape))
     return Recipe(
         epochs=epochs,
@@ -82,14 +86,19 @@ def from_scratch(network: Network, images: int, epochs: int, *, relit: bool = Fa
         weight_decay=0.05,
         balanced=True,
         augment=augment if epochs > 2 else None,  # too few to overfit in
-        augmented_share=0.95 if relit else 0.8,
+        augmented_share=regimen.augmented_share,
         patience=max(5, epochs // 2),  # accuracy often drops at the peak rate, then recovers
     )
 
 
-def _relit(images: Tensor, generator: torch.Generator, *, max_shift: int) -> Tensor:
+def _varied(
+    images: Tensor, generator: torch.Generator, *, max_shift: int, regimen: Regimen
+) -> Tensor:
     shifted = shift(images, generator, max_shift=max_shift)
-    return tint(relight(shifted, generator, strength=0.3), generator, strength=0.15)
+    if not regimen.light:
+        return shifted
+    relit = relight(shifted, generator, strength=regimen.light)
+    return tint(relit, generator, strength=regimen.light / 2)
 
 
 def _batch_size(images: int) -> int:

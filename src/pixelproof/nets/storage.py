@@ -1,5 +1,6 @@
 """A network as one safetensors file, with the SPEC and input shape that reopen it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from pixelproof.errors import InputError
 from pixelproof.nets.spec import Shape, parse_shape, shape_text
 
 if TYPE_CHECKING:
-    from torch.nn import Module
+    from torch import Tensor
 
     from pixelproof.nets.build import Network
 
@@ -28,19 +29,33 @@ def network_bytes(network: "Network") -> bytes:
 
     network: the network to save.
     """
-    return weights_bytes(network, spec=network.spec, input=shape_text(network.input_shape))
+    return weights_bytes(
+        network.state_dict(), spec=network.spec, input=shape_text(network.input_shape)
+    )
 
 
-def weights_bytes(module: "Module", **metadata: str) -> bytes:
-    """A module's weights as the content of a `.safetensors` file.
+def weights_bytes(tensors: Mapping[str, "Tensor"], **metadata: str) -> bytes:
+    """The content of a `.safetensors` file.
 
-    module:   any module.
+    tensors:  by name, as a module's `state_dict` gives them.
     metadata: text to store in the file's header.
     """
     from safetensors.torch import save
 
-    tensors = {name: value.cpu().contiguous() for name, value in module.state_dict().items()}
-    return save(tensors, metadata)
+    return save(
+        {name: each.detach().cpu().contiguous() for name, each in tensors.items()}, metadata
+    )
+
+
+def network_file(model: str) -> str:
+    """Where a run folder keeps a model's network. Windows allows no colon in a file's name.
+
+    model: the model's name.
+
+    >>> network_file("finetune:dinov2")
+    'networks/finetune-dinov2.safetensors'
+    """
+    return f"networks/{model.replace(':', '-')}.safetensors"
 
 
 def read_header(path: Path) -> Header:

@@ -3,6 +3,7 @@
 import copy
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -15,7 +16,13 @@ from torch.nn.functional import cross_entropy
 
 from pixelproof.devices import is_out_of_memory, training_device
 from pixelproof.errors import InputError
-from pixelproof.nets.device import memory_layout, reuse_freed_memory, seeded, training_dtype
+from pixelproof.nets.device import (
+    autocast,
+    memory_layout,
+    reuse_freed_memory,
+    seeded,
+    training_dtype,
+)
 from pixelproof.nets.history import Ending, Epoch, History, TrainingStep, best_epoch, idle_epochs
 from pixelproof.nets.recipes import Recipe
 from pixelproof.progress import track
@@ -145,13 +152,14 @@ class _Run:
     ) -> None:
         self.network = network.to(device, memory_format=memory_layout(device))  # type: ignore[call-overload]
         self.training, self.validation = training, validation
-        self.recipe, self.device, self.dtype = recipe, device, training_dtype(device)
+        self.recipe, self.device = recipe, device
+        self.dtype = training_dtype(device, has_large_products=recipe.has_large_products)
         self.generator = torch.Generator().manual_seed(seed)
         # Batches of near-equal size, never of one image, which batch norm cannot take.
         self.batches = min(math.ceil(len(training) / recipe.batch_size), len(training) // 2)
         self.pieces = recipe.pieces  # of each batch
         self.total = recipe.epochs * self.batches
-        self.optimiser = _optimiser(network, recipe)
+        self.optimiser = optimiser_for(network, recipe)
         self.schedule = torch.optim.lr_scheduler.LambdaLR(self.optimiser, self._rate_factor)
         self.scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
         self.own_loss, self.loss = loss, loss or self._cross_entropy()
@@ -194,6 +202,9 @@ class _Run:
         if recipe.augment is not None and number <= recipe.augmented_share * self.total:
             inputs = recipe.augment(inputs, self.generator)
         loss = self._gradient_within_memory(inputs, labels)
+        if recipe.longest_gradient:
+            self.scaler.unscale_(self.optimiser)
+            nn.utils.clip_grad_norm_(self.network.parameters(), recipe.longest_gradient)
         self.scaler.step(self.optimiser)
         self.scaler.update()
         self.schedule.step()
@@ -218,7 +229,7 @@ class _Run:
                 self.pieces *= 2
 
     def _add_gradient(self, inputs: Tensor, labels: Tensor, *, whole: int) -> float:
-        with torch.autocast("cuda", self.dtype, enabled=self.dtype != torch.float32):
+        with autocast(self.device, self.dtype):
             scores = self.network(_as_floats(inputs))
         loss = self.loss(scores.float(), labels).sum() / whole
         self.scaler.scale(loss).backward()
@@ -270,11 +281,21 @@ def _as_floats(batch: Tensor) -> Tensor:
     return batch.to(torch.float32, memory_format=layout)
 
 
-def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
-    learning = [part for part in network.parameters() if part.requires_grad]
-    groups: list[dict[str, Any]] = [  # biases and batch norm's scales are not decayed
-        {"params": [p for p in learning if p.ndim > 1], "weight_decay": recipe.weight_decay},
-        {"params": [p for p in learning if p.ndim <= 1], "weight_decay": 0.0},
+def optimiser_for(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    """With each parameter at its peak rate.
+
+    network: its parameters that take gradients are trained.
+    recipe:  the optimiser's settings.
+    """
+    alike = defaultdict(list)
+    for name, part in network.named_parameters():
+        rate = recipe.learning_rate * recipe.rate_factors.get(name, 1.0)
+        decay = recipe.weight_decay if part.ndim > 1 else 0.0  # not of biases and norms' scales
+        if part.requires_grad:
+            alike[rate, decay].append(part)
+    groups = [
+        {"params": parts, "lr": rate, "weight_decay": decay}
+        for (rate, decay), parts in alike.items()
     ]
     if recipe.optimiser == "sgd":
         return torch.optim.SGD(groups, lr=recipe.learning_rate)

@@ -64,21 +64,27 @@ def run_checks(
     scorer, validation = fit.scorer, fit.selection.validation
     task, infos = scorer.task, list(compress(dataset.infos, train))
     labels = dict(zip(dataset.paths, dataset.labels, strict=True))
-    curve = attempt("the learning curve", lambda: learning_curve(validation, scorer))
+    stand_in = fit.selection.stand_in
+    again = fit.as_if_chosen(stand_in) if stand_in else fit
+    curve = attempt(
+        "the learning curve", lambda: learning_curve(again.selection.validation, again.scorer)
+    )
     points, with_half = curve or ([], None)
     suspects = attempt(
         "suspects", lambda: find_suspects(task, fit.table, labels, decided=dataset.corrections)
     )
     found = attempt("factors", lambda: coarse_factors(dataset, grouping, labelled.strata, train))
     factors = found or []
-    held_out = attempt("held-out factors", lambda: _held_out(factors, relations.copies[train], fit))
+    held_out = attempt(
+        "held-out factors", lambda: _held_out(factors, relations.copies[train], again)
+    )
     scores = {each.factor: each for each in held_out or []}
     subfolders, more = scores.pop(SUBFOLDERS.title, None), as_clues(factors)
     clues = attempt(
         "shortcuts", lambda: measure_clues(scorer.learning, scorer.examples, infos, more)
     )
     checks = Checks(
-        random_split=attempt("the random split", lambda: _random_split(dataset, train, fit)),
+        random_split=attempt("the random split", lambda: _random_split(dataset, train, again)),
         subfolder_split=subfolders.score if subfolders else None,
         factors=list(scores.values()),
         clues=clues or [],
@@ -86,10 +92,11 @@ def run_checks(
         conflicts=attempt("conflicts", lambda: conflicting_paths(dataset, relations)) or [],
         learning_curve=points,
         stress=attempt("stress", lambda: stress(validation, scorer) if with_stress else []) or [],
+        stand_in=stand_in,
         failed_checks=attempt.errors,
     )
     list(attempt.progress)  # ends the bar
-    return Checked(checks, with_half)
+    return Checked(checks, None if stand_in else with_half)
 
 
 def _random_split(dataset: Dataset, train: Mask, fit: Fit) -> Score | None:
@@ -119,6 +126,6 @@ def _held_out(factors: Sequence[Factor], copies: GroupIds, fit: Fit) -> list[Fac
 def _score_by(groups: GroupIds, fit: Fit) -> Score | None:
     """The chosen model's validation score, with folds that keep these groups whole."""
     examples = fit.scorer.examples.regrouped(groups)
-    if not examples.fold_masks() or not fit.scorer.can_repeat(fit.table):
+    if not examples.fold_masks() or not fit.scorer.can_repeat(fit.selection.validation):
         return None
     return replace(fit.scorer, examples=examples).score(fit.selection.validation.repeat(examples))

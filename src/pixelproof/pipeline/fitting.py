@@ -25,6 +25,14 @@ class Fit:
     def scorer(self) -> Scorer:
         return self.scorers[self.selection.name]
 
+    def as_if_chosen(self, name: str) -> "Fit":
+        """With another model's validation, for the checks that train again."""
+        validation = self.selection.models[name].held_out
+        selection = replace(self.selection, name=name, validation=validation)
+        return replace(
+            self, selection=selection, table=self.scorers[name].table(validation.outputs)
+        )
+
 
 def fit(lineup: Lineup, split: Split, options: Options) -> Fit:
     examples = split.examples

@@ -19,6 +19,7 @@ class Keywords(TypedDict, total=False):
     good: str | None
     pixel_size: str | None
     preset: Literal["fast", "balanced", "best"]
+    time_limit: float | None
     models: str | Sequence[str] | None
     net: str | None
     size: int | None

@@ -49,7 +49,7 @@ def cross_validate_nested(
     such score where one was chosen.
     """
     models, lineup, chosen = fit.selection.models, fit.selection.lineup, fit.selection.name
-    if parts.kind == "supplied" or fit.selection.validation.description.is_trained:
+    if parts.kind == "supplied" or fit.selection.validation.is_trained:
         return None
     if not _test_says_little(parts, fit):
         return None

@@ -16,6 +16,7 @@ from pixelproof.matrices import mapped
 from pixelproof.models.base import held_out
 from pixelproof.nets.count import Summary, count
 from pixelproof.nets.spec import parse_shape
+from pixelproof.nets.storage import network_file
 from pixelproof.pipeline.dataset import Dataset
 from pixelproof.pipeline.fitting import Fit
 from pixelproof.pipeline.splitting import supplied_leaks
@@ -171,7 +172,7 @@ def _networks(folder: Path, evidence: Evidence) -> Iterator[NetworkExhibit]:
     for name, model in evidence.models.items():
         if model.kind == "network":
             layers = count(model.details["spec"], parse_shape(model.details["input"]))
-            weights = folder / "networks" / f"{name}.safetensors"
+            weights = folder / network_file(name)
             yield NetworkExhibit(name=name, layers=layers, filters=_first_filters(weights, layers))
         elif model.kind == "fine-tuned":
             yield NetworkExhibit(name=name, layers=None, filters=None)

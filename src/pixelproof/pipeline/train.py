@@ -14,6 +14,7 @@ from pixelproof.devices import prediction_device
 from pixelproof.features.cluster import ray_workers
 from pixelproof.features.sharpness import sharpness_beside
 from pixelproof.grouping.find import find_groups, plan_grouping
+from pixelproof.models.budget import Budget
 from pixelproof.options import Options
 from pixelproof.pipeline import saving
 from pixelproof.pipeline.checking import Attempts, run_checks
@@ -49,7 +50,7 @@ def train(
     data: a folder, table or archive of labelled images; a pair (images, labels); a data frame; or
         a sequence of records or of (image, label) pairs. With these, `groups` may be an array.
     out: a new folder for the run. By default it is the first free one of runs/NAME, runs/NAME-2...
-    announce: is told how the data was read, a sentence at a time, as soon as that is known.
+    announce: is told how the data was read and how long a search will take, a sentence at a time.
     layout: a `Layout`, which holds the options for reading DATA in one object.
     """
     data, options["groups"] = with_groups(data, options.get("groups"))
@@ -68,7 +69,7 @@ def _run_stages(
     destination: Destination,
     announce: Callable[[str], None],
 ) -> None:
-    stage = _Stopwatch()
+    stage, budget = _Stopwatch(), Budget.from_now(options, announce)
     with stage("read"):
         earlier = load(options.split_like) if options.split_like else None
         dataset = read_dataset(data, options, cluster=cluster)
@@ -81,7 +82,8 @@ def _run_stages(
         else:
             plan = plan_grouping(dataset, options)
         learning = learning_for(task)
-        lineup = learning.models.lineup(replace(dataset.context(options), width=learning.width))
+        context = replace(dataset.context(options), width=learning.width, budget=budget)
+        lineup = learning.models.lineup(context)
         extractors = [*plan.extractors, *lineup.extractors]
         sharpness = sharpness_beside(extractors, dataset.image_side)
         dataset = dataset.embedded([*extractors, sharpness])
@@ -99,6 +101,8 @@ def _run_stages(
         parts = split.parts
     with stage("fit"):
         fitted = fit(lineup, split, options)
+        if options.time_limit:  # another machine would find time for other models
+            options = replace(options, models=tuple(fitted.selection.models))
     with stage("check"):
         checked = run_checks(labelled, grouping, parts.train, fitted, with_stress=options.stress)
 

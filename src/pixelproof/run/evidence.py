@@ -143,6 +143,8 @@ class Checks:
     learning_curve: list[CurvePoint]
     stress: list[Stress]
     factors: list[FactorScore] = field(default_factory=list)  # other than the subfolder
+    # Where the chosen model is fine-tuned, the one whose curve and other splits these are.
+    stand_in: str | None = None
     failed_checks: dict[str, str] = field(default_factory=dict)  # the error, by check
 
 
@@ -177,6 +179,11 @@ class Evidence(Checks):
     @property
     def model(self) -> ModelRecord:
         return self.models[self.chosen]
+
+    @property
+    def repeated_model(self) -> ModelRecord:
+        """The one that was trained again, for the learning curve and the other splits."""
+        return self.models[self.stand_in or self.chosen]
 
     @property
     def headline(self) -> Score:

@@ -35,6 +35,7 @@ from pixelproof.features.cluster import ray_workers
 from pixelproof.features.runtime import onnx_runtime
 from pixelproof.findings import Finding
 from pixelproof.models.description import Kind
+from pixelproof.nets.storage import network_file
 from pixelproof.options import parse_threshold
 from pixelproof.progress import listen, track
 from pixelproof.run import folder as names
@@ -137,7 +138,7 @@ class Run:
     def networks(self, kind: Kind) -> dict[str, Path]:
         """The files of its trained networks of one kind, by name."""
         found = (name for name, model in self.record.models.items() if model.kind == kind)
-        return {name: self.file(f"networks/{name}.safetensors") for name in found}
+        return {name: self.file(network_file(name)) for name in found}
 
     @cached_property
     def answering(self) -> Answering:

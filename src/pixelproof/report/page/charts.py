@@ -27,17 +27,18 @@ def learning_chart(curve: Sequence[CurvePoint], metric: Metric) -> Chart:
 
 
 def loss_chart(epochs: Sequence[Epoch]) -> Chart:
-    losses = {
+    losses: dict[str, list[float | None]] = {
         "training": [each.training_loss for each in epochs],
-        "held back": [each.validation_loss for each in epochs if each.validation_loss is not None],
+        "held back": [each.validation_loss for each in epochs],
     }
     lines = {
         name: [
             Point(number, loss, f"Epoch {number}, {name}: {loss:.3f}")
             for number, loss in enumerate(values, start=1)
+            if loss is not None
         ]
         for name, values in losses.items()
-        if values
+        if any(each is not None for each in values)
     }
     highest = max(0.01, *(point.y for line in lines.values() for point in line))
     return Chart(count_axis("Epoch", len(epochs)), value_axis("Loss", 0, highest), lines)

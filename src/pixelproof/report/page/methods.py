@@ -96,7 +96,7 @@ def _choice(evidence: Evidence) -> str:
         f"grouped cross-validation within the training set (seed {evidence.settings.seed})."
     ]
     if any(model.is_trained for model in evidence.models.values()):
-        sentences.append("Trained networks were validated on one of the folds.")
+        sentences.append("To save time, trained networks were validated on three folds or fewer.")
     if ENSEMBLE in evidence.models:
         sentences.append("Each fold of the ensemble was scored with weights from the other folds.")
     sentences.append(

@@ -108,7 +108,7 @@ def random_split(evidence: Evidence) -> Finding | None:
         )
     if not (claimed := evidence.random_split) or not evidence.metric.is_measured(claimed):
         return None
-    metric, honest = evidence.metric, evidence.model.validation
+    metric, honest = evidence.metric, evidence.repeated_model.validation
     gap = metric.lead(claimed, honest)
     notable = _notable_gap(evidence)
     if gap <= notable:
@@ -124,6 +124,7 @@ def random_split(evidence: Evidence) -> Finding | None:
             statement=text,
             in_conclusion=False,
         )
+    whose = f"the score of {evidence.stand_in}" if evidence.stand_in else "the validation score"
     advice = Advice(
         "Say which images show the same subject",
         f"The groups were guessed from the pixels, and they change the score by {metric.gap(gap)}. "
@@ -133,7 +134,7 @@ def random_split(evidence: Evidence) -> Finding | None:
         key="random split",
         level=Level.DOUBT,
         section="split",
-        statement=f"A random split would inflate the validation score from {metric.text(honest)} "
+        statement=f"A random split would inflate {whose} from {metric.text(honest)} "
         f"to {metric.text(claimed)}.",
         explanation="It would test on images that are related to training images. This run kept "
         "them apart.",
@@ -149,7 +150,7 @@ def adopted_groups(evidence: Evidence) -> Finding | None:
 
 def coarse_factors(evidence: Evidence) -> Finding | None:
     """The statement is on the factor that costs the most, and the explanation on the others."""
-    metric, usual = evidence.metric, evidence.model.validation
+    metric, usual = evidence.metric, evidence.repeated_model.validation
     scores = {_unseen_batch(each): each.score for each in evidence.factors}
     if evidence.subfolder_split:
         scores = {"Tested on a subfolder that it has not seen": evidence.subfolder_split} | scores
@@ -160,7 +161,9 @@ def coarse_factors(evidence: Evidence) -> Finding | None:
     falls = losses[worst] > _notable_gap(evidence)
 
     def sentence(opening: str) -> str:
-        return f"{opening}, the model scores {metric.text(scores[opening])}."
+        return (
+            f"{opening}, {evidence.stand_in or 'the model'} scores {metric.text(scores[opening])}."
+        )
 
     advice = Advice(
         "Collect images under more conditions",

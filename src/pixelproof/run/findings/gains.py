@@ -10,9 +10,9 @@ _CONFIDENT = 0.8  # the probability from which a disagreement with a label is wo
 _NEXT_PRESET = {"fast": "balanced", "balanced": "best"}
 _PRESET_ADDS = {
     "balanced": "That preset tries stronger models, which look at each patch of the image.",
-    "best": "That preset searches further, with larger backbones, more pixels or a network.",
+    "best": "That preset searches further, with fine-tuning, larger backbones and more pixels.",
 }
-_DECODER_ADDS = "That preset trains longer, on more pixels and more views of each image."
+_DECODER_ADDS = "That preset fine-tunes the backbone, and trains longer on more pixels."
 
 
 def stress(evidence: Evidence) -> Finding | None:
@@ -47,7 +47,8 @@ def stronger_model(evidence: Evidence) -> Finding | None:
     if not metric.is_measured(reached) or room <= metric.tolerance(reached, points=5, relative=0):
         return None
     # A run that named its models has not tried those of its own preset.
-    preset = settings.preset if settings.models else _NEXT_PRESET.get(settings.preset)
+    is_named = settings.models and not settings.time_limit
+    preset = settings.preset if is_named else _NEXT_PRESET.get(settings.preset)
     if preset is None:
         return None
     preset = "balanced" if preset == "fast" else preset
@@ -77,13 +78,17 @@ def more_images(evidence: Evidence) -> Finding:
     metric, curve = evidence.metric, evidence.learning_curve
     level, advice = Level.CONTEXT, None
     statement = "This run cannot tell whether more images would help."
-    if not (gain := curve[-1].gain if curve else None):
+    if not curve and evidence.model.kind in ("fine-tuned", "decoder"):
+        explanation = "The model is too slow to train again on half of them."
+    elif not (gain := curve[-1].gain if curve else None):
         explanation = "There are too few independent images to try training on half of them."
     else:
         small = metric.tolerance(curve[-1].score, points=1.5, relative=0.05)
         explanation = (
             f"Going from half of the training images to all {metric.gained(gain.difference)}."
         )
+        if evidence.stand_in:
+            explanation += f" That was measured with {evidence.stand_in}, which is quick to train."
         if gain.verdict == "better":
             level, statement = Level.GAIN, "More images would probably help."
             reason = f"{explanation} New subjects help more than further shots of the same ones."

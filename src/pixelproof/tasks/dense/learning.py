@@ -7,10 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pixelproof.dense.presets import EFFORTS
 from pixelproof.errors import InputError
+from pixelproof.features.registry import GENERAL
 from pixelproof.models.base import Candidate, Context, Outputs, Targets, TrainingSet
 from pixelproof.models.baselines import DUMMY, Baseline, FittedBaseline
 from pixelproof.models.description import Description
+from pixelproof.models.presets import FINETUNE, SearchStep
 from pixelproof.models.registry import ModelRegistry
 from pixelproof.options import Options
 from pixelproof.stats.ids import GroupIds
@@ -28,7 +31,15 @@ OwnTask = TypeVar("OwnTask", bound=DenseTask)
 def _decoder(name: str, context: Context) -> Candidate:
     from pixelproof.dense.candidate import dense_candidate  # it imports torch
 
-    return dense_candidate(name, context)
+    if name.partition(":")[2] not in ("", GENERAL):
+        raise InputError(
+            f"Masks and boxes are learned on {GENERAL} alone. Use --models {FINETUNE}."
+        )
+    return dense_candidate(context, is_tuned=name != DECODER)
+
+
+def _tuning_gigaflops(context: Context, training: int) -> float:
+    return EFFORTS[context.options.preset].tuning_gigaflops(training, context.image_side)
 
 
 def dense_models(constant_answer: str) -> ModelRegistry:
@@ -39,7 +50,12 @@ def dense_models(constant_answer: str) -> ModelRegistry:
 
     about = Description(kind="baseline", summary=f"always {constant_answer}")
     baselines = {DUMMY: Baseline(about, fit, refit_each_fold=False)}
-    return ModelRegistry(baselines=baselines, builders={DECODER: _decoder}, defaults=(DECODER,))
+    return ModelRegistry(
+        baselines=baselines,
+        builders=dict.fromkeys((DECODER, FINETUNE), _decoder),
+        defaults=(DECODER,),
+        best=[SearchStep(names=(FINETUNE,), gigaflops=_tuning_gigaflops)],
+    )
 
 
 @dataclass(frozen=True)

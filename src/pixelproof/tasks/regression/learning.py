@@ -9,7 +9,7 @@ from pixelproof.errors import InputError
 from pixelproof.models.base import Outputs
 from pixelproof.models.baselines import DUMMY, dummy
 from pixelproof.models.presets import BALANCED, GRID
-from pixelproof.models.registry import DEFAULTS, FROM_SCRATCH, HEADS, ModelRegistry
+from pixelproof.models.registry import DEFAULTS, HEADS, NETWORKS, ModelRegistry
 from pixelproof.options import Options
 from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import GroupIds
@@ -22,13 +22,19 @@ from pixelproof.tasks.result import Observations
 from pixelproof.tasks.table import Answers
 
 _HUBER = 1.0  # in spreads: a larger miss counts in proportion, so one slip cannot bend the fit
+_NETWORK_HUBER = 0.1  # nearly the absolute error, which is what the score measures
+
+
+def _huber(misses: Outputs, bend: float) -> tuple[Floats, Outputs]:
+    gradient = misses.clip(-bend, bend)
+    return (gradient * (misses - gradient / 2)).sum(axis=1), gradient
 
 
 class RegressionLearning(HeadLearning[Regression, ValueDecoder]):
     result_type = RegressionResult
     models = ModelRegistry(
         baselines={DUMMY: dummy("median")},
-        builders=HEADS | FROM_SCRATCH,  # in finetune, batch norm shifts every value
+        builders=HEADS | NETWORKS,
         defaults=DEFAULTS,
         balanced=(*BALANCED, GRID),
     )
@@ -54,9 +60,11 @@ class RegressionLearning(HeadLearning[Regression, ValueDecoder]):
         return np.asarray(self._standardised(np.median(targets, keepdims=True))[0])
 
     def loss(self, outputs: Outputs, targets: Floats) -> tuple[Floats, Outputs]:
-        misses = outputs - self._standardised(targets)
-        gradient = misses.clip(-_HUBER, _HUBER)
-        return (gradient * (misses - gradient / 2)).sum(axis=1), gradient
+        return _huber(outputs - self._standardised(targets), _HUBER)
+
+    def network_loss(self, outputs: Outputs, targets: Floats) -> tuple[Floats, Outputs]:
+        losses, gradient = _huber(outputs - self._standardised(targets), _NETWORK_HUBER)
+        return losses / _NETWORK_HUBER, gradient / _NETWORK_HUBER
 
     def selection_score(
         self, outputs: Outputs, targets: Floats, groups: GroupIds

@@ -16,7 +16,7 @@ from pixelproof.explorer.runs import RUNS
 from pixelproof.explorer.widgets import Live, Picture, PictureChoice, ValueMap, choice
 from pixelproof.explorer.widgets.chances import Chances
 from pixelproof.explorer.widgets.heat import spotlight
-from pixelproof.features.registry import BACKBONES
+from pixelproof.features.registry import BACKBONES, spec_of_weights
 from pixelproof.nets.spec import shape_text
 from pixelproof.pixels.arrays import Array
 from pixelproof.run.saved import load
@@ -43,6 +43,7 @@ class PretrainedTopic:
             f"{name} in {run.folder.name}": (file, tuple(run.classes))
             for run in (load(known.folder) for known in RUNS.known(launch))
             for name, file in run.networks("fine-tuned").items()
+            if spec_of_weights(run.record.models[name].pretrained[0].name).stages
         }
         self._allowed: set[str] = set()  # downloads that the user asked for
         self._overview_of = lru_cache(maxsize=1)(_overview)

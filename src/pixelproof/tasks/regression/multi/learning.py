@@ -1,6 +1,6 @@
 """One model whose outputs are those of each column's own regression, side by side."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
@@ -54,6 +54,11 @@ class MultiDecoder(HeadDecoder):
         return part.mistake_map(regions, outputs, value)
 
 
+def _joined(parts: Iterable[tuple[Floats, Outputs]]) -> tuple[Floats, Outputs]:
+    losses, gradients = zip(*parts, strict=True)
+    return np.sum(losses, axis=0), np.hstack(gradients)
+
+
 class MultiRegressionLearning(HeadLearning[MultiRegression, MultiDecoder]):
     result_type = MultiRegressionResult
     models = RegressionLearning.models
@@ -84,9 +89,11 @@ class MultiRegressionLearning(HeadLearning[MultiRegression, MultiDecoder]):
         return np.concatenate([part.constant(own) for part, _, own in self.parts(targets)])
 
     def loss(self, outputs: Outputs, targets: Floats) -> tuple[Floats, Outputs]:
-        each = (part.loss(outputs[:, span], own) for part, span, own in self.parts(targets))
-        losses, gradients = zip(*each, strict=True)
-        return np.sum(losses, axis=0), np.hstack(gradients)
+        return _joined(part.loss(outputs[:, span], own) for part, span, own in self.parts(targets))
+
+    def network_loss(self, outputs: Outputs, targets: Floats) -> tuple[Floats, Outputs]:
+        parts = self.parts(targets)
+        return _joined(part.network_loss(outputs[:, span], own) for part, span, own in parts)
 
     def selection_score(
         self, outputs: Outputs, targets: Floats, groups: GroupIds
