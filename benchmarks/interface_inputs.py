@@ -11,14 +11,17 @@ from harness import twelve_megapixels
 import pixelproof
 
 IMAGES, CLIPS, PHOTOS = (20, 200), (4, 40), (1, 100)
+ANNOTATED, NEW_ANNOTATED = (10, 40), (1, 20)  # images with masks, boxes or points
+DENSE_SETS = ("segmentation", "detection", "counting")
 _TABLES = {"multilabel": "tables/scenes", "regression": "tables/dials"}
 _FOLDERS = {
     "classification": "photos/trashnet",
     "anomaly": "photos/solar-cells/train",
     "video": "videos/lung-ultrasound",
 }
+_BESIDE = {"segmentation": ("masks", ".png"), "detection": ("Annotations", ".xml")}
 _LEFT_OUT = ("defect", "covid")  # a detector needs no defect, and four clips fill only two classes
-TRAINING_SETS = ("classification", *_TABLES, "anomaly", "video")
+TRAINING_SETS = ("classification", *_TABLES, "anomaly", "video", *DENSE_SETS)
 
 
 class Inputs:
@@ -27,12 +30,16 @@ class Inputs:
     def __init__(self, data, home):
         self.data, self.home = data.absolute(), home
         self.labelled, self.run = cache(self._labelled), cache(self._run)
+        self.dense_run = cache(self._dense_run)
 
     def _labelled(self, kind, count, *, new=False):
         """With `new`, images that no training set holds."""
         target = self.home / f"{'new-' * new}{kind}-{count}"
         if kind in _TABLES:
             return _sample_table(self.data / _TABLES[kind], target, count)
+        if kind in DENSE_SETS:
+            start = max(ANNOTATED) if new else 0
+            return self._annotated(kind, target, slice(start, start + count))
         files = _in_turns(self.data / _FOLDERS[kind])
         files = [each for each in files if each.parent.name not in _LEFT_OUT]
         start = max(IMAGES) if new else 0
@@ -40,12 +47,32 @@ class Inputs:
             _copy(file, target / file.parent.name / file.name)
         return target
 
-    def photos(self, count):
+    def _annotated(self, kind, target, chosen):
+        """`images/` beside masks of nuclei, boxes round blood cells, or a table of points."""
+        pattern = "boxes/blood/JPEGImages/*" if kind == "detection" else "masks/nuclei/*/images/*"
+        images = _shuffled(sorted(self.data.glob(pattern)))[chosen]
+        for image in images:
+            _copy(image, target / "images" / image.name)
+            if kind in _BESIDE:
+                folder, suffix = _BESIDE[kind]
+                name = image.with_suffix(suffix).name
+                _copy(image.parents[1] / folder / name, target / folder / name)
+        if kind == "counting":
+            _sample_points(self.data / "truth/nuclei-points.csv", target, images)
+        return target
+
+    def photos(self, count, kind="classification"):
         """A folder of new photos without labels."""
+        if kind in DENSE_SETS:
+            return self.labelled(kind, count, new=True) / "images"
         if not (target := self.home / f"photos-{count}").exists():
-            for file in self.labelled("classification", count, new=True).glob("*/*"):
+            for file in self.labelled(kind, count, new=True).glob("*/*"):
                 _copy(file, target / file.name)
         return target
+
+    def _dense_run(self, kind):
+        data = self.labelled(kind, min(ANNOTATED))
+        return pixelproof.train(data, self.home / "runs" / kind, preset="fast").folder
 
     def _run(self, count, models=None):
         """The folder of a classifier, which the explorer lists under the same name."""
@@ -77,6 +104,16 @@ def _sample_table(source, target, count):
     with (target / "labels.csv").open("w", newline="") as file:
         csv.writer(file).writerows([header, *rows])
     return target
+
+
+def _sample_points(table, target, images):
+    names = {image.name for image in images}
+    with table.open(newline="") as file:
+        header, *rows = csv.reader(file)
+    points = [(path.rpartition("/")[2], x, y) for path, x, y in rows]
+    kept = [(f"images/{name}", x, y) for name, x, y in points if name in names]
+    with (target / "points.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([header, *kept])
 
 
 def _shuffled(items):

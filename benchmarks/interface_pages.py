@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from time import perf_counter
 from urllib.parse import urlencode
 
+_PATIENCE = 900  # seconds
+
 
 class Pages:
-    def __init__(self, context, home):
-        self._context, self._home = context, home
+    def __init__(self, context, home, clock):
+        self._context, self._home, self._clock = context, home, clock
 
     @contextmanager
     def _tab(self, path, **query):
@@ -24,60 +26,69 @@ class Pages:
                 _choose(page, "What the model should do", "Spot what is not normal")
             _named(page, "Preview").locator("img").first.wait_for()
             ended = _named(page, "Score").or_(page.locator(".training.failed"))
-            seconds = _until(ended, _button(page, "Train").click)
+            seconds = self._until(ended, _button(page, "Train").click)
             if page.locator(".training.failed").count():
                 raise RuntimeError(_named(page, "Training").inner_text())
             return seconds
 
     def evaluate(self, run, data):
         with self._tab("runs", run=run.name, topic="Evaluate") as page:
-            return _until(_named(page, "Score"), _picking(page, data))
+            return self._until(_named(page, "Score"), _picking(page, data))
+
+    def drift(self, run, folder):
+        with self._tab("runs", run=run.name, topic="Drift") as page:
+            return self._until(_named(page, "Score"), _picking(page, folder))
 
     def compare(self, *runs):
         with self._tab("runs") as page:
             for run in runs:
                 page.get_by_role("checkbox", name=f"Compare {run.name}", exact=True).click()
-            return _until(_named(page, "Pairs"), _button(page, "Compare").click)
+            return self._until(_named(page, "Pairs"), _button(page, "Compare").click)
 
     def suggest(self, folder):
         with self._tab("label") as page:
-            return _until(page.locator(".tile img:visible"), _picking(page, folder))
+            return self._until(page.locator(".tile img:visible"), _picking(page, folder))
 
     def predict(self, run, folder):
         """One photo is shown with its heat map, and several as a gallery."""
         with self._tab("runs", run=run.name, topic="Predict") as page:
-            _named(page, "Verdict").wait_for()  # of the example that the page opens with
+            _button(page, "Download the CSV").wait_for()  # for the example that it opens with
             _button(page, "Pick a folder or a zip").click()
             first, *others = folder.iterdir()
             words = re.compile(r"\d+ files") if others else f"{folder.name}/{first.name}"
-            return _until(page.locator(".notice:visible", has_text=words), _picking(page, folder))
+            return self._until(
+                page.locator(".notice:visible", has_text=words), _picking(page, folder)
+            )
 
     def export(self, run):
         with self._tab("runs", run=run.name) as page:
             (button := _button(page, "Export")).wait_for()
-            started = perf_counter()
+            started = self._clock()
             with page.expect_download() as download:
                 button.click()
             download.value.path()
-            return perf_counter() - started
+            return self._clock() - started
 
     def colour_edit(self, photo):
         """The page edits a shrunken copy, and saves nothing."""
         with self._tab("colour", topic="Red and green") as page:
             notice = page.locator(".notice:visible", has_text="lightness moves")
             redrawn = notice.filter(has_not_text=notice.inner_text())
-            return _until(redrawn, lambda: page.locator("input[type=file]").set_input_files(photo))
+            return self._until(
+                redrawn, lambda: page.locator("input[type=file]").set_input_files(photo)
+            )
 
-
-def _until(result, act):
-    started = perf_counter()
-    act()
-    # Playwright's own waiting looks only twice a second after a while.
-    while not result.count():
-        if perf_counter() - started > 120:
-            raise TimeoutError(f"The page never showed {result}.")
-        result.page.wait_for_timeout(min(100, 10 + 20 * (perf_counter() - started)))
-    return perf_counter() - started
+    def _until(self, result, act):
+        started, give_up = self._clock(), perf_counter() + _PATIENCE
+        act()
+        # Playwright's own waiting looks only twice a second after a while.
+        pause = 10
+        while not result.count():
+            if perf_counter() > give_up:
+                raise TimeoutError(f"The page never showed {result}.")
+            result.page.wait_for_timeout(pause)
+            pause = min(100, 1.02 * pause)
+        return self._clock() - started
 
 
 def _named(page, name):

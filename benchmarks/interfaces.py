@@ -1,16 +1,18 @@
 """Time each feature through each interface that offers it, on a small and a large input.
 
-    python benchmarks/interfaces.py DATA [--only NAME]
+    python benchmarks/interfaces.py DATA [--only NAME...] [--processor-time]
 
 A command is a whole process. Python is a call in a process that has made its imports. The browser
 goes from the click to the shown result, and HTTP sends one photo a request to a running server.
 Training uses `--preset fast`. The backbones are already converted, and the feature cache is
 empty each time. A figure is one run, or the median of three where it has a target or a peer.
+With `--processor-time`, the seconds are those of every process but the browser, added up.
 The exit status is 1 if a target is missed.
 """
 
 import os
 import shutil
+import subprocess
 import sys
 import uuid
 from contextlib import ExitStack
@@ -20,13 +22,24 @@ from time import perf_counter
 
 import httpx2
 from harness import HERE, PIXELPROOF, Verdicts, explorer, parser, run_process, scratch, server
-from interface_inputs import CLIPS, IMAGES, PHOTOS, TRAINING_SETS, Inputs
+from interface_clocks import processor_seconds
+from interface_inputs import (
+    ANNOTATED,
+    CLIPS,
+    DENSE_SETS,
+    IMAGES,
+    NEW_ANNOTATED,
+    PHOTOS,
+    TRAINING_SETS,
+    Inputs,
+)
 from interface_pages import Pages
 from PIL import Image
 
 import pixelproof
 
 MEGAPIXELS = (0.3, 12)
+_ANSWER_FILES = {"segmentation": "--masks", "detection": "--yolo"}
 MOST_CLASSIFY_RATIO = 1.5  # to `predict` with a `mobilenet` run
 MOST_EDIT_SECONDS, MOST_EDIT_MEGABYTES = 6.8 / 3, 1100 / 3  # a third of release 0.2.0's
 
@@ -34,14 +47,15 @@ MOST_EDIT_SECONDS, MOST_EDIT_MEGABYTES = 6.8 / 3, 1100 / 3  # a third of release
 class Bench:
     """The inputs, the explorer, and the table."""
 
-    def __init__(self, inputs, stack):
+    def __init__(self, inputs, stack, clock):
+        self.clock = clock
         self.inputs, self.verdicts, self._stack = inputs, Verdicts(), stack
         self._cache = inputs.home / "cache"
         os.environ["PIXELPROOF_CACHE"] = str(self._cache)
 
     @cached_property
     def pages(self):
-        return Pages(*self._stack.enter_context(explorer(self.inputs.home)))
+        return Pages(*self._stack.enter_context(explorer(self.inputs.home)), self.clock)
 
     def new_path(self):
         return self.inputs.home / uuid.uuid4().hex
@@ -63,15 +77,13 @@ class Bench:
         else:
             self.verdicts.report(case, " | ".join(cells), target, held)
 
+    def call(self, function, *arguments, **options):
+        started = self.clock()
+        function(*arguments, **options)
+        return self.clock() - started
 
-def command(*arguments):
-    return run_process(PIXELPROOF, *arguments).seconds
-
-
-def call(function, *arguments, **options):
-    started = perf_counter()
-    function(*arguments, **options)
-    return perf_counter() - started
+    def command(self, *arguments):
+        return self.call(subprocess.run, [PIXELPROOF, *arguments], check=True, capture_output=True)
 
 
 def thrice(*arguments):
@@ -83,12 +95,16 @@ def thrice(*arguments):
 def train(bench, kind):
     options = {"preset": "fast"} | ({"task": kind} if kind == "anomaly" else {})
     flags = [f"--{name}={value}" for name, value in options.items()]
+    sizes = (CLIPS, "clips") if kind == "video" else (IMAGES, "images")
+    if kind in DENSE_SETS:
+        bench.inputs.dense_run(kind)  # makes the imports
+        sizes = ANNOTATED, "images"
     bench.time(
         f"train, {kind}",
-        *((CLIPS, "clips") if kind == "video" else (IMAGES, "images")),
+        *sizes,
         lambda count: [bench.inputs.labelled(kind, count)],
-        command=lambda data: command("train", data, "--out", bench.new_path(), *flags),
-        Python=lambda data: call(pixelproof.train, data, bench.new_path(), **options),
+        command=lambda data: bench.command("train", data, "--out", bench.new_path(), *flags),
+        Python=lambda data: bench.call(pixelproof.train, data, bench.new_path(), **options),
         browser=partial(bench.pages.train, task=kind),
     )
 
@@ -99,8 +115,8 @@ def audit(bench):
         IMAGES,
         "images",
         lambda count: [bench.inputs.labelled("classification", count)],
-        command=partial(command, "audit"),
-        Python=partial(call, pixelproof.audit),
+        command=partial(bench.command, "audit"),
+        Python=partial(bench.call, pixelproof.audit),
     )
 
 
@@ -111,8 +127,8 @@ def evaluate(bench):
         IMAGES,
         "images",
         lambda count: [run, bench.inputs.labelled("classification", count, new=True)],
-        command=partial(command, "evaluate"),
-        Python=partial(call, pixelproof.evaluate),
+        command=partial(bench.command, "evaluate"),
+        Python=partial(bench.call, pixelproof.evaluate),
         browser=bench.pages.evaluate,
     )
 
@@ -123,8 +139,8 @@ def compare(bench):
         IMAGES,
         "images",
         lambda count: [bench.inputs.run(count), bench.inputs.run(count, "mobilenet")],
-        command=partial(command, "compare"),
-        Python=partial(call, pixelproof.compare),
+        command=partial(bench.command, "compare"),
+        Python=partial(bench.call, pixelproof.compare),
         browser=bench.pages.compare,
     )
 
@@ -135,8 +151,8 @@ def suggest(bench):
         IMAGES,
         "images",
         lambda count: [bench.inputs.photos(count)],
-        command=partial(command, "suggest"),
-        Python=partial(call, pixelproof.suggest),
+        command=partial(bench.command, "suggest"),
+        Python=partial(bench.call, pixelproof.suggest),
         browser=bench.pages.suggest,
     )
 
@@ -147,21 +163,102 @@ def predict(bench):
     bench.time(
         "predict",
         *photos,
-        command=partial(command, "predict"),
-        Python=partial(call, lambda run, folder: pixelproof.load(run).predict(folder)),
+        command=partial(bench.command, "predict"),
+        Python=partial(bench.call, lambda run, folder: pixelproof.load(run).predict(folder)),
         browser=bench.pages.predict,
     )
     bench.time(
         "predict, heat maps",
         *photos,
-        command=lambda *given: command("predict", *given, "--heatmaps", bench.new_path()),
+        command=lambda *given: bench.command("predict", *given, "--heatmaps", bench.new_path()),
+    )
+
+
+def predict_dense(bench, kind):
+    run = bench.inputs.dense_run(kind)
+    images = NEW_ANNOTATED, "images", lambda count: [run, bench.inputs.photos(count, kind)]
+    bench.time(
+        f"predict, {kind}",
+        *images,
+        command=partial(bench.command, "predict"),
+        Python=partial(bench.call, lambda run, folder: pixelproof.load(run).predict(folder)),
+        browser=bench.pages.predict,
+    )
+    bench.time(
+        f"predict, {kind}, overlays",
+        *images,
+        command=lambda *given: bench.command("predict", *given, "--overlays", bench.new_path()),
+    )
+
+
+def evaluate_dense(bench, kind):
+    run = bench.inputs.dense_run(kind)
+    bench.time(
+        f"evaluate, {kind}",
+        NEW_ANNOTATED,
+        "images",
+        lambda count: [run, bench.inputs.labelled(kind, count, new=True)],
+        command=partial(bench.command, "evaluate"),
+        Python=partial(bench.call, pixelproof.evaluate),
+        browser=bench.pages.evaluate,
+    )
+
+
+def score(bench, kind):
+    """Our own answers stand in for another tool's."""
+
+    def answered(count):
+        data, answers = bench.inputs.labelled(kind, count, new=True), bench.new_path()
+        if kind == "classification":
+            asked = bench.inputs.run(min(IMAGES)), data, "--format", "csv"
+            answers = answers.with_suffix(".csv")
+            answers.write_text(run_process(PIXELPROOF, "predict", *asked).output, encoding="utf-8")
+        else:
+            run, files = bench.inputs.dense_run(kind), _ANSWER_FILES[kind]
+            bench.command("predict", run, data / "images", files, answers)
+        return data, answers
+
+    bench.time(
+        f"score, {kind}",
+        IMAGES if kind == "classification" else (2, max(NEW_ANNOTATED)),
+        "images",
+        answered,
+        command=lambda *given: bench.command("score", *given, "--part", "all"),
+        Python=partial(bench.call, pixelproof.score, part="all"),
+    )
+
+
+def split(bench):
+    def table():
+        return bench.new_path().with_suffix(".csv")
+
+    bench.time(
+        "split",
+        IMAGES,
+        "images",
+        lambda count: [bench.inputs.labelled("classification", count)],
+        command=lambda data: bench.command("split", data, "--to", table()),
+        Python=lambda data: bench.call(pixelproof.split, data, table()),
+    )
+
+
+def drift(bench):
+    run = bench.inputs.run(max(IMAGES))
+    bench.time(
+        "drift",
+        IMAGES,
+        "images",
+        lambda count: [run, bench.inputs.photos(count)],
+        command=partial(bench.command, "drift"),
+        Python=partial(bench.call, pixelproof.drift),
+        browser=bench.pages.drift,
     )
 
 
 def classify(bench):
     run = bench.inputs.run(min(IMAGES), "mobilenet")
     folders = [bench.inputs.photos(count) for count in PHOTOS]
-    command("classify", folders[0])  # converts the classifier
+    bench.command("classify", folders[0])  # converts the classifier
     pairs = [
         [thrice(PIXELPROOF, *words, folder)[0] for words in (["classify"], ["predict", run])]
         for folder in folders
@@ -180,8 +277,8 @@ def export(bench):
         IMAGES,
         "images",
         lambda count: [bench.inputs.run(count)],
-        command=lambda run: command("export", run, "--to", bench.new_path()),
-        Python=lambda run: call(pixelproof.export, run, bench.new_path()),
+        command=lambda run: bench.command("export", run, "--to", bench.new_path()),
+        Python=lambda run: bench.call(pixelproof.export, run, bench.new_path()),
         browser=bench.pages.export,
     )
 
@@ -202,7 +299,7 @@ def serve(bench):
 
     def first_answer(run):
         with ExitStack() as stack:
-            return call(start, stack, run)
+            return bench.call(start, stack, run)
 
     bench.inputs.photos(1)
     runs = IMAGES, "images", lambda count: [bench.inputs.run(count)]
@@ -210,7 +307,7 @@ def serve(bench):
     with ExitStack() as stack:
         client = start(stack, bench.inputs.run(max(IMAGES)))
         photos = PHOTOS, "photos", lambda count: [client, bench.inputs.photos(count)]
-        bench.time("serve", *photos, HTTP=partial(call, post))
+        bench.time("serve", *photos, HTTP=partial(bench.call, post))
 
 
 def colour_edit(bench):
@@ -237,26 +334,39 @@ def colour_edit(bench):
         "colour edit",
         *about,
         lambda size: [bench.inputs.photo(size)],
-        Python=partial(call, in_python),
+        Python=partial(bench.call, in_python),
         browser=bench.pages.colour_edit,
     )
 
 
-FEATURES = {f"train-{kind}": partial(train, kind=kind) for kind in TRAINING_SETS} | {
-    each.__name__.replace("_", "-"): each
-    for each in (audit, evaluate, compare, suggest, predict, classify, export, serve, colour_edit)
+def for_each(kinds, feature):
+    name = feature.__name__.removesuffix("_dense")
+    return {f"{name}-{kind}": partial(feature, kind=kind) for kind in kinds}
+
+
+_SINGLE = audit, evaluate, compare, split, drift, suggest, predict, classify, export, serve
+FEATURES = {
+    **for_each(TRAINING_SETS, train),
+    **{each.__name__.replace("_", "-"): each for each in (*_SINGLE, colour_edit)},
+    **for_each(DENSE_SETS, predict_dense),
+    **for_each(DENSE_SETS, evaluate_dense),
+    **for_each(("classification", *_ANSWER_FILES), score),
 }
 
 
 def main():
     options = parser(__doc__)
-    text = f"time only the features whose name starts with this: {', '.join(FEATURES)}"
-    options.add_argument("--only", default="", metavar="NAME", help=text)
+    text = f"time only the features whose names start so: {', '.join(FEATURES)}"
+    options.add_argument("--only", nargs="+", default=[""], metavar="NAME", help=text)
+    text = "count processor time, which other work on the machine changes less"
+    options.add_argument("--processor-time", action="store_true", help=text)
     given = options.parse_args()
-    if not (wanted := [each for name, each in FEATURES.items() if name.startswith(given.only)]):
-        options.error(f"no feature's name starts with {given.only!r}")
+    starts = tuple(given.only)
+    if not (wanted := [each for name, each in FEATURES.items() if name.startswith(starts)]):
+        options.error(f"no feature's name starts with {' or '.join(starts)}")
     with scratch() as home, ExitStack() as stack:
-        bench = Bench(Inputs(given.data, home), stack)
+        clock = processor_seconds if given.processor_time else perf_counter
+        bench = Bench(Inputs(given.data, home), stack, clock)
         bench.inputs.run(min(IMAGES))  # converts the backbones, and makes this process's imports
         print("| Feature | Interface | Inputs | Small | Large | Target | |")
         print("|---|---|---|--:|--:|---|---|")
