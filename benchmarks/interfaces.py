@@ -242,13 +242,13 @@ def split(bench):
     )
 
 
-def drift(bench):
-    run = bench.inputs.run(max(IMAGES))
+def drift(bench, kind):
+    run = bench.inputs.dense_run(kind) if kind in DENSE_SETS else bench.inputs.run(max(IMAGES))
     bench.time(
-        "drift",
+        f"drift, {kind}",
         IMAGES,
         "images",
-        lambda count: [run, bench.inputs.photos(count)],
+        lambda count: [run, bench.inputs.photos(count, kind)],
         command=partial(bench.command, "drift"),
         Python=partial(bench.call, pixelproof.drift),
         browser=bench.pages.drift,
@@ -344,13 +344,14 @@ def for_each(kinds, feature):
     return {f"{name}-{kind}": partial(feature, kind=kind) for kind in kinds}
 
 
-_SINGLE = audit, evaluate, compare, split, drift, suggest, predict, classify, export, serve
+_SINGLE = audit, evaluate, compare, split, suggest, predict, classify, export, serve
 FEATURES = {
     **for_each(TRAINING_SETS, train),
     **{each.__name__.replace("_", "-"): each for each in (*_SINGLE, colour_edit)},
     **for_each(DENSE_SETS, predict_dense),
     **for_each(DENSE_SETS, evaluate_dense),
     **for_each(("classification", *_ANSWER_FILES), score),
+    **for_each(("classification", "detection"), drift),
 }
 
 

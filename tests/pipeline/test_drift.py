@@ -11,6 +11,7 @@ from PIL import Image, ImageFilter
 
 import pixelproof
 from pixelproof.features.sharpness import Sharpness
+from pixelproof.options import Options
 from pixelproof.pipeline import drift as drifting
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -167,6 +168,21 @@ def test_of_very_many_images_a_sample_is_measured(marks_run, monkeypatch):
     found = pixelproof.drift(marks_run, map(dimmed, batch()))
     assert (found["images"], found["training_images"], found["drifted"]) == (30, 30, True)
     assert "Of the 48 images, a random 30" in found["conclusion"]
+
+
+def test_a_detector_answers_for_only_a_sample_of_many_images(trained, monkeypatch):
+    data, run = trained("detection")
+    images = sorted(data.rglob("*.png"))[:12]
+    monkeypatch.setattr(drifting, "_FEWEST_ANSWERED", 5)
+    monkeypatch.setattr(drifting, "_ANSWERED_FOR_EACH_STORED", 0)
+
+    measured = drifting.measure(run, images, Options())
+    found = pixelproof.drift(run, images)
+
+    assert {np.isfinite(each).sum() for each in measured.new.answers.values()} == {5}
+    assert np.isfinite(measured.new.values["brightness"]).sum() == found["images"] == 12
+    assert np.isfinite([each["new"] for each in found["measures"]]).all()
+    assert "a random 5 of the images" in found["conclusion"]
 
 
 def test_one_image_is_too_few_and_none_is_refused(marks_run, tmp_path):

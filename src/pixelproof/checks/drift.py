@@ -160,8 +160,7 @@ class Reference:
         siblings = Counter(measure.aspect for _, measure, _, _ in given)
         changes = []
         for key, measure, old, fresh in given:
-            has_value = ~np.isnan(old)
-            samples = Sample(old[has_value], self.groups[has_value]), Sample(fresh, groups)
+            samples = _without_gaps(old, self.groups), _without_gaps(fresh, groups)
             changes.append(_change(key, measure, *samples, siblings[measure.aspect]))
         return changes
 
@@ -186,6 +185,11 @@ class Reference:
         lengths = np.square(scaled).sum(axis=1)
         squares = lengths[:, np.newaxis] + lengths - 2 * scaled @ scaled.T
         return np.asarray(np.sqrt(squares.clip(min=0)))
+
+
+def _without_gaps(values: Floats, groups: GroupIds) -> Sample:
+    has_value = ~np.isnan(values)
+    return Sample(values[has_value], groups[has_value])
 
 
 def _ways(measure: Measure) -> list[tuple[str, int]]:

@@ -41,6 +41,8 @@ from pixelproof.tasks.table import stacked
 
 MOST_IMAGES = 2000  # on each side; more would add time, and show nothing that matters
 MOST_CHANGED = 12
+_FEWEST_ANSWERED = 60
+_ANSWERED_FOR_EACH_STORED = 4  # the standard error is then within 12% of that with no limit
 
 
 def drift(
@@ -160,7 +162,7 @@ def measure(run: Run, paths: Any, options: Options) -> Measured:
     if "content" not in unchecked and split_groups.any():
         old["novelty"], new["novelty"] = novelty(old_features, split_groups, new_features)
 
-    old_answers, new_answers = _answers(run, trained, dataset)
+    old_answers, new_answers = _answers(run, trained, dataset, notes)
     if not old_answers:
         unchecked["answers"] = "this run stored none for its training images"
     named = numbered([None if row.group.startswith("#") else row.group for row in trained])
@@ -176,8 +178,8 @@ def measure(run: Run, paths: Any, options: Options) -> Measured:
     )
 
 
-def _sample(count: int) -> Rows:
-    return np.sort(np.random.default_rng(0).permutation(count)[:MOST_IMAGES])
+def _sample(count: int, most: int | None = None) -> Rows:
+    return np.sort(np.random.default_rng(0).permutation(count)[: most or MOST_IMAGES])
 
 
 def _opened(run: Run, found: Sequence[tuple[str, ImageSource]], options: Options) -> Dataset:
@@ -233,24 +235,30 @@ def _gives_labels(run: Run) -> bool:
 
 
 def _answers(
-    run: Run, trained: Sequence[ImageRow], dataset: Dataset
+    run: Run, trained: Sequence[ImageRow], dataset: Dataset, notes: list[str]
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """The training images' are from models that did not learn from them, like the new ones'."""
-    task, answers = run.record.task, saved_answers(run, dataset)
-    if not any(row.predicted for row in trained):
+    task, count = run.record.task, len(dataset.entries)
+    if not (held_out := [row for row in trained if row.predicted]):
         return {}, {}
     if _gives_labels(run):
-        given = [row.predicted for row in trained], task.columns(stacked(answers))["predicted"]
+        answers = stacked(saved_answers(run, dataset))
+        given = [row.predicted for row in trained], task.columns(answers)["predicted"]
         old, new = (_indicators(run, [str(text) for text in each]) for each in given)
         return old, new
-    predictions = [run.prediction("", answer).values() for answer in answers]
-    stored = next(row.more for row in trained if row.predicted)
-    answered = [name for name in run.record.result.prediction_columns if name in stored]
+    rows = np.arange(count)
+    if task.notation.legend:  # each answer is slow, and only one fold has answers to compare with
+        rows = _sample(count, max(_FEWEST_ANSWERED, _ANSWERED_FOR_EACH_STORED * len(held_out)))
+    if len(rows) < count:
+        notes.append(f"The answers were compared on a random {len(rows):,} of the images.")
+    predictions = [run.prediction("", each).values() for each in saved_answers(run, dataset, rows)]
+    answered = [name for name in run.record.result.prediction_columns if name in held_out[0].more]
     columns = [name for name in answered if not name.startswith(("low", "high"))]
-    return (
-        {name: np.array([float(row.more.get(name, "nan")) for row in trained]) for name in columns},
-        {name: np.array([each[name] for each in predictions], float) for name in columns},
-    )
+    old = {name: np.array([float(e.more.get(name, "nan")) for e in trained]) for name in columns}
+    new = {name: np.full(count, np.nan) for name in columns}
+    for name, values in new.items():
+        values[rows] = [each[name] for each in predictions]
+    return old, new
 
 
 def _indicators(run: Run, labels: Sequence[str]) -> dict[str, Floats]:

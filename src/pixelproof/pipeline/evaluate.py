@@ -21,6 +21,7 @@ from pixelproof.pipeline.saving import answer_columns
 from pixelproof.run.evaluation import Evaluation
 from pixelproof.run.notebook import Summarised
 from pixelproof.run.saved import Run, load
+from pixelproof.stats.ids import Rows
 from pixelproof.tasks import learning_for
 from pixelproof.tasks.table import Answer, ScoredTable, stacked
 
@@ -135,8 +136,9 @@ def new_images(run: Run, data: Data, options: Options) -> NewImages:
     return NewImages(run=run, dataset=dataset, plan=plan, notes=relatives.notes)
 
 
-def saved_answers(run: Run, dataset: Dataset) -> list[Answer]:
-    sources, answers = [entry.source for entry in dataset.entries], []
+def saved_answers(run: Run, dataset: Dataset, rows: Rows | None = None) -> list[Answer]:
+    entries = dataset.entries if rows is None else [dataset.entries[row] for row in rows]
+    sources, answers = [entry.source for entry in entries], []
     for answer in run.model.answers(sources, dataset.images.workers):
         if isinstance(answer, UnreadableImage):  # it was readable a moment ago
             raise answer
