@@ -33,7 +33,7 @@ def test_bursts_do_not_flatter_the_score(tmp_path, train):
     assert run.evidence["random_split"]["balanced_accuracy"] > 0.95
     assert validation(run) < 0.7
     assert len({row.group for row in run.images}) == 60
-    assert "A random split would inflate" in run.conclusion
+    assert "the validation score look better than it is" in run.conclusion
     assert "beats the baseline" not in run.conclusion
 
 

@@ -184,6 +184,7 @@ def test_with_a_class_to_catch_the_script_gives_the_decision_of_predict(data, tm
     decisions = [row["decision"] for row in script_rows(tmp_path / "out", paths)]
     assert decisions == [each.decision for each in run.predict(paths)]
     assert set(decisions) == {"left", "right"}
+    assert {row["flagged"] for row in script_rows(tmp_path / "out", paths)} == {"true", "false"}
 
 
 @pytest.fixture(scope="module")

@@ -66,8 +66,10 @@ def _show_models(run: "Run") -> None:
     say(f"{metric.title}{metric.remark}. * marks the chosen model.", "dim")
     if baselines := [name for name, model in evidence.models.items() if model.kind == "baseline"]:
         say(f"Baselines, only for comparison: {listed(baselines)}.", "dim")
-    if (random := evidence.random_split) and metric.is_measured(random):
-        say(f"With a random split, validation would give {metric.text(random)}.", "dim")
+    random, split = evidence.random_split, evidence.split
+    if random and metric.is_measured(random) and split.train_groups < split.train_images:
+        name = evidence.stand_in or evidence.chosen
+        say(f"With a random split, {name} would score {metric.text(random)} in validation.", "dim")
 
 
 def show_findings(findings: Sequence[Finding]) -> None:

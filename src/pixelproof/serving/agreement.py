@@ -109,4 +109,6 @@ def _shows(cell: str, value: Any) -> bool:
         return math.isclose(float(cell), value, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
     if type(value) is int:  # an area or a count, which a large image's resizing moves a little
         return math.isclose(int(cell), value, rel_tol=_AMOUNT_TOLERANCE)
+    if isinstance(value, bool):
+        return cell == str(value).lower()
     return cell in (str(value), f"'{value}")

@@ -75,10 +75,11 @@ def read_for_task(
         task_type = MultiRegression
     labels = [entry.annotation for entry in catalogue.training]
     found = task_type.from_labels(labels, options, catalogue.notation) if labels else None
+    name = "anomaly detection" if task_type is Anomaly else task_type.name
     return task_type, replace(
         catalogue,
         contents=found.contents if found else "",
-        task=f"The task is {task_type.name}" + (f", because {reason}" if reason else ""),
+        task=f"The task is {name}" + (f", because {reason}" if reason else ""),
     )
 
 

@@ -13,6 +13,7 @@ from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.ids import Mask, Strata
 from pixelproof.stats.scores import Metric, Score
+from pixelproof.stats.wording import quoted
 from pixelproof.tasks.given import Given
 from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.table import Answers, Column, Disagreement, ScoredTable
@@ -83,6 +84,10 @@ class Labels(ABC):
     @abstractmethod
     def strata(self, truth: Column) -> Strata:
         """What the test part and the folds spread evenly."""
+
+    def images_of(self, strata: Sequence[str]) -> str:
+        """Those of some strata, for a sentence."""
+        return f"images of {quoted(strata)}"
 
     def subsets(self, truth: Column) -> Mapping[str, Mask]:
         """The kinds of image that are counted, by name."""

@@ -82,7 +82,7 @@ def _demo_objects(folder: Path, out: Path | None) -> None:
 
 
 @commands.command()
-@with_options(*INFO, first=("task", "preset", "groups", "label_column"))
+@with_options(*INFO, first=("task", "preset", "time_limit", "groups"))
 def train(data: Data, out: Out = None, **options: Any) -> None:
     """Turn labelled images into a tested model."""
     run = pixelproof.train(data, out, announce=note, **options)

@@ -2,7 +2,7 @@
 
 from pixelproof.findings import Advice, Finding, Level
 from pixelproof.run.evidence import Evidence, FactorScore
-from pixelproof.stats.wording import counted, listed, percent, quoted
+from pixelproof.stats.wording import counted, listed, percent
 
 _NOTABLE_LOSS = 0.02  # of the files
 
@@ -33,12 +33,12 @@ def divided_group(evidence: Evidence) -> Finding | None:
         key="divided group",
         level=Level.DOUBT,
         section="split",
-        statement=f"Most images of {quoted(names)} are related to each other, so the score for "
-        "them may be too high.",
+        statement=f"Most {evidence.task.images_of(names)} are related to each other, so the score "
+        "for them may be too high.",
         explanation="Their group had to be split between training and testing. For a fair test, "
         "collect images of other subjects.",
         advice=Advice(
-            f"Collect independent examples of {quoted(names, most=2)}",
+            f"Collect independent {evidence.task.images_of(names)}",
             "All of their test images are related to training images, so the score says little "
             "here. Photograph at least five different subjects.",
         ),
@@ -134,8 +134,8 @@ def random_split(evidence: Evidence) -> Finding | None:
         key="random split",
         level=Level.DOUBT,
         section="split",
-        statement=f"A random split would inflate {whose} from {metric.text(honest)} "
-        f"to {metric.text(claimed)}.",
+        statement=f"A random split would make {whose} look better than it is: "
+        f"{metric.text(claimed)} instead of {metric.text(honest)}.",
         explanation="It would test on images that are related to training images. This run kept "
         "them apart.",
         advice=advice if evidence.split.groups_from == "pixels" else None,

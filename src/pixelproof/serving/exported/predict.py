@@ -290,7 +290,9 @@ def answer(outputs: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
 
 
 def as_text(value: Any) -> Any:
-    """Keep a spreadsheet from running a name as a formula."""
+    """As `pixelproof predict` prints it. A spreadsheet must not run a name as a formula."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
     return f"'{value}" if isinstance(value, str) and value.lstrip()[:1] in [*"=+-@"] else value
 
 

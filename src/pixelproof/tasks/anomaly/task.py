@@ -83,6 +83,9 @@ class Anomaly(Task):
     def strata(self, truth: Kinds) -> Strata:
         return np.asarray(truth != self.good, dtype=np.intp)
 
+    def images_of(self, strata: Sequence[str]) -> str:
+        return " and ".join(strata).replace("defects", "defective images")
+
     def subsets(self, truth: Kinds) -> Mapping[str, Mask]:
         return {name: truth == name for name in np.unique(truth).tolist()}
 

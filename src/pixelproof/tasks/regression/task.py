@@ -12,6 +12,7 @@ from pixelproof.options import Options
 from pixelproof.stats.estimates import Difference, Floats
 from pixelproof.stats.ids import Strata
 from pixelproof.stats.scores import Score
+from pixelproof.stats.wording import listed
 from pixelproof.tasks.given import PREDICTED, Given, number_in
 from pixelproof.tasks.page import TaskPage
 from pixelproof.tasks.regression import metrics
@@ -57,6 +58,9 @@ class Regression(Task):
 
     def strata(self, truth: Floats) -> Strata:
         return self.values.ranges(truth)
+
+    def images_of(self, strata: Sequence[str]) -> str:
+        return f"images with values of {listed(strata)}"
 
     def fitted_on(self, truth: Floats) -> Self:
         scales = Values.of(truth, self.notation).scales
