@@ -3,6 +3,7 @@ import threading
 
 import numpy as np
 import pytest
+from needs import posix_only
 from task_sets import OPTIONS, WRITERS
 
 import pixelproof
@@ -59,6 +60,7 @@ def ctrl_c():
     signal.signal(signal.SIGINT, previous)
 
 
+@posix_only
 def test_ctrl_c_stops_fits_in_other_threads(ctrl_c):
     ended_by_themselves, pause = [], threading.Event()
 

@@ -3,6 +3,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 from drawings import save, texture
+from needs import posix_only
 
 from pixelproof import InputError, matrices
 from pixelproof.data import DecodeOptions, as_source, survey
@@ -88,6 +89,7 @@ def test_a_file_that_changes_after_hashing_is_set_aside_and_not_cached(paths, as
     assert later[:, 0].tolist() == [0, 10, 20, 30, 40, 50]
 
 
+@posix_only
 @pytest.mark.parametrize("exists", [False, True])
 def test_only_its_owner_can_read_the_cache(paths, tmp_path, exists):
     (tmp_path / "cache").mkdir(0o755)

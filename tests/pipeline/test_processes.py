@@ -9,6 +9,7 @@ import textwrap
 
 import pytest
 from drawings import write_classes
+from needs import posix_only
 
 import pixelproof
 from pixelproof.features.backbones import open_backbone
@@ -93,7 +94,8 @@ def test_two_runs_at_once_share_the_cache(marks, tmp_path, cache):
     assert pixelproof.load(tmp_path / "a").images == pixelproof.load(tmp_path / "b").images
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@posix_only
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 @pytest.mark.parametrize("task", ["Computing features", "Testing"])
 def test_a_stopped_run_leaves_no_run_and_keeps_its_features(stop, task, marks, tmp_path, cache):
     script = f"""
@@ -106,7 +108,7 @@ def test_a_stopped_run_leaves_no_run_and_keeps_its_features(stop, task, marks, t
             if task == {task!r} and done == 4:
                 time.sleep(1.1)  # features are saved once a second
             if task == {task!r} and done == 8:
-                os.kill(os.getpid(), {int(stop)})
+                os.kill(os.getpid(), signal.{stop})
 
         with listen(interrupt):
             {COMMAND}
@@ -124,6 +126,7 @@ def test_a_stopped_run_leaves_no_run_and_keeps_its_features(stop, task, marks, t
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["run"]
 
 
+@posix_only
 @pytest.mark.parametrize("features_are_cached", [False, True])
 def test_a_full_disk_leaves_no_run(features_are_cached, marks, tmp_path, cache, train):
     if features_are_cached:

@@ -11,6 +11,7 @@ import numpy as np
 import pydicom
 import pytest
 from drawings import marked, save
+from needs import posix_only
 from PIL import Image
 
 import pixelproof
@@ -64,6 +65,7 @@ def test_dicom_files_need_no_suffix(tmp_path):
     assert looks(watcher, 130) == ["1.2.840.77", "IM0001"]
 
 
+@posix_only
 def test_the_command_prints_a_row_while_it_goes_on_watching(run, data, tmp_path):
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
