@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs site manual
 
 demo: .venv/product
 	$(BIN)/pixelproof demo
@@ -17,6 +17,12 @@ lint: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python tests/command_reference.py > docs/commands.md
+
+site: .venv/installed
+	$(BIN)/zensical build --clean --strict
+
+manual: .venv/installed
+	$(BIN)/zensical serve --open
 
 # The product alone, which is all that a user needs.
 .venv/product: pyproject.toml

@@ -10,8 +10,8 @@ from pixelproof.cli.app import app
 
 OPENING = """# Commands
 
-`make docs` writes this page from the commands' own help. Results go to standard output, and
-progress and remarks to standard error. Bad input gets one message, and exit status 2.
+This page repeats each command's `--help`. Results go to standard output, and progress to standard
+error. Bad input gets one message, and exit status 2.
 """
 
 
@@ -25,22 +25,36 @@ def commands(group=None, words=("pixelproof",)):
 
 
 def reference():
-    return "\n".join([OPENING, *(_section(name, command) for name, command in commands())])
+    described = {}  # for each row, the command under which it stands
+    sections = [_section(name, command, described) for name, command in commands()]
+    return "\n".join([OPENING, *sections])
 
 
-def _section(name, command):
+def _section(name, command, described):
+    title = name.removeprefix("pixelproof ")
     arguments = [each for each in command.params if each.param_type_name == "argument"]
     call = " ".join([name, *(_spelling(each, command) for each in arguments)])
-    lines = [f"## {name.removeprefix('pixelproof ')}", "", f"`{call}`", ""]
-    lines += [" ".join(command.help.split()), ""]
-    if command.params:
-        lines += ["| Argument | Meaning | Default |", "|---|---|---|"]
-        for each in command.params:
-            meaning = Text.from_markup(each.help or "").plain
-            cells = (f"`{_spelling(each, command)}`", meaning, _default(each))
-            lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
-        lines.append("")
+    lines = [f"## {title}", "", f"`{call}`", "", " ".join(command.help.split()), ""]
+    rows, shared = [], {}
+    for each in command.params:
+        row = _row(each, command)
+        home = described.setdefault(row, title)
+        if home == title:
+            rows.append(row)
+        else:
+            shared.setdefault(home, []).append(f"`{_spelling(each, command).split()[0]}`")
+    if rows:
+        lines += ["| Argument | Meaning | Default |", "|---|---|---|", *rows, ""]
+    for home, names in shared.items():
+        lines += [f"As for [{home}](#{home.replace(' ', '-')}): {', '.join(names)}.", ""]
     return "\n".join(lines)
+
+
+def _row(parameter, command):
+    # A bar would end the cell, and GitHub and the site escape it differently.
+    spelling = _spelling(parameter, command).replace("|", "`, `")
+    meaning = Text.from_markup(parameter.help or "").plain
+    return f"| `{spelling}` | {meaning} | {_default(parameter)} |"
 
 
 def _spelling(parameter, command):

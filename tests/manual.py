@@ -5,7 +5,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
+TASK_PAGES = sorted(ROOT.glob("docs/tasks/*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+EVERY_PAGE = PAGES + TASK_PAGES + GUIDES
 
 
 def fenced(page, *languages):

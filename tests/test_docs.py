@@ -6,21 +6,22 @@ import shlex
 import shutil
 import struct
 import subprocess
+import tomllib
 
 import numpy as np
 import pytest
-import task_sets
 import tifffile
 from command_reference import commands, reference
 from drawings import marked, save, write_classes
-from manual import GUIDES, PAGES, ROOT, blocks
+from manual import EVERY_PAGE, PAGES, ROOT, blocks
 from needs import require
 
 import pixelproof
 from pixelproof.explorer import door, server
 from pixelproof.serving import service
 
-OF_OTHER_PROGRAMS = {"--index-url", "--head", "--address", "--channel", "--no-deps"}
+OF_OTHER_PROGRAMS = {"--no-deps"}
+ONLY_PARSED = {"--ray", "--watch", "--time-limit"}  # slow or endless, and run by other tests
 
 
 def command_lines(page):
@@ -61,10 +62,6 @@ def examples(tmp_path_factory):
     write_classes(folder / "photos", {"cat": 12, "dog": 12})
     write_classes(folder / "next-week", {"cat": 4, "dog": 4}, seed=1)
     write_classes(folder / "parts", {"good": 8, "defective": 8})
-    task_sets.readings(folder / "dials", rng, 30)
-    counts = [(marked(rng, number % 3), *rng.integers(0, 9, 3)) for number in range(20)]
-    task_sets.write_table(folder / "smears", counts, ("path", "red", "white", "platelets"))
-    task_sets.tags(folder / "scenes", rng, 30)
     shutil.copy(save(marked(rng, 0, 48), folder / "new/photo.jpg"), folder)
     (folder / "corrections.csv").write_text("path,action,label\ncat/0-000.png,relabel,dog\n")
     write_digits(folder / "mnist", rng)
@@ -84,7 +81,7 @@ def workplace(examples, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [*filter(command_lines, PAGES)], ids=lambda page: page.name)
 def test_the_commands_run(page, workplace, cli):
     for words in command_lines(page):
-        if {"--ray", "--watch"} & {*words} or any("://" in word for word in words):  # run elsewhere
+        if ONLY_PARSED & {*words} or any("://" in word for word in words):
             dict(commands())[f"pixelproof {words[0]}"].make_context(words[0], words[1:])
         else:
             done = cli(*words)
@@ -118,26 +115,40 @@ def test_make_installs_the_extras_only_for_development(target, installs):
 
 
 def test_the_command_reference_is_current():
-    assert (ROOT / "docs/commands.md").read_text() == reference(), "renew it with: make docs"
+    assert (ROOT / "docs/commands.md").read_text("utf-8") == reference(), "renew it with: make docs"
 
 
 def test_every_option_that_is_named_exists():
     parameters = [each for _, command in commands() for each in command.params]
     real = {flag for each in parameters for flag in (*each.opts, *each.secondary_opts)}
-    scripts = "".join(path.read_text() for path in ROOT.glob("benchmarks/*.py"))
+    scripts = "".join(path.read_text("utf-8") for path in ROOT.glob("benchmarks/*.py"))
     real |= (
         set(re.findall(r'add_argument\(\s*"(--[\w-]+)', scripts)) | OF_OTHER_PROGRAMS | {"--help"}
     )
-    for page in PAGES + GUIDES:
-        assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", page.read_text())) <= real, page.name
+    for page in EVERY_PAGE:
+        named = re.findall(r"(?<![\w-])--[a-z][a-z-]*", page.read_text("utf-8"))
+        assert set(named) <= real, page.name
 
 
 def test_every_link_leads_somewhere():
-    for page in PAGES + GUIDES:
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for page in EVERY_PAGE:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             if anchor:
-                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
                 anchors = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
                 assert anchor in anchors, (page.name, path, anchor)
+
+
+def test_the_site_lists_every_page():
+    def listed(entry):
+        if isinstance(entry, str):
+            return [entry]
+        entries = entry.values() if isinstance(entry, dict) else entry
+        return [name for each in entries for name in listed(each)]
+
+    menu = tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"]
+    assert sorted(ROOT / "docs" / name for name in listed(menu)) == sorted(
+        ROOT.glob("docs/**/*.md")
+    )
