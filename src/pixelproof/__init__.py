@@ -1,5 +1,6 @@
 """A folder of images in; a model out, with a score that holds on new images."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +45,11 @@ __all__ = [
     "summary",
     "train",
 ]
+
+# PyTorch's threads spin while they wait for each other, which makes training many times slower
+# once another program takes a core. These let them sleep, and are read when PyTorch is imported.
+os.environ.setdefault("GOMP_SPINCOUNT", "300")
+os.environ.setdefault("KMP_BLOCKTIME", "0")
 
 # Each name loads on first use, so that no command starts a library that it does not need.
 _HOMES = {

@@ -127,7 +127,8 @@ class Options:
     )
     preset: str = _option(
         "balanced",
-        "How long to search: balanced takes about twice as long as fast, and best up to 15 times.",
+        "How long to search. balanced takes about twice as long as fast. best also fine-tunes, "
+        "which can take an hour without a GPU.",
         MODELS,
         choices=("fast", "balanced", "best"),
     )
