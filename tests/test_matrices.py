@@ -76,3 +76,20 @@ def test_ctrl_c_stops_fits_in_other_threads(ctrl_c):
     with pytest.raises(KeyboardInterrupt):
         in_parallel(lambda _: in_parallel(fit, range(3)), range(1))
     assert not ended_by_themselves
+
+
+def test_calls_within_calls_use_every_core_and_no_more(monkeypatch):
+    monkeypatch.setattr("pixelproof.workers.core_count", lambda: 8)
+    all_at_work, running, counts = threading.Barrier(8, timeout=60), set(), []
+
+    def fit(number):
+        running.add(threading.get_ident())
+        all_at_work.wait()  # breaks unless eight run at once
+        counts.append(len(running))
+        running.remove(threading.get_ident())
+        return number
+
+    results = in_parallel(lambda start: in_parallel(fit, range(start, start + 4)), range(0, 24, 4))
+
+    assert np.ravel(results).tolist() == list(range(24))
+    assert max(counts) == 8

@@ -5,8 +5,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from typing import Any, Protocol, TypeVar
 
 Item = TypeVar("Item")
@@ -53,25 +54,61 @@ class Threads:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the rest
 
 
-def in_parallel(fit: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Fits side by side, one core each: these products are too thin to share out well."""
-    interrupted = getattr(_thread, "interrupted", None) or threading.Event()
-    start = partial(setattr, _thread, "interrupted", interrupted)
-    with (
-        _thread_pools().limit(limits=1),
-        ThreadPoolExecutor(min(core_count(), 5), initializer=start) as pool,
-    ):
+def in_parallel(
+    fit: Callable[[Item], Result], items: Iterable[Item], done: Callable[[], object] = lambda: None
+) -> list[Result]:
+    """Fits side by side, one core each: these products are too thin to share out well.
+
+    A fit may call this in turn. All such calls share the cores, so none is idle or overloaded.
+    It must hold no lock meanwhile, as a `cached_property` does before Python 3.12.
+    `done` is called in the caller's thread for each result, to show progress.
+    """
+    team: _Team | None = getattr(_thread, "team", None)
+    if team is None:
+        with _thread_pools().limit(limits=1):
+            return _Team().map(fit, items, done)
+    team.cores.release()  # this thread only waits
+    try:
+        return team.map(fit, items, done)
+    finally:
+        team.cores.acquire()
+
+
+class _Team:
+    """The threads of one call of `in_parallel`, and of the calls within it."""
+
+    def __init__(self) -> None:
+        self.cores = threading.Semaphore(core_count())
+        self.interrupted = threading.Event()
+
+    def map(
+        self, fit: Callable[[Item], Result], items: Iterable[Item], done: Callable[[], object]
+    ) -> list[Result]:
+        context = copy_context()  # it holds the listener to progress
+
+        def work(item: Item) -> Result:
+            _thread.team = self
+            with self.cores:
+                stop_if_interrupted()
+                return context.copy().run(fit, item)
+
+        pool, results = ThreadPoolExecutor(core_count()), []
         try:
-            return list(pool.map(fit, items))
+            for result in pool.map(work, items):
+                results.append(result)
+                done()
         except KeyboardInterrupt:
-            interrupted.set()
+            self.interrupted.set()
             raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return results
 
 
 def stop_if_interrupted() -> None:
     """For the loops of a long fit, since Ctrl+C reaches only the main thread."""
-    interrupted = getattr(_thread, "interrupted", None)
-    if interrupted and interrupted.is_set():
+    team = getattr(_thread, "team", None)
+    if team and team.interrupted.is_set():
         raise KeyboardInterrupt
 
 

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from pixelproof.checks.scoring import Scorer
+from pixelproof.models.base import Outputs
 from pixelproof.models.validation import CrossValidation
 from pixelproof.splits.folds import make_folds
 from pixelproof.stats.estimates import Difference
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.scores import Score
 from pixelproof.tasks.table import ScoredTable
+from pixelproof.workers import in_parallel
 
 _EIGHTHS = (1, 2, 4)
 _ABOUT_HALF = 0.7  # with few groups, half of the slices may hold nearly all of them
@@ -45,9 +47,14 @@ def learning_curve(
 
     subsets = [*filter(has_every_stratum, (slices < eighths for eighths in _EIGHTHS)), slices < 8]
     by_groups = {group_count(usable): usable for usable in subsets}  # few groups make equal slices
+
+    def outputs_from(usable: Mask) -> Outputs:
+        return validation.outputs if usable.all() else validation.repeat(examples, usable)
+
+    run = map if validation.is_trained else in_parallel  # a network uses every core by itself
+    by_subset = run(outputs_from, by_groups.values())
     points, with_half = [], None
-    for groups, usable in by_groups.items():
-        outputs = validation.outputs if usable.all() else validation.repeat(examples, usable)
+    for (groups, usable), outputs in zip(by_groups.items(), by_subset, strict=True):
         table = scorer.table(outputs)
         images = round(np.mean([fold.learning.sum() for fold in examples.split(usable)]))
         points.append(CurvePoint(groups=groups, images=images, score=scorer.task.score(table)))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -83,6 +83,7 @@ class CrossValidation(Generic[Model]):
     folds: Sequence[Fold]
     models: Sequence[Model]  # one for each fold, which it never saw
     outputs: Outputs  # from those models; blank for images that were not held out
+    _refitted: list[Model] = field(default_factory=list, init=False)  # once it is
 
     @cached_property
     def description(self) -> Description:
@@ -120,21 +121,19 @@ class CrossValidation(Generic[Model]):
 
     def refit(self) -> Model:
         """The model fitted on every example."""
-        return self._refitted
+        if not self._refitted:
+            self._refitted.append(self.learner.refit(self))
+        return self._refitted[0]
 
     def predictor(self) -> Model:
         """The model to test, if another is chosen. A network is not trained again for that."""
-        is_at_hand = "_refitted" in vars(self)  # as it is for a member of the chosen blend
+        is_at_hand = bool(self._refitted)  # as it is for a member of the chosen blend
         return self.models[0] if self.is_trained and not is_at_hand else self.refit()
 
     def model_without(self, held: Mask) -> Model:
         """One that never saw these examples, which are those of one of the set's folds."""
         pairs = zip(self.models, self.folds, strict=True)
         return next(model for model, fold in pairs if fold.held[held].all())
-
-    @cached_property
-    def _refitted(self) -> Model:
-        return self.learner.refit(self)
 
     def _models_without(self, rows: Rows) -> Iterator[tuple[Model, Rows]]:
         """Each model that held out some of `rows`, and their positions among `rows`."""

@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import compress, count
 from typing import TypeVar
 
@@ -25,6 +27,7 @@ from pixelproof.splits.linkage import numbered
 from pixelproof.stats.ids import GroupIds, Mask
 from pixelproof.stats.scores import Score
 from pixelproof.tasks.table import ScoredTable
+from pixelproof.workers import in_parallel
 
 Result = TypeVar("Result")
 
@@ -66,25 +69,25 @@ def run_checks(
     labels = dict(zip(dataset.paths, dataset.labels, strict=True))
     stand_in = fit.selection.stand_in
     again = fit.as_if_chosen(stand_in) if stand_in else fit
-    curve = attempt(
-        "the learning curve", lambda: learning_curve(again.selection.validation, again.scorer)
-    )
-    points, with_half = curve or ([], None)
     suspects = attempt(
         "suspects", lambda: find_suspects(task, fit.table, labels, decided=dataset.corrections)
     )
     found = attempt("factors", lambda: coarse_factors(dataset, grouping, labelled.strata, train))
     factors = found or []
-    held_out = attempt(
-        "held-out factors", lambda: _held_out(factors, relations.copies[train], again)
-    )
+    curve = cache(lambda: learning_curve(again.selection.validation, again.scorer))
+    by_factor = cache(lambda: _held_out(factors, relations.copies[train], again))
+    random_split = cache(lambda: _random_split(dataset, train, again))
+    if not again.selection.validation.is_trained:  # a network uses every core by itself
+        in_parallel(_ahead, [random_split, by_factor, curve])
+    points, with_half = attempt("the learning curve", curve) or ([], None)
+    held_out = attempt("held-out factors", by_factor)
     scores = {each.factor: each for each in held_out or []}
     subfolders, more = scores.pop(SUBFOLDERS.title, None), as_clues(factors)
     clues = attempt(
         "shortcuts", lambda: measure_clues(scorer.learning, scorer.examples, infos, more)
     )
     checks = Checks(
-        random_split=attempt("the random split", lambda: _random_split(dataset, train, again)),
+        random_split=attempt("the random split", random_split),
         subfolder_split=subfolders.score if subfolders else None,
         factors=list(scores.values()),
         clues=clues or [],
@@ -97,6 +100,12 @@ def run_checks(
     )
     list(attempt.progress)  # ends the bar
     return Checked(checks, None if stand_in else with_half)
+
+
+def _ahead(step: Callable[[], object]) -> None:
+    """Fill a step's cache. If it fails, so will its attempt, which keeps the error."""
+    with suppress(Exception):
+        step()
 
 
 def _random_split(dataset: Dataset, train: Mask, fit: Fit) -> Score | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from pixelproof.stats.estimates import Difference, Estimate
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.scores import Metric, Score
 from pixelproof.tasks.table import ScoredTable
+from pixelproof.workers import in_parallel
 
 _OTHER_FOLDS = 4  # with the test part, five of about one size
 # Each fold trains the others' models. For a simulated linear model, that made the variance 1.1 to
@@ -77,7 +79,9 @@ def cross_validate_nested(
         return tables
 
     masks = [folds == fold for fold in np.unique(folds[folds >= 0])]
-    by_fold = [*map(answer, track(masks, "Nested cross-validation", len(masks))), tested]
+    bar = track(masks, "Nested cross-validation", len(masks))
+    next(bar, None)
+    by_fold = [*in_parallel(answer, masks, done=partial(next, bar, None)), tested]
     names = [name for name in models if all(name in each for each in by_fold)]
     tables = {name: ScoredTable.joined([each[name] for each in by_fold]) for name in names}
     task, scores, leads = labelled.task, {}, {}
