@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import huggingface_hub
 import numpy as np
+import onnx
 import pytest
 import timm
 import torch
@@ -205,3 +206,13 @@ def test_a_damaged_conversion_is_made_again(name, tmp_path, monkeypatch):
 )
 def test_frozen_features_pass_scikit_learns_checks(check):
     getattr(estimator_checks, check)("FrozenFeatures", pixelproof.FrozenFeatures())
+
+
+def test_no_int8_weight_can_overflow_a_processor_without_vnni():
+    model = onnx.load(replace(open_backbone("dinov2"), precision="int8").graph_path)
+    (body,) = (each.g for each in model.graph.node[0].attribute if each.name == "body")
+    weights = [onnx.numpy_helper.to_array(each) for each in body.initializer]
+
+    largest = max(np.abs(each.astype(int)).max() for each in weights if each.dtype == np.int8)
+
+    assert 2 * 255 * largest < 2**15  # the instruction adds two products in 16 bits

@@ -1,12 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 from drawings import marked
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
+from pixelproof.data import Notation
 from pixelproof.models import kernel
 from pixelproof.models.kernel import kernel_candidate
 from pixelproof.models.views import PixelView
+from pixelproof.options import Options
+from pixelproof.tasks import learning_for
+from pixelproof.tasks.regression.task import Regression
 
 
 def test_held_out_outputs_are_scikit_learns_kernel_ridge(examples_of):
@@ -33,3 +39,16 @@ def test_a_large_set_is_learned_from_a_sample_and_scored_whole(examples_of, monk
 
     assert len(result.refit().head.weights) == 30
     assert (result.outputs.argmax(axis=1) == labels).mean() > 0.9
+
+
+def test_a_regression_reaches_the_values_far_from_the_median(examples_of):
+    shares = np.linspace(0, 1, 100)
+    pictures = [np.full((8, 8, 3), round(255 * share), np.uint8) for share in shares]
+    values = np.sinh(4 * shares - 2)  # with long tails on both sides
+    task = Regression.from_labels(values, Options(), Notation("number"))
+    examples = examples_of(pictures, np.arange(100) % 2)
+    examples = replace(examples, targets=values, objective=learning_for(task))
+
+    result = kernel_candidate([PixelView()]).cross_validate(examples)
+
+    assert result.score[0] < 0.15 * np.abs(values).mean()

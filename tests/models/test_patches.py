@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from sklearn.metrics import average_precision_score
 
 import pixelproof
 from pixelproof.data import as_source
@@ -15,6 +16,8 @@ from pixelproof.models import patch_head
 from pixelproof.models.linear import linear_candidate
 from pixelproof.models.patches import patch_candidate
 from pixelproof.models.views import GridView
+from pixelproof.tasks import learning_for
+from pixelproof.tasks.multilabel.task import Multilabel
 
 TALL = (70, 28)
 
@@ -63,7 +66,7 @@ def test_the_regions_sum_to_the_outputs(head, patches, examples_of):
     np.testing.assert_allclose(regions.sum(axis=(1, 2)) + fitted.head.bias, outputs, atol=1e-3)
     held_out = result.regions(np.array([0]))[0].sum(axis=(0, 1))
     bias = result.models[examples.folds[0]].head.bias
-    np.testing.assert_allclose(held_out + bias, result.outputs[0], atol=1e-3)
+    np.testing.assert_allclose(held_out + bias, result.outputs[0], atol=0.05)  # int8 patches
 
 
 def test_a_folds_head_never_feels_the_labels_that_it_holds_out(patches, examples_of):
@@ -94,3 +97,19 @@ def test_the_gradient_is_pytorchs(examples_of):
     torch.nn.functional.cross_entropy(logits, targets, reduction="sum").backward()
 
     np.testing.assert_allclose(descent._gradient(np.arange(6)), solution.grad, atol=1e-4)
+
+
+def test_tags_are_learned_from_one_patch_and_not_from_the_backgrounds(examples_of):
+    rng, count = np.random.default_rng(0), 300
+    tags, looks = rng.random((count, 4)) < 0.3, rng.normal(size=(4, 128))
+    values = rng.normal(0, 0.7, (count, 1, 128)) + rng.normal(0, 0.7, (count, 64, 128))
+    values[:, :4] += tags[..., np.newaxis] * looks  # each object fills one patch of the 64
+    levels, learning = np.rint(8 * values).astype(np.int8), np.arange(count) < 150
+    examples = examples_of(np.zeros((count, 1, 1, 3), np.uint8), np.arange(count) % 2)
+    examples = replace(examples, targets=tags, objective=learning_for(Multilabel(tuple("abcd"))))
+
+    shares = learning[:, np.newaxis].astype(np.float32)
+    solution = patch_head._AdamW(levels, examples, shares, patch_head.RECIPES[0]).run()
+
+    scores = (values[~learning] @ solution[:-1]).max(axis=1)
+    assert average_precision_score(tags[~learning], scores) > 0.9

@@ -44,6 +44,7 @@ def answering(signal, seed):
     result.model_without = lambda held: None
     result.learner = SimpleNamespace(fine_tunes=False)
     result.cross_validate = lambda examples: result
+    result.is_head = False
     return result
 
 

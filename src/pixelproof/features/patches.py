@@ -1,4 +1,4 @@
-"""A backbone's features for each patch of an image, in one byte a number."""
+"""A backbone's features for each patch of an image: in one byte a number, or exactly."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -67,3 +67,27 @@ class PatchFeatures:
         about = self.backbone.about
         channels = np.arange(about.grid[2], dtype=np.int64)
         return channels.reshape(4, -1)[1::2].ravel() if "earlier mean" in about.pieces else channels
+
+
+@dataclass(frozen=True)
+class ExactPatches:
+    """float32 (rows, columns, channels), in full. For the few images that a heat map explains."""
+
+    backbone: Backbone
+    batch = 1
+    is_cached = True
+
+    @property
+    def key(self) -> str:
+        return f"{self.backbone.key}-exact-patches"
+
+    @property
+    def size(self) -> Size:
+        return self.backbone.size
+
+    @property
+    def row(self) -> np.dtype[Any]:
+        return np.dtype((np.float32, tuple(self.backbone.about.grid)))
+
+    def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        return self.backbone.patches(pixels)

@@ -78,6 +78,11 @@ class Objective(Criterion, Protocol):
     def linear_model(self) -> str:
         """The usual name of a linear model with this loss."""
 
+    @property
+    def is_quantity(self) -> bool:
+        """Whether an output says how much of something there is, and not whether it is there."""
+        return False
+
     def closed_form(self, targets: Targets) -> Solver | None:
         """What replaces gradient descent for a linear head on these targets, if anything."""
         return None
@@ -101,6 +106,13 @@ class Objective(Criterion, Protocol):
     def network_loss(self, outputs: Outputs, targets: Targets) -> tuple[Floats, Outputs]:
         """The same for a trained network, whose optimiser needs no smooth loss."""
         return self.loss(outputs, targets)
+
+    def residuals(self, targets: Targets, offset: Outputs) -> Outputs:
+        """Targets for least squares: by default, the negative gradient of the loss at the offset.
+
+        For classes, these are the one-hot labels, centred.
+        """
+        return -self.loss(np.tile(offset, (len(targets), 1)), targets)[1]
 
     def blank_outputs(self, count: int) -> Outputs:
         return np.full((count, self.width), np.nan, dtype=np.float32)
@@ -240,6 +252,7 @@ class Candidate:
 
     extractors: Sequence[Extractor]  # what it asks of the images, so that one pass serves all
     cross_validate: Callable[[TrainingSet], "CrossValidation[Any]"]
+    is_head: bool = False  # it needs only those features, so several are fitted side by side
 
 
 def held_out(outputs: Outputs) -> Mask:

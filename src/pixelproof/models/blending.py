@@ -116,14 +116,5 @@ class RescaledLearner(Learner[Model]):
         return CrossValidation(learner, examples, folds, models, outputs)
 
 
-def residuals(examples: TrainingSet) -> Outputs:
-    """Targets for least squares: the negative gradient of each example's loss, at the offset.
-
-    For classes, these are the one-hot labels, centred.
-    """
-    start = np.tile(examples.offset, (len(examples), 1))
-    return -examples.head_objective.loss(start, examples.targets)[1]
-
-
 def _rms(centred: Outputs) -> float:
     return float(np.sqrt(np.square(centred).mean())) or 1.0

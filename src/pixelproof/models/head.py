@@ -18,10 +18,11 @@ from pixelproof.stats.vectors import scaling
 from pixelproof.workers import in_parallel
 
 Features = NDArray[np.float32]  # (images, D)
+Expansion = Callable[[Features], Features]  # from a solver's weights to those of the features
 
 C_PATH = (0.001, 0.01, 0.1, 1.0)
 _PROBE_C = 0.03
-_STOPPING = {"ftol": 1e-4, "maxiter": 150}
+_STOPPING = {"ftol": 1e-3, "maxiter": 150}
 _JITTER = 1e-4  # keeps the factorisation going where images repeat
 _MOST_COMPACTED = 512  # images an output; with more, compacting costs more than it saves
 
@@ -46,24 +47,93 @@ class Head:
         graph.add("Gemm", centred, self.weights, self.bias, name="outputs")
 
 
+class _Standardised:
+    """Some rows of features, with a mean of 0 and a deviation of 1 in each column."""
+
+    def __init__(self, features: Matrix, rows: Rows | None = None) -> None:
+        self.mean, self.scale = scaling(features, rows)
+        self.points = mapped(lambda block: (block - self.mean) / self.scale, features, rows)
+
+    def products(self) -> Features:
+        points = self.points[:]
+        return points @ points.T
+
+
+class HeadFitter:
+    """Fits heads on any rows of some features.
+
+    Where there are fewer images than features, most of the work is the products of all pairs of
+    images. No label goes into those, so they serve every fold and setting.
+    """
+
+    def __init__(self, features: Matrix, outputs: int) -> None:
+        self.features, self._outputs = features, outputs
+        self._shared: tuple[_Standardised, Features] | None = None
+        if self._compacts(len(features)):
+            standardised = _Standardised(features)
+            self._shared = standardised, standardised.products()
+
+    def heads(
+        self,
+        targets: Targets,
+        objective: Objective,
+        path: Sequence[float],
+        rows: Rows,
+        solver: Solver | None = None,
+    ) -> Generator[Head, None, None]:
+        """A head for each setting on the solver's `path` in turn, from these rows."""
+        targets = targets[rows]
+        standardised, points, expand = self._problem(rows)
+        offset = objective.offset(targets)
+        solve = solver.solve if solver else _lbfgs
+        for each in solve(points, targets, objective, path):
+            weights = expand(each[:-1]) / standardised.scale[:, np.newaxis]
+            yield Head(mean=standardised.mean, weights=weights, bias=each[-1] + offset)
+
+    def for_folds(
+        self, examples: TrainingSet, learning: Sequence[Mask], solver: Solver, path: Sequence[float]
+    ) -> Iterator[list[Head]]:
+        """For each setting on the path in turn, one head for each mask of examples."""
+        fits = [
+            self.heads(examples.targets, examples.head_objective, path, rows, solver)
+            for rows in map(np.flatnonzero, learning)
+        ]
+
+        def advance(fit: Generator[Head, None, None], is_last: bool) -> Head:
+            head = next(fit)
+            if is_last:
+                fit.close()  # frees its points
+            return head
+
+        for number in range(1, len(path) + 1):
+            yield in_parallel(partial(advance, is_last=number == len(path)), fits)
+
+    def _compacts(self, count: int) -> bool:
+        return count < self.features.shape[1] and count <= _MOST_COMPACTED * max(4, self._outputs)
+
+    def _problem(self, rows: Rows) -> tuple[_Standardised, Matrix, Expansion]:
+        """The scaling, the points to solve on, and the way back for their weights."""
+        if self._shared:
+            standardised, products = self._shared
+            own = products[rows].take(rows, axis=1)
+            return standardised, *_compact(standardised.points, rows, own)
+        standardised = _Standardised(self.features, rows)
+        if not self._compacts(len(rows)):
+            return standardised, standardised.points, lambda weights: weights
+        every = np.arange(len(rows))
+        return standardised, *_compact(standardised.points, every, standardised.products())
+
+
 def fit_heads(
     features: Matrix,
     targets: Targets,
     objective: Objective,
     path: Sequence[float],
-    rows: Rows | None = None,
     solver: Solver | None = None,
-) -> Generator[Head, None, None]:
-    """A head for each setting on the solver's `path` in turn, from all the rows or these."""
-    targets = targets if rows is None else targets[rows]
-    mean, scale = scaling(features, rows)
-    standardised = mapped(lambda block: (block - mean) / scale, features, rows)
-    points, expand = _compact(standardised, objective.width)
-    offset = objective.offset(targets)
-    solve = solver.solve if solver else _lbfgs
-    for each in solve(points, targets, objective, path):
-        weights = expand(each[:-1]) / scale[:, np.newaxis]
-        yield Head(mean=mean, weights=weights, bias=each[-1] + offset)
+) -> Iterator[Head]:
+    """A head for each setting on the solver's `path` in turn, from all the rows."""
+    fitter = HeadFitter(features, objective.width)
+    return fitter.heads(targets, objective, path, np.arange(len(features)), solver)
 
 
 def solver_for(examples: TrainingSet) -> Solver:
@@ -108,54 +178,31 @@ def _lbfgs(
         yield np.asarray(flat.reshape(shape) * units, dtype=np.float32)
 
 
-def _compact(points: Matrix, outputs: int) -> tuple[Matrix, Callable[[Features], Features]]:
-    """The same points in at most one dimension an image, and the way back for their weights.
+def _compact(points: Matrix, rows: Rows, products: Features) -> tuple[Features, Expansion]:
+    """These rows in one dimension an image, from their products, and the way back for weights.
 
     The penalised optimum lies in the span of the images, so nothing is lost.
     """
-    count, width = points.shape
-    if width <= count or count > _MOST_COMPACTED * max(4, outputs):
-        return points, lambda weights: weights
-    features = points[:]
-    products = (features @ features.T).astype(np.float64)
-    products[np.diag_indices(count)] += _JITTER * width
-    factor = cholesky(products.T, overwrite_a=True, check_finite=False).T.astype(np.float32)
+    system = products.astype(np.float64)
+    system[np.diag_indices(len(rows))] += _JITTER * points.shape[1]
+    factor = cholesky(system.T, overwrite_a=True, check_finite=False).T.astype(np.float32)
 
     def expand(weights: Features) -> Features:
-        per_image = solve_triangular(factor, weights, trans="T", lower=True, check_finite=False)
+        per_image = np.zeros((len(points), weights.shape[1]), np.float32)
+        per_image[rows] = solve_triangular(
+            factor, weights, trans="T", lower=True, check_finite=False
+        )
         return np.asarray(sum(block.T @ per_image[span] for span, block in blocks(points)))
 
     return factor, expand
-
-
-def fit_folds(
-    features: Matrix,
-    examples: TrainingSet,
-    learning: Sequence[Mask],
-    solver: Solver,
-    path: Sequence[float],
-) -> Iterator[list[Head]]:
-    """For each setting on the path in turn, one head for each mask of examples."""
-    fits = [
-        fit_heads(features, examples.targets, examples.head_objective, path, rows, solver)
-        for rows in map(np.flatnonzero, learning)
-    ]
-
-    def advance(fit: Generator[Head, None, None], is_last: bool) -> Head:
-        head = next(fit)
-        if is_last:
-            fit.close()  # frees its points
-        return head
-
-    for number in range(1, len(path) + 1):
-        yield in_parallel(partial(advance, is_last=number == len(path)), fits)
 
 
 def probe(features: Matrix, examples: TrainingSet) -> Outputs:
     """Held-out outputs of one plain head, for questions about the data rather than a model."""
     solver, folds = solver_for(examples), examples.split()
     learning = [fold.learning for fold in folds]
-    (heads,) = fit_folds(features, examples, learning, solver, [solver.usual])
+    fitter = HeadFitter(features, examples.head_objective.width)
+    (heads,) = fitter.for_folds(examples, learning, solver, [solver.usual])
     outputs = examples.objective.blank_outputs(len(examples))
     for head, fold in zip(heads, folds, strict=True):
         outputs[fold.held] = mapped(head, features, np.flatnonzero(fold.held))[:]

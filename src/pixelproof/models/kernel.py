@@ -11,7 +11,7 @@ from scipy.linalg import cho_factor, cho_solve
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.graphs import FLOAT, GraphBuilder
 from pixelproof.models.base import Candidate, Outputs, TrainingSet
-from pixelproof.models.blending import RescaledLearner, residuals
+from pixelproof.models.blending import RescaledLearner
 from pixelproof.models.description import Description
 from pixelproof.models.head import Features, Head
 from pixelproof.models.linear import FittedHead
@@ -96,7 +96,7 @@ def kernel_candidate(views: Sequence[FeatureView]) -> Candidate:
         examples.images.embed(extractors)  # here, and not in several threads
         return best(in_parallel(lambda view: _best_ridge(view, examples), views))
 
-    return Candidate(extractors, validate)
+    return Candidate(extractors, validate, is_head=True)
 
 
 def _best_ridge(view: FeatureView, examples: TrainingSet) -> CrossValidation[FittedHead]:
@@ -130,12 +130,13 @@ class KernelLearner(RescaledLearner[FittedHead]):
         stop_if_interrupted()
         used, objective = np.flatnonzero(learning[self.rows]), examples.head_objective
         part = examples.take(self.rows[used])
-        system = self.gram[np.ix_(used, used)]
+        system = self.gram[used].take(used, axis=1)
         ridges = np.maximum(self.ridge / objective.sample_weights(part.targets), 1e-3)
         system[np.diag_indices(len(used))] += ridges
         weights = np.zeros((len(self.rows), objective.width), np.float32)
         factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
-        weights[used] = cho_solve(factor, residuals(part), check_finite=False)
+        residuals = objective.residuals(part.targets, part.offset)
+        weights[used] = cho_solve(factor, residuals, check_finite=False)
         return FittedHead(self.view, KernelHead(self.support, weights, np.zeros(1, np.float32)))
 
     def rescaled(self, model: FittedHead, offset: Outputs) -> FittedHead:

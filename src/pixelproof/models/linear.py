@@ -11,13 +11,14 @@ from pixelproof.features.backbones import Backbone
 from pixelproof.features.extractor import Extractor
 from pixelproof.features.graphs import GraphBuilder
 from pixelproof.features.image_set import ImageSet
-from pixelproof.matrices import Matrix, mapped
+from pixelproof.matrices import mapped
 from pixelproof.models.base import Candidate, FittedModel, Outputs, Precomputed, Solver, TrainingSet
 from pixelproof.models.description import Description
-from pixelproof.models.head import Features, Head, fit_folds, solver_for
+from pixelproof.models.head import Features, Head, HeadFitter, solver_for
 from pixelproof.models.validation import CrossValidation, Learner, best
 from pixelproof.models.views import FeatureView, Grid, matrix_of
 from pixelproof.stats.ids import Mask
+from pixelproof.workers import in_parallel
 
 if TYPE_CHECKING:
     import onnx
@@ -44,21 +45,23 @@ class FeatureHead(Protocol):
 
 def linear_candidate(views: Sequence[FeatureView]) -> Candidate:
     """Validation chooses one of the views."""
+    extractors = [view.extractor for view in views]
 
     def validate(examples: TrainingSet) -> CrossValidation[FittedHead]:
-        return best(each for view in views for each in _on_path(view, examples))
+        examples.images.embed(extractors)  # here, and not in several threads
+        return best(in_parallel(lambda view: best(_on_path(view, examples)), views))
 
-    return Candidate([view.extractor for view in views], validate)
+    return Candidate(extractors, validate, is_head=True)
 
 
 def _on_path(view: FeatureView, examples: TrainingSet) -> Iterator[CrossValidation["FittedHead"]]:
     """Each setting in turn, until one does worse: weaker penalties only take longer."""
-    features, solver = matrix_of(view, examples.images), solver_for(examples)
-    folds = examples.split()
-    path = fit_folds(features, examples, [fold.learning for fold in folds], solver, solver.path)
+    fitter = HeadFitter(matrix_of(view, examples.images), examples.head_objective.width)
+    solver, folds = solver_for(examples), examples.split()
+    path = fitter.for_folds(examples, [fold.learning for fold in folds], solver, solver.path)
     previous: tuple[float, ...] = (np.inf,)
     for value, heads in zip(solver.path, path, strict=True):
-        learner = LinearLearner(view, features, solver, value)
+        learner = LinearLearner(view, fitter, solver, value)
         result = learner.answer(examples, folds, [FittedHead(view, each) for each in heads])
         if result.score > previous:
             return
@@ -69,7 +72,7 @@ def _on_path(view: FeatureView, examples: TrainingSet) -> Iterator[CrossValidati
 @dataclass(frozen=True)
 class LinearLearner(Learner["FittedHead"]):
     view: FeatureView
-    features: Matrix
+    fitter: HeadFitter
     solver: Solver
     value: float  # of its setting
 
@@ -78,11 +81,11 @@ class LinearLearner(Learner["FittedHead"]):
         return [self.view.extractor]
 
     def fit(self, examples: TrainingSet, learning: Sequence[Mask]) -> list["FittedHead"]:
-        (heads,) = fit_folds(self.features, examples, learning, self.solver, [self.value])
+        (heads,) = self.fitter.for_folds(examples, learning, self.solver, [self.value])
         return [FittedHead(self.view, head) for head in heads]
 
     def held_out_outputs(self, model: "FittedHead", examples: TrainingSet, held: Mask) -> Outputs:
-        return mapped(model.head, self.features, np.flatnonzero(held))[:]
+        return mapped(model.head, self.fitter.features, np.flatnonzero(held))[:]
 
     def describe(self, validation: CrossValidation["FittedHead"]) -> Description:
         view, setting = self.view.description, self.solver.setting

@@ -17,6 +17,7 @@ from pixelproof.models.blending import RescaledLearner
 from pixelproof.models.description import Description
 from pixelproof.models.head import Features
 from pixelproof.models.patch_head import (
+    QUANTITY_RECIPES,
     RECIPES,
     PatchHead,
     PatchRecipe,
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 
 def patch_candidate(patches: PatchFeatures) -> Candidate:
-    return Candidate([patches.backbone, patches], partial(_best_recipe, patches))
+    return Candidate([patches.backbone, patches], partial(_best_recipe, patches), is_head=True)
 
 
 def _best_recipe(patches: PatchFeatures, examples: TrainingSet) -> CrossValidation["FittedPatches"]:
@@ -46,7 +47,8 @@ def _best_recipe(patches: PatchFeatures, examples: TrainingSet) -> CrossValidati
         *by_fold, final = (FittedPatches(patches, head) for head in heads)
         return PatchLearner(reduced, recipe, final).at_best_scale(examples, by_fold)
 
-    return best(in_parallel(validate, RECIPES))
+    recipes = QUANTITY_RECIPES if examples.head_objective.is_quantity else RECIPES
+    return best(in_parallel(validate, recipes))
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,13 @@ class PatchLearner(RescaledLearner["FittedPatches"]):
     def fit_centred(self, examples: TrainingSet, learning: Sequence[Mask]) -> list["FittedPatches"]:
         heads = fit_patch_heads(self.reduced, examples, learning, self.recipe)
         return [replace(self.final, head=head) for head in heads]
+
+    def held_out_outputs(
+        self, model: "FittedPatches", examples: TrainingSet, held: Mask
+    ) -> Outputs:
+        if len(self.reduced.rows) < len(examples):
+            return model.outputs(examples.images.take(held))
+        return self.reduced.outputs(model.head, np.flatnonzero(held))
 
     def rescaled(self, model: "FittedPatches", offset: Outputs) -> "FittedPatches":
         scale, bias = self.scale * model.head.scale, self.scale * model.head.bias + offset

@@ -34,6 +34,7 @@ def _best_of(*candidates: Candidate) -> Candidate:
     return Candidate(
         _extractors(candidates),
         lambda examples: best(each.cross_validate(examples) for each in candidates),
+        is_head=all(each.is_head for each in candidates),
     )
 
 

@@ -21,6 +21,7 @@ from pixelproof.models.validation import CrossValidation
 from pixelproof.progress import track
 from pixelproof.stats.ids import Mask
 from pixelproof.stats.wording import listed
+from pixelproof.workers import in_parallel
 
 Result = TypeVar("Result")
 
@@ -56,7 +57,13 @@ class Selection:
 
 def select_model(lineup: Lineup, examples: TrainingSet) -> Selection:
     search = _Search(examples, lineup.budget)
-    for name in track(lineup.names, "Comparing models", len(lineup.names)):
+    bar = track(lineup.names, "Comparing models", len(lineup.names))
+    heads = search.validate_heads(lineup, done=partial(next, bar))
+    for name in lineup.names:
+        if name in heads:
+            search.record(name, lineup.candidates[name], heads[name])
+            continue
+        next(bar)
         if name in lineup.baselines:
             validate = partial(lineup.baselines[name].cross_validate, examples)
             search.results[name] = search.timed(name, validate)
@@ -64,6 +71,7 @@ def select_model(lineup: Lineup, examples: TrainingSet) -> Selection:
             lineup.budget.announce(f"There is no time for {name}.")
         else:
             search.validate(name, lineup.candidates[name])
+    list(bar)  # ends it
     if lineup.further:
         search.announce(lineup.further)
         for step in track(lineup.further, "Searching further", len(lineup.further)):
@@ -72,6 +80,7 @@ def select_model(lineup: Lineup, examples: TrainingSet) -> Selection:
         search.blend()
 
     chosen = best_of(search.validations, examples)
+    in_parallel(lambda name: search.timed(name, heads[name].refit), heads)  # each will be tested
     fitted = search.timed(chosen, search.validations[chosen].refit)
     models = {}
     for name, result in search.results.items():
@@ -108,6 +117,23 @@ class _Search:
 
     def validate(self, name: str, candidate: Candidate) -> None:
         result = self.timed(name, partial(candidate.cross_validate, self._examples))
+        self.record(name, candidate, result)
+
+    def validate_heads(
+        self, lineup: Lineup, done: Callable[[], object]
+    ) -> dict[str, CrossValidation[Any]]:
+        """Side by side. They are recorded later, so that the order of the models is kept."""
+        heads = {n: each for n, each in lineup.candidates.items() if each.is_head}
+        names = [name for name in lineup.names if name in heads]
+        # Here, and not in several threads.
+        self._examples.images.embed([each for name in names for each in heads[name].extractors])
+
+        def validate(name: str) -> CrossValidation[Any]:
+            return self.timed(name, partial(heads[name].cross_validate, self._examples))
+
+        return dict(zip(names, in_parallel(validate, names, done), strict=True))
+
+    def record(self, name: str, candidate: Candidate, result: CrossValidation[Any]) -> None:
         self.results[name] = self.validations[name] = result
         self.candidates[name] = candidate
 

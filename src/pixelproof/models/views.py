@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 
 from pixelproof.data import sides
 from pixelproof.features.backbones import ALL_BLOCKS, LAST_BLOCK, Backbone
-from pixelproof.features.extractor import THUMBNAIL, Extractor, Thumbnail
+from pixelproof.features.extractor import THUMBNAIL, Extractor
 from pixelproof.features.graphs import FLOAT, GraphBuilder, empty_model
 from pixelproof.features.image_set import ImageSet
-from pixelproof.features.patches import CODES, PatchFeatures
+from pixelproof.features.patches import CODES, ExactPatches, PatchFeatures
 from pixelproof.matrices import Matrix
 from pixelproof.models.description import Description, Pretrained, resized
 from pixelproof.models.head import Features, Head
-from pixelproof.workers import in_parallel
 
 Grid = NDArray[np.float32]  # (..., h, w, channels)
 
@@ -126,8 +125,7 @@ class BackboneView:
         return images.features(self.extractor, self.columns)
 
     def patches(self, images: ImageSet) -> Grid:
-        pixels = images.quietly().features(Thumbnail(self.extractor.size))
-        return np.concatenate(in_parallel(self.extractor.patches, pixels[:, np.newaxis]))
+        return images.quietly().features(ExactPatches(self.extractor))
 
     def graph(self) -> onnx.ModelProto:
         graph = GraphBuilder(onnx.load(self.extractor.graph_path), "view")

@@ -22,7 +22,7 @@ from pixelproof.run.usage import record_test_use
 from pixelproof.stats.ids import GroupIds, Rows
 from pixelproof.tasks.table import Answer, Answers, ScoredTable, stacked
 
-_SAMPLE = 4
+_SAMPLE = 2
 _BATCH = 64
 _ROUNDING = 5e-4  # what fp32 sums in another order can differ by
 

@@ -28,6 +28,25 @@ def test_the_metrics_are_those_of_scikit_learn():
     assert metrics["coverage"].value == np.mean(abs(truth - value) <= 1)
 
 
+@pytest.mark.parametrize(
+    ("values", "shifts"),
+    [
+        ([1, 2, 3, 4, 5], [None]),
+        ([7, 7, 7], [None]),
+        ([1, 2, 3, 4, 50], [None, 3, 0]),
+        ([0, 0, 0, 0, 0.01, 6, 90], [None, 6]),  # one tiny value does not set the shift
+        ([-5, -4, -3, -2, 40], [None, 7.5]),
+    ],
+)
+def test_a_long_tail_is_drawn_in_whatever_the_least_value(values, shifts):
+    scales = task_of(values).values.scales
+
+    assert [scale.shift for scale in scales] == shifts
+    for scale in scales:
+        restored = scale.restore(scale.standardise(np.array(values, float)))
+        np.testing.assert_allclose(restored, values, atol=1e-9)
+
+
 def test_skewed_values_are_learned_as_logarithms_and_their_intervals_hold(tmp_path):
     rng = np.random.default_rng(0)
     shares = rng.random(700)

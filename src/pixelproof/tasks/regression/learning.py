@@ -21,7 +21,8 @@ from pixelproof.tasks.regression.task import Regression
 from pixelproof.tasks.result import Observations
 from pixelproof.tasks.table import Answers
 
-_HUBER = 1.0  # in spreads: a larger miss counts in proportion, so one slip cannot bend the fit
+_HUBER = 0.5  # in spreads: a larger miss counts in proportion, as it does in the reported error
+_FURTHEST = 4.0  # in spreads from the median: for least squares, a slip counts as no further
 _NETWORK_HUBER = 0.1  # nearly the absolute error, which is what the score measures
 
 
@@ -40,6 +41,7 @@ class RegressionLearning(HeadLearning[Regression, ValueDecoder]):
     )
     linear_model = "ridge regression with the Huber loss"
     penalty = 3.0
+    is_quantity = True
 
     def require_learnable(self, targets: Floats, options: Options) -> None:
         if not np.ptp(targets):
@@ -65,6 +67,10 @@ class RegressionLearning(HeadLearning[Regression, ValueDecoder]):
     def network_loss(self, outputs: Outputs, targets: Floats) -> tuple[Floats, Outputs]:
         losses, gradient = _huber(outputs - self._standardised(targets), _NETWORK_HUBER)
         return losses / _NETWORK_HUBER, gradient / _NETWORK_HUBER
+
+    def residuals(self, targets: Floats, offset: Outputs) -> Outputs:
+        """The values themselves. The Huber loss's gradient would cut off most of them."""
+        return np.asarray(self._standardised(targets) - offset).clip(-_FURTHEST, _FURTHEST)
 
     def selection_score(
         self, outputs: Outputs, targets: Floats, groups: GroupIds

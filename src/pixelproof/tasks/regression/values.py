@@ -11,7 +11,7 @@ from pixelproof.stats.estimates import Floats
 from pixelproof.stats.ids import Strata
 from pixelproof.stats.wording import amount
 
-_SKEWED = 1.0  # the skewness from which a logarithm is tried
+_SKEWED, _VERY_SKEWED = 0.5, 1.0  # the skewness from which each logarithm is tried
 _MOST_RANGES = 5
 # A range that lay mostly in one group would have that group divided, so each needs several values.
 _VALUES_A_RANGE = 5
@@ -53,12 +53,11 @@ class Values:
 
     @classmethod
     def of(cls, values: Floats, notation: Notation) -> Self:
-        shifts = [None, _log_shift(values)] if _is_skewed(values) else [None]
         return cls(
             thousands=notation.thousands,
             decimals=notation.decimals,
             unit=notation.unit,
-            scales=tuple(Scale.of(values, shift) for shift in shifts),
+            scales=tuple(Scale.of(values, shift) for shift in (None, *_log_shifts(values))),
             edges=_edges(values),
         )
 
@@ -81,13 +80,18 @@ class Values:
         return amount(value, min(abs(value), np.ptp(self.edges)) if is_skewed else self.spread)
 
 
-def _is_skewed(values: Floats) -> bool:
-    deviations = values - values.mean()
-    return bool(values.min() >= 0 and (deviations**3).mean() > _SKEWED * values.std() ** 3)
+def _log_shifts(values: Floats) -> list[float]:
+    """What is added to the values before each logarithm that is worth learning.
 
-
-def _log_shift(values: Floats) -> float:
-    return 0.0 if values.min() > 0 else float(values[values > 0].min())
+    A plain logarithm spends the model on differences between small values, which add little to the
+    absolute error. Adding the median keeps those in proportion, and draws in only the long tail.
+    """
+    skewness = ((values - values.mean()) ** 3).mean() / (values.std() ** 3 or 1)
+    if not np.ptp(values) or skewness <= _SKEWED:
+        return []
+    origin = min(float(values.min()), 0.0)
+    mild = float(np.median(values[values > origin] - origin)) - origin
+    return [mild, 0.0] if skewness > _VERY_SKEWED and values.min() > 0 else [mild]
 
 
 def _edges(values: Floats) -> tuple[float, ...]:

@@ -63,6 +63,7 @@ class MultiRegressionLearning(HeadLearning[MultiRegression, MultiDecoder]):
     result_type = MultiRegressionResult
     models = RegressionLearning.models
     linear_model, penalty = RegressionLearning.linear_model, RegressionLearning.penalty
+    is_quantity = True
 
     def __init__(self, task: MultiRegression) -> None:
         super().__init__(task)
@@ -94,6 +95,10 @@ class MultiRegressionLearning(HeadLearning[MultiRegression, MultiDecoder]):
     def network_loss(self, outputs: Outputs, targets: Floats) -> tuple[Floats, Outputs]:
         parts = self.parts(targets)
         return _joined(part.network_loss(outputs[:, span], own) for part, span, own in parts)
+
+    def residuals(self, targets: Floats, offset: Outputs) -> Outputs:
+        parts = self.parts(targets)
+        return np.hstack([part.residuals(own, offset[span]) for part, span, own in parts])
 
     def selection_score(
         self, outputs: Outputs, targets: Floats, groups: GroupIds
