@@ -1,7 +1,6 @@
 """Which pairs of neighbours overlap. The search lasts only as long as it keeps finding some."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +18,7 @@ FIRST_TRIES = 8  # pairs in a row that may fail, in a set where none has overlap
 _TRIES_EARNED, _MOST_TRIES = 15, 200  # by each pair that overlaps; in all
 _COST_OF_CLOSE = 0.1  # of a try: a close pair is likely enough to be worth more patience
 _CONTROLS = 6
-_VIEWS_KEPT = 2048
+_PAIRS_AHEAD = 64  # whose keypoints are found together, once a set is known to have overlaps
 
 
 def find_overlaps(pairs: Pairs, is_close: Mask, pictures: Pictures, test: Mask) -> Pairs:
@@ -43,14 +42,9 @@ def find_overlaps(pairs: Pairs, is_close: Mask, pictures: Pictures, test: Mask) 
 
 class _Search:
     def __init__(self, pictures: Pictures, count: int) -> None:
-        from pixelproof.grouping.overlap import Keypoints
+        from pixelproof.grouping.keypoint_store import KeypointStore  # it imports OpenCV
 
-        @lru_cache(_VIEWS_KEPT)
-        def keypoints(row: int) -> Keypoints | None:
-            pixels = pictures(row)
-            return None if pixels is None else Keypoints.of(pixels)
-
-        self._keypoints, self._connected = keypoints, DisjointSet(range(count))
+        self._keypoints, self._connected = KeypointStore(pictures), DisjointSet(range(count))
         self.found: list[tuple[int, int]] = []
         self.alignments: list[Alignment] = []
         self.is_one_design = False
@@ -60,11 +54,15 @@ class _Search:
         # An image that has a match seldom has another among its far neighbours, so those wait.
         for may_wait in (True, False):
             failures, waiting = 0.0, []
-            for row in rows:
+            for at, row in enumerate(rows):
                 (first, second), close = pairs[row].tolist(), bool(is_close[row])
                 patience = min(FIRST_TRIES + _TRIES_EARNED * len(self.found), most_tries)
                 if failures >= patience or self.is_one_design:
                     break
+                if at % _PAIRS_AHEAD == 0 and len(self.found) > _CONTROLS:
+                    ahead = rows[at : at + _PAIRS_AHEAD]
+                    likely = [each for each in ahead if is_close[each] or not may_wait]
+                    self._keypoints.prepare(pairs[likely].ravel().tolist())
                 if connected.connected(first, second):
                     continue
                 if may_wait and not close and max(map(connected.subset_size, (first, second))) > 1:
