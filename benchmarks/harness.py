@@ -46,6 +46,7 @@ def chosen(run):
 @dataclass(frozen=True)
 class Finished:
     seconds: float
+    processor_seconds: float  # of all its threads; other programs hardly change it
     megabytes: float  # peak resident memory of its largest process
     output: str
     errors: str

@@ -1,4 +1,4 @@
-"""How time and memory grow with the images and the classes, on generated sets."""
+"""How time and memory grow with the images and the classes, on generated sets and crops."""
 
 import argparse
 import csv
@@ -9,7 +9,9 @@ import shutil
 import signal
 import subprocess
 import time
+from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 import av
 import numpy as np
@@ -62,6 +64,19 @@ def write_clips(folder, count):
     return folder
 
 
+def write_crops(folder, photos, side):
+    """Ten overlapping crops of each photo, under names that do not say which."""
+    rng = np.random.default_rng(0)
+    for label, path in photos:
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        with Image.open(path) as photo:
+            length = min(photo.size) // 2
+            for left, top in rng.integers(0, np.subtract(photo.size, length), (10, 2)).tolist():
+                crop = photo.resize((side, side), box=(left, top, left + length, top + length))
+                crop.convert("RGB").save(folder / label / f"{rng.bytes(8).hex()}.jpg", quality=90)
+    return folder
+
+
 def run_train(data, folder, *options):
     """The finished process. It prints the time of each stage."""
     done = run_process(PIXELPROOF, "train", data, "--out", run := folder / "run", *options)
@@ -90,6 +105,19 @@ def growth(folder, report):
         few, many = (run_train(each, folder, *options).seconds for each in sets)
         measured = f"{few:.1f} and {many:.1f} s: {many / few:.1f} times"
         report(f"Ten times as many, {name}", measured, "12 times", many <= 12 * few)
+
+
+def crops(folder, report, data, side):
+    """Ten times the images, where most overlap some others."""
+    sets = ("photos/food", "boxes/aquarium", "masks/facades")
+    photos = [(Path(n).name, path) for n in sets for path in sorted((data / n).rglob("*.jpg"))]
+    photos = [photos[at] for at in np.random.default_rng(0).permutation(len(photos))]
+    options = ("--models=mobilenet", "--no-cache")
+    run_train(write_crops(folder / "first", photos[:20], side), folder, *options)  # it converts
+    sets = (write_crops(folder / str(count), photos[:count], side) for count in (100, 1000))
+    few, many = (run_train(each, folder, *options).processor_seconds for each in sets)
+    measured = f"{few:.1f} and {many:.1f} s of processor time: {many / few:.1f} times"
+    report("Ten times as many overlapping crops", measured, "11 times", many <= 11 * few)
 
 
 def additions(folder, report):
@@ -150,9 +178,15 @@ if __name__ == "__main__":
     every = (growth, additions, classes, interruption, memory, million)
     cases = {case.__name__: case for case in every}
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--only", nargs="+", choices=cases, default=cases)
+    options.add_argument("--only", nargs="+", choices=[*cases, "crops"])
+    options.add_argument("--data", type=Path, help="the folder that holds photos/, for `crops`")
+    options.add_argument("--side", type=int, default=224, help="of a crop, in pixels")
     arguments, verdicts = options.parse_args(), Verdicts()
-    for name in arguments.only:
+    if arguments.data:
+        cases["crops"] = partial(crops, data=arguments.data, side=arguments.side)
+    elif "crops" in (arguments.only or ()):
+        options.error("crops needs --data")
+    for name in arguments.only or cases:
         with scratch() as folder:
             os.environ["PIXELPROOF_CACHE"] = str(folder / "cache")
             cases[name](folder, verdicts.report)

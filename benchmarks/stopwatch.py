@@ -1,4 +1,4 @@
-"""Run a command, and end its standard output with a line of its seconds and peak megabytes.
+"""Run a command, and end its standard output with a line of its times and peak megabytes.
 
 On Linux a process starts with its parent's peak memory, so that parent has to be a small one.
 """
@@ -11,5 +11,6 @@ import time
 started = time.perf_counter()
 status = subprocess.call(sys.argv[1:])
 seconds = time.perf_counter() - started
-print(f"\n{seconds} {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024}", end="")
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(f"\n{seconds} {usage.ru_utime + usage.ru_stime} {usage.ru_maxrss / 1024}", end="")
 sys.exit(status)

@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
@@ -25,6 +26,19 @@ def embedding_rates(paths):
     fresh = ImageSet(sources=images.sources, digests=None, decoding=DecodeOptions())
     jobs = lambda: fresh.features(backbone), lambda: list(Threads().map(backbone, ready, 1))
     return [len(paths) / seconds_of(job) for job in jobs]
+
+
+def compare_precisions(paths):
+    """The processor's seconds for one image in fp32 and in int8, and what the rounding costs."""
+    exact, seconds, features = open_backbone("dinov2", size=224), [], []
+    pixels = np.stack([resize(read_image(path), exact.size) for path in paths])
+    for backbone in (exact, replace(exact, precision="int8")):
+        backbone(pixels[:1])  # starts it
+        started = time.process_time()
+        features.append(np.concatenate([backbone(each) for each in pixels[:, np.newaxis]]))
+        seconds.append((time.process_time() - started) / len(paths))
+    error = np.median(np.square(features[1] - features[0]).mean(axis=0) / features[0].var(axis=0))
+    return *seconds, error
 
 
 def seconds_of(job):
@@ -56,6 +70,12 @@ def train_seconds(photos, run):
 if __name__ == "__main__":
     arguments, verdicts = parser(__doc__).parse_args(), Verdicts()
     every = sorted(arguments.data.glob("photos/trashnet/*/*.jpg"))
+    slow, quick, error = compare_precisions(every[::80])
+    measured = (
+        f"{1000 * quick:.0f} ms against {1000 * slow:.0f} ms, with a squared error of {error:.1%} "
+        "of the median feature's variance"
+    )
+    verdicts.report("int8 against fp32, at 224 px", measured, "quicker", quick < slow)
     with scratch() as folder:
         rounds = [(*describe_limit(), *embedding_rates(every[n::4][:FOLDER])) for n in range(3)]
         limit, sentence, rate, bare = sorted(rounds, key=lambda each: each[2] / each[0])[1]
