@@ -52,8 +52,9 @@ def nearest(vectors: Matrix, count: int) -> Neighbours:
 
 def _all_pairs(vectors: Matrix, count: int) -> Iterator[Candidates]:
     every = vectors[:]
-    for span in spans(len(every), every.itemsize * len(every) // 4):
-        distances = 1 - every[span] @ every.T
+    cosines = every @ every.T  # in one piece, NumPy computes only half of it
+    for span in spans(len(every), every.itemsize * len(every)):
+        distances = 1 - cosines[span]
         np.fill_diagonal(distances[:, span], np.inf)
         rows = np.argpartition(distances, count, axis=1)[:, :count]
         yield span, rows, np.take_along_axis(distances, rows, axis=1)
