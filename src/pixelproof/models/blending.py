@@ -52,12 +52,16 @@ class HeldOutLoss:
         members = members * scales[:, np.newaxis, np.newaxis]
         sizes = np.array([_rms(each) for each in members])
         equal = np.full(len(members), 1 / len(members))
+        price = self._penalty
+        if self._objective.is_quantity:
+            # Only in units of the noise's variance is a regression's loss a log-likelihood.
+            price *= 2 * min(self(each)[0] for each in members)
 
         def penalised(shares: Floats) -> tuple[float, Floats]:
             loss, gradient = self(np.tensordot(shares.astype(np.float32), members, 1))
             away = shares - equal
-            penalty = self._penalty * (_SHRINKAGE * away @ away + shares @ sizes)
-            penalty_gradient = self._penalty * (2 * _SHRINKAGE * away + sizes)
+            penalty = price * (_SHRINKAGE * away @ away + shares @ sizes)
+            penalty_gradient = price * (2 * _SHRINKAGE * away + sizes)
             return loss + penalty, np.tensordot(members, gradient, 2) + penalty_gradient
 
         bounds = [(0, None)] * len(members)

@@ -26,6 +26,7 @@ from pixelproof.workers import in_parallel
 Result = TypeVar("Result")
 
 _MARGIN = 2.0  # of the loss, over the root of the number of groups: about its standard error
+_QUANTITY_MARGIN = 1.0  # the same for a mean absolute error, which varies less
 _LEAST_LOSS = 0.05  # that is worth a further search, as a share of a constant's
 _FAR_AHEAD = 0.65  # a network with this share of the heads' loss is beyond any frozen backbone
 
@@ -196,9 +197,9 @@ def best_of(validations: Mapping[str, CrossValidation[Any]], examples: TrainingS
 
     def score(name: str, rows: Mask) -> tuple[float, ...]:
         loss, *rest = examples.selection_score(outputs[name], rows)
-        margin = _MARGIN / np.sqrt(len(np.unique(examples.groups[rows])))
         if name == ENSEMBLE:
-            loss /= 1 + margin
+            margin = _QUANTITY_MARGIN if examples.head_objective.is_quantity else _MARGIN
+            loss /= 1 + margin / np.sqrt(len(np.unique(examples.groups[rows])))
         return loss, *rest
 
     best, *others = sorted(outputs, key=lambda name: -held_out(outputs[name]).sum())

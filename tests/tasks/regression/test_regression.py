@@ -5,7 +5,10 @@ from task_sets import gauge, readings, write_table
 
 import pixelproof
 from pixelproof.data import Notation
+from pixelproof.models.base import TrainingSet
+from pixelproof.models.blending import HeldOutLoss
 from pixelproof.options import Options
+from pixelproof.tasks import learning_for
 from pixelproof.tasks.regression.task import Regression
 from pixelproof.tasks.table import ScoredTable
 
@@ -45,6 +48,27 @@ def test_a_long_tail_is_drawn_in_whatever_the_least_value(values, shifts):
     for scale in scales:
         restored = scale.restore(scale.standardise(np.array(values, float)))
         np.testing.assert_allclose(restored, values, atol=1e-9)
+
+
+def test_a_blend_prefers_the_closer_model_however_small_both_errors_are():
+    rng, rows = np.random.default_rng(0), np.arange(50)
+    values = np.linspace(-1, 1, 50)
+    learning = learning_for(task_of(values))
+    examples = TrainingSet(
+        images=None,
+        targets=values,
+        strata=rows,
+        groups=rows,
+        folds=rows,
+        objective=learning,
+        seed=0,
+    )
+    truth = learning.residuals(values, examples.offset)
+    members = np.stack([truth + rng.normal(0, noise, truth.shape) for noise in (0.05, 0.2)])
+
+    shares, _ = HeldOutLoss(examples, rows >= 0).weights(members.astype(np.float32))
+
+    assert shares[0] / shares.sum() > 0.85  # weights by inverse variance would give it 0.94
 
 
 def test_skewed_values_are_learned_as_logarithms_and_their_intervals_hold(tmp_path):
