@@ -14,7 +14,9 @@ from typing import Any, Self
 
 from pixelproof.errors import InputError
 
-READING, MODELS, SCORE, COMPUTING = "Reading DATA", "Models", "The score", "Computing"
+# The panels of --help
+READING, MODELS, SCORE = "Reading DATA", "Models", "Splitting and scoring"
+COMPUTING, OUTPUT = "Computing", "Output"
 SMALLEST_SIZE, LARGEST_SIZE = 8, 2048
 
 
@@ -120,21 +122,26 @@ class Options:
     )
     pixel_size: str | None = _option(
         None,
-        "The side of a pixel, for a segmentation's areas in real units.",
+        "The width of one pixel, to give a segmentation's areas in real units.",
         MODELS,
         "0.5um",
         changes_score=False,
     )
     preset: str = _option(
         "balanced",
+<<<<<<< HEAD
         "How long to search. balanced takes about twice as long as fast. best also fine-tunes, "
         "which can take an hour without a GPU.",
+=======
+        "How hard to search for a model. balanced takes about twice as long as fast. best takes "
+        "far longer.",
+>>>>>>> 69eb527 (Say in the help what each option of train is for)
         MODELS,
         choices=("fast", "balanced", "best"),
     )
     time_limit: float | None = _option(
         None,
-        "Search as best does, and give the best model found in about this time.",
+        "Search as the preset best does, but stop after about this many minutes.",
         MODELS,
         "MINUTES",
         repeated=False,
@@ -150,12 +157,14 @@ class Options:
         parse=_model_names,
     )
     net: str | None = _option(None, "A network of your own to train.", MODELS, "SPEC", parse=_text)
-    size: int | None = _option(None, "Working resolution, instead of the preset's.", MODELS, "N")
-    epochs: int | None = _option(None, "The most that a network trains.", MODELS, "N")
+    size: int | None = _option(
+        None, "The image size in pixels, instead of the preset's.", MODELS, "N"
+    )
+    epochs: int | None = _option(None, "The most epochs that a network trains for.", MODELS, "N")
     weights: str | None = _option(
         None,
         "A folder of pretrained weights, instead of a download.",
-        MODELS,
+        COMPUTING,
         "DIR",
         parse=_absolute,
         envvar="PIXELPROOF_WEIGHTS",
@@ -163,43 +172,52 @@ class Options:
     )
     groups: str | None = _option(
         None,
-        "What else keeps images together: folder, a table's column, a regular expression on "
-        "the path, time:30s for EXIF times, or pixels for their appearance alone.",
+        "Which images show the same subject, and so must not be split between training and "
+        "testing. Give folder, a table's column, a regular expression on the path, time:30s for "
+        "EXIF times, or pixels to go by appearance alone.",
         SCORE,
         "folder|COLUMN|REGEX",
         "found from the data",
     )
     group_precision: str | None = _option(
         None,
-        "Of the features that groups are found by. Fix it for the same parts on any device.",
+        "The precision at which images are compared. Set it to get the same split on any device.",
         SCORE,
-        shown_default="the quickest faithful one",
+        shown_default="int8 if that is accurate enough",
         choices=("int8", "fp32"),
         changes_score=False,
     )
     split: str = _option(
         "related",
-        "random ignores relatedness, to compare with published figures.",
+        "related keeps related images together. random does not, and is only for comparing with "
+        "published scores.",
         SCORE,
         choices=("related", "random"),
     )
     split_like: str | None = _option(
-        None, "Reuse this run's groups and parts.", SCORE, "RUN", parse=_absolute
+        None, "Reuse that run's groups and test set.", SCORE, "RUN", parse=_absolute
     )
     positive: str | None = _option(
         None, "Set this class against the rest, and give its sensitivity.", SCORE, "CLASS"
     )
     catch: tuple[str, float] | None = _option(
-        None, "Flag this share of one of two classes.", SCORE, "CLASS=0.95", parse=_class_and_share
+        None,
+        "With two classes, set the threshold to catch this share of one.",
+        SCORE,
+        "CLASS=0.95",
+        parse=_class_and_share,
     )
     false_alarms: float | None = _option(
         None, "The share of good images that an anomaly model may flag.", SCORE, "SHARE", "0.05"
     )
     stress: bool = _option(
-        False, "Try other light, blur and JPEG loss.", SCORE, changes_score=False
+        False,
+        "Also test under other lighting, blur and JPEG compression.",
+        SCORE,
+        changes_score=False,
     )
-    test: bool = _option(True, "Leave the test part unscored.", SCORE)
-    seed: int = _option(0, "Changes folds and networks, not the test part.", SCORE, "N")
+    test: bool = _option(True, "Do not score the test set yet.", SCORE)
+    seed: int = _option(0, "Changes the folds and networks, but not the test set.", SCORE, "N")
     device: str | None = _option(
         None,
         "Where to compute.",
@@ -211,7 +229,7 @@ class Options:
     )
     ray: str | None = _option(
         None,
-        "Embed on Ray: start it here, or join a cluster.",
+        "Compute features with Ray: start it here, or join a cluster.",
         COMPUTING,
         "local|ADDRESS",
         changes_score=False,
@@ -220,15 +238,20 @@ class Options:
     cache: bool = _option(
         True, "Recompute features.", COMPUTING, changes_score=False, repeated=False
     )
-    pictures: bool = _option(True, "Keep your images out of the report.", changes_score=False)
+    pictures: bool = _option(
+        True, "Keep your images out of the report.", OUTPUT, changes_score=False
+    )
     corrections: str | None = _option(
         None, "Images to relabel or drop.", READING, "CSV", parse=_absolute
     )
     channels: tuple[str, ...] | None = _option(
-        None, "Up to three channels to use, of more.", READING, "A,B,C", parse=_names
+        None, "Up to three channels to use, if images have more.", READING, "A,B,C", parse=_names
     )
     channel_pattern: str | None = _option(
-        None, "Joins one file a channel into one image, as in '_w(\\d)'.", READING, "REGEX"
+        None,
+        "For one file per channel: the channel's part of the name, as in '_w(\\d)'.",
+        READING,
+        "REGEX",
     )
     classes: str | None = _option(
         None, "Names the values or colours of masks.", READING, "0=soil,255=crop"

@@ -14,7 +14,6 @@ from pixelproof.options import INFO, READING, Options
 
 Command = Callable[..., None]
 
-OUTPUT = "Output"
 READING_OPTIONS = [name for name, info in INFO.items() if info.panel == READING]
 
 
@@ -54,7 +53,7 @@ def with_options(*names: str, first: Sequence[str] = ()) -> Callable[[Command], 
     """
     parameters = [_parameter(name, None) for name in first]
     others = (name for name in INFO if name in names and name not in first)
-    parameters += [_parameter(name, INFO[name].panel or OUTPUT) for name in others]
+    parameters += [_parameter(name, INFO[name].panel) for name in others]
 
     def decorate(command: Command) -> Command:
         @wraps(command)
