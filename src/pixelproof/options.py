@@ -129,13 +129,8 @@ class Options:
     )
     preset: str = _option(
         "balanced",
-<<<<<<< HEAD
         "How long to search. balanced takes about twice as long as fast. best also fine-tunes, "
         "which can take an hour without a GPU.",
-=======
-        "How hard to search for a model. balanced takes about twice as long as fast. best takes "
-        "far longer.",
->>>>>>> 69eb527 (Say in the help what each option of train is for)
         MODELS,
         choices=("fast", "balanced", "best"),
     )
