@@ -81,7 +81,7 @@ def test_serve_and_the_exported_script_give_the_answers_of_predict(task, trained
             if isinstance(value, float):
                 assert float(row[name]) == pytest.approx(value, abs=1e-4)
             else:
-                assert row[name] == str(value)
+                assert row[name] == (json.dumps(value) if isinstance(value, bool) else str(value))
 
 
 def test_every_answer_has_a_heat_map_or_an_overlay(task, trained, cli, tmp_path):
