@@ -90,7 +90,7 @@ def test_a_threshold_moves_alike_in_predict_serve_and_export(
     assert after != before
     assert service.post("/predict", files=files).json() == after
     assert [row[column] for row in csv.DictReader(io.StringIO(printed))] == [
-        str(row[column]) for row in after
+        {True: "true", False: "false"}.get(row[column], str(row[column])) for row in after
     ]
     assert exported.agreeing == exported.checked
     assert "What would another threshold do?" in run.report.read_text()
