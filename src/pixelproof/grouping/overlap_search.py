@@ -51,7 +51,11 @@ class _Search:
 
     def try_pairs(self, pairs: Pairs, is_close: Mask, most_tries: int) -> None:
         rows, connected = list(range(len(pairs))), self._connected
-        # An image that has a match seldom has another among its far neighbours, so those wait.
+
+        def can_wait(row: int) -> bool:
+            """An image that has a match seldom has another among its far neighbours."""
+            return not is_close[row] and max(map(connected.subset_size, pairs[row].tolist())) > 1
+
         for may_wait in (True, False):
             failures, waiting = 0.0, []
             for at, row in enumerate(rows):
@@ -61,11 +65,11 @@ class _Search:
                     break
                 if at % _PAIRS_AHEAD == 0 and len(self.found) > _CONTROLS:
                     ahead = rows[at : at + _PAIRS_AHEAD]
-                    likely = [each for each in ahead if is_close[each] or not may_wait]
+                    likely = [each for each in ahead if not (may_wait and can_wait(each))]
                     self._keypoints.prepare(pairs[likely].ravel().tolist())
                 if connected.connected(first, second):
                     continue
-                if may_wait and not close and max(map(connected.subset_size, (first, second))) > 1:
+                if may_wait and can_wait(row):
                     waiting.append(row)
                 elif self._overlap(first, second, close):
                     self._add(first, second)
