@@ -217,7 +217,7 @@ class _AdamW:
         for step, rows in enumerate(batches, start=1):
             stop_if_interrupted()
             pieces = (rows[start : start + at_once] for start in range(0, len(rows), at_once))
-            gradient = sum(map(self._gradient, pieces)) / len(rows)
+            gradient = np.sum([self._gradient(piece) for piece in pieces], axis=0) / len(rows)
             mean += 0.1 * (gradient - mean)
             square[:-1] += 0.01 * (np.square(gradient[:-1]).mean(axis=0) - square[:-1])
             square[-1] += 0.01 * (np.square(gradient[-1]) - square[-1])
