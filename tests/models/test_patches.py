@@ -66,7 +66,7 @@ def test_the_regions_sum_to_the_outputs(head, patches, examples_of):
     np.testing.assert_allclose(regions.sum(axis=(1, 2)) + fitted.head.bias, outputs, atol=1e-3)
     held_out = result.regions(np.array([0]))[0].sum(axis=(0, 1))
     bias = result.models[examples.folds[0]].head.bias
-    np.testing.assert_allclose(held_out + bias, result.outputs[0], atol=0.05)  # int8 patches
+    np.testing.assert_allclose(held_out + bias, result.outputs[0], atol=1e-3)
 
 
 def test_a_folds_head_never_feels_the_labels_that_it_holds_out(patches, examples_of):

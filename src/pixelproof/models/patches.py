@@ -12,7 +12,14 @@ from pixelproof.features.extractor import Extractor
 from pixelproof.features.graphs import GraphBuilder
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.patches import CODES, PatchFeatures
-from pixelproof.models.base import Candidate, FittedModel, Outputs, Precomputed, TrainingSet
+from pixelproof.models.base import (
+    Candidate,
+    FittedModel,
+    Outputs,
+    Precomputed,
+    TrainingSet,
+    held_out,
+)
 from pixelproof.models.blending import RescaledLearner
 from pixelproof.models.description import Description
 from pixelproof.models.head import Features
@@ -48,7 +55,13 @@ def _best_recipe(patches: PatchFeatures, examples: TrainingSet) -> CrossValidati
         return PatchLearner(reduced, recipe, final).at_best_scale(examples, by_fold)
 
     recipes = QUANTITY_RECIPES if examples.head_objective.is_quantity else RECIPES
-    return best(in_parallel(validate, recipes))
+    chosen = best(in_parallel(validate, recipes))
+    if len(reduced.rows) < len(examples):
+        return chosen
+    # Rounded patches serve to choose a recipe and for the checks. These outputs are the heads' own.
+    rows, outputs = np.flatnonzero(held_out(chosen.outputs)), chosen.outputs.copy()
+    outputs[rows] = chosen.rescore(rows, examples.images.take(rows))
+    return replace(chosen, outputs=outputs)
 
 
 @dataclass(frozen=True)
