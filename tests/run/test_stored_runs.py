@@ -9,6 +9,8 @@ again: add a folder for a new format.
   `WRITERS[TASK]` with seed 0.
 - `hollow-3-TASK.zip` is a run with `OPTIONS[TASK]` on the same data. Its pretrained weights would
   take 25 MB, so every large tensor in its `model.onnx` is made constant.
+- Those with a version in their name are the same, as `tests/store_runs.py` wrote them for that
+  release. The others of format 3 are from before it.
 - `labels` is what the Label page keeps for a folder `marks` of 20 images a class.
 """
 
@@ -46,8 +48,9 @@ def stored(request, tmp_path_factory):
 def test_every_format_has_a_stored_run_and_so_has_every_task():
     records = [pixelproof.load(folder).record for folder in STORED]
     assert {each.format for each in records} == {*range(1, FORMAT + 1)}
-    hollow = {archive.stem.split("-")[-1] for archive in HOLLOW}
-    assert {each.task.name for each in records} | hollow == {*TASKS}
+    newest = {path.stem.split("-")[-1] for path in HOME.glob(f"hollow-{FORMAT}-*.zip")}
+    newest |= {each.task.name for each in records if each.format == FORMAT}
+    assert newest == {*TASKS}
 
 
 @pytest.mark.parametrize("archive", HOLLOW, ids=lambda archive: archive.stem)
