@@ -81,7 +81,7 @@ BEST = (
         most_images=100_000,
     ),
     SearchStep(names=(LARGE, f"{KERNEL}:{LARGE}", f"{PATCHES}:{LARGE}"), gigaflops=_embedding(30)),
-    SearchStep(names=(f"{FINETUNE}:{GENERAL}",), gigaflops=_tuning, least_share=0.5),
+    SearchStep(names=(f"{FINETUNE}:{GENERAL}",), gigaflops=_tuning, least_share=0.35),
     # A second kind of backbone makes other mistakes, which helps most where images are few.
     SearchStep(
         names=(CONVOLUTIONAL, f"{KERNEL}:{CONVOLUTIONAL}"),
