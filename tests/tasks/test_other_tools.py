@@ -112,7 +112,7 @@ def test_the_figures_are_scikit_learns(table):
     assert found["auroc"] == pytest.approx(
         metrics.roc_auc_score(rows.label, chances, multi_class="ovr")
     )
-    assert str(found).startswith("The model scores")
+    assert str(found).startswith("Balanced accuracy: ")
 
 
 def test_labels_alone_give_no_ranking_metric(table, tmp_path):
