@@ -129,7 +129,7 @@ def test_heic_and_avif_are_turned_once(formats):
         ("food", 7, "283 train, 67 val"),
         ("grocery-apples", 5, "278 train, 22 val, 276 test"),
         ("brain-mri", 4, "845 train, 394 test"),
-        ("trashnet", 6, "no split"),
+        ("trashnet", 6, "2,527 images in 6 classes"),
     ],
 )
 def test_photo_sets_have_their_stated_classes_and_parts(shared_data, name, classes, parts):
