@@ -133,9 +133,7 @@ def _opened(file: StoredFile) -> Iterator[tuple[Any, Any]]:
         try:
             with (
                 file.open() as bytes_,
-                av.open(
-                    bytes_, "r", container_options=_CONTAINERS, metadata_errors="replace"
-                ) as video,
+                av.open(bytes_, "r", container_options=_CONTAINERS) as video,
             ):
                 cover = av.stream.Disposition.attached_pic
                 streams = [each for each in video.streams.video if not each.disposition & cover]
