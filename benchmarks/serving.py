@@ -61,7 +61,7 @@ def write_video(path, minutes):
     scene = rng.integers(0, 255, (27, 48, 3), dtype=np.uint8).repeat(40, 0).repeat(40, 1)
     with av.open(str(path), "w") as video:
         stream = video.add_stream("libx264", 30, options={"preset": "ultrafast", "bf": "0"})
-        stream.height, stream.width = scene.shape[:2]
+        stream.codec_context.height, stream.codec_context.width = scene.shape[:2]
         frames = [av.VideoFrame.from_ndarray(np.roll(scene, n, 1), "rgb24") for n in range(30)]
         packets = [packet for frame in (*frames, None) for packet in stream.encode(frame)]
         for number in range(minutes * 60 * 30):

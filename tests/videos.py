@@ -16,8 +16,11 @@ def write_video(path, frames, *, rate=10, rotation=0, options=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(CODECS[path.suffix], rate)
-        (stream.height, stream.width, _), stream.bit_rate = frames[0].shape, 400_000
-        stream.gop_size = 12
+        (stream.codec_context.height, stream.codec_context.width, _), stream.bit_rate = (
+            frames[0].shape,
+            400_000,
+        )
+        stream.codec_context.gop_size = 12
         if rotation:
             stream.set_display_rotation(rotation)
         for frame in (*(av.VideoFrame.from_ndarray(each, "rgb24") for each in frames), None):

@@ -78,8 +78,8 @@ def write_frames(path, frames, codec="ffv1", times=None, prepare=lambda stream: 
     """`times` are in tenths of a second."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 10)
-        stream.width, stream.height = frames[0].width, frames[0].height
-        stream.pix_fmt = frames[0].format.name
+        stream.codec_context.width, stream.codec_context.height = frames[0].width, frames[0].height
+        stream.codec_context.pix_fmt = frames[0].format.name
         prepare(stream)
         for frame, time in zip(frames, times or range(len(frames)), strict=True):
             frame.pts, frame.time_base = time, Fraction(1, 10)
@@ -104,7 +104,7 @@ def test_at_a_variable_rate_each_frame_is_the_one_on_screen(suffix, seed, tmp_pa
     levels = 9 * np.arange(len(starts))
 
     def with_many_key_frames(stream):
-        stream.gop_size = 5
+        stream.codec_context.gop_size = 5
 
     clip = write_frames(
         tmp_path / f"a{suffix}", [*map(plain, levels)], "libx264", starts, with_many_key_frames

@@ -70,7 +70,8 @@ def sample_frames(
 def deep_planes(file: StoredFile) -> Planes | None:
     """The sampled frames of a deep grey clip, as one image. None for any other clip."""
     with _opened(file) as (container, stream):
-        if stream.format is None or not is_deep_grey(stream.format):
+        pixel_format = stream.codec_context.format
+        if pixel_format is None or not is_deep_grey(pixel_format):
             return None
         return _joined(list(_sample(container, stream, FRAMES)))
 
@@ -139,7 +140,9 @@ def _opened(file: StoredFile) -> Iterator[tuple[Any, Any]]:
                 streams = [each for each in video.streams.video if not each.disposition & cover]
                 if not streams:
                     raise UnreadableImage("no picture in the video, only sound")
-                require_size(streams[0].width, streams[0].height)
+                if not (codec := streams[0].codec_context):
+                    raise UnreadableImage("video in a codec that cannot be decoded")
+                require_size(codec.width, codec.height)
                 yield video, streams[0]
         except av.FFmpegError as error:
             raise UnreadableImage("damaged or truncated video") from error
