@@ -124,6 +124,16 @@ def test_a_time_limit_searches_as_best_does_and_its_command_names_the_models(tmp
         Options(time_limit=0)
 
 
+def test_best_compares_a_frozen_and_a_tuned_encoder_for_masks(tmp_path):
+    data, said = task_sets.masks(tmp_path / "data", np.random.default_rng(0), count=10), []
+    quick = {"size": 84, "epochs": 30, "split": "random"}
+
+    run = train(data, tmp_path / "run", preset="best", announce=said.append, **quick)
+
+    assert list(run.record.models) == ["dummy", "decoder", "finetune"]
+    assert said[-1].startswith("The search may go on to finetune. Expect about")
+
+
 def test_a_tuned_encoder_is_the_one_that_a_detector_saves(tmp_path):
     data = task_sets.boxes(tmp_path / "data", np.random.default_rng(0), count=10)
 

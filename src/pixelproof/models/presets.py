@@ -31,7 +31,7 @@ def is_affordable(kind: str, candidate: Candidate, context: Context) -> bool:
     """Whether a preset may add this candidate, which the user did not name."""
     if kind == PATCHES and context.width > _MOST_PATCH_OUTPUTS[context.options.preset]:
         return False
-    largest = max(each.row.itemsize for each in candidate.extractors)
+    largest = max((each.row.itemsize for each in candidate.extractors), default=0)
     return len(context.images) * largest <= _MOST_BYTES
 
 
