@@ -48,7 +48,7 @@ __all__ = [
 
 # PyTorch's threads spin while they wait for each other, which makes training many times slower
 # once another program takes a core. These let them sleep, and are read when PyTorch is imported.
-os.environ.setdefault("GOMP_SPINCOUNT", "300")
+os.environ.setdefault("GOMP_SPINCOUNT", "1500")
 os.environ.setdefault("KMP_BLOCKTIME", "0")
 
 # Each name loads on first use, so that no command starts a library that it does not need.

@@ -175,6 +175,18 @@ def test_shifts_cover_their_range_and_keep_channels_together():
     }
 
 
+def test_a_small_network_leaves_a_core_free_and_restores_the_threads():
+    before, seen = torch.get_num_threads(), []
+    examples = Examples(torch.zeros(4, 3), torch.tensor([0, 1, 0, 1]))
+    torch.set_num_threads(3)
+    try:
+        network, note = torch.nn.Linear(3, 2), lambda step: seen.append(torch.get_num_threads())
+        fit(network, examples, Recipe(epochs=1), device="cpu", on_step=note)
+        assert (seen, torch.get_num_threads()) == ([2], 3)
+    finally:
+        torch.set_num_threads(before)
+
+
 def test_a_tint_scales_each_channel_by_one_factor_within_its_reach():
     images = 50 + 100 * torch.rand(200, 3, 4, 4, generator=torch.Generator().manual_seed(0))
     gains = (tint(images, torch.Generator().manual_seed(0), strength=0.2) / images).flatten(2)

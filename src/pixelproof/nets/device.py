@@ -40,6 +40,17 @@ def reuse_freed_memory() -> None:
 
 
 @contextmanager
+def spare_core() -> Iterator[None]:
+    """Leave a core to other programs, since each small operation waits for its slowest thread."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads - 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """Make what runs inside repeatable, and leave the caller's random state as it was."""
     device = device or torch.device("cpu")

@@ -5,6 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -21,6 +22,7 @@ from pixelproof.nets.device import (
     memory_layout,
     reuse_freed_memory,
     seeded,
+    spare_core,
     training_dtype,
 )
 from pixelproof.nets.history import Ending, Epoch, History, TrainingStep, best_epoch, idle_epochs
@@ -103,7 +105,7 @@ def fit(
         raise InputError(f"Training needs at least 2 images, not {len(training)}. Add more.")
     place = torch.device(training_device(device))
     reuse_freed_memory()
-    with seeded(seed, place):
+    with seeded(seed, place), nullcontext() if recipe.has_large_products else spare_core():
         run = _Run(network, training, validation, recipe, loss, place, seed)
         started = time.perf_counter()  # only now: a first optimiser spends seconds on imports
         steps = run.steps()
