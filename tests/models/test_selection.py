@@ -43,7 +43,12 @@ def answering(signal, seed):
     result = SimpleNamespace(description=HEAD, outputs=outputs, refit=object, predictor=object)
     result.model_without = lambda held: None
     result.learner = SimpleNamespace(fine_tunes=False)
-    result.cross_validate = lambda examples: result
+
+    def cross_validate(examples):
+        result.score = examples.selection_score(result.outputs)
+        return result
+
+    result.cross_validate = cross_validate
     result.is_head = False
     return result
 

@@ -69,7 +69,7 @@ class _Objective(Protocol):
 def dense_candidate(context: Context, *, is_tuned: bool) -> Candidate:
     """It asks nothing of the shared embedding pass, since its resolution depends on the labels."""
     options = context.options
-    embedding_device(options.device)
+    embedding_device(options.device)  # refuses a device that cannot work, before the long steps
     frozen_encoder = open_encoder(options.weights_folder)
 
     def on_frozen(examples: TrainingSet) -> CrossValidation[DenseModel]:

@@ -172,14 +172,13 @@ class _Search:
         heads = {name: e.outputs for name, e in tried.items() if not e.description.is_trained}
         if not heads:  # masks and boxes are never without an error
             return True
-        losses = {name: examples.selection_score(each.outputs)[0] for name, each in tried.items()}
+        losses = {name: each.score[0] for name, each in tried.items()}
         constant = np.tile(examples.head_objective.constant(examples.targets), (len(examples), 1))
         least = min(losses.values())
         if least < _LEAST_LOSS * examples.selection_score(constant)[0]:
             return False
-        if not is_network(step.names[0]) and least < _FAR_AHEAD * min(
-            map(losses.__getitem__, heads)
-        ):
+        least_of_heads = min(losses[name] for name in heads)
+        if not is_network(step.names[0]) and least < _FAR_AHEAD * least_of_heads:
             return False
         regret = regrets(heads, examples)
         close = [name for name in step.proxies if regret.get(name, np.inf) <= step.most_regret]

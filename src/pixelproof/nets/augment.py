@@ -39,9 +39,7 @@ def vary(images: Tensor, generator: torch.Generator, *, changes: Collection[str]
     shifts = _SHIFT * (2 * torch.rand(len(images), 2, generator=generator) - 1)
     degrees = {change: draws(change) for change in CHANGES}
     varied = _warped(images, degrees, shifts, stretch=draws(ZOOMS))
-    if LIGHT not in changes:
-        return varied
-    return tint(relight(varied, generator, strength=_LIGHT), generator, strength=_TINT)
+    return changed(varied, generator, change=LIGHT) if LIGHT in changes else varied
 
 
 def changed(images: Tensor, generator: torch.Generator, *, change: str) -> Tensor:
