@@ -11,7 +11,8 @@ from pixelproof.devices import training_device
 from pixelproof.options import Options
 
 _SEARCH_SHARE = 0.85  # of a time limit. The checks, the test and the report take the rest
-_EFFICIENCY = 0.7  # of a network, against one large product of matrices
+# Of a network, against one large product of matrices. bfloat16 speeds up only the products.
+_EFFICIENCY, _EFFICIENCY_IN_BFLOAT16 = 0.7, 0.45
 _MOST_GIGAFLOPS = 8000  # a second. Small batches cannot keep a large GPU any busier
 
 
@@ -53,12 +54,16 @@ def minutes_text(seconds: float) -> str:
 def _gigaflops_a_second(device: str) -> float:
     import torch
 
+    from pixelproof.nets.device import training_dtype
+
     side = 1536 if device == "cpu" else 4096
-    matrix = torch.ones(side, side, device=device)
+    dtype = training_dtype(torch.device(device), has_large_products=True)
+    matrix = torch.ones(side, side, device=device, dtype=dtype)
+    efficiency = _EFFICIENCY if dtype == torch.float32 else _EFFICIENCY_IN_BFLOAT16
 
     def seconds() -> float:
         started = perf_counter()
         (matrix @ matrix)[0, 0].item()  # waits for a GPU
         return perf_counter() - started
 
-    return min(_EFFICIENCY * 2e-9 * side**3 / min(seconds() for _ in range(3)), _MOST_GIGAFLOPS)
+    return min(efficiency * 2e-9 * side**3 / min(seconds() for _ in range(3)), _MOST_GIGAFLOPS)

@@ -19,6 +19,7 @@ from pixelproof.devices import training_device
 from pixelproof.errors import InputError
 from pixelproof.features.conversion import Converted
 from pixelproof.features.extractor import Extractor, Thumbnail
+from pixelproof.features.pooling import has_class_token
 from pixelproof.features.registry import backbone_spec
 from pixelproof.features.weights import load_pretrained
 from pixelproof.models import tuning_plan as plan
@@ -32,7 +33,7 @@ from pixelproof.models.validation import CrossValidation, Learner
 from pixelproof.nets.augment import MIRRORS, vary
 from pixelproof.nets.history import Epoch, History
 from pixelproof.nets.recipes import Recipe
-from pixelproof.nets.tuning import tuning_recipe
+from pixelproof.nets.tuning import choose_attention, tuning_recipe
 from pixelproof.stats.ids import Mask
 
 _HEAD_C = 0.01
@@ -100,12 +101,14 @@ class _Search:
         """For each mask of examples, the pretrained backbone under a head fitted to them."""
         about, options = self.about, self.context.options
         backbone = load_pretrained(about.name, options.weights_folder, self.size, about.revision)
+        choose_attention(backbone, self.device, plan.patch_count(self.size))
         headless = TunedModel(
             network=Tunable(backbone, self.size),
             name=self.name,
             weights_name=about.name,
             size=about.size,
             device=self.device,
+            is_rough=has_class_token(backbone),
         )
         features, starts = headless.outputs(examples.images), []
         for mask in learning:
@@ -161,7 +164,7 @@ class FineTuner(Learner[TunedModel]):
 
     def refit(self, validation: CrossValidation[TunedModel]) -> TunedModel:
         first = validation.models[0]
-        model = replace(first, network=deepcopy(first.network))
+        model = replace(first, network=deepcopy(first.network), is_rough=False)
         by_fold = zip(*(each.network.parameters() for each in validation.models), strict=True)
         for own, others in zip(model.network.parameters(), by_fold, strict=True):
             own.data.copy_(torch.stack(others).detach().mean(0))
@@ -193,6 +196,8 @@ class FineTuner(Learner[TunedModel]):
     def _recipe(self, network: Tunable) -> Recipe:
         recipe = tuning_recipe(network.backbone, prefix="backbone.", epochs=self.rounds[-1])
         head = dict.fromkeys(("head.weights", "head.bias"), _HEAD_RATE / recipe.learning_rate)
+        if recipe.has_large_products and self.search.device == "cpu":
+            recipe = replace(recipe, pieces=plan.pieces(recipe.batch_size, self.search.size))
         return replace(
             recipe,
             rate_factors={**recipe.rate_factors, **head},

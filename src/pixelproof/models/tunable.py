@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,7 +11,6 @@ import numpy as np
 import onnx
 import torch
 from numpy.typing import NDArray
-from timm.layers.patch_dropout import PatchDropout
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -24,7 +23,7 @@ from pixelproof.features.lean import make_lean
 from pixelproof.features.pooling import Normalise, has_class_token, last_grid
 from pixelproof.models.base import FittedModel, Outputs, Precomputed, RegionMap
 from pixelproof.models.head import Head
-from pixelproof.models.tuning_plan import dropped_share
+from pixelproof.nets.device import quick_products
 from pixelproof.nets.storage import network_file, weights_bytes
 from pixelproof.nets.training import channels_first, predict_scores
 
@@ -41,9 +40,6 @@ class Tunable(nn.Module):
         self.backbone, self.size = backbone, size
         self.normalise = Normalise(backbone.pretrained_cfg)
         self.head: nn.Module = nn.Identity()
-        if has_class_token(backbone):
-            share = dropped_share(backbone.patch_embed.num_patches)
-            backbone.patch_drop = PatchDropout(share, backbone.num_prefix_tokens)
         self.eval()
 
     def with_head(self, start: Head, features: NDArray[np.float32]) -> "Tunable":
@@ -61,7 +57,7 @@ class Tunable(nn.Module):
         return self
 
     def features_and_patches(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """(N, D), and (N, patches, C), whose mean is the first C of those D."""
+        """(N, D), and (N, rows, columns, C), whose mean is the first C of those D."""
         image = self.normalise(images.permute(0, 2, 3, 1))
         if tuple(image.shape[2:]) != self.size:
             image = functional.interpolate(image, self.size, mode="bilinear")
@@ -71,9 +67,7 @@ class Tunable(nn.Module):
         tokens = self.backbone.forward_features(image)
         patches = tokens[:, self.backbone.num_prefix_tokens :]
         features = torch.cat([patches.mean(1), tokens[:, 0]], dim=1)
-        if not self.training:
-            patches = patches.reshape(-1, *self.backbone.patch_embed.grid_size, tokens.shape[2])
-        return features, patches
+        return features, patches.reshape(-1, *self.backbone.patch_embed.grid_size, tokens.shape[2])
 
     def forward(self, images: Tensor) -> Tensor:
         outputs: Tensor = self.head(self.features_and_patches(images)[0])
@@ -131,6 +125,7 @@ class TunedModel(FittedModel):
     weights_name: str  # timm's, of the backbone
     size: Size  # of its input
     device: str
+    is_rough: bool  # whether it may answer in bfloat16, as a model that is never saved may
     backbone = None  # no frozen one, which the other members of a blend could share
 
     @property
@@ -154,8 +149,9 @@ class TunedModel(FittedModel):
         return self.outputs_of(channels_first(images.features(Thumbnail(self.size))))
 
     def outputs_of(self, images: Tensor) -> Outputs:
-        with placed(self.network, self.device):
-            return predict_scores(self.network, images).numpy()
+        precision = quick_products(torch.device(self.device)) if self.is_rough else nullcontext()
+        with placed(self.network, self.device), precision:
+            return predict_scores(self.network, images).float().numpy()
 
     def features(self, images: ImageSet) -> NDArray[np.float32]:
         return self._part(1, images)

@@ -14,7 +14,7 @@ _MOST_FIRST_EPOCHS = 6
 _LATER_ROUNDS = 2  # at most, unless --epochs asks for more. Each is twice as long as the first
 _SMALLEST_SIDE = 112  # pixels, unless the frozen backbone's input is smaller still
 _MOST_ENLARGED = 1.15
-_MOST_PATCHES = 150  # of an image. Beyond, each step of training sees a random half
+_PATCHES_AT_ONCE = 1024  # on a CPU. More would fall out of its cache
 
 
 def first_epochs(images: int) -> int:
@@ -52,13 +52,22 @@ def tuning_size(size: Size, image_side: int) -> tuple[int, int]:
     return _PATCH * round(height * factor / _PATCH), _PATCH * round(width * factor / _PATCH)
 
 
-def dropped_share(patches: int) -> float:
-    return 0.5 if patches > _MOST_PATCHES else 0.0
+def patch_count(size: tuple[int, int]) -> int:
+    return math.prod(size) // _PATCH**2
+
+
+def pieces(batch_size: int, size: tuple[int, int]) -> int:
+    """Into which a CPU divides a batch for a transformer.
+
+    >>> pieces(16, (112, 112)), pieces(16, (224, 224))
+    (1, 4)
+    """
+    return math.ceil(batch_size * patch_count(size) / _PATCHES_AT_ONCE)
 
 
 def gigaflops(images: int, size: tuple[int, int], parameters: int) -> float:
     """The work of two rounds and the refit, for a transformer."""
-    first, patches = first_epochs(images), math.prod(size) // _PATCH**2
+    first = first_epochs(images)
     epochs = (fold_count(images) - 1) * 3 * first + 2 * first
-    forward_passes = 2.6 * epochs * (1 - dropped_share(patches)) + 5  # a step costs 2.6 of them
-    return images * forward_passes * 2e-9 * parameters * patches
+    forward_passes = 2.6 * epochs + 5  # a step costs 2.6 of them
+    return images * forward_passes * 2e-9 * parameters * patch_count(size)

@@ -21,6 +21,12 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
     return torch.autocast(kind, dtype, enabled=dtype != torch.float32)
 
 
+def quick_products(device: torch.device) -> torch.autocast:
+    """In bfloat16 where the processor has it. Never in float16, whose loss must be scaled."""
+    dtype = training_dtype(device, has_large_products=True)
+    return autocast(device, dtype if dtype == torch.bfloat16 else torch.float32)
+
+
 def memory_layout(device: torch.device) -> torch.memory_format:
     """Channels last is much faster on a CPU.
 
