@@ -6,7 +6,7 @@ import torch
 
 from pixelproof import matrices
 from pixelproof.data.labels.shapes.annotations import IGNORE, Legend, MaskRef, Objects
-from pixelproof.dense.crops import CropSampler
+from pixelproof.dense.crops import CropSampler, ZoomingSampler
 from pixelproof.dense.geometry import CELL, PATCH, Scale
 from pixelproof.dense.losses import box_loss, mask_loss
 from pixelproof.dense.network import CELL_WIDTH, BoxHead, Decoder, MaskHead, Trunk
@@ -45,6 +45,15 @@ def store_of(images, **effort):
     return ViewStore(images, plans, patch_pixels)
 
 
+def marked_in(crop):
+    if crop.truth.mask is not None:
+        return crop.truth.mask == 1
+    marked = np.zeros(crop.pixels.shape[:2], bool)
+    for left, top, right, bottom in crop.truth.boxes.round().clip(0).astype(int):
+        marked[top:bottom, left:right] = True
+    return marked
+
+
 @pytest.mark.parametrize("kind", ["masks", "boxes"])
 def test_crops_keep_features_pixels_and_truth_together(kind, monkeypatch):
     """Through mirrored and zoomed views, the parts of a wide image, padding, flips and the disk."""
@@ -55,17 +64,28 @@ def test_crops_keep_features_pixels_and_truth_together(kind, monkeypatch):
     sampler = CropSampler(store, store.views, np.ones(len(store.views)), np.random.default_rng(0))
     shown = 0
     for crop in (sampler.draw() for _ in range(60)):
-        is_white, marked = crop.pixels[..., 0] > 127, crop.truth.mask == 1
-        if kind == "boxes":
-            marked = np.zeros_like(is_white)
-            for left, top, right, bottom in crop.truth.boxes.round().clip(0).astype(int):
-                marked[top:bottom, left:right] = True
-        assert (is_white != marked).sum() < 170  # one outline
+        is_white = crop.pixels[..., 0] > 127
+        assert (is_white != marked_in(crop)).sum() < 170  # one outline
         if is_white.sum() > 500:
             shown += 1
             brightness = patch_pixels(crop.pixels)[..., 0].ravel()
             assert abs(np.corrcoef(brightness, crop.codes[..., 0].ravel())[0, 1]) > 0.5
     assert shown > 30  # though the squares cover a hundredth
+
+
+@pytest.mark.parametrize("kind", ["masks", "boxes"])
+def test_zoomed_crops_keep_pixels_and_truth_together(kind):
+    sizes = [(1300, 330), (400, 350), (200, 150)]
+    images = white_squares(kind, sizes, [[(1100, 40)], [(130, 160)], [(9, 40)]])
+    store = store_of(images, most_views=1)
+    weights = np.ones(len(store.views))
+    sampler, areas = ZoomingSampler(store, store.views, weights, np.random.default_rng(0)), []
+    for crop in (sampler.draw() for _ in range(60)):
+        is_white = crop.pixels[..., 0] > 127
+        assert is_white.shape == tuple(PATCH * sampler.grid)
+        assert (is_white != marked_in(crop)).sum() <= 0.1 * is_white.sum() + 30
+        areas.append(is_white.sum())
+    assert len(set(areas)) > 30
 
 
 def test_a_set_past_the_budget_keeps_its_rare_class():

@@ -18,12 +18,12 @@ from pixelproof.dense.encoder import CODE_STEP, Encoder, open_encoder
 from pixelproof.dense.geometry import Scale, Window
 from pixelproof.dense.graph import dense_graph
 from pixelproof.dense.network import Decoder
-from pixelproof.dense.presets import DECODER_STEP, EFFORTS, PATCHES_A_STEP, TUNING_SHARE
+from pixelproof.dense.presets import DECODER_STEP, EFFORTS, PATCHES_A_STEP, TUNING_SHARE, Effort
 from pixelproof.dense.runner import Runner
 from pixelproof.dense.scaling import choose_scale
 from pixelproof.dense.training import Training
 from pixelproof.dense.tuning import Tuning
-from pixelproof.dense.views import Plan, TrainingImages, View, ViewStore, plan_views
+from pixelproof.dense.views import TrainingImages, View, ViewStore, plan_views
 from pixelproof.devices import embedding_device
 from pixelproof.features.image_set import ImageSet
 from pixelproof.features.parts import GraphParts
@@ -70,20 +70,20 @@ def dense_candidate(context: Context, *, is_tuned: bool) -> Candidate:
     """It asks nothing of the shared embedding pass, since its resolution depends on the labels."""
     options = context.options
     embedding_device(options.device)  # refuses a device that cannot work, before the long steps
-    frozen_encoder = open_encoder(options.weights_folder)
+    frozen_encoder, effort = open_encoder(options.weights_folder), EFFORTS[options.preset]
 
     def on_frozen(examples: TrainingSet) -> CrossValidation[DenseModel]:
         key = id(examples), options.size
         if (found := _frozen.get(key)) is None:
-            learner = _DenseLearner(_embed(examples, frozen_encoder, options), context)
+            learner = _DenseLearner(_embed(examples, frozen_encoder, effort, options), context)
             _frozen[key] = found = learner.cross_validate(examples)
         return found
 
     def on_tuned(examples: TrainingSet) -> CrossValidation[DenseModel]:
         start = on_frozen(examples)
         encoder, steps = cast("_DenseLearner", start.learner).tuned_encoder(start)
-        learner = _DenseLearner(_embed(examples, encoder, options), context, tuning_steps=steps)
-        return learner.cross_validate(examples)
+        embedded = _embed(examples, encoder, effort.after_tuning(), options)
+        return _DenseLearner(embedded, context, tuning_steps=steps).cross_validate(examples)
 
     return Candidate((), on_tuned if is_tuned else on_frozen)
 
@@ -95,6 +95,7 @@ class _Embedded:
     images: ImageSet
     legend: Legend
     scale: Scale
+    effort: Effort
     encoder: Encoder
     store: ViewStore
 
@@ -112,13 +113,15 @@ class _Embedded:
         return found
 
 
-def _embed(examples: TrainingSet, encoder: Encoder, options: Options) -> _Embedded:
-    legend, effort = cast("_Objective", examples.objective).task.legend, EFFORTS[options.preset]
+def _embed(examples: TrainingSet, encoder: Encoder, effort: Effort, options: Options) -> _Embedded:
+    legend = cast("_Objective", examples.objective).task.legend
     images, annotations = examples.images, list(examples.targets)
     scale = choose_scale(annotations, legend, effort, options.size)
     given = TrainingImages(lambda at: _pixels(images, at), annotations, legend)
     store = ViewStore(given, plan_views(given, scale, effort, examples.seed), encoder)
-    return _Embedded(images=images, legend=legend, scale=scale, encoder=encoder, store=store)
+    return _Embedded(
+        images=images, legend=legend, scale=scale, effort=effort, encoder=encoder, store=store
+    )
 
 
 def _pixels(images: ImageSet, position: int) -> NDArray[np.uint8]:
@@ -184,8 +187,9 @@ def _for_each(
     return list(track(results, title, len(images)) if title else results)
 
 
-def _step_count(plans: Sequence[Plan], legend: Legend, options: Options) -> float:
-    steps = EFFORTS[options.preset].step_count(sum(each.patches for each in plans), legend.kind)
+def _step_count(given: _Embedded, options: Options) -> float:
+    plans = [each.plan for each in given.store.views]
+    steps = given.effort.step_count(sum(each.patches for each in plans), given.legend.kind)
     if options.epochs:
         epoch = sum(each.patches for each in plans if each.variant == 0) / PATCHES_A_STEP
         steps = min(steps, options.epochs * epoch)
@@ -197,10 +201,8 @@ class _DenseLearner(Learner[DenseModel]):
         self._embedded, self._context, self._tuning_steps = embedded, context, tuning_steps
         options = context.options
         self._device = embedding_device(options.device)  # MPS lacks grid_sample's gradient
-        self._flips = EFFORTS[options.preset].flips
-        plans = [each.plan for each in embedded.store.views]
-        self._images = np.array([each.image for each in plans])
-        steps = _step_count(plans, embedded.legend, options)
+        self._images = np.array([each.plan.image for each in embedded.store.views])
+        steps = _step_count(embedded, options)
         share = context.budget.share_affordable(steps * DECODER_STEP)
         self._steps = max(round(steps * max(share, _LEAST_SHARE)), 3)  # so that each stage has one
 
@@ -234,7 +236,7 @@ class _DenseLearner(Learner[DenseModel]):
     def _train(self, weights: NDArray[np.float64], steps: int, title: str) -> DenseModel:
         for _ in track(self._training.run(weights[self._images], steps), title, steps):
             pass
-        return DenseModel(self._embedded, self._training.decoder(self._flips))
+        return DenseModel(self._embedded, self._training.decoder(self._embedded.effort.flips))
 
     def describe(self, validation: CrossValidation[DenseModel]) -> Description:
         scale, views = self._embedded.scale, self._embedded.store.views

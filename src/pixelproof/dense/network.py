@@ -72,7 +72,10 @@ class Trunk(nn.Module):
 
     def standardise(self, pixels: Tensor) -> Tensor:
         """(N, H, W, 3) levels to (N, 3, H, W)."""
-        return ((pixels.float() - self.mean) / self.deviation).permute(0, 3, 1, 2)
+        # By whole rows, which is several times quicker than by three values at a time.
+        mean, deviation = (each.repeat(pixels.shape[2]) for each in (self.mean, self.deviation))
+        rows = (pixels.flatten(2).float() - mean) / deviation
+        return rows.reshape(pixels.shape).permute(0, 3, 1, 2)
 
     def forward(self, codes: Tensor, planes: Tensor, signs: Tensor) -> Tensor:
         """`codes` is (N, rows, columns, C). `signs` (N or 1, 2) is -1 for each flipped axis."""

@@ -1,7 +1,8 @@
 """What each preset spends on resolution, views and steps."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from pixelproof.dense.geometry import PATCH
 
@@ -31,13 +32,23 @@ class Effort:
         steps = _STEPS[kind] * math.sqrt(patches)
         return min(max(steps, _LEAST_STEPS), _MOST_STEPS) * self.steps
 
+    def after_tuning(self) -> Self:
+        """More views and steps. They gain more than longer tuning does, and cost far less."""
+        views, patches = 2 * self.most_views, 10 * self.view_patches
+        return replace(self, most_views=views, view_patches=patches, steps=2 * self.steps)
+
     def tuning_gigaflops(self, images: int, image_side: int) -> float:
         """To fine-tune, embed again and train a decoder, as far as is known without labels."""
+        later = self.after_tuning()
+        tuning = TUNING_SHARE * self.step_count(self._patches(images, image_side), "boxes")
+        patches = later._patches(images, image_side)
+        decoding = later.step_count(patches, "boxes")
+        return TUNING_STEP * tuning + _EMBEDDING * patches + DECODER_STEP * decoding
+
+    def _patches(self, images: int, image_side: int) -> int:
         each = min(self.usual_patches, (self.most_enlarged * image_side / PATCH) ** 2)
         views = min(max(self.view_patches // (images * each), 1), self.most_views)
-        patches = int(min(images * each * views, self.most_patches))
-        steps = self.step_count(patches, "points")
-        return _EMBEDDING * patches + steps * (DECODER_STEP + TUNING_SHARE * TUNING_STEP)
+        return int(min(images * each * views, self.most_patches))
 
 
 EFFORTS = {
@@ -63,10 +74,10 @@ EFFORTS = {
     ),
     "best": Effort(
         detail=1.4,
-        usual_patches=3200,
+        usual_patches=1600,
         most_enlarged=4.0,
-        most_views=8,
-        view_patches=2_000_000,
+        most_views=4,
+        view_patches=400_000,
         most_patches=8_000_000,
         steps=1.5,
         flips=4,

@@ -17,7 +17,7 @@ from pixelproof.dense.losses import box_loss, mask_loss
 from pixelproof.dense.network import BoxHead, Decoder, MaskHead, Trunk
 from pixelproof.dense.presets import CROPS_A_STEP
 from pixelproof.dense.views import ViewStore
-from pixelproof.nets.device import memory_layout, reuse_freed_memory, seeded
+from pixelproof.nets.device import memory_layout, quick_products, reuse_freed_memory, seeded
 from pixelproof.workers import stop_if_interrupted
 
 _RATE = 0.008
@@ -30,7 +30,7 @@ _LIGHT = 0.15  # the deviation of the random changes of contrast and brightness
 class Muon(torch.optim.Optimizer):
     """Momentum whose update is made orthogonal (Jordan et al., 2024). It suits short runs.
 
-    PyTorch's own takes no convolutions and computes in bfloat16, which many processors lack.
+    PyTorch's own takes no convolutions and always uses bfloat16, which many processors lack.
     """
 
     def __init__(self, weights: Iterable[Tensor]) -> None:
@@ -42,7 +42,8 @@ class Muon(torch.optim.Optimizer):
         for weight in group["params"]:
             momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
             momentum.lerp_(weight.grad, 0.1)
-            update = _orthogonal(weight.grad.lerp(momentum, 0.9).flatten(1))
+            with quick_products(weight.device):
+                update = _orthogonal(weight.grad.lerp(momentum, 0.9).flatten(1))
             weight.mul_(1 - group["lr"] * _DECAY)
             # This size is that of AdamW's updates, so the two share one rate.
             size = 0.2 * max(update.shape) ** 0.5
@@ -63,6 +64,8 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 class Training:
     """One run of `steps` steps, which may go on with other views part of the way through."""
+
+    _sampler = CropSampler
 
     def __init__(
         self,
@@ -94,7 +97,7 @@ class Training:
     def run(self, weights: NDArray[np.float64], steps: int) -> Iterator[float]:
         """Yield each step's loss. `weights` says how often each view is drawn; 0 is never."""
         views = [view for view, weight in zip(self._store.views, weights, strict=True) if weight]
-        sampler = CropSampler(self._store, views, weights[weights > 0], self._random)
+        sampler = self._sampler(self._store, views, weights[weights > 0], self._random)
         reuse_freed_memory()
         with seeded(int(self._random.integers(2**31)), self._device):
             for _ in range(steps):
@@ -146,7 +149,9 @@ class Training:
         gain, shift = _LIGHT * torch.randn(2, len(crops), 1, 1, 1, device=self._device)
         planes = trunk.standardise(pixels).mul_(gain.exp()).add_(shift)
         truths = [each.truth for each in crops]
-        cells = trunk(self._codes(crops), planes, 1 - 2 * flips.float())
+        codes = self._codes(crops)
+        with quick_products(self._device):
+            cells = trunk(codes, planes, 1 - 2 * flips.float()).float()
         if isinstance(head, MaskHead):
             return mask_loss(head, cells, planes, truths, self._random)
         return box_loss(head, cells, truths)

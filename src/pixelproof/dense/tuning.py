@@ -10,23 +10,26 @@ from timm.layers.pos_embed import resample_abs_pos_embed
 from torch import Tensor
 
 from pixelproof.data.labels.shapes.annotations import Legend
-from pixelproof.dense.crops import Crop
+from pixelproof.dense.crops import Crop, ZoomingSampler
 from pixelproof.dense.encoder import BLOCKS, CODE_LIMIT
 from pixelproof.dense.geometry import LARGEST_TILE
 from pixelproof.dense.network import Decoder
+from pixelproof.dense.presets import CROP_SIDE
 from pixelproof.dense.training import Training
 from pixelproof.dense.views import ViewStore
 from pixelproof.features.pooling import Normalise
 from pixelproof.nets.augment import LIGHT, changed
-from pixelproof.nets.device import autocast, training_dtype
+from pixelproof.nets.device import quick_products
 from pixelproof.nets.training import optimiser_for
-from pixelproof.nets.tuning import tuning_recipe
+from pixelproof.nets.tuning import choose_attention, tuning_recipe
 
 _DECODER_RATE = 0.25  # of the rate at which it learned
 
 
 class Tuning(Training):
     """Trains `backbone` in place. Each crop's features come from its pixels, not from the store."""
+
+    _sampler = ZoomingSampler
 
     def __init__(
         self,
@@ -41,6 +44,7 @@ class Tuning(Training):
     ) -> None:
         super().__init__(store, legend, steps, seed, device, rate=_DECODER_RATE)
         self._network.load_state_dict(start.state_dict())
+        choose_attention(backbone, device, CROP_SIDE**2)
         self._backbone, self._recipe = backbone.to(device).train(), tuning_recipe(backbone)
         self._normalise = Normalise(backbone.pretrained_cfg).to(device)
         self._matrix = torch.tensor(store.projection.matrix, dtype=torch.float32, device=device)
@@ -60,9 +64,7 @@ class Tuning(Training):
         pixels = np.stack([np.flip(c.pixels, own) for c, own in zip(crops, axes, strict=True)])
         images = torch.from_numpy(pixels).to(self._device).permute(0, 3, 1, 2).float()
         images = changed(images, self._generator, change=LIGHT)
-        dtype = training_dtype(self._device, has_large_products=True)
-        # float16 would need its loss scaled.
-        with autocast(self._device, dtype if dtype == torch.bfloat16 else torch.float32):
+        with quick_products(self._device):
             patches = self._patches(self._normalise(images.permute(0, 2, 3, 1)))
         codes = (patches.float() @ self._matrix + self._offset).clamp(-CODE_LIMIT, CODE_LIMIT)
         return torch.stack([each.flip(own) for each, own in zip(codes, axes, strict=True)])
