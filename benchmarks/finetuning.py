@@ -23,6 +23,9 @@ SETS = {  # with the script's size and epochs
     "mnist": (112, 10),
     "dials": (112, 12),
 }
+# The default split keeps all of these. It would set images of the others aside, so there it is
+# turned off, and all contenders learn from the same images.
+_KEPT_WHOLE = ("grocery-apples",)
 _DIGITS = {"train": ("train", 600), "test": ("t10k", 2000)}
 
 
@@ -64,8 +67,8 @@ def run_contender(contender, name, table, workspace):
         return float(done.output.split()[-1]), done.seconds
     run = workspace / "runs" / f"{name}-{contender}"
     shutil.rmtree(run, ignore_errors=True)
-    # Relatedness is ignored, so that all learn from the same images.
-    options = ("--preset", contender, "--split", "random", "--no-cache")
+    split = "related" if name in _KEPT_WHOLE else "random"
+    options = ("--preset", contender, "--split", split, "--no-cache")
     done = run_process(PIXELPROOF, "train", table, "--out", run, *options)
     evidence = json.loads((run / "evidence.json").read_bytes())
     test = evidence["models"][evidence["chosen"]]["test"]

@@ -105,7 +105,8 @@ class ZoomingSampler(CropSampler):
         box = *corner, *np.minimum(corner + shown, whole)
 
         def resized(image: NDArray[np.uint8], method: Image.Resampling) -> NDArray[np.uint8]:
-            return np.atleast_3d(Image.fromarray(image).resize(tuple(size), method, box))
+            picture = Image.fromarray(image).resize(tuple(size), method, box)
+            return np.atleast_3d(np.asarray(picture, np.uint8))
 
         codes, pixels, mask = self._store.read(view, Window.whole(view.plan.window.grid))
         if mask.size:
