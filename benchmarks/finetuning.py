@@ -53,6 +53,9 @@ def table_of(name, data, workspace):
         _, *rows = csv.reader((data / "tables/dials/labels.csv").read_text().splitlines())
     else:
         files = sorted(laid_out(data / "photos", name, workspace).glob("*/*/*"))
+        # pixelproof never learns from a copy of a test image, so the script may not either.
+        tested = {path.read_bytes() for path in files if path.parts[-3] == "test"}
+        files = [e for e in files if e.parts[-3] == "test" or e.read_bytes() not in tested]
         rows = [(path.relative_to(folder), path.parts[-2], path.parts[-3]) for path in files]
     with table.open("w", newline="") as file:
         csv.writer(file).writerows([("path", "label", "split"), *rows])
