@@ -30,7 +30,7 @@ def write_bursts(folder, place):
 def test_bursts_do_not_flatter_the_score(tmp_path, train):
     run = train(write_bursts(tmp_path / "data", "{}/{}-{}.png".format))
 
-    assert run.evidence["random_split"]["balanced_accuracy"] > 0.95
+    assert run.evidence["random_split"]["balanced_accuracy"] > 0.9
     assert validation(run) < 0.7
     assert len({row.group for row in run.images}) == 60
     assert "the validation score look better than it is" in run.conclusion

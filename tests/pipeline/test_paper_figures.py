@@ -16,6 +16,7 @@ from task_sets import WRITERS
 
 import pixelproof
 from pixelproof.serving.service import create_app
+from pixelproof.stats.wording import percent
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +57,7 @@ def test_the_page_and_the_methods_give_one_sensitivity(moles):
     figure = f"{sensitivity.value:.3f}<small>{sensitivity.low:.3f} to {sensitivity.high:.3f}"
     assert figure in metrics
     assert set(re.findall(r"(\d+) of 30<", classes)) == {f"{30 * sensitivity.value:.0f}"}
-    assert f"For 'melanoma': sensitivity {sensitivity.value:.1%}" in moles.conclusion
+    assert f"For 'melanoma': sensitivity {percent(sensitivity.value)}" in moles.conclusion
     assert f"Its sensitivity was {sensitivity.value:.3f}" in methods
     assert "A threshold of" in methods
     assert "<code>--threshold melanoma=T</code>" in page

@@ -277,7 +277,11 @@ def test_the_page_shows_the_answer_of_each_task(task, browser, tmp_path):
     with exported_page(run, browser, tmp_path / "out") as page:
         shown = {path: shown_answer(page, path) for path in {p.name: p for p in paths}.values()}
 
-    assert list(shown.values()) == [*map(SHOWN[task], run.predict(list(shown)))]
+    for text, prediction in zip(shown.values(), run.predict(list(shown)), strict=True):
+        # A browser's arithmetic may tip the last digit of a large number.
+        ours, theirs = (re.split(r"(\d+\.\d+)", each) for each in (text, SHOWN[task](prediction)))
+        assert ours[::2] == theirs[::2]
+        assert [*map(float, ours[1::2])] == pytest.approx([*map(float, theirs[1::2])], rel=1e-4)
 
 
 def test_the_page_shows_each_column_of_a_regression(browser, tmp_path):

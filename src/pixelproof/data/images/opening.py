@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
-from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin
 
 from pixelproof.data.images.options import DECODER_VERSION
 from pixelproof.data.images.planes import (
@@ -22,7 +22,7 @@ from pixelproof.data.images.planes import (
     split_opacity,
     upright,
 )
-from pixelproof.data.limits import MAX_METADATA_BYTES
+from pixelproof.data.limits import MAX_METADATA_BYTES, MAX_PIXELS
 from pixelproof.data.storage.sources import (
     Content,
     ImageSource,
@@ -31,8 +31,7 @@ from pixelproof.data.storage.sources import (
     require_format,
 )
 
-# Naming the decoder keeps Pillow's other formats out, and our pixel limit in place of its own
-# without a change to its global settings.
+# Naming the decoder keeps Pillow's other formats out.
 _DECODERS = {
     "JPEG": ("PIL.JpegImagePlugin", "JpegImageFile"),  # an MPO's first frame is a plain JPEG
     "PNG": ("PIL.PngImagePlugin", "PngImageFile"),
@@ -44,11 +43,12 @@ _DECODERS = {
     "GIF": ("PIL.GifImagePlugin", "GifImageFile"),
     "PNM": ("PIL.PpmImagePlugin", "PpmImageFile"),
 }
-_TIFF_SIZE = (ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength)  # as stored, before any turn
 _PNG_BIT_DEPTH = 24  # the place of that byte in the file
 
 # Editors write megabytes of XMP into one chunk. Pillow's limit on all chunks together still holds.
 PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, MAX_METADATA_BYTES)
+# Its decoders apply this limit themselves, and by default it would refuse a large phone photo.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 # Unless the application listens, these would print remarks that name no file; we report faults.
 for _library in ("imagecodecs", "tifffile"):
@@ -73,14 +73,8 @@ class Picture:
         return (height, width) if not skip and orientation_of(self.image) > 4 else (width, height)
 
     def load(self) -> Image.Image:
-        image = self.image
-        if isinstance(image, TiffImagePlugin.TiffImageFile) and image.tile:
-            # Where Pillow allocates a TIFF's pixels itself, it applies a lower limit than ours.
-            width, height = (image.tag_v2[tag] for tag in _TIFF_SIZE)
-            require_size(width, height)
-            image.im = Image.new(image.mode, (width, height), None).im
-        image.load()
-        return image
+        self.image.load()
+        return self.image
 
 
 @contextmanager
@@ -99,8 +93,8 @@ def blaming(source: ImageSource) -> Iterator[None]:
 def _reason(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "too large for the memory at hand"
-    if isinstance(error, Image.DecompressionBombError):
-        return "more pixels than Pillow reads in this format; save it as PNG, JPEG or TIFF"
+    if isinstance(error, Image.DecompressionBombError | Image.DecompressionBombWarning):
+        return f"over the limit of {MAX_PIXELS // 10**6} megapixels; cut it into tiles"
     if "MAX_TEXT_" in str(error):
         return f"over the limit of {MAX_METADATA_BYTES // 2**20} MB of metadata"
     return "truncated or damaged"
