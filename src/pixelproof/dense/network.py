@@ -72,7 +72,7 @@ class Trunk(nn.Module):
 
     def standardise(self, pixels: Tensor) -> Tensor:
         """(N, H, W, 3) levels to (N, 3, H, W)."""
-        # By whole rows, which is several times quicker than by three values at a time.
+        # By whole rows, since three values at a time are too few for vector instructions.
         mean, deviation = (each.repeat(pixels.shape[2]) for each in (self.mean, self.deviation))
         rows = (pixels.flatten(2).float() - mean) / deviation
         return rows.reshape(pixels.shape).permute(0, 3, 1, 2)

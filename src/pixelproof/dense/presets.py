@@ -33,7 +33,7 @@ class Effort:
         return min(max(steps, _LEAST_STEPS), _MOST_STEPS) * self.steps
 
     def after_tuning(self) -> Self:
-        """More views and steps. They gain more than longer tuning does, and cost far less."""
+        """More views and steps. They gain more than the tuning itself does."""
         views, patches = 2 * self.most_views, 10 * self.view_patches
         return replace(self, most_views=views, view_patches=patches, steps=2 * self.steps)
 
