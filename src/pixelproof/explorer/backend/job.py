@@ -2,7 +2,7 @@
 
 import multiprocessing
 import signal
-import sys
+import threading
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -49,25 +49,37 @@ class TrainingJob:
 
 
 def _work(options: dict[str, Any], news: Connection) -> None:
-    # Leaving by an exception lets `train` remove its unfinished folder.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends us
     from pixelproof.pipeline.train import train
 
     notes: list[str] = []
+    cancelled = threading.Event()
+
+    def cancel(*_: object) -> None:
+        cancelled.set()
+        raise KeyboardInterrupt  # on which `train` stops its threads and removes its folder
 
     def announce(sentence: str) -> None:
         notes.append(sentence)
         news.send({"notes": notes})
 
     def report(task: str, done: int, total: int) -> None:
+        if cancelled.is_set():  # an optional import or a finaliser swallowed the interrupt
+            cancel()
         # The pipe fills up unless someone reads it, so each task sends about a hundred messages.
         if done == total or done % (1 + total // 100) == 0:
             news.send({"task": task, "done": done, "total": total})
 
     try:
+        signal.signal(signal.SIGTERM, cancel)  # until here, there is nothing to remove
         with listen(report):
             run = train(**options, announce=announce)
         news.send({"run": run.folder.absolute(), "set_aside": run.record.split.set_aside_sentences})
     except (InputError, OSError) as error:
         news.send({"problem": str(error)})
+    except BaseException:
+        # A compiled module that is loading turns the interrupt into an ImportError.
+        if not cancelled.is_set():
+            raise
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
