@@ -105,7 +105,8 @@ def require_fitting_depth(
 
 
 def _render_picture(picture: Picture, at_least: int | None) -> NDArray[np.uint8]:
-    image = picture.load()  # first: it turns a TIFF upright, and finds EXIF at the end of a PNG
+    image = picture.image
+    image.load()  # first: it turns a TIFF upright, and finds EXIF at the end of a PNG
     if image.has_transparency_data:
         mode = "LA" if image.mode in ("1", "L", "LA", "La") else "RGBA"
     else:

@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 
 from pixelproof.data.images.options import DECODER_VERSION
 from pixelproof.data.images.planes import (
+    TOO_MANY_PIXELS,
     Planes,
     channel_place,
     pick_channels,
@@ -72,10 +73,6 @@ class Picture:
         width, height = self.image.size
         return (height, width) if not skip and orientation_of(self.image) > 4 else (width, height)
 
-    def load(self) -> Image.Image:
-        self.image.load()
-        return self.image
-
 
 @contextmanager
 def blaming(source: ImageSource) -> Iterator[None]:
@@ -94,7 +91,7 @@ def _reason(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "too large for the memory at hand"
     if isinstance(error, Image.DecompressionBombError | Image.DecompressionBombWarning):
-        return f"over the limit of {MAX_PIXELS // 10**6} megapixels; cut it into tiles"
+        return TOO_MANY_PIXELS
     if "MAX_TEXT_" in str(error):
         return f"over the limit of {MAX_METADATA_BYTES // 2**20} MB of metadata"
     return "truncated or damaged"
@@ -181,7 +178,8 @@ def _as_planes(opened: Picture | Planes) -> Planes:
     """The stored values, with no colour management: picked channels are measurements."""
     if isinstance(opened, Planes):
         return opened
-    image = opened.load()
+    image = opened.image
+    image.load()
     if image.mode in ("1", "P", "PA", "CMYK", "YCbCr", "LAB", "HSV"):
         image = image.convert("L" if image.mode == "1" else "RGB")
     values = np.atleast_3d(upright(np.asarray(image), orientation_of(opened.image)))

@@ -11,6 +11,10 @@ from pixelproof.data.limits import MAX_PIXELS
 from pixelproof.data.names import folded
 from pixelproof.data.storage.sources import UnreadableImage
 
+TOO_MANY_PIXELS = (
+    f"over the limit of {MAX_PIXELS // 10**6} megapixels; reduce it or cut it into tiles"
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Planes:
@@ -55,10 +59,7 @@ def planes_of_array(array: NDArray[Any], format: str = "array") -> Planes:
 
 def require_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise UnreadableImage(
-            f"{width} x {height} pixels, over the limit of {MAX_PIXELS // 10**6} megapixels; "
-            "reduce it or cut it into tiles"
-        )
+        raise UnreadableImage(f"{width} x {height} pixels, {TOO_MANY_PIXELS}")
 
 
 def split_opacity(planes: Planes) -> Planes:

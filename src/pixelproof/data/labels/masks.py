@@ -97,7 +97,7 @@ def _has_few_levels(source: ImageSource) -> bool:
         with blaming(source):
             opened = open_content(source.content(), None)
             pixels = np.atleast_3d(
-                np.asarray(opened.load() if isinstance(opened, Picture) else opened.values)
+                np.asarray(opened.image if isinstance(opened, Picture) else opened.values)
             )
     except UnreadableImage:
         return False

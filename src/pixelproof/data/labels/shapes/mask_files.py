@@ -32,7 +32,8 @@ def _read(source: ImageSource) -> tuple[NDArray[Any], str, list[int]]:
     with blaming(source):
         opened, palette = open_content(source.content(), None), []
         if isinstance(opened, Picture):
-            image = opened.load()
+            image = opened.image
+            image.load()
             palette = image.getpalette() or []
             stored = np.asarray(image.convert("L") if image.mode == "1" else image)
             pixels, opacity = np.atleast_3d(upright(stored, orientation_of(image))), None
