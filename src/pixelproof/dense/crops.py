@@ -102,13 +102,17 @@ class ZoomingSampler(CropSampler):
         shown *= min(1, *(whole / shown))
         centre = np.array([np.mean(window.columns), np.mean(window.rows)]) + random.random(2)
         corner = np.maximum(np.minimum(PATCH * centre - shown / 2, whole - shown), 0)
-        box = *corner, *np.minimum(corner + shown, whole)
+        # Only these patches are read. The spare one on each side is for the filter's reach.
+        first = np.maximum(corner // PATCH - 1, 0).astype(int)
+        end = np.minimum((corner + shown) // PATCH + 2, whole // PATCH).astype(int)
+        read = Window(range(first[1], end[1]), range(first[0], end[0]))
+        box = *(corner - PATCH * first), *(np.minimum(corner + shown, whole) - PATCH * first)
 
         def resized(image: NDArray[np.uint8], method: Image.Resampling) -> NDArray[np.uint8]:
             picture = Image.fromarray(image).resize(tuple(size), method, box)
             return np.atleast_3d(np.asarray(picture, np.uint8))
 
-        codes, pixels, mask = self._store.read(view, Window.whole(view.plan.window.grid))
+        codes, pixels, mask = self._store.read(view, read)
         if mask.size:
             mask = resized(mask[..., 0], Image.Resampling.NEAREST)
         boxes = (view.truth.boxes - np.tile(corner, 2)) * np.tile(size / shown, 2)
