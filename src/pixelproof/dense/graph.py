@@ -22,6 +22,9 @@ from pixelproof.features.graphs import FLOAT, OPSET, UINT8, GraphBuilder, Tensor
 
 LEAST_SCORE = 0.03
 _SAME_OBJECT = {"boxes": 0.5, "points": 0.3}  # the IoU above which the lower score is dropped
+# The share of a cell's score that is the mean of the 3 x 3 around it. A box makes a broad peak, so
+# a lone bright cell is more often a mistake. Points were found no better for it.
+_SMOOTHING = {"boxes": 0.7, "points": 0.0}
 _MOST_LOGITS = 2.0**25  # for one image. A larger mask is enlarged after its classes are chosen
 _INT64 = onnx.TensorProto.INT64
 
@@ -109,7 +112,10 @@ def _add_objects(graph: GraphBuilder, legend: Legend) -> dict[str, TensorType]:
     boxes = add("Mul", add("Add", "offsets", _cell_centres(graph)), votes)
     boxes = add("Div", add("AveragePool", boxes, **around), add("AveragePool", votes, **around))
     boxes = add("Transpose", add("Reshape", boxes, [0, 0, -1]), perm=[0, 2, 1])  # (N, cells, 4)
-    scores = add("Reshape", heat, [0, 0, -1])  # (N, classes, cells)
+    share = _SMOOTHING[legend.kind]
+    spread = add("Mul", add("AveragePool", heat, **around), share)
+    scores = add("Add", add("Mul", heat, 1 - share), spread)
+    scores = add("Reshape", scores, [0, 0, -1])  # (N, classes, cells)
 
     limits = add("Shape", scores, start=2), [_SAME_OBJECT[legend.kind]], [LEAST_SCORE]
     kept = add("NonMaxSuppression", boxes, scores, *limits)  # (K, 3): image, class and cell
