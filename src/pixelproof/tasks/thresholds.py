@@ -49,5 +49,7 @@ def with_thresholds(
         flagged = scores >= threshold
         shares = share(flagged, wanted), share(flagged, negatives), share(wanted, flagged)
         rows.append(ThresholdRow(threshold, *shares))
+        if not flagged.any():  # higher ones would repeat this row
+            break
     own = {"threshold_rows": rows, "threshold_subject": subject, "threshold_option": option}
     return replace(page, sections=[*page.sections, _SECTION], values={**page.values, **own})
