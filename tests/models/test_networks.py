@@ -6,10 +6,14 @@ from PIL import Image, ImageDraw
 
 from pixelproof.data import DecodeOptions, as_source
 from pixelproof.errors import InputError
+from pixelproof.features.extractor import Thumbnail
 from pixelproof.features.image_set import ImageSet
+from pixelproof.features.runtime import open_session
 from pixelproof.lessons.summary import summary
+from pixelproof.models import ensemble, selection
 from pixelproof.models.base import Context, TrainingSet, held_out
 from pixelproof.models.networks import SpecLearner
+from pixelproof.models.resized import at_size
 from pixelproof.nets.build import activations
 from pixelproof.nets.designs import DESIGNS
 from pixelproof.nets.history import History
@@ -152,3 +156,41 @@ def test_adding_a_network_leaves_the_other_comparisons_as_they_were(tmp_path):
     lead, later = (run.evidence["models"]["dummy"]["chosen_ahead_by"] for run in (alone, joined))
     assert lead == later
     assert "beats the baseline" in joined.conclusion
+
+
+@pytest.fixture
+def always_blend(monkeypatch):
+    monkeypatch.setattr(ensemble, "_MOST_REGRET", np.inf)
+    monkeypatch.setattr(selection, "_MARGIN", 1e6)
+
+
+def test_a_network_behind_a_larger_input_answers_as_its_graph_does():
+    images, labels = strokes(40, side=64, colour=True)
+    examples, context = examples_and_context(images, labels, np.arange(40), epochs=3)
+    small = SpecLearner("cnn", context.options, DESIGNS["cnn"], 16).cross_validate(examples)
+
+    validation = at_size(small, (56, 42))
+
+    model = validation.refit()
+    session = open_session(model.graph().SerializeToString())
+    pixels = examples.images.features(Thumbnail((56, 42)))
+    (outputs,) = session.run(["outputs"], {"pixels": pixels})
+    tolerance = 0.05 * outputs.std()
+    np.testing.assert_allclose(outputs, model.outputs(examples.images), atol=tolerance)
+    np.testing.assert_allclose(validation.outputs, small.outputs, atol=10 * tolerance)
+    assert model.small is small.refit()
+
+
+def test_a_blend_takes_the_best_network_and_a_head_stands_in_for_the_checks(tmp_path, always_blend):
+    images, labels = strokes(80)
+    models = "mobilenet,mlp,cnn,ensemble"
+
+    run = train((images, labels), tmp_path / "run", models=models, epochs=8, split="random")
+
+    members = set(run.record.model.details["members"])
+    assert len(members) == 2
+    assert "mobilenet" in members
+    assert run.record.stand_in == "mobilenet"
+    new, truth = strokes(20, seed=1)
+    assert np.mean([int(each.label) for each in run.predict(new)] == truth) > 0.8
+    assert "Shared images" not in run.report.read_text(encoding="utf-8")  # all held out the same

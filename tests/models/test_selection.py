@@ -42,7 +42,7 @@ def answering(signal, seed):
     outputs = np.stack([-logit, logit], axis=1).astype(np.float32)
     result = SimpleNamespace(description=HEAD, outputs=outputs, refit=object, predictor=object)
     result.model_without = lambda held: None
-    result.learner = SimpleNamespace(fine_tunes=False)
+    result.learner = SimpleNamespace(is_slow=False)
 
     def cross_validate(examples):
         result.score = examples.selection_score(result.outputs)

@@ -61,6 +61,6 @@ class Scorer:
 
     def can_repeat(self, validation: CrossValidation[Any]) -> bool:
         """Whether a check may train again. For masks, boxes and fine-tuning, each takes a run."""
-        if validation.learner.fine_tunes or not isinstance(self.learning, HeadLearning):
+        if validation.learner.is_slow or not isinstance(self.learning, HeadLearning):
             return False
         return self.task.metric.is_measured(self.score(validation.outputs))

@@ -1,4 +1,4 @@
-"""A weighted sum of the outputs of heads and fine-tuned backbones that share one input."""
+"""A weighted sum of the outputs of heads, fine-tuned backbones and a small network."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -34,9 +34,10 @@ if TYPE_CHECKING:
 
 _LEAST_SHARE = 0.05  # of a blend; a member with less is not worth running
 _MOST_REGRET = 0.12  # of the best member's gain over a constant, before allowing for chance
+_KINDS = ("head", "fine-tuned", "network")
 _DETAILS = ("backbone", "licence", "size", "precision")  # that it takes from its first member
 
-Pool = Mapping[str, CrossValidation[Any]]  # heads by name
+Pool = Mapping[str, CrossValidation[Any]]  # by name
 
 
 def best_blend(validations: Pool, examples: TrainingSet) -> CrossValidation["FittedBlend"] | None:
@@ -45,9 +46,26 @@ def best_blend(validations: Pool, examples: TrainingSet) -> CrossValidation["Fit
     for name, each in validations.items():
         if each.description.kind in ("head", "fine-tuned") and each.description.pretrained:
             by_size.setdefault(each.description.size, {})[name] = each
-    pools = [pool for pool in by_size.values() if len(pool) > 1]
-    blends = list(filter(None, (_blend(pool, examples) for pool in pools)))
+    pools = [pool | _network_for(pool, validations) for pool in by_size.values()]
+    blends = list(filter(None, (_blend(pool, examples) for pool in pools if len(pool) > 1)))
     return best(blends) if blends else None
+
+
+def _network_for(pool: Pool, validations: Pool) -> dict[str, CrossValidation[Any]]:
+    """The best one from scratch that held out the same images. It makes other mistakes."""
+    first = next(iter(pool.values()))
+    size, held = first.description.size, held_out(first.outputs)
+    networks = [
+        name
+        for name, each in validations.items()
+        if each.description.kind == "network" and held_out(each.outputs)[held].all()
+    ]
+    if not networks or size is None:
+        return {}
+    from pixelproof.models.resized import at_size  # it imports torch
+
+    name = min(networks, key=lambda each: validations[each].score)
+    return {name: at_size(validations[name], size)}
 
 
 @dataclass(frozen=True)
@@ -129,8 +147,8 @@ class BlendLearner(Learner["FittedBlend"]):
         return [each for member in self.members.values() for each in member.learner.inputs]
 
     @property
-    def fine_tunes(self) -> bool:
-        return any(member.learner.fine_tunes for member in self.members.values())
+    def is_slow(self) -> bool:
+        return any(member.learner.is_slow for member in self.members.values())
 
     def fit(self, examples: TrainingSet, learning: Sequence[Mask]) -> list["FittedBlend"]:
         learners = [member.learner for member in self.members.values()]
@@ -171,8 +189,8 @@ class BlendLearner(Learner["FittedBlend"]):
     @property
     def _frozen_first(self) -> list[int]:
         """Tuned features know their training images, so all others would seem strange to them."""
-        is_tuned = [each.learner.fine_tunes for each in self.members.values()]
-        return sorted(self._heaviest_first, key=is_tuned.__getitem__)
+        ranks = [_KINDS.index(each.description.kind) for each in self.members.values()]
+        return sorted(self._heaviest_first, key=ranks.__getitem__)
 
 
 class BlendMember(FittedModel, Protocol):

@@ -135,7 +135,7 @@ class FineTuner(Learner[TunedModel]):
     history: History | None = None  # of the first fold, with the held-out loss of all
 
     @property
-    def fine_tunes(self) -> bool:
+    def is_slow(self) -> bool:
         return True
 
     @property

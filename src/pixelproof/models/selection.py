@@ -49,7 +49,7 @@ class Selection:
     @property
     def stand_in(self) -> str | None:
         """Where the chosen model is too slow to train again, the best one that is not."""
-        if not self.validation.learner.fine_tunes:
+        if not self.validation.learner.is_slow:
             return None
         held = {name: self.models[name].held_out for name in self.lineup.candidates}
         quick = {name: each for name, each in held.items() if not each.is_trained}

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -81,14 +80,20 @@ class FittedNetwork(FittedModel):
         return sum(part.numel() for part in self.network.parameters())
 
     def outputs(self, images: ImageSet) -> Outputs:
-        return self._run(_Outputs, images.features(Thumbnail(self.size)))
+        return self.outputs_of(images.features(Thumbnail(self.size)))
+
+    def outputs_of(self, pixels: NDArray[np.uint8]) -> Outputs:
+        return self._run(_Outputs, pixels)
 
     def regions(self, images: ImageSet) -> list[RegionMap]:
-        outputs = partial(self._run, _Outputs)
-        return [occlusion_map(outputs, each) for each in images.features(Thumbnail(self.size))]
+        pixels = images.features(Thumbnail(self.size))
+        return [occlusion_map(self.outputs_of, each) for each in pixels]
 
     def features(self, images: ImageSet) -> NDArray[np.float32]:
-        return self._run(_Features, images.features(Thumbnail(self.size)))
+        return self.features_of(images.features(Thumbnail(self.size)))
+
+    def features_of(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        return self._run(_Features, pixels)
 
     def graph(self) -> onnx.ModelProto:
         return to_onnx(_Graph(self.network, grey=self.grey), self.size, ["outputs", "features"])

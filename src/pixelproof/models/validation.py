@@ -40,8 +40,8 @@ class Learner(ABC, Generic[Model]):
         return []
 
     @property
-    def fine_tunes(self) -> bool:
-        """Whether a fit trains a pretrained backbone, which no check has the time to repeat."""
+    def is_slow(self) -> bool:
+        """Whether no check has the time to repeat a fit, as with a fine-tuned backbone."""
         return False
 
     def choose_folds(self, examples: TrainingSet, folds: Sequence[Fold]) -> Sequence[Fold]:
@@ -91,7 +91,7 @@ class CrossValidation(Generic[Model]):
 
     @property
     def is_trained(self) -> bool:
-        return self.description.is_trained or self.learner.fine_tunes
+        return self.description.is_trained or self.learner.is_slow
 
     @cached_property
     def score(self) -> tuple[float, ...]:
