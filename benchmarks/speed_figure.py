@@ -19,7 +19,7 @@ LOOKS = {
     DINOV2_SCRIPT: {"color": "#333333", "marker": "s"},
     FASTAI: {"color": "#c8571b", "marker": "D"},
 }
-TICKS = {10: "10 s", 30: "30 s", 120: "2 min", 600: "10 min", 1800: "30 min"}
+TICKS = {10: "10 s", 60: "1 min", 300: "5 min", 1800: "30 min"}
 
 
 def draw(results, path):
