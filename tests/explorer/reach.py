@@ -17,6 +17,9 @@ _SETTLED = """() => [...document.querySelectorAll(".nicegui-echart")].every((ele
         && Math.abs(chart.getOption()?.textStyle.fontSize - rem(0.85)) < 0.01);
 })"""
 _FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+# Quasar returns a tab bar to the Tab order 30 ms after it loses the focus, and Chromium holds
+# timers back for as long as keys keep coming. This timer fires after that one.
+_TIMERS = "new Promise(done => setTimeout(done, 31))"
 
 
 def watch(page):
@@ -47,6 +50,7 @@ def missed_by_tab(page):
             page.keyboard.press("Tab")
         if not (missed := page.evaluate("controlsNotFocused()")):
             break
+        page.evaluate(_TIMERS)
     return missed
 
 
