@@ -46,10 +46,11 @@ __all__ = [
     "train",
 ]
 
-# PyTorch's threads spin while they wait for each other, which makes training many times slower
-# once another program takes a core. These let them sleep, and are read when PyTorch is imported.
+# The threads of PyTorch and NumPy spin while they wait, which makes training many times slower
+# once another program takes a core. These let them sleep, and are read when each is imported.
 os.environ.setdefault("GOMP_SPINCOUNT", "1500")
 os.environ.setdefault("KMP_BLOCKTIME", "0")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # 2**20 cycles, for the usual 2**28
 
 # Each name loads on first use, so that no command starts a library that it does not need.
 _HOMES = {
