@@ -83,6 +83,20 @@ def test_a_folds_head_never_feels_the_labels_that_it_holds_out(patches, examples
         assert not np.allclose(whole.weights, other.weights, atol=1e-4)
 
 
+def test_the_winning_recipe_trains_longer_where_that_helps(patches, examples_of, monkeypatch):
+    examples = examples_of(*spotted(40)[:2])
+    slow = replace(patch_head.RECIPES[0], rate=0.002)
+
+    def validated(recipe):
+        monkeypatch.setattr("pixelproof.models.patches.RECIPES", [recipe])
+        return patch_candidate(patches).cross_validate(examples)
+
+    short, long = validated(replace(slow, longer=None)), validated(slow)
+    assert long.score < short.score
+    assert long.learner.recipe.length == slow.longer  # the checks repeat what was validated
+    assert validated(replace(slow, length=slow.longer, longer=1)).score == long.score
+
+
 def test_the_gradient_is_pytorchs(examples_of):
     rng, recipe = np.random.default_rng(0), patch_head.RECIPES[0]
     examples = examples_of(*spotted(6)[:2])

@@ -29,8 +29,9 @@ _MOST_BYTES = 512 * 2**20  # of reduced patches; a larger set is learned from a 
 _PARTS = 16  # that are reduced side by side
 _LEVELS = 8.0  # of int8, to one deviation of the mean component
 _SMALLEST_BATCH, _LARGEST_BATCH, _BATCHES_AN_EPOCH = 8, 32, 20
-_STEPS, _LEAST_EPOCHS = 100, 2  # longer training gains nothing, as the weights decay so quickly
+_STEPS, _LEAST_EPOCHS = 100, 2
 _LEAST_SAMPLED = 32  # patches of an image
+_SAMPLED_AN_EPOCH = 80_000  # patches: many images average out the noise of sampling, and few do not
 _SCORES_AT_ONCE = 250_000  # so that a step's arrays stay in the processor's cache
 
 
@@ -42,7 +43,8 @@ class PatchRecipe:
     weight_decay: float
     bias_rate: float = 1.0  # as a multiple of `rate`
     length: int = 1  # a factor on the number of steps
-    sampled: float = 1.0  # the share of an image's patches that one step sees
+    longer: int | None = None  # a length that is tried too, if this recipe beats the others
+    sampled: tuple[float, float] = (1, 1)  # the least and most of an image that one step sees
     margin: float | None = None  # least squares on this many times the residuals, not the loss
 
 
@@ -53,12 +55,15 @@ _SPREAD = PatchRecipe(
     rate=0.02,
     weight_decay=1.5,
     length=2,
-    sampled=1 / 8,
+    sampled=(1 / 8, 1 / 2),
     margin=4,
 )
-RECIPES = (_SMALL, _SPREAD)
+RECIPES = (replace(_SMALL, longer=4), _SPREAD)  # a rare object takes many steps to be found
 # Every object must add to a count, so the pooling is softer, and the weights settle more slowly.
-QUANTITY_RECIPES = (replace(_SMALL, sharpness=1, rate=0.03, bias_rate=2, length=2), _SPREAD)
+QUANTITY_RECIPES = (
+    replace(_SMALL, sharpness=1, rate=0.03, bias_rate=2, length=2),
+    replace(_SPREAD, bias_rate=4),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,7 +211,8 @@ class _AdamW:
         self._rng = np.random.default_rng(examples.seed)
         self._residuals = examples.head_objective.residuals(examples.targets, examples.offset)
         count = values.shape[1]
-        self._seen = min(count, max(_LEAST_SAMPLED, math.ceil(recipe.sampled * count)))
+        share = np.clip(_SAMPLED_AN_EPOCH / (len(values) * count), *recipe.sampled)
+        self._seen = min(count, max(_LEAST_SAMPLED, math.ceil(share * count)))
         columns = shares.shape[1] * examples.head_objective.width
         self._solution = np.zeros((values.shape[2] + 1, columns), np.float32)  # the bias is last
 

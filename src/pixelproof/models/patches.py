@@ -55,7 +55,10 @@ def _best_recipe(patches: PatchFeatures, examples: TrainingSet) -> CrossValidati
         return PatchLearner(reduced, recipe, final).at_best_scale(examples, by_fold)
 
     recipes = QUANTITY_RECIPES if examples.head_objective.is_quantity else RECIPES
-    chosen = best(in_parallel(validate, recipes))
+    tried = in_parallel(validate, recipes)
+    chosen, recipe = min(zip(tried, recipes, strict=True), key=lambda pair: pair[0].score)
+    if recipe.longer:
+        chosen = best([chosen, validate(replace(recipe, length=recipe.longer))])
     if len(reduced.rows) < len(examples):
         return chosen
     # Rounded patches serve to choose a recipe and for the checks. These outputs are the heads' own.
