@@ -34,7 +34,7 @@ def measure(checkouts, data, folder, repeats):
             f"{errors[1]} in the test",
             flush=True,
         )
-        yield median(processor), errors[1]
+        yield median(clock), errors[1]
 
 
 if __name__ == "__main__":
