@@ -31,6 +31,7 @@ from pixelproof.models.patch_head import (
     ReducedPatches,
     fit_patch_heads,
 )
+from pixelproof.models.presets import MANY_IMAGES
 from pixelproof.models.validation import CrossValidation, best
 from pixelproof.models.views import BackboneView, Grid, backbone_views, described
 from pixelproof.stats.ids import Mask
@@ -57,7 +58,7 @@ def _best_recipe(patches: PatchFeatures, examples: TrainingSet) -> CrossValidati
     recipes = QUANTITY_RECIPES if examples.head_objective.is_quantity else RECIPES
     tried = in_parallel(validate, recipes)
     chosen, recipe = min(zip(tried, recipes, strict=True), key=lambda pair: pair[0].score)
-    if recipe.longer:
+    if recipe.longer and len(examples) < MANY_IMAGES:  # it pays on small sets alone
         chosen = best([chosen, validate(replace(recipe, length=recipe.longer))])
     if len(reduced.rows) < len(examples):
         return chosen
