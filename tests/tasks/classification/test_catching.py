@@ -36,6 +36,17 @@ def test_a_few_examples_reach_the_share_on_average(examples):
     assert new_recalls(examples, 0.95).mean() >= 0.94
 
 
+@pytest.mark.parametrize("examples", [2, 3, 6])
+def test_a_model_that_tells_all_apart_does_not_flag_all(examples):
+    log_odds = np.r_[2.3, 4, 9, 16, 16, 16, np.random.default_rng(0).normal(-5, 0.7, 400)]
+    probability, wanted = scipy.special.expit(log_odds), np.arange(406) < 6
+
+    flagged = probability >= catching_threshold(probability, wanted, 0.95, examples)
+
+    assert flagged[wanted].all()
+    assert flagged[~wanted].mean() <= 0.05
+
+
 @pytest.mark.parametrize(("caught", "total"), [(4, 4), (9, 10), (57, 59)])
 def test_the_supported_recall_is_the_exact_one_sided_bound(caught, total):
     expected = binomtest(caught, total, alternative="greater").proportion_ci().low

@@ -11,6 +11,7 @@ from pixelproof.stats.wording import counted
 from pixelproof.tasks.table import ScoredTable
 
 _RISK = 0.05  # that the recall on new images lies below the one that we state
+_MOST_NEEDLESS_ALARMS = 0.05  # of the other images, where the model tells all of them apart
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,4 +102,8 @@ def _prediction_bound(wanted: Floats, others: Floats, share: float, examples: in
     # A handful can agree by luck, so they are taken to vary at least as much as the others.
     spread = max((each.std(ddof=1) for each in (wanted, others) if len(each) > 1), default=0)
     deviations = stdtrit(max(examples - 1, 1), min(share, 0.99)) * math.sqrt(1 + 1 / examples)
-    return float(wanted.mean() - deviations * spread)
+    bound = float(wanted.mean() - deviations * spread)
+    if len(others) and wanted.min() > others.max():
+        # From two or three examples the bound is so low that it would flag every image.
+        return max(bound, float(np.quantile(others, 1 - _MOST_NEEDLESS_ALARMS)))
+    return bound
