@@ -46,8 +46,8 @@ __all__ = [
     "train",
 ]
 
-# The threads of PyTorch and NumPy spin while they wait, which makes training many times slower
-# once another program takes a core. These let them sleep, and are read when each is imported.
+# The threads of PyTorch and NumPy spin while they wait, which slows training once another program
+# takes a core. These let them sleep, and are read when each library is imported.
 os.environ.setdefault("GOMP_SPINCOUNT", "1500")
 os.environ.setdefault("KMP_BLOCKTIME", "0")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # 2**20 cycles, for the usual 2**28

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -56,9 +56,9 @@ def _best_recipe(patches: PatchFeatures, examples: TrainingSet) -> CrossValidati
         return PatchLearner(reduced, recipe, final).at_best_scale(examples, by_fold)
 
     recipes = QUANTITY_RECIPES if examples.head_objective.is_quantity else RECIPES
-    tried = in_parallel(validate, recipes)
-    chosen, recipe = min(zip(tried, recipes, strict=True), key=lambda pair: pair[0].score)
-    if recipe.longer and len(examples) < MANY_IMAGES:  # it pays on small sets alone
+    chosen = best(in_parallel(validate, recipes))
+    recipe = cast("PatchLearner", chosen.learner).recipe
+    if recipe.longer and len(examples) < MANY_IMAGES:  # a large set gains too little for the time
         chosen = best([chosen, validate(replace(recipe, length=recipe.longer))])
     if len(reduced.rows) < len(examples):
         return chosen
